@@ -1,0 +1,238 @@
+"""A spec after loading: immutable, with every default filled in and every name resolved.
+
+Expressions are kept as `Source`, which knows its place in the file. The loader has parsed and checked each of them.
+Everything is a NamedTuple, so a changed spec is made with `_replace`, as in
+`spec._replace(dispatch=(Rule(when=Source("SCH_MODE == 0"), kernel="Flat<T>"),))`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
+
+from ascendgen.base.dtypes import DType
+from ascendgen.base.errors import Position
+from ascendgen.base.source import GENERATED, Source
+
+Backend = Literal["ascendc", "pto"]
+Presence = Literal["required", "optional", "list"]
+AttrType = Literal["int", "float", "bool", "str", "int[]", "float[]", "bool[]", "str[]", "int[][]"]
+ParamKind = Literal["uint", "bool", "datatype", "dtype", "format", "kernel_type", "schedule", "key"]
+AttrValue = bool | int | float | str | tuple["AttrValue", ...]
+ArrayLiteral = bool | int | float | tuple["ArrayLiteral", ...]  # rectangular
+
+_NOTHING: Mapping[Any, Any] = MappingProxyType({})
+
+
+class Combination(NamedTuple):
+    """One dtype for each dtype variable, and the chips that it is built for: a column of the op definition."""
+
+    dtypes: Mapping[str, DType]
+    socs: tuple[str, ...]
+    position: Position = GENERATED
+    formats: Mapping[str, str] = _NOTHING  # by format variable
+
+
+class Tensor(NamedTuple):
+    name: str
+    dtype: str | DType  # a dtype variable, or a fixed dtype
+    shape: Source | None = None  # what stands between the brackets; None where no shape is declared
+    presence: Presence = "required"
+    format: str = "ND"  # a key of `base.cann.FORMATS`, or a format variable
+    value_depend: Literal["required", "optional"] | None = None
+    position: Position = GENERATED
+
+    def dtype_in(self, dtypes: Mapping[str, DType]) -> DType:
+        return dtypes[self.dtype] if isinstance(self.dtype, str) else self.dtype
+
+    def format_in(self, combination: Combination) -> str:
+        return combination.formats.get(self.format, self.format)
+
+
+class Attr(NamedTuple):
+    name: str
+    type: AttrType
+    default: AttrValue | None = None  # a float is as written, not yet rounded to 32 bits
+    length: int | None = None  # the 3 of `int[3]`
+    required: bool = True  # false where there is a default, unless the spec says otherwise
+    position: Position = GENERATED
+
+
+class Value(NamedTuple):
+    """One value of a parameter.
+
+    `number` is the template argument, and what groups, instances and choices refer to. `name` is the user's constant,
+    or else the vendor's name without its prefix (`ND`, `AIV_ONLY`) for a format or a kernel type. A value of a
+    `datatype` parameter, or of one with `of`, has a `dtype` and no name.
+    """
+
+    number: int
+    name: str | None = None
+    dtype: DType | None = None
+    position: Position = GENERATED
+
+    def __str__(self) -> str:
+        return str(self.name or self.dtype or self.number)
+
+
+class Choice(NamedTuple):
+    number: int
+    condition: Source | None  # None is `else`
+
+
+class Param(NamedTuple):
+    name: str
+    kind: ParamKind = "uint"
+    values: tuple[Value, ...] = ()  # in declared order; empty for a `schedule`, until it is lowered
+    bits: int = 8  # 1 for a bool, 64 for a key
+    ctype: str = "uint32_t"  # `bool` for a bool, `typename` for a datatype
+    of: str | None = None  # the dtype variable that it stands for; its own name for a `datatype`
+    choose: tuple[Choice, ...] = ()
+    position: Position = GENERATED
+
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        return tuple(value.number for value in self.values)
+
+
+class Group(NamedTuple):
+    """The product of some parameter values. A parameter that is not in `values` takes all its values."""
+
+    values: Mapping[str, tuple[int, ...]] = _NOTHING
+    kernel_type: str | None = None  # a key of `base.cann.KERNEL_TYPES`
+    tiling_struct: str | None = None
+    position: Position = GENERATED
+
+    def numbers(self, param: Param) -> tuple[int, ...]:
+        return self.values.get(param.name) or param.numbers
+
+
+class Rule(NamedTuple):
+    """One branch of the dispatch. Exactly one of `kernel`, `code`, `dispatch` and `empty` is set."""
+
+    when: Source | None = None
+    setup: str = ""
+    kernel: str | None = None
+    construct: str = ""  # the constructor's arguments
+    calls: tuple[str, ...] | None = None  # as in `Process()`; None for the default calls
+    code: str | None = None
+    dispatch: tuple[Rule, ...] = ()
+    empty: str | None = None
+    position: Position = GENERATED
+
+
+class Entry(NamedTuple):
+    """The entry point. Paths are below `op_kernel/`."""
+
+    file: str
+    key_header: str
+    args: tuple[str, ...]  # one for each input, then each output
+    borrows_key_header: bool = False
+    includes: tuple[str, ...] = ()  # as written: `a/b.h` or `<cmath>`
+    using: tuple[str, ...] = ()
+    namespace: str | None = None
+    kernel_type: str | None = None
+    setup: str = ""
+    position: Position = GENERATED
+
+
+class Field(NamedTuple):
+    name: str
+    ctype: str  # `int64_t`, `float`, `bool`, or the name of a struct
+    dtype: DType | None  # None for a struct
+    extents: tuple[int, ...] = ()  # of an array
+    value: Source | None = None
+    position: Position = GENERATED
+
+
+class Tiling(NamedTuple):
+    """`style` is `fields` where the struct is generated, and `header` where it is the user's."""
+
+    struct: str
+    style: Literal["fields", "header", "host_macros", "none"] = "none"
+    fields: tuple[Field, ...] = ()
+    header: str | None = None  # below `op_kernel/`, for `fields` and `header`
+    blocks: Source | None = None  # if set, every field has a value
+    workspace: Source | None = None
+    position: Position = GENERATED
+
+
+class Instance(NamedTuple):
+    """One explicit instantiation of a PTO kernel."""
+
+    dtypes: Mapping[str, DType]
+    params: Mapping[str, int]  # every parameter that is not a dtype's
+    tile: tuple[int, int]
+    valid: tuple[int, int]
+    position: Position = GENERATED
+
+
+class Range(NamedTuple):
+    low: Source
+    high: Source
+
+
+class Case(NamedTuple):
+    """An input is in `shapes`, in `inputs` or in neither. None is an absent tensor.
+
+    For a `list` tensor, each of `shapes`, `inputs` and `expect` holds a tuple with one item for each member.
+    """
+
+    shapes: Mapping[str, tuple[Any, ...] | None] = _NOTHING
+    inputs: Mapping[str, ArrayLiteral | None] = _NOTHING
+    attrs: Mapping[str, AttrValue] = _NOTHING
+    params: Mapping[str, int] = _NOTHING  # those that the spec gave among `attrs`
+    dtypes: Mapping[str, tuple[DType, ...]] = _NOTHING  # a variable that is left out takes all its dtypes
+    expect: Mapping[str, ArrayLiteral] = _NOTHING
+    ranges: Mapping[str, Range] = _NOTHING
+    position: Position = GENERATED
+
+
+class Reference(NamedTuple):
+    file: Path  # already joined to the spec's folder
+    function: str
+    position: Position = GENERATED
+
+
+class Spec(NamedTuple):
+    """Mappings keep the order of the file."""
+
+    op: str
+    name: str
+    doc: str
+    socs: tuple[str, ...]
+    backend: Backend
+    dtypes: Mapping[str, tuple[DType, ...]]  # each variable's dtypes, by first appearance
+    combinations: tuple[Combination, ...]  # at least one, even with no variable
+    inputs: Mapping[str, Tensor]
+    outputs: Mapping[str, Tensor]
+    attrs: Mapping[str, Attr]
+    require: tuple[Source, ...]
+    params: Mapping[str, Param]
+    select: tuple[Group, ...]  # at least one; `Group()` is every combination
+    compute: Source | None
+    entry: Entry
+    dispatch: tuple[Rule, ...]
+    tiling: Tiling
+    sources: Path | None  # already joined to the spec's folder
+    instances: tuple[Instance, ...]
+    cases: tuple[Case, ...]
+    ranges: Mapping[str, Range]
+    reference: Reference | None
+    tolerance: Mapping[DType, float]
+    path: Path | None  # None for a spec that is in no file
+    positions: Mapping[str, Position]  # of the top-level keys that were written
+
+    @property
+    def generates_kernel(self) -> bool:
+        return self.compute is not None and not self.dispatch
+
+    @property
+    def tensors(self) -> tuple[Tensor, ...]:
+        """Inputs, then outputs. A tensor that is updated in place is there twice."""
+        return (*self.inputs.values(), *self.outputs.values())
+
+    def position(self, key: str = "op") -> Position:
+        return self.positions.get(key) or self.positions["op"]
