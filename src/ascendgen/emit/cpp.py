@@ -1,0 +1,46 @@
+"""Spelling text and names in C++, so that a user's text stays text."""
+
+from __future__ import annotations
+
+import re
+
+_UNSAFE_IN_STRING = re.compile(r'["\\]|\?(?=\?)|[^ -~]')
+_STRING_ESCAPES = {'"': '\\"', "\\": "\\\\", "?": "\\077", "\n": "\\n", "\t": "\\t"}
+# Control characters, and the marks of text direction that compilers warn about.
+_INVISIBLE = re.compile("[\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def _escape(match: re.Match[str]) -> str:
+    character = match.group()
+    if character in _STRING_ESCAPES:
+        return _STRING_ESCAPES[character]
+    if character.isprintable():
+        return character
+    return "".join(f"\\{byte:03o}" for byte in character.encode(errors="surrogatepass"))
+
+
+def string(text: str) -> str:
+    """A C++ string literal that holds exactly `text`."""
+    return f'"{_UNSAFE_IN_STRING.sub(_escape, text)}"'
+
+
+def comment_line(marker: str, text: str) -> str:
+    """One line of comment that cannot continue onto the next, as one that ends in a backslash would."""
+    line = f"{marker} {_INVISIBLE.sub(' ', text)}".rstrip()
+    return f"{line} ." if line.endswith(("\\", "??/")) else line
+
+
+def comment(text: str, marker: str = "//") -> str:
+    """`text` as line comments, whatever it holds. CMake's marker is `#`."""
+    return "\n".join(comment_line(marker, line) for line in text.strip("\n").splitlines())
+
+
+def lower_camel(name: str) -> str:
+    """`grad_output` and `P_MODE` as the vendor would name variables: `gradOutput` and `pMode`."""
+    camel = upper_camel(name)
+    return camel[:1].lower() + camel[1:]
+
+
+def upper_camel(name: str) -> str:
+    words = [word.lower() if word.isupper() else word for word in name.split("_")]
+    return "".join(word[:1].upper() + word[1:] for word in words) or name
