@@ -7,28 +7,56 @@ inference and the lowering all read this graph.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from ascendgen.base.dtypes import DType
 from ascendgen.base.errors import Position
 
-HostType = Literal["int", "float", "bool", "str", "ints", "floats", "axes", "none"]
+HostType = Literal["int", "float", "bool", "str", "ints", "floats", "axes", "none", "dtype"]
 
 
 class Host:
     """A value that the host computes from shapes and attributes. Shapes are `ints`; `axes` is `ints` or None.
 
-    `op` is `const` (`value`), `attr` (`value` is its name), `absent` (`value` names an optional input), or an
-    operation on `args`.
+    | op | args | value |
+    |---|---|---|
+    | `const` | | a number, bool, string, DType or None |
+    | `symbol` (a parameter's named value) | | its name and number |
+    | `attr`, `extent`, `run`, `param`, `field`, `dtype` (a variable) | | the name; a run's has its dots |
+    | `shape` (where none is declared), `absent` | | the tensor's name |
+    | `soc` | | `cores` or `ub_bytes` |
+    | `tuple` | numbers, and tuples to splice in | |
+    | `add subtract multiply divide floor_divide remainder power minimum maximum ceil_div align_up` | a, b | |
+    | `bitwise_and bitwise_or bitwise_xor left_shift right_shift` | a, b | |
+    | `equal not_equal less less_equal greater greater_equal and or` | a, b; `and` and `or` are lazy | |
+    | `negative abs not int float is_none itemsize`, and real functions by their NumPy names | a | |
+    | `select` (lazy) | condition, if true, if false | |
+    | `convert` (as `cast` does it), `fit` (an integer that must fit) | a | the DType |
+    | `len size sum min max` | a tuple | |
+    | `item`, `contains` | a tuple, an index or a member | |
+    | `slice` | a tuple, start, stop, step | |
+    | `axis` (counted from 0) | an axis, a rank | |
+    | `broadcast`, `broadcast_extent` | two or more shapes, or extents | |
+    | `stretched` (the second, if the first broadcasts to it), `reshaped` (with -1 resolved) | two shapes | |
+    | `reduced`; `reduced_size` | a shape, axes, keepdims; a shape, axes | |
+    | `spliced` (one axis replaced by several) | a shape, an axis, the new extents | |
+    | `slice_start`, `slice_length` | an extent, start, stop, step | |
+    | `same` (the first, if the two agree) | two shapes | what is wrong if not |
+    | `expect` (true, or the call is refused) | a condition | what is wrong if not |
+    | `checks` (true, once all are evaluated) | any | |
+
+    Build them with `host` and `shapes`, which fold constants and keep one canonical form.
     """
 
-    __slots__ = ("args", "op", "type", "value")
+    __slots__ = ("args", "depth", "op", "serial", "type", "value")
 
-    def __init__(self, op: str, type: HostType, args: tuple[Host, ...], value: Hashable) -> None:
+    def __init__(self, op: str, type: HostType, args: tuple[Host, ...], value: Any, serial: int) -> None:
         self.op = op
         self.type = type
         self.args = args
         self.value = value
+        self.serial = serial  # orders the operands of commutative operations
+        self.depth: int = 1 + max([arg.depth for arg in args], default=0)
 
 
 class Tensor:
@@ -37,9 +65,9 @@ class Tensor:
     | op | args | hosts | detail |
     |---|---|---|---|
     | `input` | | | the input's name |
-    | `scalar` | | the value, already as `dtype` holds it; rank 0 | |
+    | `scalar` | | the value, already as `dtype` holds it; rank 0 | the unrounded Host, or None |
     | `arange` | | the length | |
-    | `cast` | x | | |
+    | `cast` | x | | true if stated, false for a promotion |
     | an elementwise function, by its NumPy name | operands, cast to the type it works in | | `fmod`: precise |
     | `sum mean max min argmax argmin any all` | x | axes, keepdims | |
     | `var` | x | axes, keepdims, ddof | |
@@ -49,6 +77,11 @@ class Tensor:
     | `concatenate` | parts, of one dtype | axis | |
     | `take take_along_axis gather` | x, indices | axis | |
     | `choice` | if true, if false | the condition | |
+
+    The elementwise functions are the keys of `elementwise.ELEMENTWISE`. A stated `cast` from float32 to float32 does
+    nothing on a chip, but rounds at `exact` precision. A subscript's bounds are as written, so they may be None or
+    negative; `shapes.slice_start` and `shapes.axis` resolve them. Axes are as written too. Views keep their operand's
+    dtype; `max` and `min` work in their result's, as `sum`, `mean` and `var` do.
     """
 
     __slots__ = ("args", "detail", "dtype", "hosts", "op", "shape")
@@ -83,7 +116,7 @@ class Nodes:
     def host(self, op: str, type: HostType, *args: Host, value: Hashable = None) -> Host:
         key = (op, type, args, repr(value))  # repr keeps 0.0 and -0.0 apart, and makes NaN equal itself
         if key not in self._hosts:
-            self._hosts[key] = Host(op, type, args, value)
+            self._hosts[key] = Host(op, type, args, value, len(self._hosts))
         return self._hosts[key]
 
     def tensor(
@@ -102,10 +135,16 @@ class Nodes:
 
 
 class Graph(NamedTuple):
-    """Each output has its declared dtype and shape: the final `cast` and `broadcast_to` are nodes."""
+    """Each output has its declared dtype and shape: the final `cast` and `broadcast_to` are nodes.
+
+    `checks` fails for a call whose shapes or attributes the formula cannot take; evaluate it before anything else.
+    `reads` names the parameters and dtype variables that the formula's text asked for.
+    """
 
     nodes: Nodes
     outputs: Mapping[str, Tensor]
+    checks: Host
+    reads: frozenset[str]
 
 
 _Node = TypeVar("_Node", Host, Tensor)
