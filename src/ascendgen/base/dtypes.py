@@ -47,22 +47,26 @@ _COMPUTED = (FLOAT32, FLOAT16, BFLOAT16, FLOAT64, INT8, INT16, INT32, INT64, UIN
 _OPAQUE = (
     DType("complex32", "opaque", 32, "complex32", "COMPLEX32", 33),
     DType("complex64", "opaque", 64, "complex64", "COMPLEX64", 16),
+    DType("complex128", "opaque", 128, "complex128", "COMPLEX128", 17),
+    DType("uint1", "opaque", 1, "uint1b_t", "UINT1", 30),
+    DType("int2", "opaque", 2, "int2b_t", "INT2", 31),
     DType("int4", "opaque", 4, "int4b_t", "INT4", 29),
     DType("hifloat8", "opaque", 8, "hifloat8_t", "HIFLOAT8", 34),
     DType("float8_e5m2", "opaque", 8, "fp8_e5m2_t", "FLOAT8_E5M2", 35),
     DType("float8_e4m3fn", "opaque", 8, "fp8_e4m3fn_t", "FLOAT8_E4M3FN", 36),
+    DType("float8_e8m0", "opaque", 8, "fp8_e8m0_t", "FLOAT8_E8M0", 37),
     DType("float4_e2m1", "opaque", 4, "fp4x2_e2m1_t", "FLOAT4_E2M1", 40),
     DType("float4_e1m2", "opaque", 4, "fp4x2_e1m2_t", "FLOAT4_E1M2", 41),
 )
 DTYPES = {dtype.name: dtype for dtype in _COMPUTED + _OPAQUE}
 
-_SPELLINGS = {
+SPELLINGS = {
     spelling.lower(): dtype
     for dtype in DTYPES.values()
     for spelling in (dtype.name, dtype.ctype, dtype.cann, f"DT_{dtype.cann}", f"C_DT_{dtype.cann}")
-} | {"fp16": FLOAT16, "fp32": FLOAT32, "fp64": FLOAT64}
+} | {"fp16": FLOAT16, "fp32": FLOAT32, "fp64": FLOAT64, "f16": FLOAT16, "f32": FLOAT32, "bool_": BOOL}
 
 
 def find_dtype(spelling: str) -> DType | None:
     """The dtype that a NumPy or CANN user means by `spelling`, in any letter case."""
-    return _SPELLINGS.get(spelling.lower())
+    return SPELLINGS.get(spelling.lower().removeprefix("ge::").removeprefix("np.").removeprefix("torch."))

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
+from unicodedata import east_asian_width
+
+_EXCERPT_WIDTH = 160
 
 
 class Position(NamedTuple):
@@ -17,6 +20,13 @@ class Position(NamedTuple):
     def __str__(self) -> str:
         return f"{self.path}:{self.line}:{self.column}"
 
+    def excerpt(self) -> tuple[str, str]:
+        """The line, cut to fit a terminal, and a caret to print below it."""
+        start = 0 if self.column <= _EXCERPT_WIDTH else self.column - _EXCERPT_WIDTH // 2
+        shown = "".join(c if c.isprintable() else " " for c in self.text[start : start + _EXCERPT_WIDTH])
+        cells = sum(2 if east_asian_width(c) in "FW" else 1 for c in shown[: self.column - 1 - start])
+        return shown, " " * cells + "^"
+
 
 class Finding(NamedTuple):
     """What is wrong, where, and how to mend it."""
@@ -29,7 +39,7 @@ class Finding(NamedTuple):
     def __str__(self) -> str:
         lines = [f"{self.position}: {self.severity}: {self.message}"]
         if self.position.text:
-            lines += [f"    {self.position.text}", f"    {' ' * (self.position.column - 1)}^"]
+            lines += [f"    {line}" for line in self.position.excerpt()]
         if self.hint:
             lines.append(f"    help: {self.hint}")
         return "\n".join(lines)

@@ -15,11 +15,18 @@ class Source(NamedTuple):
 
     text: str
     position: Position = GENERATED
-    locate: Callable[[int], Position] | None = None  # from an offset in `text`
+    locate: Callable[[int, int], Position] | None = None  # see `at`
 
     def at(self, line: int, column: int) -> Position:
         """Where a character of `text` stands. `line` counts from 1 and `column` from 0, in characters."""
-        if self.locate is None:
-            return self.position
-        before = self.text.split("\n")[: line - 1]
-        return self.locate(sum(map(len, before)) + len(before) + column)
+        return self.position if self.locate is None else self.locate(line, column)
+
+    def part(self, start: int, end: int | None = None) -> Source:
+        """`text[start:end]`, which keeps its place."""
+        lines_before = self.text.count("\n", 0, start)
+        indent = start - self.text.rfind("\n", 0, start) - 1
+
+        def locate(line: int, column: int) -> Position:
+            return self.at(lines_before + line, column + indent if line == 1 else column)
+
+        return Source(self.text[start:end], locate(1, 0), locate)

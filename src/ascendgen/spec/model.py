@@ -13,7 +13,7 @@ from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from ascendgen.base.dtypes import DType
-from ascendgen.base.errors import Position
+from ascendgen.base.errors import Finding, Position
 from ascendgen.base.source import GENERATED, Source
 
 Backend = Literal["ascendc", "pto"]
@@ -88,9 +88,11 @@ class Param(NamedTuple):
     values: tuple[Value, ...] = ()  # in declared order; empty for a `schedule`, until it is lowered
     bits: int = 8  # 1 for a bool, 64 for a key
     ctype: str = "uint32_t"  # `bool` for a bool, `typename` for a datatype
-    of: str | None = None  # the dtype variable that it stands for; its own name for a `datatype`
+    of: str | None = None  # the dtype variable that it stands for, if any; for a `datatype`, its own name
     choose: tuple[Choice, ...] = ()
     position: Position = GENERATED
+    tensor: str | None = None  # what a `datatype` with no `of`, or a native `format`, is bound to
+    native: bool = False  # a `format` whose values are the vendor's formats, not the user's numbers
 
     @property
     def numbers(self) -> tuple[int, ...]:
@@ -104,6 +106,7 @@ class Group(NamedTuple):
     kernel_type: str | None = None  # a key of `base.cann.KERNEL_TYPES`
     tiling_struct: str | None = None
     position: Position = GENERATED
+    deterministic: bool | None = None
 
     def numbers(self, param: Param) -> tuple[int, ...]:
         return self.values.get(param.name) or param.numbers
@@ -136,6 +139,12 @@ class Entry(NamedTuple):
     kernel_type: str | None = None
     setup: str = ""
     position: Position = GENERATED
+    trailing_args: tuple[str, ...] = ("workspace", "tiling")  # a shape buffer may come first
+    before_includes: str = ""
+    before: str = ""  # C++ at file scope, between `using` and the entry
+    after: str = ""
+    key_preamble: str = ""  # C++ in the key header, before the declaration
+    macros: bool = False  # value names are `#define`s, not constants in a namespace
 
 
 class Field(NamedTuple):
@@ -148,10 +157,14 @@ class Field(NamedTuple):
 
 
 class Tiling(NamedTuple):
-    """`style` is `fields` where the struct is generated, and `header` where it is the user's."""
+    """`style` says where the struct comes from.
+
+    `fields`: generated into `header`. `header`: the user's `header`. `included`: the entry's includes. `host_macros`:
+    the older form. `manual`: the user's C++ also registers and fetches it. `none`: the spec does not say.
+    """
 
     struct: str
-    style: Literal["fields", "header", "host_macros", "none"] = "none"
+    style: Literal["fields", "header", "included", "host_macros", "manual", "none"] = "none"
     fields: tuple[Field, ...] = ()
     header: str | None = None  # below `op_kernel/`, for `fields` and `header`
     blocks: Source | None = None  # if set, every field has a value
@@ -224,6 +237,8 @@ class Spec(NamedTuple):
     tolerance: Mapping[DType, float]
     path: Path | None  # None for a spec that is in no file
     positions: Mapping[str, Position]  # of the top-level keys that were written
+    keep: tuple[str, ...] = ()  # files of the operator's folder that are not to be generated
+    warnings: tuple[Finding, ...] = ()
 
     @property
     def generates_kernel(self) -> bool:
