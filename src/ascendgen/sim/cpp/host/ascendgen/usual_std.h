@@ -1,0 +1,15 @@
+// The vendor's headers bring these in, and hand-written files count on it. Generated files are built without.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cinttypes>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "securec.h"

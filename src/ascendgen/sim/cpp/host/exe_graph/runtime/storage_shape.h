@@ -1,0 +1,20 @@
+#pragma once
+
+#include "exe_graph/runtime/shape.h"
+
+namespace gert {
+
+// The model lays every tensor out as it is declared, so the origin shape is the storage shape.
+class StorageShape {
+public:
+    const Shape& GetOriginShape() const { return shape_; }
+    const Shape& GetStorageShape() const { return shape_; }
+    const Shape& GetShape() const { return shape_; }
+    Shape& MutableOriginShape() { return shape_; }
+    Shape& MutableStorageShape() { return shape_; }
+
+private:
+    Shape shape_;
+};
+
+} // namespace gert
