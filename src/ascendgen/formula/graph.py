@@ -10,9 +10,18 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from ascendgen.base.dtypes import DType
-from ascendgen.base.errors import Position
+from ascendgen.base.errors import Error, Position
 
 HostType = Literal["int", "float", "bool", "str", "ints", "floats", "axes", "none", "dtype"]
+
+
+class FormulaError(Error):
+    """A node cannot be built. The tracer adds the place."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
 
 
 class Host:
@@ -37,18 +46,19 @@ class Host:
     | `slice` | a tuple, start, stop, step | |
     | `axis` (counted from 0) | an axis, a rank | |
     | `broadcast`, `broadcast_extent` | two or more shapes, or extents | |
-    | `stretched` (the second, if the first broadcasts to it), `reshaped` (with -1 resolved) | two shapes | |
+    | `broadcasts_to`, `reshaped` (the second, with its -1 resolved) | two shapes | |
+    | `share` (a quotient that must be whole) | an extent, a count | |
     | `reduced`; `reduced_size` | a shape, axes, keepdims; a shape, axes | |
     | `spliced` (one axis replaced by several) | a shape, an axis, the new extents | |
     | `slice_start`, `slice_length` | an extent, start, stop, step | |
-    | `same` (the first, if the two agree) | two shapes | what is wrong if not |
+    | `fits_within` (same rank, and no extent larger) | two shapes | |
     | `expect` (true, or the call is refused) | a condition | what is wrong if not |
     | `checks` (true, once all are evaluated) | any | |
 
     Build them with `host` and `shapes`, which fold constants and keep one canonical form.
     """
 
-    __slots__ = ("args", "depth", "op", "serial", "type", "value")
+    __slots__ = ("args", "bounds", "depth", "op", "serial", "type", "value")
 
     def __init__(self, op: str, type: HostType, args: tuple[Host, ...], value: Any, serial: int) -> None:
         self.op = op
@@ -56,6 +66,7 @@ class Host:
         self.args = args
         self.value = value
         self.serial = serial  # orders the operands of commutative operations
+        self.bounds: tuple[int, int] | None = None  # filled by `bounds.bounds`
         self.depth: int = 1 + max([arg.depth for arg in args], default=0)
 
 
@@ -80,8 +91,9 @@ class Tensor:
 
     The elementwise functions are the keys of `elementwise.ELEMENTWISE`. A stated `cast` from float32 to float32 does
     nothing on a chip, but rounds at `exact` precision. A subscript's bounds are as written, so they may be None or
-    negative; `shapes.slice_start` and `shapes.axis` resolve them. Axes are as written too. Views keep their operand's
-    dtype; `max` and `min` work in their result's, as `sum`, `mean` and `var` do.
+    negative; `shapes.slice_start` and `shapes.axis` resolve them. Axes may be negative too; a reduction's
+    are a tuple or None. Views keep their operand's dtype; `max` and `min` work in their result's, as `sum`,
+    `mean` and `var` do.
     """
 
     __slots__ = ("args", "detail", "dtype", "hosts", "op", "shape")

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from ascendgen.base.errors import Finding, Position, SpecError
+from ascendgen.base.source import Source
 from ascendgen.formula.graph import HostType
-from ascendgen.formula.syntax import Expression, Source, parse_expression
+from ascendgen.formula.syntax import Expression, parse_expression
 
 MAX_RANK = 8
 
@@ -78,7 +79,7 @@ def parse_tensor_type(source: Source, *, output: bool) -> TensorType:
     match = _DECLARATION.fullmatch(source.text)
     if match is None:
         raise _malformed(source)
-    position = source.position(1, match.start(2))
+    position = source.at(1, match.start(2))
     presence: Literal["required", "optional", "list"] = "required"
     if match[1]:
         presence = "optional" if match[1] == "optional" else "list"
@@ -88,7 +89,7 @@ def parse_tensor_type(source: Source, *, output: bool) -> TensorType:
     shape: list[Axis] = []
     findings: list[Finding] = []
     for offset, text in _items(match[3]):
-        item = Source(text, (source.position(1, match.start(3) + offset),))
+        item = _part(source, match.start(3) + offset, text)
         try:
             shape.append(_axis(item, output))
         except SpecError as error:
@@ -103,15 +104,19 @@ def parse_tensor_type(source: Source, *, output: bool) -> TensorType:
     return TensorType(presence, match[2], tuple(shape), position)
 
 
+def _part(source: Source, start: int, text: str) -> Source:
+    return Source(text, source.at(1, start), lambda offset: source.at(1, start + offset))
+
+
 def _malformed(source: Source) -> SpecError:
     for offset, character in enumerate(source.text):
         if not character.isascii() and not character.isalnum():
             message = f"`{character}` is full-width punctuation"
-            return SpecError.at(source.position(1, offset), message, "type `[`, `,` and `]` in ASCII")
+            return SpecError.at(source.at(1, offset), message, "type `[`, `,` and `]` in ASCII")
     if source.text.count("[") > source.text.count("]"):
         hint = "close it; inside `{...}` or `[...]`, quote the whole declaration"
-        return SpecError.at(source.position(), "this shape has no closing `]`", hint)
-    return SpecError.at(source.position(), "this is not a tensor declaration", _EXAMPLE)
+        return SpecError.at(source.position, "this shape has no closing `]`", hint)
+    return SpecError.at(source.position, "this is not a tensor declaration", _EXAMPLE)
 
 
 def _items(text: str) -> Iterator[tuple[int, str]]:
@@ -130,19 +135,19 @@ def _axis(item: Source, output: bool) -> Axis:
     if _RUN.fullmatch(item.text):
         return Run(item.text)
     if not item.text:
-        raise SpecError.at(item.position(), "an extent is missing here", "remove the extra comma")
+        raise SpecError.at(item.position, "an extent is missing here", "remove the extra comma")
     if re.fullmatch(r"[0-9]{1,16}", item.text):
         return int(item.text)
     if re.fullmatch(r"-[0-9]+|[?*]", item.text):
         hint = "a name, such as `N`, matches any extent, and `...` any number of axes"
-        raise SpecError.at(item.position(), f"`{item.text}` is not an extent", hint)
+        raise SpecError.at(item.position, f"`{item.text}` is not an extent", hint)
     expression = parse_expression(item)
     if isinstance(expression.tree, ast.Name) and item.text.isascii():
         return expression.tree.id
     if output:
         return expression
     hint = "give the extent an ASCII name, and state how it relates to others under `require`"
-    raise SpecError.at(item.position(), "an input's extent is a name, a number or `...`", hint)
+    raise SpecError.at(item.position, "an input's extent is a name, a number or `...`", hint)
 
 
 def _axis_text(axis: Axis) -> str:

@@ -9,27 +9,12 @@ from __future__ import annotations
 import ast
 import warnings
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ascendgen.base.errors import Finding, Position, SpecError
+from ascendgen.base.source import Source
 
 MAX_CHARACTERS = 200_000
 MAX_DEPTH = 100
-
-
-class Source(NamedTuple):
-    """A user's text. `starts` has the place of each line's first character; lines past its end use its last."""
-
-    text: str
-    starts: tuple[Position, ...]
-
-    def position(self, line: int = 1, offset: int = 0) -> Position:
-        """The place of the character `offset` into `line`, which counts from 1."""
-        if line > len(self.starts):
-            return self.starts[-1]
-        start = self.starts[line - 1]
-        column = start.column + offset
-        return start._replace(column=min(column, len(start.text) + 1) if start.text else column)
 
 
 class Parsed:
@@ -45,11 +30,11 @@ class Parsed:
 
     @property
     def position(self) -> Position:
-        return self.source.position()
+        return self.source.position
 
     def locate(self, node: ast.expr | ast.stmt | ast.keyword | ast.arg) -> Position:
         before = self._lines[node.lineno - 1].encode()[: node.col_offset]  # ast counts bytes
-        return self.source.position(node.lineno, len(before.decode()))
+        return self.source.at(node.lineno, len(before.decode()))
 
     def quote(self, node: ast.expr | ast.stmt) -> str:
         """The text of `node`, on one line."""
@@ -93,26 +78,26 @@ def parse_expression(source: Source) -> Expression:
     body = parse_python(source).body
     if len(body) != 1 or not isinstance(body[0], ast.Expr):
         hint = "compare with `==`" if body and isinstance(body[0], ast.Assign) else "write one, such as `x.size > 0`"
-        raise SpecError.at(source.position(), "this is not an expression", hint)
+        raise SpecError.at(source.position, "this is not an expression", hint)
     return Expression(source, body[0].value)
 
 
 def parse_python(source: Source) -> ast.Module:
     if len(source.text) > MAX_CHARACTERS:
-        raise SpecError.at(source.position(), f"this text is longer than the limit of {MAX_CHARACTERS:,} characters")
+        raise SpecError.at(source.position, f"this text is longer than the limit of {MAX_CHARACTERS:,} characters")
     if "\r" in source.text or "\0" in source.text:
-        raise SpecError.at(source.position(), "this text holds a control character", "remove it")
+        raise SpecError.at(source.position, "this text holds a control character", "remove it")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return ast.parse(source.text)
     except SyntaxError as error:
-        position = source.position(error.lineno or 1, max((error.offset or 1) - 1, 0))
+        position = source.at(error.lineno or 1, max((error.offset or 1) - 1, 0))
         raise SpecError.at(position, *_explain(error, source.text)) from None
     except (RecursionError, MemoryError):
-        raise SpecError.at(source.position(), *_TOO_DEEP) from None
+        raise SpecError.at(source.position, *_TOO_DEEP) from None
     except ValueError as error:
-        raise SpecError.at(source.position(), f"this text cannot be read: {error}") from None
+        raise SpecError.at(source.position, f"this text cannot be read: {error}") from None
 
 
 def _explain(error: SyntaxError, text: str) -> tuple[str, str]:
