@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
+_IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
 _UNSAFE_IN_STRING = re.compile(r'["\\]|\?(?=\?)|[^ -~]')
 _STRING_ESCAPES = {'"': '\\"', "\\": "\\\\", "?": "\\077", "\n": "\\n", "\t": "\\t"}
 # Control characters, and the marks of text direction that compilers warn about.
@@ -33,6 +35,29 @@ def comment_line(marker: str, text: str) -> str:
 def comment(text: str, marker: str = "//") -> str:
     """`text` as line comments, whatever it holds. CMake's marker is `#`."""
     return "\n".join(comment_line(marker, line) for line in text.strip("\n").splitlines())
+
+
+def indent(code: str, columns: int) -> str:
+    """`code` moved right, apart from directives and lines that continue the one before."""
+    if "\n" not in code and not code.startswith("#"):
+        return " " * columns + code if code else code
+    lines = code.rstrip("\n").split("\n")
+    fixed = [not line or line[0] == "#" or before.endswith("\\") for before, line in pairwise(["", *lines])]
+    return "\n".join(line if stays else " " * columns + line for line, stays in zip(lines, fixed, strict=True))
+
+
+def identifiers(code: str) -> set[str]:
+    return set(_IDENTIFIER.findall(code))
+
+
+def unsigned(number: int) -> str:
+    return f"{number}ULL" if number >> 63 else str(number)
+
+
+def include_guard(op_name: str, path: str) -> str:
+    """A guard that no other operator shares, even where both call their header `tiling_key.h`."""
+    file = path.rpartition("/")[2]
+    return re.sub(r"[^A-Z0-9]+", "_", (file if file.startswith(op_name) else f"{op_name}_{file}").upper())
 
 
 def lower_camel(name: str) -> str:

@@ -2,7 +2,8 @@
 
 `Renderer.file(template, **values)` gives a whole file: the licence banner and the "generated" notice, then the
 template's text. `Renderer.text` gives a fragment. Block tags take no line of their own in the output, an undefined name
-is an error, and in `.cpp` and `.h` files long lines are broken. Templates may use the filters `comment` and `string`.
+is an error, and in `.cpp` and `.h` files long lines are broken. Templates may use the filters
+`comment`, `string` and `code(columns)`, which indents C++.
 """
 
 from __future__ import annotations
@@ -57,7 +58,7 @@ def _environment(overrides: Path | None) -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters.update(comment=cpp.comment, string=cpp.string)
+    environment.filters.update(comment=cpp.comment, string=cpp.string, code=cpp.indent)
     return environment
 
 

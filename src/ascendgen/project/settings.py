@@ -1,0 +1,90 @@
+"""Project settings: `ascendgen.toml`, or `[tool.ascendgen]` in `pyproject.toml`."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ascendgen.base.errors import Finding, FindingsError, Position
+from ascendgen.emit.renderer import Renderer
+
+_KEYS = ("specs", "out", "banner", "templates")
+
+
+class Settings(NamedTuple):
+    specs: Path = Path("specs")
+    out: Path = Path("generated")
+    banner: str = ""
+    templates: Path | None = None
+    out_is_the_projects: bool = True  # false where `--out` names another folder
+
+    @property
+    def renderer(self) -> Renderer:
+        return Renderer(self.banner, self.templates)
+
+
+def load_settings(start: Path = Path(), out: Path | None = None) -> Settings:
+    """The settings of the nearest folder at or above `start` that has any, within the repository."""
+    settings = next(_candidates(start.absolute()), Settings())
+    if out is None or out.resolve() == settings.out.resolve():
+        return settings
+    return settings._replace(out=out, out_is_the_projects=False)
+
+
+def _candidates(start: Path) -> Iterator[Settings]:
+    for folder in (start, *start.parents):
+        for path in (folder / "ascendgen.toml", folder / "pyproject.toml"):
+            if path.is_file() and (settings := _read(Path(os.path.relpath(path)))):
+                yield settings
+        if (folder / ".git").exists():
+            return
+
+
+def _read(path: Path) -> Settings | None:
+    data, is_ours = path.read_bytes(), path.name == "ascendgen.toml"
+    if not is_ours and not re.search(rb"tool\.\W?ascendgen|\[tool\]", data):
+        return None
+    text, document = _parse(path, data)
+    table = document.get("tool", {}).get("ascendgen", document if is_ours else None)
+    if table is None:
+        return None
+    if findings := list(_check(path, text, table)):
+        raise FindingsError(findings)
+    root, default = path.parent, Settings()
+    return Settings(
+        specs=root / table.get("specs", default.specs),
+        out=root / table.get("out", default.out),
+        banner=table.get("banner", default.banner),
+        templates=(root / table["templates"]).resolve() if "templates" in table else None,
+    )
+
+
+def _parse(path: Path, data: bytes) -> tuple[str, dict[str, Any]]:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+    try:
+        text = data.decode("utf-8-sig")
+        return text, tomllib.loads(text)
+    except ValueError as error:
+        place = re.search(r"line (\d+), column (\d+)", str(error))
+        position = Position(str(path), int(place[1]), int(place[2])) if place else Position(str(path))
+        raise FindingsError([Finding(position, f"these settings are not TOML in UTF-8: {error}")]) from None
+
+
+def _check(path: Path, text: str, table: dict[str, Any]) -> Iterator[Finding]:
+    for key, value in table.items():
+        lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.lstrip().startswith(key)]
+        number, line = lines[0] if lines else (1, "")
+        position = Position(str(path), number, 1, line)
+        if key not in _KEYS:
+            yield Finding(position, f"unknown setting `{key}`", f"the settings are {', '.join(_KEYS)}")
+        elif not isinstance(value, str):
+            yield Finding(position, f"`{key}` must be a string", "put it in quotes")
+        elif key == "templates" and not (path.parent / value).is_dir():
+            yield Finding(position, f"there is no folder `{value}`", "give its path relative to this file")

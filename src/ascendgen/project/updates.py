@@ -1,0 +1,154 @@
+"""What it takes to bring generated folders up to date. `diff` prints that, and `gen` does it, so they cannot disagree."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ascendgen.base.errors import Finding, FindingsError, Position
+from ascendgen.emit.operator import render
+from ascendgen.project import manifest, selection
+from ascendgen.project.files import remove, write_atomically
+from ascendgen.project.manifest import Manifest
+from ascendgen.project.parallel import map_on_all_cores
+from ascendgen.project.selection import SpecFile
+from ascendgen.project.settings import Settings
+from ascendgen.spec import load_spec
+from ascendgen.spec.model import Spec
+
+
+class Change(NamedTuple):
+    """`old` is None for a file that is missing, and `new` for one that is left over."""
+
+    path: str
+    old: bytes | None
+    new: bytes | None
+
+
+class Update(NamedTuple):
+    """`conflicts` are the changes that would lose someone's work. A manifest that is up to date is None."""
+
+    out: Path
+    folder: str
+    file_count: int
+    changes: Sequence[Change]
+    manifest: Change | None
+    conflicts: Sequence[Finding]
+
+    def path(self, change: Change) -> Path:
+        return self.out / self.folder / change.path
+
+
+class Survey(NamedTuple):
+    """`findings` are those of the specs themselves. A spec with an error has no update."""
+
+    spec_count: int
+    updates: Sequence[Update]
+    findings: Sequence[Finding]
+
+    @property
+    def failed(self) -> bool:
+        return any(finding.severity == "error" for finding in self.findings)
+
+
+def survey(paths: Sequence[Path], settings: Settings) -> Survey:
+    """Renders the specs in memory, and compares the result with the output folder."""
+    specs = selection.find_specs(paths, settings, allow_none=True)
+    orphans = selection.orphans(paths, settings, specs)
+    if not specs and not orphans:
+        raise selection.no_specs(paths, settings)
+    results = map_on_all_cores(functools.partial(_survey_one, settings), specs)
+    updates = [update for update, _ in results if update]
+    updates += [_compare(settings.out, folder, {}, frozenset()) for folder in orphans]
+    return Survey(len(specs), updates, [finding for _, findings in results for finding in findings])
+
+
+def _survey_one(settings: Settings, spec_file: SpecFile) -> tuple[Update | None, Sequence[Finding]]:
+    try:
+        spec = load_spec(spec_file.path)
+        return plan_update(spec, spec_file.folder, settings), spec.warnings
+    except FindingsError as error:
+        return None, error.findings
+
+
+def plan_update(spec: Spec, folder: str, settings: Settings) -> Update:
+    """Reads, and writes nothing. Raises SpecError."""
+    files = {path: text.encode() for path, text in render(spec, settings.renderer).items()}
+    sources = spec.sources.resolve() if spec.sources else None
+    among_sources = sources is not None and sources == (settings.out / folder).resolve()
+    return _compare(settings.out, folder, files, frozenset(spec.keep), among_sources)
+
+
+def _compare(
+    out: Path, folder: str, files: Mapping[str, bytes], kept: frozenset[str], among_sources: bool = False
+) -> Update:
+    root = os.path.join(out, folder)
+    recorded = _read(root, manifest.NAME)
+    conflicts: list[Finding] = []
+    known = Manifest({}, {})
+    try:
+        known = known if recorded is None else manifest.decode(recorded, Path(root, manifest.NAME))
+    except FindingsError as error:
+        conflicts += error.findings
+
+    listed = {*known.files, *known.replaced} - kept
+    changes, owned = [], {}
+    for path in sorted({*files, *listed}):
+        old, new = _read(root, path), files.get(path)
+        if among_sources and path not in listed and old not in (None, new):
+            continue  # a hand-written file wins over a generated one
+        if new is not None:
+            owned[path] = manifest.digest(new)
+        if old != new:
+            changes.append(Change(path, old, new))
+            if old is not None and not known.vouches_for(path, old):
+                conflicts.append(_conflict(Path(root, path), changes[-1], path in listed))
+    record = Manifest(owned, {}).encode() if files else None
+    stale = Change(manifest.NAME, recorded, record) if recorded != record else None
+    return Update(out, folder, len(owned), changes, stale, conflicts)
+
+
+def _read(root: str, path: str) -> bytes | None:
+    """With LF line ends, since git may have checked the file out with CRLF."""
+    try:
+        with open(os.path.join(root, path), "rb", buffering=0) as file:
+            return file.read().replace(b"\r\n", b"\n")
+    except FileNotFoundError:
+        return None
+
+
+def _conflict(path: Path, change: Change, is_listed: bool) -> Finding:
+    verb = "remove" if change.new is None else "overwrite"
+    if not is_listed:
+        hint = f"list `{change.path}` under `keep` in the spec, move it away, or pass --force to overwrite it"
+        return Finding(Position(str(path)), "this file is not one that ascendgen generated, so it is left alone", hint)
+    hint = f"move the edit into the spec, list `{change.path}` under `keep`, or pass --force to {verb} the file"
+    return Finding(Position(str(path)), f"this generated file was edited by hand, and `gen` would {verb} it", hint)
+
+
+def apply_updates(updates: Sequence[Update]) -> None:
+    """Writes, conflicts or not."""
+    for update in updates:
+        for change in _in_safe_order(update):
+            if change.new is None:
+                remove(update.path(change), up_to=update.out)
+            else:
+                write_atomically(os.path.join(update.out, update.folder, change.path), change.new)
+
+
+def _in_safe_order(update: Update) -> Iterator[Change]:
+    """After each step, the manifest on disk vouches for every generated file on disk."""
+    replaced = {change.path: manifest.digest(change.old) for change in update.changes if change.old is not None}
+    record = update.manifest
+    if record and record.new and replaced:
+        files = manifest.decode(record.new, update.path(record)).files
+        yield record._replace(new=Manifest(files, replaced).encode())
+    elif record and record.new:
+        yield record
+        record = None
+    yield from update.changes
+    if record:
+        yield record

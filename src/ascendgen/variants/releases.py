@@ -1,0 +1,165 @@
+"""What changed between two releases of an operator. Variants are matched by what they mean, never by their place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from ascendgen.base.errors import Position
+from ascendgen.spec.model import Attr, Combination, Field, Spec, Tensor
+from ascendgen.variants.listing import Key, Shown, list_keys, spell
+from ascendgen.variants.proof import Table
+
+Kind = Literal["added", "removed", "moved", "signature", "layout", "kernel"]
+_BREAKING = ("removed", "moved", "signature")
+
+
+class Difference(NamedTuple):
+    kind: Kind
+    message: str
+    position: Position
+    old_key: int | None = None
+    new_key: int | None = None
+
+    @property
+    def is_breaking(self) -> bool:
+        """Whether binaries or callers that were built against the old release stop working."""
+        return self.kind in _BREAKING
+
+
+class Column(NamedTuple):
+    """One signature of the op definition, on one chip."""
+
+    soc: str
+    tensors: Mapping[str, str]  # each one's dtype, and its format if that is not ND
+
+
+class Release(NamedTuple):
+    """All that is compared, as plain data."""
+
+    op: str
+    signature: Mapping[str, str]  # by the spec's key
+    params: Sequence[str]
+    keys: Sequence[Key]
+    columns: Sequence[Column]
+    layout: str
+    positions: Mapping[str, Position]
+
+    def position(self, key: str) -> Position:
+        return self.positions.get(key) or self.positions["op"]
+
+
+def summarise(table: Table) -> Release:
+    spec = table.spec
+    signature = {
+        "op": spec.op,
+        "name": spec.name,
+        "inputs": ", ".join(map(_tensor, spec.inputs.values())),
+        "outputs": ", ".join(map(_tensor, spec.outputs.values())),
+        "attrs": ", ".join(map(_attr, spec.attrs.values())),
+    }
+    columns = [_column(spec, combination, soc) for combination in spec.combinations for soc in combination.socs]
+    return Release(
+        spec.op, signature, list(spec.params), list_keys(table), columns, _layout(spec), dict(spec.positions)
+    )
+
+
+def _tensor(tensor: Tensor) -> str:
+    return tensor.name if tensor.presence == "required" else f"{tensor.presence} {tensor.name}"
+
+
+def _attr(attr: Attr) -> str:
+    declared = f"{attr.name}: {attr.type if attr.length is None else attr.type.replace('[]', f'[{attr.length}]', 1)}"
+    if attr.default is None:
+        return declared if attr.required else f"optional {declared}"
+    return f"{declared} = {list(attr.default) if isinstance(attr.default, tuple) else attr.default!r}"
+
+
+def _column(spec: Spec, combination: Combination, soc: str) -> Column:
+    tensors = {}
+    for tensor in spec.tensors:
+        dtype, layout = tensor.dtype_in(combination.dtypes), tensor.format_in(combination)
+        tensors[tensor.name] = str(dtype) if layout == "ND" else f"{dtype} {layout}"
+    return Column(soc, tensors)
+
+
+def _layout(spec: Spec) -> str:
+    fields = "; ".join(map(_field, spec.tiling.fields))
+    return f"{spec.tiling.struct} {{{fields}}}" if fields else spec.tiling.struct
+
+
+def _field(field: Field) -> str:
+    return f"{field.ctype} {field.name}{''.join(f'[{extent}]' for extent in field.extents)}"
+
+
+def compare(old: Release | None, new: Release | None) -> list[Difference]:
+    """None is an operator that is not in that release. Breaking differences come first."""
+    if old is None or new is None:
+        only = old or new
+        assert only is not None
+        kind: Kind = "removed" if old else "added"
+        return [Difference(kind, f"the operator, with all its keys ({len(only.keys)})", only.position("op"))]
+    differences = [
+        Difference("signature", f"{key}: ({old.signature[key]}) is now ({now})", new.position(key))
+        for key, now in new.signature.items()
+        if now != old.signature[key]
+    ]
+    differences += _compare_keys(old, new)
+    differences += _compare_dtypes(old, new)
+    if old.layout != new.layout:
+        differences.append(
+            Difference("layout", f"tiling struct {old.layout} is now {new.layout}", new.position("tiling"))
+        )
+    return sorted(differences, key=lambda difference: not difference.is_breaking)
+
+
+def _compare_keys(old: Release, new: Release) -> Iterator[Difference]:
+    shared = _shared_params(old, new)
+    successors: dict[tuple[Shown, ...], dict[int, Key]] = {}
+    for key in new.keys:
+        successors.setdefault(tuple(key["params"][name] for name in shared.values()), {})[key["key"]] = key
+    position = new.position("params")
+    matched = set()
+    for before in old.keys:
+        number, what = before["key"], spell(before["params"]) or "the only variant"
+        candidates = successors.get(tuple(before["params"][name] for name in shared))
+        if not candidates:
+            yield Difference("removed", f"key {number} ({what})", position, number)
+            continue
+        after = candidates.get(number) or next(iter(candidates.values()))
+        matched.add(after["key"])
+        if after["key"] != number:
+            yield Difference("moved", f"{what}: key {number} is now {after['key']}", position, number, after["key"])
+        if _runs(before) != _runs(after):
+            message = f"{what}: ran {_runs(before)}, now runs {_runs(after)}"
+            yield Difference("kernel", message, new.position("dispatch"), number, after["key"])
+    for key in new.keys:
+        if key["key"] not in matched:
+            yield Difference("added", f"key {key['key']} ({spell(key['params'])})", position, None, key["key"])
+
+
+def _runs(key: Key) -> str:
+    return f"{key['kernel']} as {key['kernel_type']}" if key["kernel_type"] else key["kernel"]
+
+
+def _shared_params(old: Release, new: Release) -> dict[str, str]:
+    """The new name of each old parameter. One that gave its place to a newcomer was renamed."""
+    pairs = zip(old.params, new.params, strict=False)
+    renamed = {before: after for before, after in pairs if before not in new.params and after not in old.params}
+    return {name: name for name in old.params if name in new.params} | renamed
+
+
+def _compare_dtypes(old: Release, new: Release) -> Iterator[Difference]:
+    """On the tensors that both have; any others are a change of signature."""
+    shared = [name for name in old.columns[0].tensors if name in new.columns[0].tensors]
+    before, after = ({(_dtypes(column, shared), column.soc) for column in each.columns} for each in (old, new))
+    socs: dict[tuple[Kind, str], list[str]] = {}
+    for dtypes, soc in sorted(before ^ after):
+        socs.setdefault(("removed" if (dtypes, soc) in before else "added", dtypes), []).append(soc)
+    for (kind, dtypes), names in socs.items():
+        yield Difference(kind, f"{dtypes} on {', '.join(names)}", new.position("dtypes"))
+
+
+def _dtypes(column: Column, names: Sequence[str]) -> str:
+    distinct = {column.tensors[name] for name in names}
+    return distinct.pop() if len(distinct) == 1 else ", ".join(f"{name}: {column.tensors[name]}" for name in names)
