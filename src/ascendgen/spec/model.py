@@ -15,6 +15,8 @@ from typing import Any, Literal, NamedTuple
 from ascendgen.base.dtypes import DType
 from ascendgen.base.errors import Finding, Position
 from ascendgen.base.source import GENERATED, Source
+from ascendgen.formula.scope import Scope, TensorType
+from ascendgen.formula.syntax import Formula
 
 Backend = Literal["ascendc", "pto"]
 Presence = Literal["required", "optional", "list"]
@@ -38,11 +40,14 @@ class Combination(NamedTuple):
 class Tensor(NamedTuple):
     name: str
     dtype: str | DType  # a dtype variable, or a fixed dtype
-    shape: Source | None = None  # what stands between the brackets; None where no shape is declared
-    presence: Presence = "required"
+    type: TensorType  # the declaration, with its shape
     format: str = "ND"  # a key of `base.cann.FORMATS`, or a format variable
     value_depend: Literal["required", "optional"] | None = None
     position: Position = GENERATED
+
+    @property
+    def presence(self) -> Presence:
+        return self.type.presence
 
     def dtype_in(self, dtypes: Mapping[str, DType]) -> DType:
         return dtypes[self.dtype] if isinstance(self.dtype, str) else self.dtype
@@ -237,6 +242,8 @@ class Spec(NamedTuple):
     tolerance: Mapping[DType, float]
     path: Path | None  # None for a spec that is in no file
     positions: Mapping[str, Position]  # of the top-level keys that were written
+    scope: Scope
+    formula: Formula | None  # `compute`, parsed
     keep: tuple[str, ...] = ()  # files of the operator's folder that are not to be generated
     warnings: tuple[Finding, ...] = ()
 

@@ -1,0 +1,121 @@
+"""Checks between the top-level parts of a spec: which go together, and how each dtype variable reaches C++."""
+
+from __future__ import annotations
+
+from ascendgen.spec.forms import Item
+from ascendgen.spec.model import Param, Spec
+from ascendgen.spec.report import Report
+
+SCHEDULE_PARAM = "SCH_MODE"  # of a generated kernel that declares none
+_ENTRY_KEYS_OF_GENERATED = ("file", "key_header", "namespace", "args")
+
+
+def check_consistency(spec: Spec, root: Item, report: Report) -> None:
+    if root.wrote("dispatch"):
+        _check_hand_written(spec, report)
+    elif root.wrote("compute"):
+        _check_generated(spec, root, report)
+    elif not root.damaged:
+        hint = "add `compute` to generate the kernel, or `dispatch` to call hand-written classes"
+        report.error(spec.position(), "the spec has neither `compute` nor `dispatch`", hint)
+    if root.wrote("compute"):
+        _check_computable(spec, root, report)
+    _check_backend(spec, root, report)
+    _check_routes(spec, root, report)
+    for param in spec.params.values():
+        _check_param(spec, param, report)
+    paths = [spec.entry.file, spec.entry.key_header, spec.tiling.header if spec.tiling.style == "fields" else ""]
+    if len({(path or "").lower() for path in paths}) < len(paths):
+        message = f"the key header and the tiling data would both be written to `{spec.entry.key_header}`"
+        report.error(spec.entry.position, message, "give each its own path")
+
+
+def _check_hand_written(spec: Spec, report: Report) -> None:
+    for param in spec.params.values():
+        if param.kind == "schedule":
+            hint = "make it a `uint` with `values`, or remove `dispatch` to generate the kernel"
+            report.error(param.position, "only a generated kernel has a `schedule` parameter", hint)
+
+
+def _check_generated(spec: Spec, root: Item, report: Report) -> None:
+    hint = "remove it, or add `dispatch` to call hand-written classes"
+    entry = root.entries("entry")
+    unwanted = [item for key, item in entry.items() if key not in _ENTRY_KEYS_OF_GENERATED]
+    unwanted += [root.value[key] for key in ("tiling", "sources") if key in root.value]
+    for item in unwanted:
+        report.error(item.key.position, f"`{item.key.text}` is for hand-written kernels", hint)
+    schedules = [param for param in spec.params.values() if param.kind == "schedule"]
+    for param in schedules[1:]:
+        report.error(param.position, f"`{schedules[0].name}` is already the `schedule` parameter", "keep one")
+    taken = spec.params.get(SCHEDULE_PARAM) or spec.attrs.get(SCHEDULE_PARAM) or spec.inputs.get(SCHEDULE_PARAM)
+    if taken and not schedules and spec.backend == "ascendc":
+        message = f"`{SCHEDULE_PARAM}` collides with the generated schedule parameter"
+        report.error(taken.position, message, "rename it, or declare a parameter with `kind: schedule`")
+    for param in spec.params.values():
+        if param.kind == "key":
+            report.error(param.position, "a generated kernel is a template, and has no `key` parameter", hint)
+        for value in param.values:
+            if param.of and value.dtype not in spec.dtypes[param.of] and param.of not in report.doubtful:
+                report.error(value.position, f"`{param.of}` is never {value}", f"add it to `dtypes.{param.of}`")
+
+
+def _check_computable(spec: Spec, root: Item, report: Report) -> None:
+    if not spec.outputs and root.intact("outputs") and root.wrote("outputs"):
+        report.error(spec.position("outputs"), "a formula needs an output", "declare one, as in `y: T`")
+    for combination in spec.combinations:
+        for dtype in combination.dtypes.values():
+            if dtype.kind == "opaque":
+                hint = "only a hand-written kernel can take it: remove the dtype, or use `dispatch` with no `compute`"
+                report.error(combination.position, f"a formula cannot compute with {dtype}", hint)
+                return
+
+
+def _check_backend(spec: Spec, root: Item, report: Report) -> None:
+    if not root.intact("backend"):
+        return
+    if spec.backend != "pto":
+        if root.wrote("instances"):
+            position = root.value["instances"].key.position if "instances" in root.value else root.position
+            report.error(position, "`instances` is for the PTO back end", "add `backend: pto`, or remove it")
+        return
+    if not root.wrote("instances"):
+        hint = "add them, as in `instances: [{T: float32, tile: [64, 64]}]`"
+        report.error(spec.position("backend"), "the PTO back end needs `instances`", hint)
+    for key in ("dispatch", "select"):
+        if key in root.value:
+            hint = "remove it: PTO builds `compute` for each of `instances`"
+            report.error(spec.position(key), f"`{key}` is for the Ascend C back end", hint)
+    seen: dict[object, int] = {}
+    for index, instance in enumerate(spec.instances):
+        identity = (*instance.dtypes.values(), *instance.params.values(), instance.tile, instance.valid)
+        if seen.setdefault(identity, index) != index:
+            line = spec.instances[seen[identity]].position.line
+            report.error(instance.position, f"this instance repeats the one on line {line}", "remove it")
+
+
+def _check_routes(spec: Spec, root: Item, report: Report) -> None:
+    """An absent tensor has no `DTYPE_` macro, so its variable can only come through the key."""
+    if not root.wrote("compute") or spec.backend == "pto" or report.errors:
+        return
+    keyed = {param.of for param in spec.params.values()}
+    for variable in spec.dtypes:
+        users = [tensor for tensor in spec.tensors if tensor.dtype == variable]
+        if variable in keyed or any(tensor.presence != "optional" for tensor in users):
+            continue
+        hint = f"add `{variable}: {{kind: datatype}}` to `params`"
+        if users:
+            message = f"only optional tensors use `{variable}`, so it must be in the key"
+            report.error(users[0].type.position, message, hint)
+        else:
+            report.error(spec.position("dtypes"), f"no tensor uses `{variable}`", f"remove it, or {hint}")
+
+
+def _check_param(spec: Spec, param: Param, report: Report) -> None:
+    if param.kind == "key" and len(spec.params) > 1:
+        hint = "remove the others, or make it a `uint`"
+        report.error(param.position, "a `key` parameter is the only parameter of its entry", hint)
+    if param.tensor is not None and param.tensor not in spec.inputs and param.tensor not in spec.outputs:
+        report.unknown(param.position, "tensor", param.tensor, [*spec.inputs, *spec.outputs])
+    if param.tensor is not None and param.kind == "format" and not param.native:
+        hint = "list formats by name, as in `values: [ND, NCHW]`, or remove `tensor`"
+        report.error(param.position, "a `format` with its own numbers cannot be bound to a tensor", hint)

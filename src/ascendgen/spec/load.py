@@ -1,0 +1,109 @@
+"""From a file, or its text, to a `Spec`."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from types import MappingProxyType
+
+from ascendgen.base.errors import SetupError
+from ascendgen.spec import limits
+from ascendgen.spec.cases import CaseReader, read_tolerance
+from ascendgen.spec.consistency import check_consistency
+from ascendgen.spec.expressions import check_expressions, make_scope, parse_compute
+from ascendgen.spec.forms import Item, Refusal
+from ascendgen.spec.grammar import SPEC
+from ascendgen.spec.hand_written import read_entry, read_rules, read_tiling
+from ascendgen.spec.model import Reference, Spec
+from ascendgen.spec.names import Namespace, local_name, snake_case
+from ascendgen.spec.nodes import Node
+from ascendgen.spec.params import ParamReader
+from ascendgen.spec.report import Report
+from ascendgen.spec.signature import read_signature
+from ascendgen.spec.yaml_reader import read_yaml
+
+
+def load_spec(path: str | os.PathLike[str]) -> Spec:
+    """Raises SpecError with every error in the file, or SetupError if it cannot be read."""
+    return parse_spec(read_spec_file(path), path)
+
+
+def read_spec_file(path: str | os.PathLike[str]) -> bytes:
+    """Reads no more than it takes to see that a file is too large."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(min(os.fstat(file.fileno()).st_size or limits.FILE_BYTES, limits.FILE_BYTES) + 1)
+    except OSError as error:
+        raise SetupError(f"cannot read {path}: {error.strerror}") from error
+
+
+def parse_spec(data: str | bytes, path: str | os.PathLike[str] | None = None) -> Spec:
+    """`path` names the text in findings and anchors its relative paths. It is not opened."""
+    report = Report()
+    node = read_yaml(data, "<spec>" if path is None else os.fspath(path), report)
+    return build_spec(node, None if path is None else Path(path), report)
+
+
+def build_spec(node: Node, path: Path | None, report: Report) -> Spec:
+    root = SPEC.read(node, "the spec", report)
+    if root is None:
+        report.raise_errors()
+    assert root is not None
+    spec = _assemble(root, path, report)
+    check_consistency(spec, root, report)
+    check_expressions(spec, report)
+    report.raise_errors()
+    return spec._replace(warnings=tuple(report.warnings))
+
+
+def _assemble(root: Item, path: Path | None, report: Report) -> Spec:
+    """Stands something in for each part that was refused, so that the other parts can still be checked."""
+    op = root.get("op", "Op")
+    name = _name(root, op, report)
+    names = Namespace(report)
+    signature = read_signature(root, names, report)
+    params = ParamReader(signature.dtypes, names, report)
+    select = params.read(root)
+    cases = CaseReader(signature, params, report)
+    tensors = [*signature.inputs.values(), *signature.outputs.values()]
+    folder = Path() if path is None else path.parent
+    compute, sources, reference = root.child("compute"), root.get("sources"), root.child("reference")
+    return Spec(
+        op=op,
+        name=name,
+        doc=root.get("doc", ""),
+        backend=root.get("backend", "ascendc"),
+        **signature._asdict(),
+        require=tuple(item.source for item in root.items("require")),
+        params=MappingProxyType(params.params),
+        select=select,
+        compute=compute.source if compute else None,
+        entry=read_entry(root, name, tensors, names, report),
+        dispatch=read_rules(root, report),
+        tiling=read_tiling(root, op, name, report),
+        sources=folder / sources if sources else None,
+        instances=tuple(filter(None, map(cases.instance, root.items("instances")))),
+        cases=tuple(map(cases.case, root.items("cases"))),
+        ranges=cases.ranges(root),
+        reference=Reference(folder / reference.value[0], reference.value[1], reference.position) if reference else None,
+        tolerance=read_tolerance(root, report),
+        path=path,
+        positions=MappingProxyType(
+            {"op": root.position} | {key: item.key.position for key, item in root.value.items()}
+        ),
+        scope=make_scope(signature, params),
+        formula=parse_compute(compute, report),
+        keep=root.values("keep"),
+    )
+
+
+def _name(root: Item, op: str, report: Report) -> str:
+    name: str = root.get("name") or snake_case(op)
+    try:
+        if local_name(name) == "main":
+            raise Refusal("`main` is reserved in C++", "rename it")
+    except Refusal as refusal:
+        hint = refusal.hint if root.wrote("name") else f"add `name: {name}_op`"
+        position = (root.child("name") or root.value["op"]).position
+        report.error(position, f"the entry function's name {refusal.message}", hint)
+    return name
