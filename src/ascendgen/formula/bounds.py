@@ -7,10 +7,11 @@ from ascendgen.formula.host_values import INT64_MAX, INT64_MIN, MAX_LENGTH, MAX_
 
 _ANY = (INT64_MIN, INT64_MAX)
 _EXTENT = (0, MAX_SIZE)
-_REFUSING = frozenset(
-    "int fit size sum min max item axis broadcast broadcast_extent share reshaped reduced reduced_size spliced expect "
-    "ceil_div align_up left_shift right_shift".split()
-)
+_REFUSING = {
+    *("int", "fit", "ceil_div", "align_up", "left_shift", "right_shift", "share", "expect"),
+    *("size", "sum", "min", "max", "item", "axis", "repeat"),
+    *("broadcast", "broadcast_extent", "reshaped", "reduced", "reduced_size", "spliced"),
+}
 
 
 def bounds(node: Host) -> tuple[int, int]:
@@ -59,7 +60,7 @@ def _unlimited(node: Host) -> tuple[int, int]:
 
 
 def _from_operands(op: str, ranges: list[tuple[int, int]]) -> tuple[int, int]:
-    if op in ("item", "slice", "min", "max", "int"):
+    if op in ("item", "repeat", "slice", "min", "max", "int"):
         return ranges[0]
     if op in ("slice_start", "slice_length", "share"):
         return min(ranges[0][0], 0), ranges[0][1]

@@ -6,7 +6,7 @@ inference and the lowering all read this graph.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from ascendgen.base.dtypes import DType
@@ -35,14 +35,14 @@ class Host:
     | `shape` (where none is declared), `absent` | | the tensor's name |
     | `soc` | | `cores` or `ub_bytes` |
     | `tuple` | numbers, and tuples to splice in | |
-    | `add subtract multiply divide floor_divide remainder power minimum maximum ceil_div align_up` | a, b | |
+    | `add subtract multiply divide floor_divide remainder fmod power minimum maximum ceil_div align_up` | a, b | |
     | `bitwise_and bitwise_or bitwise_xor left_shift right_shift` | a, b | |
     | `equal not_equal less less_equal greater greater_equal and or` | a, b; `and` and `or` are lazy | |
     | `negative abs not int float is_none itemsize`, and real functions by their NumPy names | a | |
     | `select` (lazy) | condition, if true, if false | |
     | `convert` (as `cast` does it), `fit` (an integer that must fit) | a | the DType |
     | `len size sum min max` | a tuple | |
-    | `item`, `contains` | a tuple, an index or a member | |
+    | `item`, `contains`, `repeat` | a tuple; an index, a member, a count | |
     | `slice` | a tuple, start, stop, step | |
     | `axis` (counted from 0) | an axis, a rank | |
     | `broadcast`, `broadcast_extent` | two or more shapes, or extents | |
@@ -109,11 +109,18 @@ class Tensor:
         self.detail = detail
 
 
-class Origin(NamedTuple):
+class Origin:
     """Where a node first appears: its own place, and the text of the statement around it."""
 
-    position: Position
-    statement: str
+    __slots__ = ("_locate", "statement")
+
+    def __init__(self, locate: Callable[[], Position], statement: str) -> None:
+        self._locate = locate
+        self.statement = statement
+
+    @property
+    def position(self) -> Position:
+        return self._locate()
 
 
 class Nodes:

@@ -304,6 +304,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "convert": convert,
     "fit": _fit,
     "tuple": _tuple,
+    "repeat": lambda members, count: _tuple(members * min(count, MAX_LENGTH + 1)),
     "len": len,
     "size": _size,
     "sum": sum,

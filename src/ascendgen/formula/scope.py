@@ -89,7 +89,7 @@ def parse_tensor_type(source: Source, *, output: bool) -> TensorType:
     shape: list[Axis] = []
     findings: list[Finding] = []
     for offset, text in _items(match[3]):
-        item = _part(source, match.start(3) + offset, text)
+        item = source.part(match.start(3) + offset, match.start(3) + offset + len(text))
         try:
             shape.append(_axis(item, output))
         except SpecError as error:
@@ -104,15 +104,7 @@ def parse_tensor_type(source: Source, *, output: bool) -> TensorType:
     return TensorType(presence, match[2], tuple(shape), position)
 
 
-def _part(source: Source, start: int, text: str) -> Source:
-    return Source(text, source.at(1, start), lambda offset: source.at(1, start + offset))
-
-
 def _malformed(source: Source) -> SpecError:
-    for offset, character in enumerate(source.text):
-        if not character.isascii() and not character.isalnum():
-            message = f"`{character}` is full-width punctuation"
-            return SpecError.at(source.at(1, offset), message, "type `[`, `,` and `]` in ASCII")
     if source.text.count("[") > source.text.count("]"):
         hint = "close it; inside `{...}` or `[...]`, quote the whole declaration"
         return SpecError.at(source.position, "this shape has no closing `]`", hint)
@@ -127,7 +119,7 @@ def _items(text: str) -> Iterator[tuple[int, str]]:
         if index == len(text) or (character == "," and depth == 0):
             item = text[start:index]
             if item.strip() or index < len(text):
-                yield index - len(item.lstrip()), item.strip().replace("\n", " ")
+                yield index - len(item.lstrip()), item.strip()
             start = index + 1
 
 

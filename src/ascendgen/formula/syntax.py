@@ -101,15 +101,6 @@ def parse_python(source: Source) -> ast.Module:
 
 
 def _explain(error: SyntaxError, text: str) -> tuple[str, str]:
-    if error.msg.startswith("invalid character"):
-        import unicodedata
-
-        character = error.msg.split("'")[1]
-        plain = _PLAIN_PUNCTUATION.get(character) or unicodedata.normalize("NFKC", character)
-        if plain.isascii():
-            return f"`{character}` is full-width punctuation", f"type the ASCII `{plain}` instead"
-    if "U+3000" in error.msg:
-        return "this is a full-width space", "type an ASCII space instead"
     if "too many" in error.msg:
         return _TOO_DEEP
     for foreign, ours in (("&&", "`and`, or `&` for tensors"), ("||", "`or`, or `|` for tensors"), ("?", "`where`")):
@@ -118,7 +109,6 @@ def _explain(error: SyntaxError, text: str) -> tuple[str, str]:
     return f"syntax error: {error.msg}", "expressions are written as in Python"
 
 
-_PLAIN_PUNCTUATION = {"\u3002": ".", "\u3001": ",", "\u3010": "[", "\u3011": "]", "\u201c": '"', "\u201d": '"'}
 _TOO_DEEP = (f"this is nested deeper than the limit of {MAX_DEPTH} levels", "give some of its parts names")
 _SUPPORTED = frozenset(
     {

@@ -95,7 +95,9 @@ def elementwise(nodes: Nodes, op: str, *operands: Value, detail: Hashable = None
             return broadcast_to(nodes, scalar(nodes, op == "isfinite", BOOL), cast(nodes, operands[0], dtype).shape)
         op, dtype = _on_integers(nodes, op, dtype, operands)
     elif kind.domain == "bits":
-        raise FormulaError(f"`{op}` takes integers or bools, not floats", "put each comparison in brackets: `(a > 0) & b`")
+        raise FormulaError(
+            f"`{op}` takes integers or bools, not floats", "put each comparison in brackets: `(a > 0) & b`"
+        )
     args = condition + tuple(cast(nodes, each, dtype, stated=False) for each in operands)
     if op == "fmod":
         detail = detail is not False or not dtype.is_float

@@ -1,0 +1,199 @@
+"""From a formula to its graph, and from a host expression to its node. Each function raises SpecError."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from ascendgen.base.dtypes import DType
+from ascendgen.base.errors import Finding, Position, SpecError
+from ascendgen.base.source import Source
+from ascendgen.formula import checks, host, tensors
+from ascendgen.formula.expressions import Expressions
+from ascendgen.formula.graph import FormulaError, Graph, Host, HostType, Nodes, Tensor, walk
+from ascendgen.formula.names import Names, axis_node, input_shape
+from ascendgen.formula.scope import Run, Scope
+from ascendgen.formula.statements import Statements
+from ascendgen.formula.syntax import Expression, Formula, parse_expression
+from ascendgen.formula.values import as_host, as_operand
+
+MAX_TRACES = 2048
+_NOTHING: Mapping[Any, Any] = MappingProxyType({})
+
+
+class Trace(NamedTuple):
+    dtypes: Mapping[str, DType]
+    params: Mapping[str, int]  # only those that the formula read
+    graph: Graph
+
+
+def trace(
+    scope: Scope,
+    formula: Formula,
+    dtypes: Mapping[str, DType],
+    params: Mapping[str, int],
+    nodes: Nodes | None = None,
+    decisions: Mapping[Host, bool] = _NOTHING,
+) -> Graph:
+    """The graph for one dtype of each variable. A parameter that is left out becomes a `param` leaf.
+
+    `decisions` maps the conditions of `choice` nodes, from an earlier trace into the same `nodes`, to their truth.
+    """
+    return _trace(formula, Names(scope, nodes or Nodes(), dtypes, params, elements=True), decisions)
+
+
+def trace_all(
+    scope: Scope,
+    formula: Formula,
+    combinations: Iterable[Mapping[str, DType]],
+    param_values: Mapping[str, Sequence[int]],
+    nodes: Nodes | None = None,
+) -> list[Trace]:
+    """A trace for each combination of dtypes, and of the parameters that it reads. Findings come once each."""
+    nodes = nodes or Nodes()
+    firsts = {name: values[0] for name, values in param_values.items() if values}
+    traces: list[Trace] = []
+    findings: dict[Position, Finding] = {}
+    for dtypes in combinations:
+        pending: list[dict[str, int]] = [{}]
+        for count, pinned in enumerate(pending):
+            if len(pending) > MAX_TRACES:
+                raise SpecError.at(formula.position, f"this formula has more than {MAX_TRACES} modes", "use attributes")
+            names = Names(scope, nodes, dtypes, firsts | pinned, elements=True)
+            graph = None
+            try:
+                graph = _trace(formula, names, _NOTHING)
+            except SpecError as error:
+                findings = {finding.position: finding for finding in error.findings} | findings
+            for name in firsts:
+                if name in names.reads and name not in pinned:
+                    pending += [pinned | {name: value} for value in param_values[name][1:]]
+                    pinned[name] = firsts[name]
+            if graph is not None:
+                traces.append(Trace(dtypes, pinned, graph))
+            elif count >= 16:
+                break
+    if findings:
+        raise SpecError(findings[position] for position in sorted(findings))
+    return traces
+
+
+def trace_expression(
+    scope: Scope,
+    expression: Expression | Source,
+    nodes: Nodes,
+    expect: HostType | None = None,
+    *,
+    dtypes: Mapping[str, DType] = _NOTHING,
+    params: Mapping[str, int] = _NOTHING,
+    fields: Mapping[str, HostType] | None = None,
+) -> Host:
+    """Parameters and dtype variables that are not given stay leaves. `fields` also admits the outputs' shapes."""
+    if isinstance(expression, Source):
+        expression = parse_expression(expression)
+    evaluator = Expressions(expression, Names(scope, nodes, dtypes, params, elements=False, fields=fields))
+    with _placed(expression.position):
+        node = as_host(nodes, evaluator.value(expression.tree))
+        return host.truth(nodes, node) if expect == "bool" else as_host(nodes, node, expect)
+
+
+def declared_shape(
+    scope: Scope,
+    name: str,
+    nodes: Nodes,
+    *,
+    dtypes: Mapping[str, DType] = _NOTHING,
+    params: Mapping[str, int] = _NOTHING,
+) -> Host | None:
+    """The shape that the declarations give an output, if they give one."""
+    declared = scope.outputs[name]
+    if declared.shape is None:
+        return input_shape(nodes, name, scope.inputs[name]) if name in scope.inputs else None
+    runs = {axis for each in scope.inputs.values() for axis in each.shape or () if isinstance(axis, Run)}
+    extents: list[Host] = []
+    for axis in declared.shape:
+        if isinstance(axis, Run) and axis not in runs:
+            hint = "declare it on an input, or leave this shape out to take the formula's"
+            raise SpecError.at(declared.position, f"no input says what `{axis.name}` stands for", hint)
+        if isinstance(axis, (int, Run)):
+            extents.append(axis_node(nodes, axis))
+        else:
+            written = Source(axis, declared.position) if isinstance(axis, str) else axis
+            if isinstance(written, Expression) and isinstance(written.tree, ast.Starred):
+                written = Expression(written.source, written.tree.value)
+            extents.append(trace_expression(scope, written, nodes, "ints", dtypes=dtypes, params=params))
+    with _placed(declared.position):
+        return host.pack(nodes, *extents)
+
+
+@contextmanager
+def _placed(position: Position, subject: str = "") -> Iterator[None]:
+    try:
+        yield
+    except FormulaError as error:
+        raise SpecError.at(position, subject + error.message, error.hint) from None
+    except RecursionError:
+        raise SpecError.at(position, "this is nested too deeply", "give some of its parts names") from None
+
+
+def _trace(formula: Formula, names: Names, decisions: Mapping[Host, bool]) -> Graph:
+    nodes = names.nodes
+    statements = Statements(formula, names, decisions)
+    findings: list[Finding] = []
+    with _placed(formula.position):
+        statements.run(formula.body, findings)
+    outputs: dict[str, Tensor] = {}
+    for name in names.scope.outputs:
+        try:
+            if (stored := _stored(statements, name)) is not None:
+                outputs[name] = stored
+        except SpecError as error:
+            findings += error.findings
+
+    def position(tensor: Tensor) -> Position:
+        return nodes.origins[tensor].position if tensor in nodes.origins else formula.position
+
+    own: dict[Tensor, list[Host]] = {}
+    for tensor in walk(outputs.values()):
+        try:
+            own[tensor] = list(checks.preconditions(nodes, tensor))
+        except FormulaError as error:
+            findings.append(Finding(position(tensor), error.message, error.hint))
+            continue
+        for node in walk(own[tensor]) if tensor in nodes.origins else ():
+            nodes.origins.setdefault(node, nodes.origins[tensor])
+    for name, declared in names.scope.inputs.items():
+        unsure = declared.presence == "optional" and not decisions
+        if unsure and (reader := checks.reader_of_absent(outputs.values(), name)):
+            hint = f"put this under `if {name} is not None:`"
+            findings.append(Finding(position(reader), f"`{name}` is optional, and may be absent here", hint))
+    if findings:
+        raise SpecError(findings)
+    with _placed(formula.position):
+        steps = (*statements.demands, *checks.gather_checks(nodes, outputs.values(), own).args)
+    return Graph(nodes, outputs, nodes.host("checks", "bool", *steps), frozenset(names.reads))
+
+
+def _stored(statements: Statements, name: str) -> Tensor | None:
+    """An output, in its declared dtype and shape. None if its assignment has a finding."""
+    names, nodes, variables = statements.names, statements.nodes, statements.frames[0]
+    declared = names.scope.outputs[name]
+    if name not in variables:
+        hint = f"add `{name} = ...` on every path of `compute`"
+        raise SpecError.at(statements.parsed.position, f"the output `{name}` is never assigned", hint)
+    if (value := variables[name]) is None:
+        return None
+    with _placed(declared.position, f"output `{name}`: "):
+        if isinstance(value, FormulaError):
+            raise value
+        result, dtype = as_operand(nodes, value), names.dtype(declared.dtype).value
+        stored = result if isinstance(result, Tensor) and result.dtype == dtype else tensors.cast(nodes, result, dtype)
+        shape = declared_shape(names.scope, name, nodes, dtypes=names.dtypes, params=names.params)
+        placed = stored if shape is None else tensors.broadcast_to(nodes, stored, shape)
+    for tensor in (stored, placed):
+        nodes.names.setdefault(tensor, name)
+        nodes.origins.setdefault(tensor, statements.assignments[name])
+    return placed
