@@ -11,11 +11,12 @@ from ascendgen.spec import limits
 from ascendgen.spec.cases import CaseReader, read_tolerance
 from ascendgen.spec.consistency import check_consistency
 from ascendgen.spec.expressions import check_expressions, make_scope, parse_compute
-from ascendgen.spec.forms import Item, Refusal
+from ascendgen.spec.forms import Item
 from ascendgen.spec.grammar import SPEC
+from ascendgen.spec.graphs import Graphs
 from ascendgen.spec.hand_written import read_entry, read_rules, read_tiling
 from ascendgen.spec.model import Reference, Spec
-from ascendgen.spec.names import Namespace, local_name, snake_case
+from ascendgen.spec.names import Namespace, function_name_problem, snake_case
 from ascendgen.spec.nodes import Node
 from ascendgen.spec.params import ParamReader
 from ascendgen.spec.report import Report
@@ -44,11 +45,16 @@ def parse_spec(data: str | bytes, path: str | os.PathLike[str] | None = None) ->
     return build_spec(node, None if path is None else Path(path), report)
 
 
-def build_spec(node: Node, path: Path | None, report: Report) -> Spec:
+def read_root(node: Node, report: Report) -> Item:
     root = SPEC.read(node, "the spec", report)
     if root is None:
         report.raise_errors()
     assert root is not None
+    return root
+
+
+def build_spec(node: Node, path: Path | None, report: Report) -> Spec:
+    root = read_root(node, report)
     spec = _assemble(root, path, report)
     check_consistency(spec, root, report)
     check_expressions(spec, report)
@@ -68,6 +74,7 @@ def _assemble(root: Item, path: Path | None, report: Report) -> Spec:
     tensors = [*signature.inputs.values(), *signature.outputs.values()]
     folder = Path() if path is None else path.parent
     compute, sources, reference = root.child("compute"), root.get("sources"), root.child("reference")
+    scope, formula = make_scope(signature, params), parse_compute(compute, report)
     return Spec(
         op=op,
         name=name,
@@ -91,19 +98,16 @@ def _assemble(root: Item, path: Path | None, report: Report) -> Spec:
         positions=MappingProxyType(
             {"op": root.position} | {key: item.key.position for key, item in root.value.items()}
         ),
-        scope=make_scope(signature, params),
-        formula=parse_compute(compute, report),
+        scope=scope,
+        formula=formula,
+        graphs=Graphs(scope, formula),
         keep=root.values("keep"),
     )
 
 
 def _name(root: Item, op: str, report: Report) -> str:
     name: str = root.get("name") or snake_case(op)
-    try:
-        if local_name(name) == "main":
-            raise Refusal("`main` is reserved in C++", "rename it")
-    except Refusal as refusal:
-        hint = refusal.hint if root.wrote("name") else f"add `name: {name}_op`"
+    if problem := function_name_problem(name):
         position = (root.child("name") or root.value["op"]).position
-        report.error(position, f"the entry function's name {refusal.message}", hint)
+        report.error(position, f"the entry function cannot be named so: {problem}", f"write `name: {name}_op`")
     return name

@@ -15,8 +15,10 @@ from typing import Any, Literal, NamedTuple
 from ascendgen.base.dtypes import DType
 from ascendgen.base.errors import Finding, Position
 from ascendgen.base.source import GENERATED, Source
+from ascendgen.formula.graph import Graph, Host, HostType
 from ascendgen.formula.scope import Scope, TensorType
 from ascendgen.formula.syntax import Formula
+from ascendgen.spec.graphs import Graphs
 
 Backend = Literal["ascendc", "pto"]
 Presence = Literal["required", "optional", "list"]
@@ -160,6 +162,14 @@ class Field(NamedTuple):
     value: Source | None = None
     position: Position = GENERATED
 
+    @property
+    def host_type(self) -> HostType:
+        if self.dtype is not None and self.dtype.is_float:
+            return "floats" if self.extents else "float"
+        if self.extents:
+            return "ints"
+        return "bool" if self.ctype == "bool" else "int"
+
 
 class Tiling(NamedTuple):
     """`style` says where the struct comes from.
@@ -244,6 +254,7 @@ class Spec(NamedTuple):
     positions: Mapping[str, Position]  # of the top-level keys that were written
     scope: Scope
     formula: Formula | None  # `compute`, parsed
+    graphs: Graphs
     keep: tuple[str, ...] = ()  # files of the operator's folder that are not to be generated
     warnings: tuple[Finding, ...] = ()
 
@@ -255,6 +266,15 @@ class Spec(NamedTuple):
     def tensors(self) -> tuple[Tensor, ...]:
         """Inputs, then outputs. A tensor that is updated in place is there twice."""
         return (*self.inputs.values(), *self.outputs.values())
+
+    def graph(
+        self,
+        dtypes: Mapping[str, DType],
+        params: Mapping[str, int] = _NOTHING,
+        decisions: Mapping[Host, bool] = _NOTHING,
+    ) -> Graph:
+        """`formula.trace.trace`, cached. Every graph of a spec is made of the nodes in `graphs.nodes`."""
+        return self.graphs.get(dtypes, params, decisions)
 
     def position(self, key: str = "op") -> Position:
         return self.positions.get(key) or self.positions["op"]

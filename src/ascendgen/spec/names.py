@@ -52,6 +52,14 @@ def local_name(text: str) -> str:
     return name
 
 
+def function_name_problem(name: str) -> str | None:
+    """Why the entry function cannot have this name."""
+    try:
+        return "`main` is reserved in C++" if local_name(name) == "main" else None
+    except Refusal as refusal:
+        return refusal.message
+
+
 class Declared(NamedTuple):
     role: str  # as in "an input"
     position: Position

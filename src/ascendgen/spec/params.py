@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
 
@@ -300,16 +300,18 @@ class ParamReader:
         return tuple(choices.values())
 
     def _require_choices(self, param: Param, choices: Mapping[int, Choice], groups: tuple[Group, ...]) -> None:
-        built: set[int] = set()
-        for group in groups:
-            built.update(group.numbers(param))
-            if param.name not in group.values:
-                break
-        for value in param.values:
-            if value.number in built and value.number not in choices:
+        for value in built_values(param, groups):
+            if value.number not in choices:
                 message = f"the value `{value}` of `{param.name}` has no entry in `choose`, so the host never picks it"
                 hint = f"add `{value}: <condition>` to `params.{param.name}.choose`, above any `else`"
                 self._report.error(value.position, message, hint)
+
+
+def built_values(param: Param, groups: Sequence[Group]) -> Sequence[Value]:
+    if not all(group.values.get(param.name) for group in groups):
+        return param.values
+    built = {number for group in groups for number in group.values[param.name]}
+    return [value for value in param.values if value.number in built]
 
 
 def _bit(text: str) -> int:

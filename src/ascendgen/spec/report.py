@@ -27,6 +27,13 @@ class Report:
         if len(self.errors) >= limits.FINDINGS:
             self.raise_errors()
 
+    def add_unless_doubtful(self, errors: Iterable[Finding]) -> None:
+        """Leaves out those that point at, or quote, a name whose declaration was refused."""
+        for finding in errors:
+            pointed = WORD.match(finding.position.text, finding.position.column - 1)
+            if self.doubtful.isdisjoint([*re.findall(r"`(\w+)`", finding.message), pointed[0] if pointed else ""]):
+                self.add([finding])
+
     def unknown(self, position: Position, what: str, word: str, known: Iterable[str]) -> None:
         """Reports a name that the spec does not declare, unless a refused part may have declared it."""
         if word not in self.doubtful:
