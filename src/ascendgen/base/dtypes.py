@@ -65,8 +65,12 @@ SPELLINGS = {
     for dtype in DTYPES.values()
     for spelling in (dtype.name, dtype.ctype, dtype.cann, f"DT_{dtype.cann}", f"C_DT_{dtype.cann}")
 } | {"fp16": FLOAT16, "fp32": FLOAT32, "fp64": FLOAT64, "f16": FLOAT16, "f32": FLOAT32, "bool_": BOOL}
+SPELLING_PREFIXES = ("ge::", "np.", "torch.")
 
 
 def find_dtype(spelling: str) -> DType | None:
     """The dtype that a NumPy or CANN user means by `spelling`, in any letter case."""
-    return SPELLINGS.get(spelling.lower().removeprefix("ge::").removeprefix("np.").removeprefix("torch."))
+    spelled = spelling.lower()
+    for prefix in SPELLING_PREFIXES:
+        spelled = spelled.removeprefix(prefix)
+    return SPELLINGS.get(spelled)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from ascendgen.base.errors import Position
 from ascendgen.base.source import Source
@@ -188,6 +188,47 @@ class Scalar(Form):
                 report.error(node.position, refusal.message, refusal.hint)
                 report.doubt(text)
         return None
+
+
+class Vocabulary(Generic[_T]):
+    """Converts a word, in any letter case and with or without `prefixes`. `meanings` has lower-case keys."""
+
+    def __init__(self, what: str, meanings: Mapping[str, _T], prefixes: tuple[str, ...] = ()) -> None:
+        self.what = what
+        self.meanings = meanings
+        self.prefixes = prefixes
+
+    @staticmethod
+    def of(what: str, words: Iterable[str], *prefixes: str) -> Vocabulary[str]:
+        return Vocabulary(what, {word.lower(): word for word in words}, prefixes)
+
+    @property
+    def choices(self) -> list[str]:
+        return list(dict.fromkeys(str(meaning) for meaning in self.meanings.values() if meaning))
+
+    def __call__(self, text: str) -> _T:
+        spelled = text.strip().lower()
+        for prefix in self.prefixes:
+            spelled = spelled.removeprefix(prefix)
+        if spelled not in self.meanings:
+            raise Refusal(f"unknown {self.what} {quoted(text)}", suggest(text, self.choices))
+        return self.meanings[spelled]
+
+
+class Word(Scalar):
+    """An editor offers the usual spellings, and accepts the others."""
+
+    def __init__(self, vocabulary: Vocabulary[Any]) -> None:
+        super().__init__(vocabulary.choices[0], vocabulary)
+        self._vocabulary = vocabulary
+
+    def schema(self, definitions: dict[str, Schema]) -> Schema:
+        vocabulary = self._vocabulary
+        prefixes = "".join(f"({re.escape(prefix)})?" for prefix in vocabulary.prefixes)
+        spellings = f"^{prefixes}({'|'.join(vocabulary.meanings)})$"
+        any_case = re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", spellings)
+        truths = [truth for truth in (True, False) if str(truth).lower() in vocabulary.meanings]
+        return {"anyOf": [{"enum": [*vocabulary.choices, *truths]}, {"type": "string", "pattern": any_case}]}
 
 
 class Raw(Form):

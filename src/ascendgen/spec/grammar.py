@@ -2,29 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import get_args
 
-from ascendgen.base.cann import FORMATS, KERNEL_TYPES, SOCS
-from ascendgen.base.dtypes import DTYPES
 from ascendgen.spec import scalars
-from ascendgen.spec.forms import Either, Form, Key, ListOf, Raw, Record, Scalar, Schema
+from ascendgen.spec.forms import Either, Form, Key, ListOf, Raw, Record, Scalar, Schema, Vocabulary, Word
 from ascendgen.spec.model import Backend, ParamKind
 from ascendgen.spec.typography import CPP
-
-
-def _word(words: Iterable[str], convert: Callable[[str], object]) -> Scalar:
-    """An editor offers `words`, and leaves their other spellings to the loader."""
-    choices = list(words)
-    return Scalar(choices[0], convert, {"anyOf": [{"enum": choices}, {"type": "string"}]})
-
-
-def _keyword(what: str, words: Iterable[str]) -> Scalar:
-    choices = list(words)
-    pattern = "|".join("".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in word) for word in choices)
-    schema = {"anyOf": [{"enum": choices}, {"type": "string", "pattern": f"^({pattern})$"}]}
-    return Scalar(choices[0], scalars.one_of(what, choices), schema)
 
 
 def _integer(example: str, low: int, high: int) -> Scalar:
@@ -50,9 +35,9 @@ def _some(member: Form, least: int = 0) -> ListOf:
 
 
 _BOOL = Scalar("true", scalars.boolean)
-_DTYPE = _word(DTYPES, scalars.dtype)
-_SOCS = _some(_keyword("chip", SOCS), least=1)
-_KERNEL_TYPE = _word(KERNEL_TYPES, scalars.kernel_type)
+_DTYPE = Word(scalars.dtype)
+_SOCS = _some(Word(scalars.soc), least=1)
+_KERNEL_TYPE = Word(scalars.kernel_type)
 _STRUCT = _name("MyTilingData", scalars.qualified_name)
 _CONDITION = Scalar("x.size > 0")
 _VALUE = Scalar("1")
@@ -63,7 +48,7 @@ _RANGES = Record("x: [0, 1]", others=ListOf(_VALUE, least=2, most=2))
 _DTYPE_GROUP = Record(
     "T: [float16, float32]",
     {"socs": Key(_SOCS, "The chips that take these dtypes.")},
-    others=_some(_word([*DTYPES, *FORMATS], scalars.dtype_or_format), least=1),
+    others=_some(Word(scalars.dtype_or_format), least=1),
 )
 
 _DECLARATION = Scalar("T[..., N]", schema={"type": "string"})
@@ -75,9 +60,9 @@ _TENSORS = Record(
             "{type: T, format: ND}",
             {
                 "type": Key(_DECLARATION, "[optional|list] DTYPE[SHAPE]", required=True),
-                "format": Key(_word(FORMATS, str.strip), "A format, or a format variable."),
+                "format": Key(_name("ND", str.strip), "A format, or a format variable."),
                 "value_depend": Key(
-                    Scalar("required", scalars.value_depend), "Whether the host reads its values: required or optional."
+                    Word(scalars.value_depend), "Whether the host reads its values: required or optional."
                 ),
             },
         ),
@@ -87,7 +72,7 @@ _TENSORS = Record(
 _PARAM = Record(
     "{values: [FAST, EXACT]}",
     {
-        "kind": Key(_keyword("kind", get_args(ParamKind)), "How the key stores it. Default: uint."),
+        "kind": Key(Word(Vocabulary.of("kind", get_args(ParamKind))), "How the key stores it. Default: uint."),
         "values": Key(
             Either(_some(_VALUE, least=1), Record("FAST: 1", others=_VALUE)),
             "Numbers and LO..HI ranges; names, numbered from 0; or a mapping of name to number. Order sets the keys.",
@@ -161,7 +146,7 @@ _TILING = Record(
         "file": Key(_path("my_op_tiling_data.h", _HEADER), "Where under op_kernel/ to generate `fields`."),
         "header": Key(_path("my_op_tiling_data.h", scalars.borrowed_header), "Your own header with the struct."),
         "style": Key(
-            _keyword("tiling style", ["host_macros", "manual"]),
+            Word(Vocabulary.of("tiling style", ["host_macros", "manual"])),
             "host_macros: the older GET_TILING_DATA form. manual: your C++ registers and fetches the data.",
         ),
         "blocks": Key(Scalar("soc.cores"), "Host expression: the number of cores to launch."),
@@ -201,7 +186,7 @@ SPEC = Record(
         "name": Key(_name("my_op"), "Stem of the files and name of the entry function. Default: `op` in snake case."),
         "doc": Key(Scalar("What it does.", language=None, may_be_blank=True), "Text for the file comments."),
         "socs": Key(_SOCS, "The chips to build for. Default: ascend910b and ascend950."),
-        "backend": Key(_keyword("backend", get_args(Backend)), "Default: ascendc."),
+        "backend": Key(Word(Vocabulary.of("backend", get_args(Backend))), "Default: ascendc."),
         "dtypes": Key(Either(_DTYPE_GROUP, ListOf(_DTYPE_GROUP, least=1)), "Variable to dtypes, or a list of groups."),
         "inputs": Key(_TENSORS, "Name to [optional|list] DTYPE[SHAPE], in order.", required=True),
         "outputs": Key(_TENSORS, "Name to [optional|list] DTYPE[SHAPE], in order.", required=True),

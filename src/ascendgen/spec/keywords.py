@@ -62,6 +62,8 @@ class _Converter:
         if depth > limits.DEPTH or self._items > limits.ITEMS:
             message = f"the spec passes the limit of {limits.DEPTH} levels or {limits.ITEMS:,} items"
             raise SpecError.at(Position(_PATH, text=where), message, "give large cases as `shapes`")
+        if isinstance(value, Source):
+            return _Located(value)
         if hasattr(value, "tolist") and not isinstance(value, type):
             value = value.tolist()
         content: list[Node] | dict[str, Pair]
@@ -76,7 +78,7 @@ class _Converter:
         elif value is None:
             return Node("null", "", File(_PATH, f"{where}: null"), (0, len(where) + 2), (0, len(where) + 6))
         else:
-            return _Located(value if isinstance(value, Source) else _scalar(_text(value, where), where))
+            return _Located(_scalar(_text(value, where), where))
         return Node(content, "", File(_PATH, where), (0, 0), (0, 0))
 
 
@@ -99,8 +101,6 @@ def _scalar(text: str, where: str) -> Source:
 
 
 def _text(value: object, where: str) -> str:
-    if isinstance(value, Source):
-        return value.text
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int) and value.bit_length() > 128:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from posixpath import normpath
 
 from ascendgen.base.cann import FORMATS, KERNEL_TYPES, SOCS
-from ascendgen.base.dtypes import DTYPES, DType, find_dtype
+from ascendgen.base.dtypes import SPELLING_PREFIXES, SPELLINGS, DType
 from ascendgen.spec import limits
-from ascendgen.spec.forms import Refusal
-from ascendgen.spec.report import quoted, suggest
+from ascendgen.spec.forms import Refusal, Vocabulary
+from ascendgen.spec.report import quoted
 
 INTEGER = r"[-+]?(?:0[xX][0-9a-fA-F]{1,16}|[0-9][0-9_]{0,30})"
 IDENTIFIER = r"[A-Za-z_][A-Za-z0-9_]*"
@@ -77,38 +77,16 @@ def op_type(text: str) -> str:
     return identifier(text)
 
 
-def dtype(text: str) -> DType:
-    found = find_dtype(text.strip())
-    if found is None:
-        raise Refusal(f"unknown dtype {quoted(text)}", suggest(text, DTYPES))
-    return found
-
-
-def one_of(what: str, words: Iterable[str], *prefixes: str) -> Callable[[str], str]:
-    """Takes any letter case, and the prefixes that the vendor's constants have."""
-    by_lower = {word.lower(): word for word in words}
-
-    def convert(text: str) -> str:
-        spelled = text.strip().lower()
-        for prefix in prefixes:
-            spelled = spelled.removeprefix(prefix.lower())
-        if spelled not in by_lower:
-            raise Refusal(f"unknown {what} {quoted(text)}", suggest(text, by_lower.values()))
-        return by_lower[spelled]
-
-    return convert
-
-
-soc = one_of("chip", SOCS)
-memory_format = one_of("format", FORMATS, "ge::", "C_FORMAT_", "FORMAT_")
-kernel_type = one_of("kernel type", KERNEL_TYPES, "KERNEL_TYPE_", "ASCENDC_TPL_")
-
-
-def dtype_or_format(text: str) -> DType | str:
-    try:
-        return find_dtype(text.strip()) or memory_format(text)
-    except Refusal:
-        return dtype(text)
+soc = Vocabulary.of("chip", SOCS)
+memory_format = Vocabulary.of("format", FORMATS, "ge::", "c_format_", "format_")
+kernel_type = Vocabulary.of("kernel type", KERNEL_TYPES, "kernel_type_", "ascendc_tpl_")
+dtype = Vocabulary("dtype", SPELLINGS, SPELLING_PREFIXES)
+dtype_or_format: Vocabulary[DType | str] = Vocabulary(
+    "dtype", {**SPELLINGS, **memory_format.meanings}, SPELLING_PREFIXES + memory_format.prefixes[1:]
+)
+value_depend = Vocabulary(
+    "value_depend", {"required": "required", "optional": "optional", "true": "required", "false": ""}
+)
 
 
 def cpp(text: str) -> str:
@@ -167,10 +145,3 @@ def tolerance(text: str) -> float:
     if not 0 <= threshold < float("inf"):
         raise Refusal(f"{quoted(text)} is not a tolerance", "write a finite number that is not negative")
     return threshold
-
-
-def value_depend(text: str) -> str | None:
-    truth = _TRUTHS.get(text.strip().lower())
-    if truth is None:
-        return one_of("value_depend", ["required", "optional"])(text)
-    return "required" if truth else None

@@ -204,7 +204,7 @@ class _TensorReader:
             return tensor
         if output and (depend := item.child("value_depend")):
             self._report.error(depend.key.position, "`value_depend` applies only to inputs", "remove it")
-        return tensor._replace(format=self._format(item.child("format")), value_depend=item.get("value_depend"))
+        return tensor._replace(format=self._format(item.child("format")), value_depend=item.get("value_depend") or None)
 
     def _type(self, item: Item | None, output: bool) -> TensorType | None:
         try:

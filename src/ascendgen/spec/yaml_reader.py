@@ -17,6 +17,7 @@ from ascendgen.spec.typography import find_look_alike
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _HARMLESS_TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map"))}
+_TOO_DEEP = (f"this is nested deeper than the limit of {limits.DEPTH} levels", "flatten it")
 QUOTE_HINT = "put the whole value in quotes"
 
 
@@ -147,7 +148,7 @@ class _Composer:
         if depth > self._deepest:
             self._deepest = depth
         if depth > limits.DEPTH:
-            raise SpecError.at(node.position, f"this is nested deeper than the limit of {limits.DEPTH}", "flatten it")
+            raise SpecError.at(node.position, *_TOO_DEEP)
         if self._items > limits.ITEMS or self._characters > limits.CHARACTERS:
             limit = f"{limits.ITEMS:,} items" if self._items > limits.ITEMS else f"{limits.CHARACTERS:,} characters"
             message = f"with its aliases expanded, the spec passes the limit of {limit}"
@@ -159,6 +160,8 @@ class _Composer:
         for key, value in zip(children[::2], children[1::2], strict=True):
             if not isinstance(key.content, str):
                 self._report.error(key.position, "YAML reads this as a key, and a key must be a name", QUOTE_HINT)
+            elif key.content[:1].isspace() and (slip := find_look_alike(key.source)):
+                raise SpecError([slip])  # YAML did not take it for an indent, so the structure is not the author's
             elif key.content == "<<" and (bases := _merged_mappings(value)):
                 for base in bases:
                     merged |= {name: pair for name, pair in base.items() if name not in merged}
@@ -193,6 +196,8 @@ def _explain_bytes(error: Any, data: str | bytes, path: str) -> Finding:
 def _explain_syntax(error: Any, file: File) -> Finding:
     """Names the cause of a syntax error, which is often on a line before the one where the parser gave up."""
     position = file.position(error.problem_mark.line, error.problem_mark.column)
+    if "nesting depth" in error.problem:  # libyaml reads ahead, and may reach its own limit first
+        return Finding(position, *_TOO_DEEP)
     last = position.line - 1
     previous = next((n for n in range(last - 1, -1, -1) if file.lines[n].partition("#")[0].strip()), last)
     for line in (last, previous, (error.context_mark or error.problem_mark).line):
