@@ -1,0 +1,1 @@
+"""Reads C++ as the operator's build would: finds headers, preprocesses, parses and folds constants."""
