@@ -20,6 +20,7 @@ INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 INT32_MAX = 2**31 - 1
 MAX_SIZE = 2**56  # of any tensor or extent, which leaves room for plain 64-bit arithmetic on them
 MAX_LENGTH = 4 * MAX_RANK  # of any tuple
+MAX_OUTPUT_RANK = 25  # what gert::Shape holds
 
 LEAVES = frozenset({"attr", "extent", "run", "param", "field", "dtype", "shape", "absent", "soc"})
 Leaves = Mapping[tuple[str, str], Any]

@@ -1,0 +1,240 @@
+"""Prints Host nodes as C++ statements and expressions, naming each shared value once."""
+
+from __future__ import annotations
+
+from collections import ChainMap, Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from ascendgen.base.errors import SpecError
+from ascendgen.base.source import GENERATED
+from ascendgen.emit import cpp
+from ascendgen.emit import host_spelling as spelling
+from ascendgen.emit.host_spelling import CHOICE, CTYPES, LOGICAL, Code
+from ascendgen.formula import host
+from ascendgen.formula.bounds import may_fail
+from ascendgen.formula.graph import Host, Nodes, walk
+from ascendgen.spec.forms import Refusal
+from ascendgen.spec.names import local_name
+
+MAX_LOCALS = 5_000
+INDENT = "    "
+
+_LAZY = ("select", "and", "or")
+_TAKEN = {
+    *("host", "context", "member", "ops", "optiling", "linux", "unix", "stdin", "stdout", "stderr"),
+    *("Dims", "Reals", "Known", "Minimum", "Maximum", "SameText", "Contains", "BroadcastsTo", "FitsWithin", "Saturate"),
+    *("ToFloat32", "ToFloat16", "ToBfloat16", "kUnknown", "kOpen", "kNone", "kInfinity", "kNan", "HostMath"),
+}
+_DEFAULT_NAMES = {"ints": "shape", "floats": "numbers", "axes": "axes", "bool": "holds", "str": "text", "int": "count"}
+
+
+class _Local:
+    """A declaration, which becomes a bare evaluation if nothing reads it."""
+
+    def __init__(self, ctype: str, name: str, value: Code | None) -> None:
+        self.ctype = ctype
+        self.name = name
+        self.value = value
+        self.read = False
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return f"{'' if self.read else '[[maybe_unused]] '}{self.ctype} {self.name}{{}};"
+        if self.read:
+            declared = f"{self.ctype} const" if self.ctype.endswith("*") else f"const {self.ctype}"
+            return f"{declared} {self.name} = {self.value.text};"
+        is_call = self.value.binding == spelling.ATOM and self.value.text.endswith(")")
+        return f"{self.value.text};" if is_call and self.value.text[:5] == "host." else f"(void)({self.value.text});"
+
+
+_Lines = list[tuple[int, "str | _Local"]]
+
+
+class HostPrinter:
+    def __init__(self, nodes: Nodes, reserved: Iterable[str] = ()) -> None:
+        self.nodes = nodes
+        self._lines: _Lines = []
+        self._depth = 0
+        self._known: ChainMap[Host, Code | _Local] = ChainMap()
+        self._checked: ChainMap[Host, None] = ChainMap()
+        self._taken = {*_TAKEN, *reserved}
+        self._shared: set[Host] = set()
+        self._strict: dict[Host, frozenset[Host]] = {}
+
+    @property
+    def lines(self) -> list[str]:
+        return [f"{INDENT * depth}{line}".rstrip() for depth, line in self._lines]
+
+    def line(self, text: str = "") -> None:
+        self._lines.append((self._depth, text))
+
+    @contextmanager
+    def block(self, heading: str) -> Iterator[None]:
+        """`heading { ... }`. A heading that starts with `else` joins the block before it."""
+        if heading.startswith("else"):
+            self._lines.pop()
+            heading = f"}} {heading}"
+        self.line(f"{heading} {{".lstrip())
+        self._depth += 1
+        with self._scope():
+            yield
+        self._depth -= 1
+        self.line("}")
+
+    def name(self, wanted: str, fallback: str = "value") -> str:
+        """A C++ name like `wanted` that nothing else in the function has."""
+        try:
+            stem = local_name(wanted)
+        except Refusal:
+            stem = fallback
+        name, count = stem, 1
+        while name in self._taken:
+            count += 1
+            name = f"{stem}{count}"
+        self._taken.add(name)
+        return name
+
+    def define(self, node: Host, text: str) -> None:
+        """From here to the end of the block, `node` is `text`, which must need no brackets."""
+        self._known[node] = Code(text)
+
+    def expression(self, node: Host) -> str:
+        """C++ for `node`, after appending the locals that it needs."""
+        self._note_shared(node)
+        return self._region(node).text
+
+    def operand(self, node: Host) -> str:
+        """As `expression`, in brackets unless it needs none anywhere."""
+        self._note_shared(node)
+        return self._region(node).within(spelling.ATOM)
+
+    def check(self, node: Host) -> None:
+        """Appends what evaluates the parts of `node` that can fail."""
+        self._note_shared(node)
+        self._check(node)
+
+    @contextmanager
+    def _scope(self) -> Iterator[None]:
+        self._known, self._checked = self._known.new_child(), self._checked.new_child()
+        yield
+        self._known, self._checked = self._known.parents, self._checked.parents
+
+    def _note_shared(self, root: Host) -> None:
+        uses = Counter(arg for node in walk([root]) if node.op != "checks" for arg in node.args)
+        self._shared.update(node for node, count in uses.items() if count > 1)
+
+    def _check(self, node: Host) -> None:
+        if node in self._known or node in self._checked:
+            return
+        self._checked[node] = None
+        if node.op in _LAZY:
+            self._check_lazy(node)
+        elif self.can_fail(node):
+            self._name_parts(node)
+            if node not in self._known:
+                self._declare(node, self._code(node))
+        else:
+            for arg in node.args:
+                self._check(arg)
+
+    def can_fail(self, node: Host) -> bool:
+        return may_fail(node)
+
+    def _check_lazy(self, node: Host) -> None:
+        condition, *arms = self._arms(node)
+        pending = [any(self.can_fail(each) and each not in self._known for each in walk([arm])) for arm in arms]
+        if not any(pending):
+            self._check(condition)
+        elif node.type != "bool":
+            self._declare(node, self._region(node))
+        else:
+            test = self._region(condition)
+            headings = [f"if ({test.text})", "else" if pending[0] else f"if ({spelling.negation(test).text})"]
+            for heading, arm, needed in zip(headings, arms, pending, strict=True):
+                if needed:
+                    with self.block(heading):
+                        self._check(arm)
+
+    def _arms(self, node: Host) -> tuple[Host, ...]:
+        if node.op == "select":
+            return node.args
+        first, second = node.args
+        decided = host.const(self.nodes, node.op == "or")
+        return (first, decided, second) if node.op == "or" else (first, second, decided)
+
+    def _always_evaluated(self, node: Host) -> frozenset[Host]:
+        if node not in self._strict:
+            parts = [self._always_evaluated(arg) for arg in (self._arms(node) if node.op in _LAZY else node.args)]
+            if node.op in _LAZY:
+                parts = [parts[0], parts[1] & parts[2]]
+            self._strict[node] = frozenset([node]).union(*parts)
+        return self._strict[node]
+
+    def _region(self, root: Host) -> Code:
+        self._name_parts(root)
+        return self._code(root)
+
+    def _name_parts(self, root: Host) -> None:
+        """Declares what deserves a name and is sure to be evaluated, so that no arm has to repeat it."""
+        if root in self._known:
+            return
+        for node in sorted(self._always_evaluated(root), key=lambda node: (node.depth, node.serial)):
+            trivial = not node.args or (node.op in ("len", "float", "not") and not node.args[0].args)
+            if node not in self._known and not trivial and (node in self._shared or node in self.nodes.names):
+                self._declare(node, self._code(node))
+
+    def _declare(self, node: Host, value: Code | None) -> _Local:
+        known = self._known.get(node)
+        if isinstance(known, _Local):
+            return known
+        if len(self._taken) > MAX_LOCALS:
+            position = self.nodes.origins[node].position if node in self.nodes.origins else GENERATED
+            raise SpecError.at(position, f"the host code needs more than {MAX_LOCALS:,} values", "simplify it")
+        fallback = _DEFAULT_NAMES.get(node.type, "value")
+        wanted = self.nodes.names.get(node) or (cpp.lower_camel(node.op) if node.op in ("size", "axis") else fallback)
+        local = _Local(CTYPES[node.type], self.name(wanted, fallback), value)
+        self._lines.append((self._depth, local))
+        self._known[node] = local
+        return local
+
+    def _code(self, node: Host) -> Code:
+        known = self._known.get(node)
+        if isinstance(known, _Local):
+            known.read = True
+            return Code(known.name)
+        if known is not None:
+            return known
+        if node.op in ("const", "symbol"):
+            return spelling.literal(host.constant(node))
+        if node.op in _LAZY:
+            return self._lazy(node)
+        return self.spell(node, [self._code(arg) for arg in node.args])
+
+    def spell(self, node: Host, operands: list[Code]) -> Code:
+        return spelling.spell(node, operands)
+
+    def _lazy(self, node: Host) -> Code:
+        condition, *arms = self._arms(node)
+        test = self._code(condition)
+        (true_lines, if_true), (false_lines, if_false) = (self._aside(arm) for arm in arms)
+        if not true_lines and not false_lines:
+            if node.op != "select":
+                return spelling.infix(node.op, test, if_true if node.op == "and" else if_false)
+            return Code(f"{test.within(LOGICAL)} ? {if_true.within(LOGICAL)} : {if_false.text}", CHOICE)
+        local = self._declare(node, None)
+        for heading, lines, value in ((f"if ({test.text})", true_lines, if_true), ("else", false_lines, if_false)):
+            with self.block(heading):
+                self._lines += lines
+                self.line(f"{local.name} = {value.text};")
+        return self._code(node)
+
+    def _aside(self, arm: Host) -> tuple[_Lines, Code]:
+        """An arm's statements, which are not appended yet, and its value."""
+        outer, self._lines = self._lines, []
+        self._depth += 1
+        with self._scope():
+            value = self._region(arm)
+        self._depth -= 1
+        lines, self._lines = self._lines, outer
+        return lines, value
