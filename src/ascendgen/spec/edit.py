@@ -49,7 +49,9 @@ def with_dtype(data: bytes, path: str, dtype: DType, variable: str | None = None
 
 
 def _variable(root: Item, groups: list[Item], dtype: DType, wanted: str | None) -> str:
-    lists = [(name, item) for group in groups for name, item in group.value.items() if name != "socs"]
+    lists: list[tuple[str, Item]] = [
+        (name, item) for group in groups for name, item in group.value.items() if name != "socs"
+    ]
     names = list(dict.fromkeys(name for name, item in lists if isinstance(item.value[0].value, DType)))
     if not names:
         hint = "declare one, as in `dtypes: {T: [float32]}`, and use it in the tensors' declarations"

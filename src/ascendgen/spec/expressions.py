@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import cast
 
 from ascendgen.base.dtypes import find_dtype
 from ascendgen.base.errors import SpecError
@@ -35,7 +36,9 @@ def make_scope(signature: Signature, params: ParamReader) -> scope.Scope:
         inputs={name: tensor.type for name, tensor in signature.inputs.items()},
         outputs={name: tensor.type for name, tensor in signature.outputs.items()},
         attrs={
-            name: scope.Attr(_HOST_TYPES.get(attr.type, "none"), attr.length, attr.default)
+            name: scope.Attr(
+                _HOST_TYPES.get(attr.type, "none"), attr.length, cast(scope.AttrValue | None, attr.default)
+            )
             for name, attr in signature.attrs.items()
         },
         dtype_variables=tuple(signature.dtypes),

@@ -9,6 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from ascendgen.base.errors import Position
 from ascendgen.base.source import Source
+from ascendgen.spec import limits
 from ascendgen.spec.nodes import Node, Pair
 from ascendgen.spec.report import Report, closest, quoted, suggest
 from ascendgen.spec.typography import SCRIPT, find_look_alike
@@ -17,7 +18,7 @@ from ascendgen.spec.yaml_reader import QUOTE_HINT
 Schema = dict[str, Any]
 ANY_SCALAR: Schema = {"type": ["string", "number", "boolean"]}  # an editor's parser types what we read as text
 _T = TypeVar("_T")
-_KINDS = {str: "a single value", list: "a list", dict: "a mapping"}
+_KINDS: dict[type, str] = {str: "a single value", list: "a list", dict: "a mapping"}
 
 
 class Item:
@@ -164,18 +165,22 @@ class Scalar(Form):
         schema: Schema = ANY_SCALAR,
         language: str | None = SCRIPT,
         may_be_blank: bool = False,
+        longest: int = limits.SCALAR_LENGTH,
     ) -> None:
         self.example = example
         self._convert = convert
         self._schema = schema
         self._language = language
         self._may_be_blank = may_be_blank
+        self._longest = longest
 
     def schema(self, definitions: dict[str, Schema]) -> Schema:
         return self._schema
 
     def _read(self, node: Node, label: str, report: Report) -> Item | None:
         text = node.text
+        if len(text) > self._longest:
+            report.stop(node.position, f"{label} passes the limit of {self._longest:,} characters", "split it up")
         if self._language and not text.isascii() and (slip := find_look_alike(node.source, self._language)):
             report.add([slip])
             report.doubt(text)
@@ -286,11 +291,17 @@ class Record(Form):
     kinds = (dict,)
 
     def __init__(
-        self, example: str, keys: Mapping[str, Key] | None = None, others: Form | None = None, title: str = ""
+        self,
+        example: str,
+        keys: Mapping[str, Key] | None = None,
+        others: Form | None = None,
+        title: str = "",
+        most: int = limits.DECLARATIONS,
     ) -> None:
         self.example = example
         self.keys = dict(keys or {})
         self._others = others
+        self._most = most
         self._title = title  # a record that contains itself needs one
 
     def schema(self, definitions: dict[str, Schema]) -> Schema:
@@ -314,6 +325,8 @@ class Record(Form):
 
     def _read(self, node: Node, label: str, report: Report) -> Item:
         assert isinstance(node.content, dict)
+        if self._others and len(node.content) > self._most:
+            report.stop(node.position, f"{label} passes the limit of {self._most:,} entries", "keep only those in use")
         record = Item({}, node)
         record.written = accounted = set(node.content)
         for name, pair in node.content.items():

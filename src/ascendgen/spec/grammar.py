@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import get_args
 
-from ascendgen.spec import scalars
+from ascendgen.spec import limits, scalars
 from ascendgen.spec.forms import Either, Form, Key, ListOf, Raw, Record, Scalar, Schema, Vocabulary, Word
 from ascendgen.spec.model import Backend, ParamKind
 from ascendgen.spec.typography import CPP
@@ -23,7 +23,7 @@ def _name(example: str, convert: Callable[[str], str] = scalars.identifier) -> S
 
 
 def _cpp(example: str, may_be_blank: bool = True) -> Scalar:
-    return Scalar(example, scalars.cpp, language=CPP, may_be_blank=may_be_blank)
+    return Scalar(example, scalars.cpp, language=CPP, may_be_blank=may_be_blank, longest=limits.FILE_BYTES)
 
 
 def _path(example: str, convert: Callable[[str], object], language: str | None = CPP) -> Scalar:
@@ -74,14 +74,17 @@ _PARAM = Record(
     {
         "kind": Key(Word(Vocabulary.of("kind", get_args(ParamKind))), "How the key stores it. Default: uint."),
         "values": Key(
-            Either(_some(_VALUE, least=1), Record("FAST: 1", others=_VALUE)),
+            Either(_some(_VALUE, least=1), Record("FAST: 1", others=_VALUE, most=limits.NAMED_ITEMS)),
             "Numbers and LO..HI ranges; names, numbered from 0; or a mapping of name to number. Order sets the keys.",
         ),
         "bits": Key(_integer("8", 1, 64), "Width in the key. Default: 8."),
         "ctype": Key(_cpp("uint32_t", may_be_blank=False), "Type in the template. Default: uint32_t."),
         "of": Key(_name("T"), "The dtype variable whose dtypes it numbers."),
         "tensor": Key(_name("x"), "The tensor that a format, or a datatype that is no dtype variable, is bound to."),
-        "choose": Key(Record("FAST: else", others=_CONDITION), "Value to host expression, in order; `else` is last."),
+        "choose": Key(
+            Record("FAST: else", others=_CONDITION, most=limits.NAMED_ITEMS),
+            "Value to host expression, in order; `else` is last.",
+        ),
     },
 )
 
@@ -142,7 +145,10 @@ _TILING = Record(
     "fields: {size: int64 = x.size}",
     {
         "struct": Key(_STRUCT, "The struct's name. Default: <Op>TilingData."),
-        "fields": Key(Record("size: int64", others=Scalar("int64 = x.size")), "TYPE, or TYPE = host expression."),
+        "fields": Key(
+            Record("size: int64", others=Scalar("int64 = x.size"), most=limits.NAMED_ITEMS),
+            "TYPE, or TYPE = host expression.",
+        ),
         "file": Key(_path("my_op_tiling_data.h", _HEADER), "Where under op_kernel/ to generate `fields`."),
         "header": Key(_path("my_op_tiling_data.h", scalars.borrowed_header), "Your own header with the struct."),
         "style": Key(
@@ -184,7 +190,10 @@ SPEC = Record(
             required=True,
         ),
         "name": Key(_name("my_op"), "Stem of the files and name of the entry function. Default: `op` in snake case."),
-        "doc": Key(Scalar("What it does.", language=None, may_be_blank=True), "Text for the file comments."),
+        "doc": Key(
+            Scalar("What it does.", language=None, may_be_blank=True, longest=limits.FILE_BYTES),
+            "Text for the file comments.",
+        ),
         "socs": Key(_SOCS, "The chips to build for. Default: ascend910b and ascend950."),
         "backend": Key(Word(Vocabulary.of("backend", get_args(Backend))), "Default: ascendc."),
         "dtypes": Key(Either(_DTYPE_GROUP, ListOf(_DTYPE_GROUP, least=1)), "Variable to dtypes, or a list of groups."),
@@ -197,7 +206,7 @@ SPEC = Record(
         "require": Key(_some(_CONDITION), "Host expressions that must hold."),
         "params": Key(Record("MODE: {values: [0, 1]}", others=_PARAM), "Template parameters, in key order."),
         "select": Key(ListOf(GROUP, least=1), "Groups of parameter values that are built. Default: all."),
-        "compute": Key(Scalar("y = x + 1"), "The formula, in NumPy."),
+        "compute": Key(Scalar("y = x + 1", longest=limits.FILE_BYTES), "The formula, in NumPy."),
         "entry": Key(_ENTRY, "The entry point of a hand-written kernel."),
         "dispatch": Key(ListOf(_RULE, least=1), "Rules that pick a hand-written kernel, tried in order."),
         "tiling": Key(_TILING, "The tiling data of a hand-written kernel."),

@@ -8,7 +8,7 @@ from ascendgen.base.dtypes import DType
 from ascendgen.formula.graph import Graph, Host, Nodes
 from ascendgen.formula.scope import Scope
 from ascendgen.formula.syntax import Formula
-from ascendgen.formula.trace import trace, trace_all
+from ascendgen.formula.trace import Trace, trace, trace_all
 
 _ByValues = dict[tuple[int | None, ...], Graph]
 
@@ -18,6 +18,7 @@ class Graphs:
 
     def __init__(self, scope: Scope, formula: Formula | None) -> None:
         self.nodes = Nodes()
+        self.traces: list[Trace] = []  # of every combination of dtypes and every mode
         self._scope = scope
         self._formula = formula
         self._traced: dict[Hashable, dict[tuple[str, ...], _ByValues]] = {}
@@ -25,7 +26,8 @@ class Graphs:
     def trace_all(self, combinations: Sequence[Mapping[str, DType]], values: Mapping[str, Sequence[int]]) -> None:
         """Raises SpecError."""
         assert self._formula is not None
-        for dtypes, params, graph in trace_all(self._scope, self._formula, combinations, values, self.nodes):
+        self.traces = trace_all(self._scope, self._formula, combinations, values, self.nodes)
+        for dtypes, params, graph in self.traces:
             self._remember(self._family(dtypes, {}), params, graph)
 
     def get(self, dtypes: Mapping[str, DType], params: Mapping[str, int], decisions: Mapping[Host, bool]) -> Graph:

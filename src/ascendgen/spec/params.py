@@ -9,7 +9,6 @@ from types import MappingProxyType
 
 from ascendgen.base.cann import FORMATS, KERNEL_TYPES
 from ascendgen.base.dtypes import DType, find_dtype
-from ascendgen.base.errors import SpecError
 from ascendgen.spec import limits, scalars
 from ascendgen.spec.forms import Item, Refusal, convert
 from ascendgen.spec.grammar import GROUP, INSTANCE
@@ -218,8 +217,7 @@ class ParamReader:
         self._listed += high - low + 1
         if high - low >= limits.PARAM_VALUES or self._listed > limits.LISTED_VALUES:
             limit = f"{limits.PARAM_VALUES:,} values for a parameter, or {limits.LISTED_VALUES:,} in the whole spec"
-            self._report.error(item.position, f"this passes the limit of {limit}", "list only the values in use")
-            raise SpecError(self._report.errors)
+            self._report.stop(item.position, f"this passes the limit of {limit}", "list only the values in use")
         return range(low, high + 1)
 
     def _distinct(self, param: Param, values: Iterable[Value]) -> Iterator[Value]:
@@ -233,8 +231,7 @@ class ParamReader:
                 )
             elif len(seen) >= limits.PARAM_VALUES * (2 if label else 1):
                 message = f"`{param.name}` passes the limit of {limits.PARAM_VALUES:,} values"
-                self._report.error(value.position, message, "list only the values in use")
-                return
+                self._report.stop(value.position, message, "list only the values in use")
             else:
                 seen.update((value.number, label or value.number))
                 yield value

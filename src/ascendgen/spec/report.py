@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import islice
+from typing import NoReturn
 
 from ascendgen.base.errors import Finding, Position, SpecError
 from ascendgen.spec import limits
@@ -21,6 +23,10 @@ class Report:
 
     def error(self, position: Position, message: str, hint: str) -> None:
         self.add([Finding(position, message, hint)])
+
+    def stop(self, position: Position, message: str, hint: str) -> NoReturn:
+        """For an error after which reading on would be slow or meaningless."""
+        raise SpecError(sorted([*self.errors, Finding(position, message, hint)]))
 
     def add(self, errors: Iterable[Finding]) -> None:
         self.errors.extend(errors)
@@ -44,7 +50,7 @@ class Report:
 
     def raise_errors(self) -> None:
         if self.errors:
-            raise SpecError(sorted(self.errors, key=lambda finding: finding.position))
+            raise SpecError(sorted(self.errors))
 
 
 def quoted(text: str) -> str:
@@ -60,7 +66,6 @@ def listed(words: Iterable[object]) -> str:
 
 def closest(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches  # only a faulty spec pays for the import
-    from itertools import islice
 
     by_lower = {name.lower(): name for name in islice(known, 200)}
     matches = get_close_matches(word[: limits.NAME_LENGTH].lower(), by_lower, n=1)

@@ -39,6 +39,7 @@ class _Group(NamedTuple):
 
 def read_signature(root: Item, names: Namespace, report: Report) -> Signature:
     socs = _distinct(root.items("socs"), report) or DEFAULT_SOCS
+    _limit_combinations(root, report)
     groups = [_group(item, socs, root, report) for item in dtype_groups(root)]
     variables = _variables(groups, names, report)
     dtypes = {name: _dtypes_among(options) for name, options in variables.items() if isinstance(options[0], DType)}
@@ -46,7 +47,7 @@ def read_signature(root: Item, names: Namespace, report: Report) -> Signature:
     inputs = tensors.read("inputs", {})
     outputs = tensors.read("outputs", inputs)
     tensors.declare_extents(inputs)
-    combinations = _combinations(groups, variables, report) or (Combination(MappingProxyType({}), socs, root.position),)
+    combinations = _combinations(groups, variables) or (Combination(MappingProxyType({}), socs, root.position),)
     for soc in socs:
         if root.intact("dtypes") and not report.errors and all(soc not in each.socs for each in combinations):
             hint = f"give it a group, or list only the others under `socs`: {listed(socs)}"
@@ -60,6 +61,15 @@ def dtype_groups(root: Item) -> list[Item]:
     if given is None:
         return []
     return list(given.value) if isinstance(given.value, list) else [given]
+
+
+def _limit_combinations(root: Item, report: Report) -> None:
+    count = 0
+    for group in dtype_groups(root):
+        count += prod(len(child.value) or 1 for name, child in group.value.items() if name != "socs")
+        if count > limits.COMBINATIONS:
+            message = f"`dtypes` passes the limit of {limits.COMBINATIONS:,} combinations"
+            report.stop(group.position, message, "write a list of groups, with only the combinations in use")
 
 
 def _dtypes_among(options: tuple[DType | str, ...]) -> tuple[DType, ...]:
@@ -110,20 +120,12 @@ def _variables(groups: list[_Group], names: Namespace, report: Report) -> dict[s
     return {name: tuple(options) for name, options in variables.items()}
 
 
-def _combinations(
-    groups: list[_Group], variables: Mapping[str, tuple[DType | str, ...]], report: Report
-) -> tuple[Combination, ...]:
+def _combinations(groups: list[_Group], variables: Mapping[str, tuple[DType | str, ...]]) -> tuple[Combination, ...]:
     """One that several groups have is built for the chips of all of them."""
     found: dict[tuple[DType | str, ...], Combination] = {}
-    count = 0
     for group in groups:
         columns = [group.options.get(name, options[:1]) for name, options in variables.items()]
-        count += prod(map(len, columns))
         position = group.item.position
-        if count > limits.COMBINATIONS:
-            message = f"`dtypes` passes the limit of {limits.COMBINATIONS:,} combinations"
-            report.error(position, message, "write a list of groups, with only the combinations in use")
-            report.raise_errors()
         for choice in product(*columns):
             if earlier := found.get(choice):
                 found[choice] = earlier._replace(socs=tuple(dict.fromkeys(earlier.socs + group.socs)))
@@ -165,12 +167,7 @@ class _TensorReader:
                     self._names.declare(axis, "an extent", tensor.type.position)
 
     def _tensors(self, key: str, inputs: Mapping[str, Tensor]) -> Iterator[Tensor]:
-        entries = self._root.entries(key)
-        if len(entries) > limits.TENSORS:
-            message = f"`{key}` passes the limit of {limits.TENSORS} tensors"
-            self._report.error(self._root.value[key].key.position, message, "pass like tensors as one `list`")
-            self._report.raise_errors()
-        for name, item in entries.items():
+        for name, item in self._root.entries(key).items():
             if name in inputs or self._declare(name, f"an {key[:-1]}", item.key.position):
                 tensor = self._tensor(name, item, key == "outputs")
                 if name in inputs:

@@ -27,16 +27,16 @@ _ASCII_FOR = {
     "\N{ZERO WIDTH NO-BREAK SPACE}": "",
 }
 _LOOK_ALIKE = rf"[{''.join(_ASCII_FOR)}\uff01-\uff5e\u3000\u00a0\u202f\u2026]"
-_STRING = r"""  "(?:\\.|[^"\\\n])*"  |  '(?:\\.|[^'\\\n])*'  """
+_STRING = r"""  "(?:\\.|[^"\\\n])*"?  |  '(?:\\.|[^'\\\n])*'?  """
 SCRIPT = rf"(?x) \#.* | {_STRING} | ({_LOOK_ALIKE})"  # YAML and formulas
-CPP = rf"(?x) //.* | /\*(?s:.*?)(?:\*/|\Z) | ^\s*\#\s*error.* | {_STRING} | ({_LOOK_ALIKE})"
+CPP = rf"(?x) //.* | /\*(?s:.*?)(?:\*/|\Z) | \#[ ]*error.* | {_STRING} | ({_LOOK_ALIKE})"
 
 
 def find_look_alike(source: Source, language: str = SCRIPT) -> Finding | None:
     """The first one that is outside comments and strings."""
     if source.text.isascii():
         return None
-    match = next((match for match in re.finditer(language, source.text, re.MULTILINE) if match[1]), None)
+    match = next((match for match in re.finditer(language, source.text) if match[1]), None)
     if match is None:
         return None
     character = match[1]

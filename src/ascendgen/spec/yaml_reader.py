@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import yaml
@@ -17,6 +18,7 @@ from ascendgen.spec.typography import find_look_alike
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _HARMLESS_TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map"))}
+_ENDS = (yaml.SequenceEndEvent, yaml.MappingEndEvent)
 _TOO_DEEP = (f"this is nested deeper than the limit of {limits.DEPTH} levels", "flatten it")
 QUOTE_HINT = "put the whole value in quotes"
 
@@ -75,7 +77,7 @@ class _Composer:
     def __init__(self, file: File, report: Report) -> None:
         self._file = file
         self._report = report
-        self._next_event = _Parser(file.text).get_event
+        self._next_event: Callable[[], Any] = _Parser(file.text).get_event
         self._anchors: dict[str, _Anchor] = {}
         self._unused: dict[str, Node] = {}
         self._items = self._characters = self._deepest = 0
@@ -100,7 +102,7 @@ class _Composer:
         start = (event.start_mark.line, event.start_mark.column)
         node = Node("", "", self._file, start, (event.end_mark.line, event.end_mark.column))
         if type(event) is yaml.AliasEvent:
-            return self._alias(event.anchor, node, depth)
+            return self._alias(str(event.anchor), node, depth)
         if event.tag not in _HARMLESS_TAGS:
             self._report.error(
                 node.position, f"YAML reads {quoted(event.tag)} as a tag, and specs have none", QUOTE_HINT
@@ -126,8 +128,10 @@ class _Composer:
             return
         self._grow(node, 1, 0, depth)
         children = []
-        while not isinstance(inner := self._next_event(), yaml.CollectionEndEvent):
+        inner = self._next_event()
+        while type(inner) not in _ENDS:
             children.append(self._node(inner, depth + 1))
+            inner = self._next_event()
         node.content = children if type(event) is yaml.SequenceStartEvent else self._pairs(children)
         node.style = "[" if event.flow_style else ""
         node.end = (inner.end_mark.line, inner.end_mark.column)
