@@ -57,6 +57,8 @@ GENERATED_SLIPS = [
     ("expect: {y:", "expect: {z:", "z:", "unknown output"),
     ("    expect:", "    attrs: {p: high}\n    expect:", "high", "not a number"),
     ("    expect:", "    dtypes: {T: int8}\n    expect:", "int8", "never int8"),
+    ("    expect:", "    dtypes: int8\n    expect:", "int8", "never int8"),
+    ("float16]\ninputs:", "float16]\n  B: [float32]\ninputs:\n  b: optional B", "B", "must be in the key"),
     # Half-done edits of a mode.
     ("[ONE, ANY]", "[ONE, ANY, ZERO]", "ZERO", "no entry in `choose`"),
     ("      ANY: else", "      ZERO: p == 0\n      ANY: else", "ZERO", "params.MODE.values"),
@@ -104,6 +106,7 @@ HAND_WRITTEN_SLIPS = [
     ("includes: [scale.h]", "key_header: scale_tiling_data.h", "key_header", "both be written"),
     ("includes: [scale.h]", "args: [a]", "[a]", "2 tensors"),
     ("includes: [scale.h]", "args: [a, tiling]", "tiling", "generated code"),
+    ("includes: [scale.h]", "namespace: a::new", "a::new", "C++ keyword"),
     ("MODE == 0", "MOD == 0", "MOD", "did you mean `MODE`"),
     ("Fast<T>", "Fast<T>\n    construct: &tilingData", "&tilingData", "never used"),
     ("Fast<T>", "Fast<T>\n    construct: *pipe", "*pipe", "quotes"),

@@ -126,7 +126,15 @@ class CaseReader:
             self._report.error(item.position, f"bad value for {label}: {refusal.message}", refusal.hint)
 
     def _dtypes(self, case: Item) -> Iterator[tuple[str, tuple[DType, ...]]]:
-        for name, item, _ in self._known(case, "dtypes", "dtype variable", self._signature.dtypes):
+        variables, given = self._signature.dtypes, case.child("dtypes")
+        if given is None or isinstance(given.value, dict):
+            lists = [(name, item) for name, item, _ in self._known(case, "dtypes", "dtype variable", variables)]
+        elif len(variables) == 1:
+            lists = [(name, given) for name in variables]
+        else:
+            self._report.error(given.position, "this does not say which variable it is for", "write `{T: float16}`")
+            return
+        for name, item in lists:
             yield name, tuple(filter(None, (self._dtype_of(name, member.node) for member in item.value)))
 
     def _dtype_of(self, variable: str, node: Node) -> DType | None:

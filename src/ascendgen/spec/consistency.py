@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ascendgen.spec.forms import Item
 from ascendgen.spec.model import Param, Spec
-from ascendgen.spec.report import Report
+from ascendgen.spec.report import WORD, Report
 
 SCHEDULE_PARAM = "SCH_MODE"  # of a generated kernel that declares none
 _ENTRY_KEYS_OF_GENERATED = ("file", "key_header", "namespace", "args")
@@ -95,19 +95,23 @@ def _check_backend(spec: Spec, root: Item, report: Report) -> None:
 
 def _check_routes(spec: Spec, root: Item, report: Report) -> None:
     """An absent tensor has no `DTYPE_` macro, so its variable can only come through the key."""
-    if not root.wrote("compute") or spec.backend == "pto" or report.errors:
-        return
     keyed = {param.of for param in spec.params.values()}
     for variable in spec.dtypes:
         users = [tensor for tensor in spec.tensors if tensor.dtype == variable]
-        if variable in keyed or any(tensor.presence != "optional" for tensor in users):
+        if variable in keyed or any(tensor.presence != "optional" for tensor in users) or spec.backend == "pto":
+            continue
+        if variable in report.doubtful or not (root.wrote("compute") or _entry_mentions(root, variable)):
             continue
         hint = f"add `{variable}: {{kind: datatype}}` to `params`"
         if users:
             message = f"only optional tensors use `{variable}`, so it must be in the key"
             report.error(users[0].type.position, message, hint)
-        else:
+        elif not report.errors:
             report.error(spec.position("dtypes"), f"no tensor uses `{variable}`", f"remove it, or {hint}")
+
+
+def _entry_mentions(root: Item, name: str) -> bool:
+    return any(name in WORD.findall(root.value[key].node.words) for key in ("entry", "dispatch") if key in root.value)
 
 
 def _check_param(spec: Spec, param: Param, report: Report) -> None:

@@ -35,7 +35,7 @@ def _some(member: Form, least: int = 0) -> ListOf:
 
 
 _BOOL = Scalar("true", scalars.boolean)
-_DTYPE = Word(scalars.dtype)
+_DTYPES = _some(Word(scalars.dtype), least=1)
 _SOCS = _some(Word(scalars.soc), least=1)
 _KERNEL_TYPE = Word(scalars.kernel_type)
 _STRUCT = _name("MyTilingData", scalars.qualified_name)
@@ -175,7 +175,7 @@ _CASE = Record(
         "shapes": Key(Record("x: [2, 3]", others=Raw("[2, 3]")), "Shapes of drawn inputs; null is an absent one."),
         "inputs": Key(Record("x: [1, 2]", others=Raw("[1, 2]")), "Literal inputs."),
         "attrs": Key(Record("axis: 1", others=Raw("1")), "Attributes, and parameters that have no `choose`."),
-        "dtypes": Key(Record("T: float16", others=_some(_DTYPE, least=1)), "Run only in these dtypes."),
+        "dtypes": Key(Either(Record("T: float16", others=_DTYPES), _DTYPES), "Run only in these dtypes."),
         "expect": Key(Record("y: [2, 4]", others=Raw("[2, 4]")), "Expected outputs."),
         "ranges": Key(_RANGES, "Overrides the spec's `ranges`."),
     },

@@ -10,8 +10,8 @@ from ascendgen.base.dtypes import DTYPES, find_dtype
 from ascendgen.spec import scalars
 from ascendgen.spec.forms import Item, convert
 from ascendgen.spec.model import Entry, Field, Rule, Tensor, Tiling
-from ascendgen.spec.names import Namespace, cpp_name, local_name
-from ascendgen.spec.report import Report, closest, listed, quoted, suggest
+from ascendgen.spec.names import Namespace, cpp_name, declarable_name, local_name
+from ascendgen.spec.report import Report, listed, quoted, suggest
 
 _ACTIONS = ("kernel", "code", "dispatch", "empty")
 _FIELD_TYPE = re.compile(r"([A-Za-z_][\w:]*)\s*((?:\[\s*[1-9][0-9]{0,6}\s*\]\s*)*)", re.ASCII)
@@ -29,7 +29,13 @@ def read_entry(root: Item, name: str, tensors: Sequence[Tensor], names: Namespac
         path, borrowed, preamble = header.get("path"), header.get("use"), header.get("preamble", "")
         if borrowed and len(header.value) > 1:
             report.error(header.position, "a borrowed key header is not generated", "give `use` alone")
+    if namespace := item.child("namespace"):
+        convert(namespace.node, declarable_name, report)
     args = _args(item, tensors, names, report)
+    counted = item.intact("args") and all(root.wrote(key) and root.intact(key) for key in ("inputs", "outputs"))
+    if counted and len(args) - len(tensors) not in (0, 2, 3):
+        message = f"`args` has {len(args)} names, and the operator has {len(tensors)} tensors"
+        report.error(item.value["args"].position, message, f"name each of: {listed(each.name for each in tensors)}")
     return Entry(
         file=item.get("file", f"{name}.cpp"),
         key_header=borrowed or path or f"{name}_tiling_key.h",
@@ -55,9 +61,6 @@ def _args(entry: Item, tensors: Sequence[Tensor], names: Namespace, report: Repo
     if given is None:
         return tuple(_default_args(tensors, names))
     args: tuple[str, ...] = entry.values("args")
-    if len(args) - len(tensors) not in (0, 2, 3) and not given.damaged and not report.doubtful:
-        message = f"`args` has {len(args)} names, and the operator has {len(tensors)} tensors"
-        report.error(given.position, message, f"name each of: {listed(tensor.name for tensor in tensors)}")
     seen = set()
     for item in given.value:
         convert(item.node, local_name if len(args) == len(tensors) else cpp_name, report)
@@ -159,7 +162,7 @@ def _field(name: str, item: Item, report: Report) -> Field | None:
     match = _FIELD_TYPE.fullmatch(head.strip())
     spelled = match[1] if match else head.strip()
     dtype = find_dtype(_C_TYPES.get(spelled, spelled))
-    is_struct = dtype is None and not spelled.islower() and closest(spelled, _FIELD_DTYPES) is None
+    is_struct = dtype is None and not spelled.islower()
     if match is None or not (is_struct or (dtype and dtype.name in _FIELD_DTYPES)):
         message = f"{quoted(head.strip())} is not a type for a tiling field"
         report.error(item.position, message, f"{suggest(spelled, _FIELD_DTYPES)}, an array of one, or a struct's name")
@@ -179,7 +182,7 @@ def _check_generated_struct(tiling: Item, fields: tuple[Field, ...], report: Rep
                 report.error(child.key.position, f"`{key}` needs `fields`", "list the fields, or remove it")
         return
     if struct := tiling.child("struct"):
-        convert(struct.node, local_name, report)
+        convert(struct.node, declarable_name, report)
     if not fields and tiling.intact("fields") and not tiling.entries("fields"):
         report.error(tiling.position, "`fields` is empty", "add one, as in `size: int64`")
     hint = "the host tiling function is generated from `blocks` and a value for every field"

@@ -52,6 +52,11 @@ def local_name(text: str) -> str:
     return name
 
 
+def declarable_name(text: str) -> str:
+    """A namespace or a struct, as in `a::B`. Raises Refusal."""
+    return "::".join(map(cpp_name, text.split("::")))
+
+
 def function_name_problem(name: str) -> str | None:
     """Why the entry function cannot have this name."""
     try:
