@@ -1,0 +1,240 @@
+"""Appending instructions. Each method picks the scalar form if there is one, and raises Unsupported if it must."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Collection, Hashable
+from typing import TypeVar
+
+from ascendgen.base.dtypes import DTYPES, FLOAT32, INT32, UINT16, DType
+from ascendgen.lower.tile import allocation, barriers, naming
+from ascendgen.lower.tile.program import MASK, Buffer, Level, Mask, Program, Routine, Scalar, Step, Tile
+from ascendgen.targets import CHIPS, InstructionSet, instruction_set
+
+Number = Tile | Scalar
+Operand = Tile | Scalar | float
+_Result = TypeVar("_Result")
+
+MIRRORED = {"EQ": "EQ", "LT": "GT", "LE": "GE", "GT": "LT", "GE": "LE"}
+
+_RESULT_NAMES = {
+    "Add": "total", "Sub": "difference", "Mul": "product", "Div": "quotient", "Max": "larger", "Min": "smaller",
+    "Adds": "shifted", "Muls": "scaled", "Maxs": "clamped", "Mins": "clamped", "Abs": "magnitude",
+    "Exp": "exponential", "Ln": "logarithm", "Sqrt": "root", "And": "both", "Or": "either", "Not": "inverse",
+    "ShiftLeft": "bits", "ShiftRight": "bits", "Duplicate": "filled", "Select": "chosen", "Sin": "sine",
+    "Cos": "cosine", "Fmod": "remainder", "IntegerPower": "power",
+}  # fmt: skip
+_COMPARISON_NAMES = {"EQ": "isEqual", "LT": "isBelow", "LE": "isAtMost", "GT": "isAbove", "GE": "isAtLeast"}
+
+
+class Unsupported(Exception):
+    """No sequence of this instruction set keeps the meaning."""
+
+
+class Assembler:
+    def __init__(self, instructions: InstructionSet, level: Level, *, inline: bool) -> None:
+        self.instructions = instructions
+        self.has = instructions.has
+        self.level = level
+        self.statement = ""
+        self.steps: list[Step] = []
+        self.known: dict[Hashable, object] = {}
+        self._inline = inline
+
+    def tile(self, dtype: DType, name: str, ctype: str | None = None) -> Tile:
+        return Tile(Buffer(dtype, self.level, name, ctype), dtype)
+
+    def append(self, op: str, dst: Tile | None, *sources: Number, mode: str = "") -> Step:
+        step = Step(op, self.level, dst, sources, mode)
+        step.statement = self.statement
+        self.steps.append(step)
+        return step
+
+    def once(self, key: Hashable, compute: Callable[[], _Result]) -> _Result:
+        """Shares work between the nodes of a formula."""
+        if key not in self.known:
+            self.known[key] = compute()
+        return self.known[key]  # type: ignore[return-value]
+
+    def instruction(self, op: str, first: Tile, *others: Number, mode: str = "") -> Tile:
+        """An instruction whose result is like its first operand, and keeps that operand's view."""
+        if not self.has(op, first.dtype):
+            raise Unsupported
+        dst = self.tile(first.buffer.dtype, _RESULT_NAMES.get(op, op.lower())).view(first.dtype)
+        step = self.append(op, dst, first, *others, mode=mode)
+        if scratch := self.instructions.scratch.get(op):
+            step.scratch = tuple(self.tile(MASK if each == "mask" else DTYPES[each], "") for each in scratch)
+            step.in_place = False
+        return dst
+
+    def fill(self, value: Operand, dtype: DType = FLOAT32) -> Tile:
+        if isinstance(value, Tile):
+            return value
+        scalar = value if isinstance(value, Scalar) else Scalar(dtype, value)
+        if not self.has("Duplicate", scalar.dtype):
+            raise Unsupported
+        dst = self.tile(scalar.dtype, {0: "zeros", 1: "ones"}.get(scalar.value, "filled"))  # type: ignore[call-overload]
+        self.append("Duplicate", dst, scalar)
+        return dst
+
+    def binary(self, op: str, a: Operand, b: Operand) -> Tile:
+        first, second = pair(a, b)
+        if isinstance(first, Scalar) and op not in ("Sub", "Div"):
+            first, second = second, first
+        first = self.fill(first)
+        if isinstance(second, Scalar) and self.has(f"{op}s", first.dtype):
+            return self.instruction(f"{op}s", first, second)
+        return self.instruction(op, first, self.fill(second))
+
+    def add(self, a: Operand, b: Operand) -> Tile:
+        return self.binary("Add", a, b)
+
+    def mul(self, a: Operand, b: Operand) -> Tile:
+        return self.binary("Mul", a, b)
+
+    def sub(self, a: Operand, b: Operand) -> Tile:
+        first, second = pair(a, b)
+        if isinstance(second, Scalar) and (opposite := _negated(second)):
+            return self.add(first, opposite)
+        if isinstance(first, Scalar) and isinstance(second, Tile) and second.dtype.kind != "uint":
+            return self.add(self.mul(second, -1), first) if self.has("Muls", second.dtype) else self.binary("Sub", a, b)
+        return self.binary("Sub", a, b)
+
+    def div(self, a: Operand, b: Operand) -> Tile:
+        divisor = b.constant if isinstance(b, Scalar) and b.dtype.is_float else None
+        if divisor and abs(math.frexp(divisor)[0]) == 0.5 and 2.0**-126 <= abs(divisor) <= 2.0**126:
+            return self.mul(a, 1 / divisor)  # only a power of two has an exact reciprocal
+        return self.binary("Div", a, b)
+
+    def clamp(self, x: Tile, low: float, high: float) -> Tile:
+        return self.binary("Min", self.binary("Max", x, low), high)
+
+    def shift(self, op: str, x: Tile, places: int) -> Tile:
+        return self.instruction(op, x, Scalar(x.dtype, places))
+
+    def bitwise(self, op: str, first: Tile, *others: Tile) -> Tile:
+        """And, Or or Not on any dtype, in 16-bit lanes where the chip has no wider form."""
+        lanes = first.dtype if self.has(op, first.dtype) else UINT16
+        return self.instruction(op, first.view(lanes), *(other.view(lanes) for other in others)).view(first.dtype)
+
+    def cast(self, x: Tile, dtype: DType, mode: str = "RINT") -> Tile:
+        """One Cast. `mode` matters only if the pair can lose something."""
+        modes = self.instructions.cast_modes(x.dtype, dtype)
+        if not modes:
+            raise Unsupported
+        name = "rounded" if dtype == x.dtype else naming.camel(x.buffer.name, dtype.name)
+        dst = self.tile(dtype, name)
+        step = self.append("Cast", dst, x, mode=mode if mode in modes else "NONE")
+        step.in_place = x.dtype.bits == dtype.bits
+        return dst
+
+    def compare(self, mode: str, a: Operand, b: Operand) -> Mask:
+        """There is no NE, because the chip's is false for NaN. Invert EQ."""
+        first, second = pair(a, b)
+        if isinstance(first, Scalar):
+            mode, first, second = MIRRORED[mode], second, first
+        if not self.has("Equal" if mode == "EQ" else "Compare", first.dtype):
+            raise Unsupported
+
+        def compute() -> Mask:
+            tile = self.fill(first)
+            is_zero_test = mode == "EQ" and isinstance(second, Scalar) and second.constant == 0
+            name = naming.camel(tile.buffer.name, "isZero" if is_zero_test else _COMPARISON_NAMES[mode])
+            dst = self.tile(MASK, name)
+            self.append("Compare", dst, tile, second, mode=mode).in_place = False
+            return Mask(dst)
+
+        return self.once((mode, first, second), compute)
+
+    def upright(self, mask: Mask) -> Tile:
+        """The bits of `mask`, set where it is true."""
+        return self.once(mask, lambda: self.bitwise("Not", mask.tile)) if mask.inverted else mask.tile
+
+    def both(self, a: Mask, b: Mask) -> Mask:
+        if a.inverted and b.inverted:
+            return ~Mask(self.bitwise("Or", a.tile, b.tile))
+        return Mask(self.bitwise("And", self.upright(a), self.upright(b)))
+
+    def either(self, a: Mask, b: Mask) -> Mask:
+        return ~self.both(~a, ~b)
+
+    def select(self, mask: Mask, if_true: Operand, if_false: Operand) -> Tile:
+        a, b = pair(if_true, if_false)
+        # Only the second arm may be a scalar, and negating the mask is far cheaper than filling a tile.
+        if mask.inverted if isinstance(a, Scalar) == isinstance(b, Scalar) else isinstance(a, Scalar):
+            mask, a, b = ~mask, b, a
+        first = self.fill(a)
+        dtype = first.dtype
+        if not self.has("Select", dtype):
+            lanes = next((each for each in self.instructions.dtypes["Select"] if each.bits == dtype.bits), None)
+            if lanes is None:
+                raise Unsupported
+            first = first.view(lanes)
+            is_zero = isinstance(b, Scalar) and b.constant == 0 and dtype.is_integer
+            b = Scalar(lanes, 0) if is_zero else self.fill(b).view(lanes)
+        bits = self.upright(mask)
+        result = self.instruction("Select", first, b)
+        self.steps[-1].sources = (bits, first, b)
+        return result.view(dtype)
+
+    def routine(self, sequence: Callable[..., Tile], *arguments: Number) -> Tile:
+        """A long sequence, which Ascend C keeps as a function of the maths header."""
+        tiles = tuple(map(self.fill, arguments))
+        if self._inline:
+            return sequence(self, *tiles)
+        routine = _compile(sequence, tuple(tile.dtype for tile in tiles))
+        dst = self.tile(routine.result.dtype, naming.camel(sequence.__name__.rpartition("_")[2], "value"))
+        step = self.append("Routine", dst, *tiles)
+        step.detail = routine
+        step.scratch = tuple(self.tile(dtype, "") for dtype in routine.scratch.values())
+        step.in_place = False
+        return dst
+
+    def bound(self, name: str, dtype: DType, ctype: str | None = None, *, queued: bool = True) -> Tile:
+        tile = self.tile(dtype, name, ctype)
+        tile.buffer.role, tile.buffer.queued = "bound", queued
+        tile.buffer.home = tile.buffer.variable = name
+        return tile
+
+    def allocated(self, reserved: Collection[str], *, busy_on_entry: bool) -> Program:
+        steps = allocation.Coalescer(allocation.without_dead_steps(self.steps)).run()
+        slots, masks = allocation.assign_slots(steps)
+        barriers.place_barriers(steps, busy_on_entry=busy_on_entry)
+        naming.name_variables(steps, reserved)
+        return Program(tuple(steps), slots, masks, {}, "")
+
+
+def pair(a: Operand, b: Operand) -> tuple[Number, Number]:
+    """Python numbers take the dtype of the other operand."""
+    dtype = next((each.dtype for each in (a, b) if isinstance(each, tuple)), FLOAT32)
+    return (a if isinstance(a, tuple) else Scalar(dtype, a)), (b if isinstance(b, tuple) else Scalar(dtype, b))
+
+
+def named(name: str, tile: Tile) -> Tile:
+    tile.buffer.name, tile.buffer.named = name, True
+    return tile
+
+
+def _negated(scalar: Scalar) -> Scalar | None:
+    constant, dtype = scalar.constant, scalar.dtype
+    if dtype.is_float:
+        return scalar._replace(negated=not scalar.negated) if constant is None else Scalar(dtype, -float(constant))
+    if constant is None or dtype.kind == "uint" or constant == -(2 ** (dtype.bits - 1)):
+        return None
+    return Scalar(dtype, -constant)
+
+
+@functools.cache
+def _compile(sequence: Callable[..., Tile], dtypes: tuple[DType, ...]) -> Routine:
+    """Routines keep to what every chip has, so that one header serves them all."""
+    assert set(dtypes) <= {FLOAT32, INT32}
+    asm = Assembler(instruction_set(CHIPS.values()), Level("count", work=""), inline=True)
+    names = sequence.__code__.co_varnames[1 : 1 + len(dtypes)]
+    parameters = tuple(asm.bound(name, dtype) for name, dtype in zip(names, dtypes, strict=True))
+    value = sequence(asm, *parameters)
+    result = asm.bound("dst", value.dtype)
+    asm.append("Store", result, value)
+    program = asm.allocated({*names, "dst", "count"}, busy_on_entry=False)
+    name = sequence.__name__.title().replace("_", "")
+    return Routine(name, sequence.__doc__ or "", result, parameters, program)

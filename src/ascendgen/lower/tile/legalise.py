@@ -1,0 +1,65 @@
+"""One elementwise node of the graph as instructions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ascendgen.base.dtypes import BOOL, FLOAT32, DType
+from ascendgen.formula import host
+from ascendgen.formula.graph import Tensor
+from ascendgen.lower.tile import casts, floats, integers, logic
+from ascendgen.lower.tile.assembler import Assembler, Number
+from ascendgen.lower.tile.logic import Value
+from ascendgen.lower.tile.program import Mask, Scalar, Tile
+
+_COMPARE_MODES = {
+    "equal": "EQ", "not_equal": "EQ", "less": "LT", "less_equal": "LE", "greater": "GT", "greater_equal": "GE",
+}  # fmt: skip
+
+
+def legalise(asm: Assembler, node: Tensor, operands: Sequence[Value]) -> Value:
+    op = node.op
+    if op == "scalar":
+        constant = host.constant(node.hosts[0])
+        return Scalar(casts.stored_dtype(node.dtype), node.hosts[0] if constant is host.UNKNOWN else constant)
+    if op == "broadcast_to":
+        return operands[0]
+    dtype = node.args[-1].dtype
+    if op == "cast":
+        return cast(asm, operands[0], dtype, node.dtype)
+    if dtype == BOOL:
+        return logic.combine(asm, op, *operands)
+    if op == "where":
+        a, b = (logic.to_number(asm, each) for each in operands[1:])
+        return logic.select(asm, logic.to_mask(asm, operands[0]), a, b, dtype)
+    numbers = [logic.to_number(asm, each) for each in operands]
+    if op in _COMPARE_MODES:
+        mask = logic.compare(asm, _COMPARE_MODES[op], numbers[0], numbers[1], dtype)
+        return ~mask if op == "not_equal" else mask
+    if dtype.is_integer:
+        return integers.FUNCTIONS[op](asm, *numbers, dtype)
+    function = floats.fast_fmod if op == "fmod" and not node.detail else floats.FUNCTIONS[op]
+    return function(asm, *(casts.widen(asm, each) for each in numbers))
+
+
+def cast(asm: Assembler, x: Value, source: DType, target: DType) -> Value:
+    if source == target:
+        return x
+    if target == BOOL:
+        return logic.to_mask(asm, x, source)
+    number = logic.to_number(asm, x, target)
+    if target.is_float:
+        return casts.round_float(asm, number if source.is_float else casts.to_float(asm, number, source), target)
+    if source.is_float:
+        return casts.to_integer(asm, number, target)
+    return logic.saturate(asm, number, source, target)
+
+
+def as_tensor(asm: Assembler, x: Value, dtype: DType) -> Tile:
+    """A value of `dtype` as a tensor of that very type, whatever carried it."""
+    number: Number = logic.to_number(asm, x, casts.stored_dtype(dtype)) if isinstance(x, Mask) else x
+    if dtype == FLOAT32:
+        number = casts.widen(asm, number)
+    elif not dtype.is_float:
+        number = casts.convert(asm, number, casts.stored_dtype(dtype), dtype)
+    return casts.tile(asm, number)
