@@ -59,6 +59,11 @@ GENERATED_SLIPS = [
     ("    expect:", "    dtypes: {T: int8}\n    expect:", "int8", "never int8"),
     ("    expect:", "    dtypes: int8\n    expect:", "int8", "never int8"),
     ("float16]\ninputs:", "float16]\n  B: [float32]\ninputs:\n  b: optional B", "B", "must be in the key"),
+    ("op: Scale", "```yaml\nop: Scale", "```", "Markdown"),
+    ("op: Scale", "op:Scale", ":Scale", "no space"),
+    ("attrs:", "<<<<<<< HEAD\nattrs:", "<<<", "merge conflict"),
+    ("[float32, float16]", "float32, float16", "float32", "in brackets"),
+    ("|\n  if MODE == ONE:\n      y = x\n  else:\n      y = x * p", "\n  a = x\n  y = a", "y = a", "compute: |"),
     # Half-done edits of a mode.
     ("[ONE, ANY]", "[ONE, ANY, ZERO]", "ZERO", "no entry in `choose`"),
     ("      ANY: else", "      ZERO: p == 0\n      ANY: else", "ZERO", "params.MODE.values"),

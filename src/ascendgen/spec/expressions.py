@@ -52,10 +52,15 @@ def make_scope(signature: Signature, params: ParamReader) -> scope.Scope:
 
 
 def parse_compute(compute: Item | None, report: Report) -> Formula | None:
+    if compute is None:
+        return None
     try:
-        return None if compute is None else parse_formula(compute.source)
+        return parse_formula(compute.source)
     except SpecError as error:
-        report.add(error.findings)
+        node = compute.node
+        folded = node.style in ("", ">") and node.end[0] - node.start[0] > (node.style == ">")
+        hint = "YAML joined these lines into one: write `compute: |` above them"
+        report.add(finding._replace(hint=hint) if folded else finding for finding in error.findings)
         return None
 
 

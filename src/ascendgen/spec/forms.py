@@ -101,13 +101,18 @@ class Form:
             report.doubt(node.words)
         return item
 
+    def _report_empty(self, node: Node, label: str, report: Report) -> None:
+        position = node.position
+        hint = f"remove it, or give it a value, as in `{self.example}`"
+        if position.text[position.column - 1 :].lstrip().startswith("#"):
+            hint += f"; if the `#` does not start a comment, {QUOTE_HINT}"
+        report.error(position, f"{label} is empty", hint)
+
     def _fits(self, node: Node, label: str, report: Report) -> bool:
         content = node.content
         if content == "" and not node.style:
             if node.start == node.end:  # anything else is an anchor, a tag or an alias, and already reported
-                report.error(
-                    node.position, f"{label} is empty", f"remove it, or give it a value, as in `{self.example}`"
-                )
+                self._report_empty(node, label, report)
             return False
         if node.style == "[" and (broken := _broken_by_comma(node)):
             message = f"a comma ended the value {quoted(broken.text)} early"
@@ -122,7 +127,7 @@ class Form:
                 return False
         hint = f"write it as in `{self.example}`"
         if self.kinds == (str,):
-            hint += f"; if it holds `: ` or starts with a bracket, {QUOTE_HINT}"
+            hint += f"; if it holds `: ` or starts with a bracket, {QUOTE_HINT}, or on the lines after a `|`"
         elif isinstance(content, str) and re.match(r"\w+:\S", content):
             hint = "put a space after the colon"
         wanted = " or ".join(_KINDS[kind] for kind in self.kinds)
@@ -185,7 +190,7 @@ class Scalar(Form):
             report.add([slip])
             report.doubt(text)
         elif not self._may_be_blank and not text.strip():
-            report.error(node.position, f"{label} is empty", f"remove it, or give it a value, as in `{self.example}`")
+            self._report_empty(node, label, report)
         else:
             try:
                 return Item(self._convert(text), node)
@@ -215,6 +220,8 @@ class Vocabulary(Generic[_T]):
         spelled = text.strip().lower()
         for prefix in self.prefixes:
             spelled = spelled.removeprefix(prefix)
+        if "," in spelled:
+            raise Refusal(f"{quoted(text)} is not one {self.what}", "put a list in brackets, as in `[a, b]`")
         if spelled not in self.meanings:
             raise Refusal(f"unknown {self.what} {quoted(text)}", suggest(text, self.choices))
         return self.meanings[spelled]

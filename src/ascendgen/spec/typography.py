@@ -47,4 +47,5 @@ def find_look_alike(source: Source, language: str = SCRIPT) -> Finding | None:
         kind = "a full-width space" if character == "\u3000" else "an invisible character"
         return Finding(position, f"this is {kind} ({name})", "type an ordinary space" if plain else "delete it")
     kind = "full-width" if unicodedata.east_asian_width(character) in "FW" else "full-width or typographic"
-    return Finding(position, f"`{character}` is {kind} punctuation ({name})", f"type the ASCII `{plain}` instead")
+    what = "text" if character.isalnum() else "punctuation"
+    return Finding(position, f"`{character}` is {kind} {what} ({name})", f"type the ASCII `{plain}` instead")

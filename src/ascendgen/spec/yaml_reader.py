@@ -20,6 +20,12 @@ _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _HARMLESS_TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map"))}
 _ENDS = (yaml.SequenceEndEvent, yaml.MappingEndEvent)
 _TOO_DEEP = (f"this is nested deeper than the limit of {limits.DEPTH} levels", "flatten it")
+_SLIPS = (
+    (r"[ -]*(\t)", "this line is indented with a tab", "YAML takes spaces only"),
+    (r"(```)", "this is a Markdown code fence", "remove the line"),
+    (r"(<{7} |={7}$|>{7} )", "this is a marker of a merge conflict", "resolve the conflict"),
+    (r"[ -]*\w+(:)[^\s:]", "this key has no space after its colon", "add one"),
+)
 QUOTE_HINT = "put the whole value in quotes"
 
 
@@ -220,8 +226,9 @@ def _explain_syntax(error: Any, file: File) -> Finding:
 
 def _typing_slip(file: File, line: int) -> Finding | None:
     text = file.lines[line]
-    if tab := re.match(r"[ -]*\t", text):
-        return Finding(file.position(line, tab.end() - 1), "this line is indented with a tab", "YAML takes spaces only")
+    for pattern, message, hint in _SLIPS:
+        if match := re.match(pattern, text):
+            return Finding(file.position(line, match.start(1)), message, hint)
     if re.match(r"doc:\s", text):
         return None
     return find_look_alike(Source(text, locate=lambda _, column: file.position(line, column)))
