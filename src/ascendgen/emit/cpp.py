@@ -58,14 +58,3 @@ def include_guard(op_name: str, path: str) -> str:
     """A guard that no other operator shares, even where both call their header `tiling_key.h`."""
     file = path.rpartition("/")[2]
     return re.sub(r"[^A-Z0-9]+", "_", (file if file.startswith(op_name) else f"{op_name}_{file}").upper())
-
-
-def lower_camel(name: str) -> str:
-    """`grad_output` and `P_MODE` as the vendor would name variables: `gradOutput` and `pMode`."""
-    camel = upper_camel(name)
-    return camel[:1].lower() + camel[1:]
-
-
-def upper_camel(name: str) -> str:
-    words = [word.lower() if word.isupper() else word for word in name.split("_")]
-    return "".join(word[:1].upper() + word[1:] for word in words) or name

@@ -7,12 +7,14 @@ inside each of its arms, less those that the arm's keys never reach.
 
 from __future__ import annotations
 
+import itertools
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ascendgen.base.dtypes import DType
+from ascendgen.base.naming import upper_camel
 from ascendgen.emit import cpp
 from ascendgen.emit.parameters import Parameters, key_param, namespace
 from ascendgen.emit.renderer import Renderer
@@ -91,10 +93,10 @@ class _Entry:
             includes=self._includes("is_same_v" in mentioned),
             macros=[] if self._parameters.has_header else self._parameters.constants.values(),
             usings=[*entry.using, *([own_namespace] if opens_namespace else [])],
-            enumerations=[self._enumeration(param) for param in self._numbered],
+            enumerations=[self._enumeration(param) for param in self._numbered if not self._key],
             template_parameters=[f"{template_type(param)} {param.name}" for param in templated],
             arguments=arguments,
-            body=body.after([*self._markers(mentioned), *idle]),
+            body=body.after([*idle, *self._markers(mentioned)]),
         )
 
     def _includes(self, compares_types: bool) -> list[str]:
@@ -106,7 +108,8 @@ class _Entry:
         ours = ["<type_traits>"] if compares_types else []
         ours += ["kernel_operator.h", *(posixpath.relpath(header, folder) for header in headers)]
         listed = set(map(posixpath.normpath, entry.includes))
-        paths = [*(path for path in ours if path not in listed), *entry.includes]
+        system = list(itertools.takewhile(lambda path: path.startswith("<"), entry.includes))
+        paths = [*system, *(path for path in ours if path not in listed), *entry.includes[len(system) :]]
         return [path if path.startswith(("<", '"')) else f'"{path}"' for path in paths]
 
     def _markers(self, mentioned: set[str]) -> Iterator[str]:
@@ -230,11 +233,14 @@ class _Entry:
         calls = rule.calls
         if calls is None:
             calls = (f"Init({', '.join([*self._spec.entry.args, f'&{_TILING_DATA}'])})", "Process()")
-        construction = f"{rule.kernel} op({rule.construct});" if rule.construct else f"{rule.kernel} op;"
-        return [construction, *(f"op.{'template ' if _TEMPLATE_CALL.match(call) else ''}{call};" for call in calls)]
+        op = "op"
+        while op in self._spec.entry.args or op in self._spec.params:
+            op += "Kernel"
+        construction = f"{rule.kernel} {op}({rule.construct});" if rule.construct else f"{rule.kernel} {op};"
+        return [construction, *(f"{op}.{'template ' if _TEMPLATE_CALL.match(call) else ''}{call};" for call in calls)]
 
     def _enumeration_name(self, param: Param) -> str:
-        return f"{self._spec.op}{cpp.upper_camel(param.name)}"
+        return f"{self._spec.op}{upper_camel(param.name)}"
 
     def _enumeration(self, param: Param) -> Enumeration:
         members = {_member(value.dtype): value.number for value in param.values if value.dtype}

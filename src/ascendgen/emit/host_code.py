@@ -21,6 +21,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from ascendgen.base.naming import lower_camel
 from ascendgen.emit import cpp
 from ascendgen.emit.host_printer import HostPrinter
 from ascendgen.emit.host_spelling import CTYPES, Code
@@ -104,9 +105,9 @@ class HostCode(HostPrinter):
                 message = cpp.string(f"{name} must have {attr.length} members")
                 self.line(f"host.Expect({self._attr(name)}.rank == {attr.length}, {message});")
         for name, declared in self.scope.inputs.items():
-            self._shapes[name] = local = self.name(f"{cpp.lower_camel(name)}Shape")
+            self._shapes[name] = local = self.name(f"{lower_camel(name)}Shape")
             reader = "OptionalShape" if declared.presence == "optional" else "Shape"
-            value = f"host.{reader}({self._input(name, 'Shape')}, {cpp.string(name)})"
+            value = f"host.{reader}({self.input(name, 'Shape')}, {cpp.string(name)})"
             self.line(f"{'[[maybe_unused]] ' * (declared.shape is None)}const Dims {local} = {value};")
         bound = self._declare_axes()
         for name, declared in self.scope.inputs.items():
@@ -129,7 +130,7 @@ class HostCode(HostPrinter):
         given = self.nodes.host("output_shape", "ints", value=name)
         self.require(self.nodes.host("equal", "bool", given, shape), f"{name} does not have its inferred shape")
 
-    def output_index(self, name: str) -> str:
+    def output_index(self, name: str, member: str = "member") -> str:
         """An output's place among the tensors of the call."""
         declarations = list(self.scope.outputs.values())
         index = list(self.scope.outputs).index(name)
@@ -138,7 +139,11 @@ class HostCode(HostPrinter):
             start = f"host.FirstMember(context->GetIrOutputInstanceInfo({index}))"
         if declarations[index].presence != "list":
             return start
-        return "member" if start == "0" else f"{start} + member"
+        return member if start == "0" else f"{start} + {member}"
+
+    def has_output(self, name: str) -> str:
+        """Whether the call has an optional output."""
+        return f"host.Members(context->GetIrOutputInstanceInfo({list(self.scope.outputs).index(name)})) > 0"
 
     def _declare_axes(self) -> dict[object, str]:
         sure = {axis for each in self.scope.inputs.values() if each.presence != "optional" for axis in each.shape or ()}
@@ -154,7 +159,7 @@ class HostCode(HostPrinter):
                     self.define(axis_node(self.nodes, axis), local if axis in sure else f"host.Present({local})")
         return bound
 
-    def _input(self, name: str, what: str, member: str = "member") -> str:
+    def input(self, name: str, what: str, member: str = "member") -> str:
         index, presence = list(self.scope.inputs).index(name), self.scope.inputs[name].presence
         if presence == "list":
             return f"context->GetDynamicInput{what}({index}, {member})"
@@ -170,7 +175,7 @@ class HostCode(HostPrinter):
 
     def _dtype(self, variable: str) -> str:
         inputs = sorted(self.scope.inputs.items(), key=lambda pair: pair[1].presence == "optional")
-        descriptions = [self._input(name, "Desc", "0") for name, declared in inputs if declared.dtype == variable]
+        descriptions = [self.input(name, "Desc", "0") for name, declared in inputs if declared.dtype == variable]
         for index, declared in enumerate(self.scope.outputs.values()):
             if declared.dtype == variable:
                 descriptions.append(
@@ -198,7 +203,7 @@ class HostCode(HostPrinter):
             return Code(self._leaves[op, name])
         if op == "absent":
             return Code(
-                f"({self._input(name, 'Desc')} == nullptr)" if not self._shapes else f"{self._shapes[name]}.none"
+                f"({self.input(name, 'Desc')} == nullptr)" if not self._shapes else f"{self._shapes[name]}.none"
             )
         if op == "shape":
             optional = self.scope.inputs[name].presence == "optional"

@@ -95,8 +95,7 @@ def _inference(spec: Spec) -> list[str]:
             output = f"context->GetOutputShape({code.output_index(name)})"
             store = f"host.Store({output}, {code.expression(tolerant(shape))}); // {name}"
             if spec.outputs[name].presence == "optional":
-                place = list(spec.outputs).index(name)
-                with code.block(f"if (host.Members(context->GetIrOutputInstanceInfo({place})) > 0)"):
+                with code.block(f"if ({code.has_output(name)})"):
                     code.line(store)
             else:
                 code.line(store)

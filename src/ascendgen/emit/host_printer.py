@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from ascendgen.base.errors import SpecError
+from ascendgen.base.naming import lower_camel
 from ascendgen.base.source import GENERATED
-from ascendgen.emit import cpp
 from ascendgen.emit import host_spelling as spelling
 from ascendgen.emit.host_spelling import CHOICE, CTYPES, LOGICAL, Code
 from ascendgen.formula import host
@@ -104,6 +104,12 @@ class HostPrinter:
         self._note_shared(node)
         return self._region(node).text
 
+    def inline(self, node: Host) -> str | None:
+        """As `expression`, for a place where no statement can go, such as `else if`. None if it needs any."""
+        self._note_shared(node)
+        lines, value = self._aside(node)
+        return None if lines else value.text
+
     def operand(self, node: Host) -> str:
         """As `expression`, in brackets unless it needs none anywhere."""
         self._note_shared(node)
@@ -192,7 +198,7 @@ class HostPrinter:
             position = self.nodes.origins[node].position if node in self.nodes.origins else GENERATED
             raise SpecError.at(position, f"the host code needs more than {MAX_LOCALS:,} values", "simplify it")
         fallback = _DEFAULT_NAMES.get(node.type, "value")
-        wanted = self.nodes.names.get(node) or (cpp.lower_camel(node.op) if node.op in ("size", "axis") else fallback)
+        wanted = self.nodes.names.get(node) or (lower_camel(node.op) if node.op in ("size", "axis") else fallback)
         local = _Local(CTYPES[node.type], self.name(wanted, fallback), value)
         self._lines.append((self._depth, local))
         self._known[node] = local

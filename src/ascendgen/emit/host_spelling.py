@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ascendgen.base.dtypes import DType
+from ascendgen.base.naming import upper_camel
 from ascendgen.emit import cpp
 from ascendgen.formula import host
 from ascendgen.formula.bounds import bounds, is_natural, may_fail
@@ -109,7 +110,7 @@ def spell(node: Host, operands: Sequence[Code]) -> Code:
         return _SPECIAL[op](node, operands)
     if op == "int" and first == "bool":
         return call("static_cast<int64_t>", *operands)
-    return call(("" if op in _CANNOT_FAIL else "host.") + cpp.upper_camel(op), *operands)
+    return call(("" if op in _CANNOT_FAIL else "host.") + upper_camel(op), *operands)
 
 
 def _divides_as_cpp(node: Host) -> bool:
@@ -152,14 +153,14 @@ def _slice(node: Host, operands: Sequence[Code]) -> Code:
     defaults = (operands[0], Code("kOpen"), Code("kOpen"), literal(1))
     given = zip(node.args, operands, defaults, strict=True)
     return call(
-        f"host.{cpp.upper_camel(node.op)}", *(default if a.type == "none" else own for a, own, default in given)
+        f"host.{upper_camel(node.op)}", *(default if a.type == "none" else own for a, own, default in given)
     )
 
 
 def _pairwise(node: Host, operands: Sequence[Code]) -> Code:
     result = operands[0]
     for operand in operands[1:]:
-        result = call(f"host.{cpp.upper_camel(node.op)}", result, operand)
+        result = call(f"host.{upper_camel(node.op)}", result, operand)
     return result
 
 

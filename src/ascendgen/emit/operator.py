@@ -62,11 +62,11 @@ def render_plan(planned: Plan, renderer: Renderer) -> dict[str, str]:
         add(f"op_kernel/{spec.tiling.header}", _render_tiling_data, spec)
     if lowered or spec.tiling.blocks:
         add(f"op_host/{spec.name}_tiling.cpp", render_tiling_function, table, parameters, lowered)
-    files |= shape_files(spec, renderer)
     if lowered:
         from ascendgen.emit.kernel import kernel_files
 
         files |= kernel_files(lowered, renderer)
+    files |= shape_files(spec, renderer, files)
     return {path: files[path] for path in sorted(files) if path not in spec.keep}
 
 

@@ -81,6 +81,8 @@ class Parameters:
 
     def among(self, param: Param, variable: str, numbers: Sequence[int]) -> list[str]:
         """Alternatives, one of which holds if `variable` is among `numbers`."""
+        if param.kind == "bool":
+            return [variable if number else f"!{variable}" for number in numbers]
         tests = []
         for low, high in runs(sorted(numbers)):
             if high - low + 1 < _SHORTEST_RANGE or self._names[param.name][low]:
@@ -90,8 +92,8 @@ class Parameters:
         return tests
 
     def in_group(self, group: Group, among: Callable[[Param, Sequence[int]], list[str]]) -> str:
-        """A test that holds for the keys of `group`. `among` gives no alternatives for a parameter that needs no test."""
-        tests = [among(param, group.values[name]) for name, param in self._spec.params.items()]
+        """A test that holds for the keys of `group`. `among` gives nothing for a parameter that needs no test."""
+        tests = [among(param, group.numbers(param)) for param in self._spec.params.values()]
         tests = [alternatives for alternatives in tests if alternatives]
         if len(tests) == 1:
             return " || ".join(tests[0])

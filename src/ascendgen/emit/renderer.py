@@ -12,6 +12,7 @@ import contextlib
 import functools
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 from jinja2.bccache import Bucket
@@ -62,16 +63,15 @@ def _environment(overrides: Path | None) -> jinja2.Environment:
     return environment
 
 
-class Renderer:
+class Renderer(NamedTuple):
     """The templates as one project has set them up: with its licence banner and its folder of overrides."""
 
-    def __init__(self, banner: str = "", overrides: Path | None = None) -> None:
-        self._banner = banner
-        self._overrides = overrides
+    banner: str = ""
+    overrides: Path | None = None
 
     def text(self, template: str, /, **values: object) -> str:
         try:
-            return _environment(self._overrides).get_template(template).render(values)
+            return _environment(self.overrides).get_template(template).render(values)
         except Exception as error:
             position = self._in_overrides(error)
             if position is None:
@@ -81,7 +81,7 @@ class Renderer:
     def file(self, template: str, /, **values: object) -> str:
         is_cpp = template.endswith((".cpp.j2", ".h.j2", ".hpp.j2"))
         marker = "//" if is_cpp else "#"
-        head = cpp.comment(f"{self._banner.rstrip()}\n\n{NOTICE}", marker)
+        head = cpp.comment(f"{self.banner.rstrip()}\n\n{NOTICE}", marker)
         body = _BLANK_LINES.sub("\n\n", self.text(template, **values)).strip("\n")
         whole = f"{head}\n\n{body}\n"
         return wrap(whole) if is_cpp else whole
@@ -90,9 +90,9 @@ class Renderer:
         """The line of a user's template that raised `error`. Jinja puts templates' lines into the traceback."""
         import traceback
 
-        if self._overrides is None:
+        if self.overrides is None:
             return None
         for frame in reversed(traceback.extract_tb(error.__traceback__)):
-            if Path(frame.filename).is_relative_to(self._overrides):
+            if Path(frame.filename).is_relative_to(self.overrides):
                 return Position(frame.filename, frame.lineno or 1, 1, frame.line or "")
         return None

@@ -1,4 +1,4 @@
-"""What it takes to bring generated folders up to date. `diff` prints that, and `gen` does it, so they cannot disagree."""
+"""What it takes to bring generated folders up to date. `diff` prints it and `gen` does it, so they agree."""
 
 from __future__ import annotations
 
