@@ -9,13 +9,15 @@ import jsonschema
 import pytest
 import yaml
 from click.testing import CliRunner
-from spec.spec_samples import HAND_WRITTEN, SPECS, changed
+from spec import spec_samples
+from spec.spec_samples import SPECS, changed
 
 from ascendgen.base.errors import SetupError
 from ascendgen.cli import main
 from ascendgen.project import add_dtype
 from ascendgen.spec import limits, load_spec
 
+HAND_WRITTEN = changed(spec_samples.HAND_WRITTEN, "[0..2]}", "[0..2], choose: {0: x.size < 8, 1: else}}")
 LIST = "  T: [float32, float16]\n"
 TWO_GROUPS = "  - T: [float32]\n  - T: [uint8]\n    socs: [ascend950]\n"
 

@@ -94,6 +94,8 @@ HAND_WRITTEN_SLIPS = [
     ("{values: [0..2]}", "{kind: unit, values: [0..2]}", "unit", "did you mean `uint`"),
     ("{values: [0..2]}", "{of: U}", "U}", "unknown dtype variable"),
     ("{values: [0..2]}", "{of: T, values: [float32]}", "[float32]", "float16"),
+    ("params:", "params:\n  DTYPE_X: {kind: bool}", "DTYPE_X", "macro"),
+    ("params:", "params:\n  TYPE: {values: [DT_FLOAT, OTHER]}", "DT_FLOAT", "macro"),
     ("{MODE: [0, 1]}", "{MODE: [0, 3]}", "3]", "not among"),
     ("{MODE: [0, 1]}", "{MODE: 0..3}", "0..3", "holds 3"),
     ("{MODE: [0, 1]}", "{MOD: 0}", "MOD", "did you mean `MODE`"),

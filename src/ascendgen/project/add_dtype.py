@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ascendgen.base.dtypes import DType
 from ascendgen.base.errors import Finding, FindingsError, SetupError
-from ascendgen.emit.operator import plan
+from ascendgen.emit.operator import render
 from ascendgen.project.files import write_atomically
 from ascendgen.project.selection import SpecFile
 from ascendgen.project.settings import Settings
@@ -59,7 +59,7 @@ def _prepare(request: Request, spec_file: SpecFile, settings: Settings) -> Addit
     path = spec_file.path
     before = read_spec_file(path)
     edit = with_dtype(before, str(path), request.dtype, request.variable, request.socs)
-    old = _usable(before, path)
+    old = _usable(before, path, settings)
     try:
         new = parse_spec(edit.data, path)
         update = plan_update(new, spec_file.folder, settings)
@@ -75,11 +75,11 @@ def _prepare(request: Request, spec_file: SpecFile, settings: Settings) -> Addit
     return Addition(path, before, edit, update)
 
 
-def _usable(data: bytes, path: Path) -> Spec | None:
+def _usable(data: bytes, path: Path, settings: Settings) -> Spec | None:
     """None for a spec with errors. They may be of a half-done edit that the dtype completes."""
     try:
         spec = parse_spec(data, path)
-        plan(spec)
+        render(spec, settings.renderer)
     except FindingsError:
         return None
     return spec

@@ -68,10 +68,12 @@ def _assemble(root: Item, path: Path | None, report: Report) -> Spec:
     name = _name(root, op, report)
     names = Namespace(report)
     signature = read_signature(root, names, report)
-    params = ParamReader(signature.dtypes, names, report)
+    params = ParamReader(signature.dtypes, root.get("backend") == "pto", names, report)
     select = params.read(root)
     cases = CaseReader(signature, params, report)
     tensors = [*signature.inputs.values(), *signature.outputs.values()]
+    entry = read_entry(root, name, tensors, names, report)
+    names.refuse_build_macros([tensor.name for tensor in tensors], params.constants if entry.macros else ())
     folder = Path() if path is None else path.parent
     compute, sources, reference = root.child("compute"), root.get("sources"), root.child("reference")
     scope, formula = make_scope(signature, params), parse_compute(compute, report)
@@ -85,7 +87,7 @@ def _assemble(root: Item, path: Path | None, report: Report) -> Spec:
         params=MappingProxyType(params.params),
         select=select,
         compute=compute.source if compute else None,
-        entry=read_entry(root, name, tensors, names, report),
+        entry=entry,
         dispatch=read_rules(root, report),
         tiling=read_tiling(root, op, name, report),
         sources=folder / sources if sources else None,

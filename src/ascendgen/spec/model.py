@@ -263,6 +263,10 @@ class Spec(NamedTuple):
         return self.compute is not None and not self.dispatch
 
     @property
+    def namespace(self) -> str:
+        return self.entry.namespace or f"Ns{self.op}"
+
+    @property
     def tensors(self) -> tuple[Tensor, ...]:
         """Inputs, then outputs. A tensor that is updated in place is there twice."""
         return (*self.inputs.values(), *self.outputs.values())

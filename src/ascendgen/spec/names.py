@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from ascendgen.base.cann import FORMATS
 from ascendgen.base.dtypes import DTYPES
 from ascendgen.base.errors import Position
 from ascendgen.spec import scalars
@@ -21,6 +23,7 @@ _KEYWORDS = """
 """
 _MACROS = "NULL NAN INFINITY EOF errno GM_ADDR AICORE"
 _DECLARED_BY_HEADERS = "std ge gert AscendC size_t TPipe GlobalTensor LocalTensor"
+_VENDOR_MACROS = {*(f"DT_{dtype.cann}" for dtype in DTYPES.values()), *(f"FORMAT_{name}" for name in FORMATS)}
 CPP_KEYWORDS = frozenset(_KEYWORDS.split())
 GENERATED_NAMES = frozenset({"tiling", "workspace", "tilingData"})
 _UNUSABLE = dict.fromkeys(_MACROS.split(), "is a macro in C++") | dict.fromkeys(CPP_KEYWORDS, "is a C++ keyword")
@@ -89,3 +92,11 @@ class Namespace:
             self._report.error(position, refusal.message, refusal.hint)
         self.declared[name] = Declared(role, position)
         return True
+
+    def refuse_build_macros(self, tensors: Iterable[str], exempt: Collection[str]) -> None:
+        """The build defines some macros for each tensor, so this waits until all names are known."""
+        macros = {f"{kind}_{tensor.upper()}" for tensor in tensors for kind in ("DTYPE", "ORIG_DTYPE", "FORMAT")}
+        for name, declared in self.declared.items():
+            if (name in macros or name in _VENDOR_MACROS or name.startswith("ASCENDC_TPL_")) and name not in exempt:
+                message = f"`{name}` is a macro in the vendor's build"
+                self._report.error(declared.position, message, f"rename it, to `MY_{name}` for example")

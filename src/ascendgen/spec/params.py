@@ -36,7 +36,8 @@ _number = partial(scalars.integer, low=0, high=2**64 - 1)
 class ParamReader:
     """Reads the parameters, and then any mention of one of their values."""
 
-    def __init__(self, dtypes: Mapping[str, tuple[DType, ...]], names: Namespace, report: Report) -> None:
+    def __init__(self, dtypes: Mapping[str, tuple[DType, ...]], is_pto: bool, names: Namespace, report: Report) -> None:
+        self._row_keys = (INSTANCE if is_pto else GROUP).keys
         self._dtypes = dtypes
         self._names = names
         self._report = report
@@ -107,8 +108,10 @@ class ParamReader:
             self._incomplete.add(name)
 
     def _declare(self, name: str, kind: ParamKind, item: Item) -> bool:
-        if name in GROUP.keys or name in INSTANCE.keys:
-            self._report.error(item.key.position, f"`{name}` is a key of `select` or `instances`", "rename it")
+        if name in self._row_keys:
+            self._report.error(
+                item.key.position, f"`{name}` is also a key of the rows that give parameters their values", "rename it"
+            )
             return False
         if name in self._dtypes:
             hint = f"write `kind: datatype`, or give it another name and `of: {name}`"
