@@ -52,6 +52,15 @@ def test_constants_and_helpers_come_with_the_function():
     assert "def twice(value):\n    return 2 * value" in text
 
 
+def test_an_argument_that_the_spec_lacks_keeps_its_default():
+    assert formula_text(lambda x, scale=3: x * scale) == "x, scale = x, 3\ny = x * scale"
+
+
+def test_a_name_of_the_spec_wins_over_a_python_constant():
+    spec = define_spec(**KEYWORDS | {"inputs": {"x": "T[..., OFFSET]"}}, compute=lambda x: x[..., 0] + OFFSET)
+    assert "0.5" not in spec.compute.text
+
+
 def test_a_function_may_return_early():
     def shift(x, flip):
         if flip:

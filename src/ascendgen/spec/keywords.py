@@ -12,7 +12,7 @@ from ascendgen.spec import limits
 from ascendgen.spec.load import build_spec
 from ascendgen.spec.model import Spec
 from ascendgen.spec.nodes import File, Node, Pair
-from ascendgen.spec.report import Report
+from ascendgen.spec.report import WORD, Report
 
 _PATH = "<define>"
 
@@ -21,16 +21,17 @@ def define_spec(**keywords: object) -> Spec:
     """A keyword that is None is left out. `compute` may be a Python function, whose source is read and never run."""
     given = {key: value for key, value in keywords.items() if value is not None}
     if isinstance(function := given.get("compute"), FunctionType):
-        from ascendgen.spec.python_function import formula_of  # `inspect` is slow to import
-
-        inputs, attrs, outputs = (_names(given.get(key)) for key in ("inputs", "attrs", "outputs"))
-        declared = [*inputs, *attrs, *_names(given.get("params"))]
-        given["compute"] = formula_of(function, declared, outputs)
+        given["compute"] = _formula(function, given)
     return build_spec(_Converter().node(given, "", 0), None, Report())
 
 
-def _names(declarations: object) -> list[str]:
-    return [str(name) for name in declarations] if isinstance(declarations, Mapping) else []
+def _formula(function: FunctionType, given: Mapping[str, object]) -> Source:
+    from ascendgen.spec.python_function import formula_of  # `inspect` is slow to import
+
+    declarations = {key: given.get(key) for key in ("inputs", "attrs", "params", "outputs", "dtypes")}
+    names = {key: list(map(str, value)) if isinstance(value, Mapping) else [] for key, value in declarations.items()}
+    taken = WORD.findall(_Converter().node(declarations, "", 0).words)
+    return formula_of(function, [*names["inputs"], *names["attrs"], *names["params"]], names["outputs"], taken)
 
 
 class _Located(Node):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import FunctionType
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ class _Definition:
     def __init__(self, function: FunctionType) -> None:
         code = function.__code__
         self._path = code.co_filename
+        self._lines: list[str] = []
         try:
             self._lines = [line.rstrip("\r\n") for line in inspect.findsource(function)[0]]
             tree = ast.parse("\n".join(self._lines))
@@ -43,11 +44,12 @@ class _Definition:
             raise SpecError.at(self.position(code.co_firstlineno), message, "give it a line of its own")
         self.node = found[0]
         self.arguments = [argument.arg for argument in (*self.node.args.posonlyargs, *self.node.args.args)]
+        optional = zip(reversed(self.arguments), reversed(self.node.args.defaults), strict=False)
+        self.defaults = {name: ast.unparse(default) for name, default in optional}
         self.start = self.position(self.node.lineno, self.node.col_offset)
 
     def position(self, line: int, column: int = 0) -> Position:
-        lines = getattr(self, "_lines", ())
-        return Position(self._path, line, column + 1, lines[line - 1] if line <= len(lines) else "")
+        return Position(self._path, line, column + 1, self._lines[line - 1] if line <= len(self._lines) else "")
 
     def lines(self, node: ast.expr | ast.stmt, prefix: str = "", suffix: str = "") -> list[_Line]:
         """The text of `node`, moved to the margin."""
@@ -77,9 +79,7 @@ class _Definition:
         return [node.value for node in _own_statements(self.node) if isinstance(node, ast.Return) and node.value]
 
     def as_def(self, name: str) -> list[_Line]:
-        defaults = [f"={ast.unparse(default)}" for default in self.node.args.defaults]
-        padded = [""] * (len(self.arguments) - len(defaults)) + defaults
-        arguments = ", ".join(argument + default for argument, default in zip(self.arguments, padded, strict=True))
+        arguments = ", ".join(f"{a}={self.defaults[a]}" if a in self.defaults else a for a in self.arguments)
         body = [
             _Line(_INDENT + text, position._replace(column=position.column - len(_INDENT)))
             for text, position in self.body()
@@ -87,13 +87,13 @@ class _Definition:
         return [_Line(f"def {name}({arguments}):", self.start), *body]
 
 
-def formula_of(function: FunctionType, declared: Sequence[str], outputs: Sequence[str]) -> Source:
+def formula_of(function: FunctionType, declared: Sequence[str], outputs: Sequence[str], taken: Iterable[str]) -> Source:
     """Arguments are matched to `declared` by name, or else by place. What is returned goes to `outputs`.
 
-    Numbers and plain functions that it takes from the enclosing Python scopes come with it.
+    Numbers and plain functions of the enclosing Python scopes come with it, unless the spec has `taken` their names.
     """
     definition = _Definition(function)
-    lines = list(_borrowed(function, {*declared, *outputs}))
+    lines = list(_borrowed(function, set(taken)))
     arguments = _bind(definition, declared)
     returns = definition.returns()
     targets = f"{', '.join(outputs)} = "
@@ -117,7 +117,10 @@ def formula_of(function: FunctionType, declared: Sequence[str], outputs: Sequenc
 
 def _bind(definition: _Definition, declared: Sequence[str]) -> list[str]:
     unnamed = (name for name in declared if name not in definition.arguments)
-    bound = [name if name in declared else next(unnamed, "") for name in definition.arguments]
+    bound = [
+        name if name in declared else definition.defaults.get(name) or next(unnamed, "")
+        for name in definition.arguments
+    ]
     if "" in bound:
         message = f"the argument `{definition.arguments[bound.index('')]}` matches no input or attribute"
         raise SpecError.at(definition.start, message, f"name the arguments after these: {', '.join(declared)}")
