@@ -22,6 +22,7 @@ _HELPERS_NEEDED = {
     "Cos": ("ShiftedSine", "AnySet", "Mask"),
     "Fmod": ("AnySet", "Mask"),
     "IntegerPower": ("Mask",),
+    "ScalarPower": ("Mask", "NonFinite"),
 }
 _INDENT = "    "
 
@@ -76,7 +77,9 @@ def _step(step: Step, program: Program) -> list[str]:
     dst = [_operand(step.dst, program)] if step.dst else []
     if step.op == "Widen":
         assert step.dst is not None
-        return _declaration(step, f"{step.level.work}.Widen({step.dst.buffer.slot}, {sources[0]}, {step.level.count})")
+        return _declaration(
+            step, f"{step.level.work}.Widen({step.dst.buffer.slot}, {sources[0]}, {step.level.elements})"
+        )
     lines = _declaration(step, _storage(step.dst.buffer)) if step.dst else []
     if step.op == "If":
         return [*lines, f"if ({sources[0]}) {{"]
@@ -104,7 +107,7 @@ def _instruction(step: Step) -> tuple[str, list[str]]:
 
 def _count(step: Step) -> str:
     assert step.dst is not None
-    count = step.level.count
+    count = step.level.elements
     if step.op == "Compare":
         return f"WholeRepeats<{step.sources[0].dtype.ctype}>({count})"
     element, lane = step.dst.buffer.dtype.bits, step.dst.dtype.bits

@@ -56,16 +56,17 @@ class InstructionSet:
 
 ROUNDING = "RINT FLOOR CEIL ROUND TRUNC"
 
-# These are not single instructions, but the loops in templates/kernel/math.h.j2.
-_LOOPS = {
+# These are not single instructions, but functions with loops or branches, from templates/kernel/math/.
+_HELPER_SCRATCH = {
     "Sin": ("float32",) * 5 + ("mask",),
     "Cos": ("float32",) * 5 + ("mask",),
     "Fmod": ("float32",) * 5 + ("mask",),
+    "ScalarPower": ("uint32", "mask"),
     "IntegerPower": ("int32",) * 2 + ("mask",),
 }
 
 # `Compare` is the ordering modes and `Equal` is mode EQ; each has a scalar form for the same dtypes.
-ARCH22 = InstructionSet({}, {}, _LOOPS).extended(
+ARCH22 = InstructionSet({}, {}, _HELPER_SCRATCH).extended(
     {
         "Add Sub Mul Max Min Adds Muls Maxs Mins CreateVecIndex ArithProgression": "f16 f32 i16 i32",
         "Div Abs Exp Ln Sqrt Compare Select": "f16 f32",
@@ -75,7 +76,7 @@ ARCH22 = InstructionSet({}, {}, _LOOPS).extended(
         "Duplicate Gather Brcb": "f16 bf16 f32 i16 u16 i32 u32",
         "ReduceSum ReduceMax ReduceMin WholeReduceSum WholeReduceMax WholeReduceMin": "f16 f32",
         "BlockReduceSum BlockReduceMax BlockReduceMin": "f16 f32",
-        "Sin Cos Fmod": "f32",
+        "Sin Cos Fmod ScalarPower": "f32",
         "IntegerPower": "i32",
     },
     {

@@ -23,7 +23,7 @@ _RESULT_NAMES = {
     "Adds": "shifted", "Muls": "scaled", "Maxs": "clamped", "Mins": "clamped", "Abs": "magnitude",
     "Exp": "exponential", "Ln": "logarithm", "Sqrt": "root", "And": "both", "Or": "either", "Not": "inverse",
     "ShiftLeft": "bits", "ShiftRight": "bits", "Duplicate": "filled", "Select": "chosen", "Sin": "sine",
-    "Cos": "cosine", "Fmod": "remainder", "IntegerPower": "power",
+    "Cos": "cosine", "Fmod": "remainder", "IntegerPower": "power", "ScalarPower": "power",
 }  # fmt: skip
 _COMPARISON_NAMES = {"EQ": "isEqual", "LT": "isBelow", "LE": "isAtMost", "GT": "isAbove", "GE": "isAtLeast"}
 
@@ -40,6 +40,7 @@ class Assembler:
         self.statement = ""
         self.steps: list[Step] = []
         self.known: dict[Hashable, object] = {}
+        self.ranges: dict[Tile, tuple[int, int]] = {}  # of integers, where it is less than their dtype's
         self._inline = inline
 
     def tile(self, dtype: DType, name: str, ctype: str | None = None) -> Tile:
@@ -116,14 +117,18 @@ class Assembler:
     def bitwise(self, op: str, first: Tile, *others: Tile) -> Tile:
         """And, Or or Not on any dtype, in 16-bit lanes where the chip has no wider form."""
         lanes = first.dtype if self.has(op, first.dtype) else UINT16
-        return self.instruction(op, first.view(lanes), *(other.view(lanes) for other in others)).view(first.dtype)
+        result = self.instruction(op, first.view(lanes), *(other.view(lanes) for other in others))
+        if first.dtype is MASK:
+            result.buffer.name = "condition"
+        return result.view(first.dtype)
 
     def cast(self, x: Tile, dtype: DType, mode: str = "RINT") -> Tile:
         """One Cast. `mode` matters only if the pair can lose something."""
         modes = self.instructions.cast_modes(x.dtype, dtype)
         if not modes:
             raise Unsupported
-        name = "rounded" if dtype == x.dtype else naming.camel(x.buffer.name, dtype.name)
+        stem = x.buffer.name.removesuffix(x.dtype.name.capitalize())
+        name = "rounded" if dtype == x.dtype else naming.camel(stem, dtype.name)
         dst = self.tile(dtype, name)
         step = self.append("Cast", dst, x, mode=mode if mode in modes else "NONE")
         step.in_place = x.dtype.bits == dtype.bits
@@ -201,7 +206,7 @@ class Assembler:
         steps = allocation.Coalescer(allocation.without_dead_steps(self.steps)).run()
         slots, masks = allocation.assign_slots(steps)
         barriers.place_barriers(steps, busy_on_entry=busy_on_entry)
-        naming.name_variables(steps, reserved)
+        naming.Variables(reserved).assign(steps)
         return Program(tuple(steps), slots, masks, {}, "")
 
 

@@ -23,7 +23,7 @@ from ascendgen.base.dtypes import BOOL, FLOAT32, DType
 from ascendgen.base.errors import Position, SpecError
 from ascendgen.formula.graph import Nodes, Tensor
 from ascendgen.lower.tile import casts, floats, naming
-from ascendgen.lower.tile.assembler import Assembler, Unsupported, named
+from ascendgen.lower.tile.assembler import Assembler, Number, Unsupported, named
 from ascendgen.lower.tile.legalise import as_tensor, cast, legalise
 from ascendgen.lower.tile.logic import Value, to_number
 from ascendgen.lower.tile.program import Call, Level, Mask, Program, Scalar, Tile
@@ -46,14 +46,12 @@ class TileBuilder:
         nodes: Nodes,
         reserved_names: Collection[str] = (),
         fields: str = "",
-        scalars: naming.Scalars | None = None,
         instructions: InstructionSet | None = None,
     ) -> None:
         self._chips = chips
         self._nodes = nodes
         self._reserved = set(reserved_names)
         self._field_prefix = fields
-        self._scalars = scalars or naming.Scalars()
         self._asm = Assembler(instructions or instruction_set(chips), Level("", ""), inline=instructions is not None)
         self._values: dict[tuple[Tensor, Level], Value] = {}
         self._leaves: set[tuple[Tensor, Level]] = set()
@@ -136,7 +134,7 @@ class TileBuilder:
 
     def finish(self) -> Program:
         program = self._asm.allocated(self._reserved, busy_on_entry=True)
-        scalars = self._scalars.fields(program.steps, self._nodes)
+        scalars = naming.name_fields(program.steps, self._nodes)
         return program._replace(scalars=scalars, field_prefix=self._field_prefix)
 
     def _enter(self, level: Level, *names: str) -> None:
@@ -182,12 +180,22 @@ class TileBuilder:
 
     def _legalise(self, node: Tensor) -> Value:
         asm = self._asm
-        if node.op == "cast" and node.dtype.is_integer:
-            inner = node.args[0]
-            if inner.op in floats.ROUNDING_MODES and self._operands(inner):  # the cast can do the rounding
-                unrounded = to_number(asm, self._values[inner.args[0], asm.level])
-                return casts.to_integer(asm, unrounded, node.dtype, floats.ROUNDING_MODES[inner.op])
+        if node.op == "cast" and node.dtype.is_integer and node.args[0].dtype == FLOAT32:
+            unrounded, mode = self._without_rounding(node.args[0], *casts.span(node.dtype))
+            return casts.to_integer(asm, unrounded, node.dtype, mode)
         return legalise(asm, node, [self._values[arg, asm.level] for arg in node.args])
+
+    def _without_rounding(self, node: Tensor, low: int, high: int) -> tuple[Number, str]:
+        """A cast to integers from `low` to `high` can itself do a `clip` to that range, and a rounding inside that."""
+        asm = self._asm
+        while node.op in ("minimum", "maximum") and self._operands(node):
+            limit = self._values[node.args[1], asm.level]
+            constant = limit.constant if isinstance(limit, Scalar) else None
+            if constant is None or not (constant >= high if node.op == "minimum" else constant <= low):
+                break
+            node = node.args[0]
+        mode = floats.ROUNDING_MODES.get(node.op) if self._operands(node) else None
+        return to_number(asm, self._values[node.args[0] if mode else node, asm.level]), mode or "TRUNC"
 
     def _branch(self, node: Tensor) -> Tile:
         """Only the arm that the host chose runs. What an arm computes is forgotten after it."""

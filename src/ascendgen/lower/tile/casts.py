@@ -83,7 +83,7 @@ def convert(asm: Assembler, x: Number, carrier: DType, dtype: DType) -> Number:
     lows, highs = zip(span(x.dtype), span(carrier), span(dtype), strict=True)
     route = _route(asm.instructions, x.dtype, carrier, max(lows), min(highs))
     if route is None:
-        return asm.once((x, carrier), lambda: _convert_unsigned(asm, x, carrier, dtype))
+        return asm.once((x, carrier), functools.partial(_convert_unsigned, asm, x, carrier, dtype))
     for stop in route:
         is_view = stop.is_integer and x.dtype.is_integer and stop.bits == x.dtype.bits
         x = x.view(stop) if is_view else asm.once((x, stop), functools.partial(asm.cast, x, stop))

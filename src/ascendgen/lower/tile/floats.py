@@ -138,23 +138,29 @@ def repeated_product(base: Number, exponent: int, multiply: Callable[[Number, Nu
     return result
 
 
+def _general_power(asm: Assembler, x: Number, y: Number) -> Tile:
+    if isinstance(y, Scalar) and asm.has("ScalarPower", FLOAT32):
+        return asm.instruction("ScalarPower", asm.fill(x), y)
+    return asm.routine(real_power, x, y)
+
+
 def power(asm: Assembler, x: Number, y: Number) -> Number:
     base = x.constant if isinstance(x, Scalar) else None
     exponent = y.constant if isinstance(y, Scalar) else None
     if base is not None and 0 < base < math.inf and base != 1:
         return asm.instruction("Exp", asm.mul(y, math.log(base)))
     if exponent is None or not math.isfinite(exponent):
-        return asm.routine(real_power, x, y)
+        return _general_power(asm, x, y)
     if exponent == 0:
         return Scalar(FLOAT32, 1.0)
     if exponent == 0.5:  # as in NumPy, whose power then differs from C's at -0 and -inf
         return asm.instruction("Sqrt", asm.fill(x))
     if exponent != int(exponent):
-        tile = asm.fill(x)
+        tile = asm.fill(x)  # a negative x gives NaN, unless it is infinite
         usable = asm.select(asm.compare("GT", tile, -math.inf), tile, _absolute(asm, tile))
         return asm.instruction("Exp", asm.mul(asm.instruction("Ln", usable), exponent))
     if abs(exponent) > _MOST_MULTIPLIED:
-        return asm.routine(real_power, x, y)
+        return _general_power(asm, x, y)
     return repeated_product(x if exponent > 0 else asm.div(1, x), abs(int(exponent)), asm.mul)
 
 

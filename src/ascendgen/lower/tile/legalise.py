@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ascendgen.base.dtypes import BOOL, FLOAT32, DType
+from ascendgen.base.dtypes import BOOL, FLOAT32, INT32, DType
 from ascendgen.formula import host
 from ascendgen.formula.graph import Tensor
-from ascendgen.lower.tile import casts, floats, integers, logic
+from ascendgen.lower.tile import casts, floats, integers, logic, ranges
 from ascendgen.lower.tile.assembler import Assembler, Number
 from ascendgen.lower.tile.logic import Value
 from ascendgen.lower.tile.program import Mask, Scalar, Tile
@@ -29,17 +29,25 @@ def legalise(asm: Assembler, node: Tensor, operands: Sequence[Value]) -> Value:
         return cast(asm, operands[0], dtype, node.dtype)
     if dtype == BOOL:
         return logic.combine(asm, op, *operands)
-    if op == "where":
-        a, b = (logic.to_number(asm, each) for each in operands[1:])
-        return logic.select(asm, logic.to_mask(asm, operands[0]), a, b, dtype)
-    numbers = [logic.to_number(asm, each) for each in operands]
+    numbers = [logic.to_number(asm, each) for each in (operands[1:] if op == "where" else operands)]
     if op in _COMPARE_MODES:
         mask = logic.compare(asm, _COMPARE_MODES[op], numbers[0], numbers[1], dtype)
         return ~mask if op == "not_equal" else mask
-    if dtype.is_integer:
-        return integers.FUNCTIONS[op](asm, *numbers, dtype)
-    function = floats.fast_fmod if op == "fmod" and not node.detail else floats.FUNCTIONS[op]
-    return function(asm, *(casts.widen(asm, each) for each in numbers))
+    narrow = None
+    if dtype.bits == 64:
+        narrow = ranges.result_in_int32(op, [ranges.range_of(asm, each, dtype) for each in numbers], dtype)
+        dtype = INT32 if narrow else dtype
+    result: Value
+    if op == "where":
+        result = logic.select(asm, logic.to_mask(asm, operands[0]), numbers[0], numbers[1], dtype)
+    elif dtype.is_integer:
+        result = integers.FUNCTIONS[op](asm, *numbers, dtype)
+    else:
+        function = floats.fast_fmod if op == "fmod" and not node.detail else floats.FUNCTIONS[op]
+        result = function(asm, *(casts.widen(asm, each) for each in numbers))
+    if narrow and isinstance(result, Tile):
+        asm.ranges[result] = narrow
+    return result
 
 
 def cast(asm: Assembler, x: Value, source: DType, target: DType) -> Value:
@@ -48,6 +56,8 @@ def cast(asm: Assembler, x: Value, source: DType, target: DType) -> Value:
     if target == BOOL:
         return logic.to_mask(asm, x, source)
     number = logic.to_number(asm, x, target)
+    if source == BOOL and isinstance(number, Tile):
+        asm.ranges[number] = (0, 1)
     if target.is_float:
         return casts.round_float(asm, number if source.is_float else casts.to_float(asm, number, source), target)
     if source.is_float:

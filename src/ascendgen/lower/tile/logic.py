@@ -6,6 +6,7 @@ from ascendgen.base.dtypes import BOOL, FLOAT16, FLOAT32, INT16, INT32, INT64, U
 from ascendgen.lower.tile import casts
 from ascendgen.lower.tile.assembler import MIRRORED, Assembler, Number, Unsupported
 from ascendgen.lower.tile.program import Mask, Scalar, Tile
+from ascendgen.lower.tile.ranges import range_of, union
 
 Value = Tile | Scalar | Mask
 
@@ -25,29 +26,21 @@ def to_number(asm: Assembler, x: Value, dtype: DType = UINT8) -> Number:
         return x
     if dtype.is_float:
         carrier = FLOAT32
-    elif asm.has("Select", dtype):
-        carrier = dtype
+    elif dtype.bits == 64:
+        carrier = INT32
     else:
-        carrier = FLOAT16 if dtype.bits == 8 else FLOAT32 if dtype.bits == 64 else casts.signed(dtype)
+        carrier = FLOAT16 if dtype.bits == 8 and not asm.has("Select", dtype) else dtype
     return asm.once((x, carrier), lambda: asm.select(x, Scalar(carrier, 1), Scalar(carrier, 0)))
 
 
 def _in_carrier(asm: Assembler, op: str, a: Number, b: Number, dtype: DType) -> tuple[Number, Number] | None:
     """Both operands in one dtype that has `op`. The carriers that they are in already are tried first."""
-    spans = [_span_of(each, dtype) for each in (a, b)]
-    low, high = min(low for low, _ in spans), max(high for _, high in spans)
+    low, high = union([range_of(asm, each, dtype) for each in (a, b)])
     present = [each.dtype for each in (a, b) if isinstance(each, Tile)]
     for carrier in (*present, casts.stored_dtype(dtype), *_EXACT_CARRIERS):
         if asm.has(op, carrier) and casts.holds(carrier, low, high):
             return casts.convert(asm, a, carrier, dtype), casts.convert(asm, b, carrier, dtype)
     return None
-
-
-def _span_of(x: Number, dtype: DType) -> tuple[int, int]:
-    if isinstance(x, Scalar) and x.constant is not None:
-        return int(x.constant), int(x.constant)
-    (low, high), (least, most) = casts.span(dtype), casts.span(x.dtype)
-    return max(low, least), min(high, most)
 
 
 def compare(asm: Assembler, mode: str, a: Number, b: Number, dtype: DType) -> Mask:
@@ -108,13 +101,13 @@ def extreme(asm: Assembler, op: str, a: Number, b: Number, dtype: DType) -> Tile
 def saturate(asm: Assembler, x: Number, source: DType, target: DType) -> Number:
     """Integers of `source` clamped to the range of `target`."""
     low, high = casts.span(target)
-    if casts.holds(target, *_span_of(x, source)):
+    if casts.holds(target, *range_of(asm, x, source)):
         return x
     # These two casts are documented to saturate.
     for wide, narrow in ((INT64, INT32), (INT32, INT16)):
         if isinstance(x, Tile) and x.dtype == wide and casts.holds(narrow, low, high):
             x, source = asm.cast(x, narrow), narrow
-    least, most = _span_of(x, source)
+    least, most = range_of(asm, x, source)
     if least < low:
         x = extreme(asm, "Max", x, Scalar(source, low), source)
     if most > high:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import zlib
 from collections.abc import Collection, Iterable
 from itertools import count
 
@@ -38,72 +37,68 @@ def _identifier(name: str, reserved: Collection[str], suffix: str) -> str:
     return camel(name, suffix)
 
 
-def name_variables(steps: list[Step], reserved: Collection[str]) -> None:
+class Variables:
     """Gives each result a variable. A name is used again once its value is dead."""
-    lives = Lives(steps)
-    scopes: list[dict[str, Buffer]] = [{}]
-    needed_until: dict[str, int] = {}
-    for index, step in enumerate(steps):
-        if step.op in ("Else", "End"):
-            scopes.pop()
-        buffer = step.dst.buffer if step.dst else None
-        if buffer and not buffer.variable:
-            if buffer.role == "bound" and (not buffer.named or buffer.name == root(buffer).name):
-                buffer.variable = buffer.home
+
+    def __init__(self, reserved: Collection[str]) -> None:
+        self._reserved = reserved
+        self._scopes: list[dict[str, Buffer]] = [{}]
+        self._needed_until: dict[str, int] = {}
+
+    def assign(self, steps: list[Step]) -> None:
+        lives = Lives(steps)
+        for index, step in enumerate(steps):
+            if step.op in ("Else", "End"):
+                self._scopes.pop()
+            if step.dst and not (buffer := step.dst.buffer).variable:
+                name = buffer.variable = self._choose(step, buffer, index)
+                self._needed_until[name] = max(lives.last[buffer], self._needed_until.get(name, 0))
+            if step.op in ("If", "Else"):
+                self._scopes.append({})
+
+    def _choose(self, step: Step, buffer: Buffer, index: int) -> str:
+        if buffer.role == "bound" and (not buffer.named or buffer.name == root(buffer).name):
+            return buffer.home
+        name = stem = _identifier(buffer.name, self._reserved, "tile")
+        for number in count(2):
+            holder = next((scope[name] for scope in self._scopes if name in scope), None)
+            if holder is None:
+                is_free = name not in self._reserved
+            elif buffer.role != "widened" and _storage(holder) == _storage(buffer):
+                return name
             else:
-                stem = _identifier(buffer.name, reserved, "tile")
-                for name in (stem if number == 1 else _numbered(stem, number) for number in count(1)):
-                    holder = next((scope[name] for scope in scopes if name in scope), None)
-                    if holder and buffer.role != "widened" and _storage(holder) == _storage(buffer):
-                        break
-                    replaceable = name in scopes[-1] and needed_until[name] < index
-                    if (holder is None and name not in reserved) or (holder and replaceable and _alike(holder, buffer)):
-                        step.declares = "again" if holder else "new"
-                        scopes[-1][name] = buffer
-                        break
-                buffer.variable = name
-                needed_until[name] = max(lives.last[buffer], needed_until.get(name, 0))
-        if step.op in ("If", "Else"):
-            scopes.append({})
+                is_free = name in self._scopes[-1] and self._needed_until[name] < index and holder.ctype == buffer.ctype
+            if is_free:
+                break
+            name = _numbered(stem, number)
+        step.declares = "again" if holder else "new"
+        self._scopes[-1][name] = buffer
+        return name
 
 
 def _numbered(stem: str, number: int) -> str:
     return f"{stem}_{number}" if stem[-1].isdigit() else f"{stem}{number}"
 
 
-def _alike(a: Buffer, b: Buffer) -> bool:
-    return a.ctype == b.ctype
-
-
 def _storage(buffer: Buffer) -> tuple[object, ...]:
     return buffer.role, buffer.home, buffer.level, buffer.slot, buffer.dtype, buffer.ctype
 
 
-class Scalars:
-    """The tiling-data fields that carry host scalars. Programs that share a tiling struct share one of these."""
+def name_fields(steps: Iterable[Step], nodes: Nodes) -> dict[tuple[Host, DType], Field]:
+    """Two values can get one name here. It is made unique where the programs' fields join one struct."""
+    return {
+        (scalar.value, scalar.dtype): _field(scalar.value, field_dtype(scalar.dtype), nodes)
+        for step in steps
+        for scalar in step.sources
+        if isinstance(scalar, Scalar) and isinstance(scalar.value, Host)
+    }
 
-    def __init__(self, reserved: Iterable[str] = ()) -> None:
-        self._reserved = frozenset(reserved)
-        self._names: dict[tuple[str, DType], str] = {}
 
-    def fields(self, steps: Iterable[Step], nodes: Nodes) -> dict[tuple[Host, DType], Field]:
-        return {
-            (scalar.value, scalar.dtype): self._field(scalar.value, field_dtype(scalar.dtype), nodes)
-            for step in steps
-            for scalar in step.sources
-            if isinstance(scalar, Scalar) and isinstance(scalar.value, Host)
-        }
-
-    def _field(self, host: Host, dtype: DType, nodes: Nodes) -> Field:
-        digest = _digest(host, {})
-        if (digest, dtype) not in self._names:
-            name = _identifier(_describe(host, nodes), self._reserved, "value")
-            if dtype != (FLOAT32 if host.type == "float" else INT32):
-                name = camel(name, dtype.name)
-            if len(name) > _LONGEST_FIELD or name in self._names.values():
-                name = f"{name[:_LONGEST_FIELD]}_{digest}"
-            self._names[digest, dtype] = name
-        return Field(self._names[digest, dtype], dtype.ctype, fit(nodes, host, INT32) if dtype == INT32 else host)
+def _field(host: Host, dtype: DType, nodes: Nodes) -> Field:
+    name = _identifier(_describe(host, nodes)[:_LONGEST_FIELD], (), "value")
+    if dtype != (FLOAT32 if host.type == "float" else INT32):
+        name = camel(name, dtype.name)
+    return Field(name, dtype.ctype, fit(nodes, host, INT32) if dtype == INT32 else host)
 
 
 def field_dtype(dtype: DType) -> DType:
@@ -127,11 +122,3 @@ def _describe(host: Host, nodes: Nodes, depth: int = 3) -> str:
     if host.op in _INFIXES and len(parts) == 2:
         return camel(parts[0], _INFIXES[host.op], parts[1])
     return camel(host.op, *parts)
-
-
-def _digest(host: Host, known: dict[Host, str]) -> str:
-    """The same for equal expressions of different variants."""
-    if host not in known:
-        text = f"{host.op} {host.value} {[_digest(arg, known) for arg in host.args]}"
-        known[host] = f"{zlib.crc32(text.encode()):08x}"
-    return known[host]

@@ -18,9 +18,9 @@ Role = Literal["work", "bound", "widened", "result"]
 
 
 class Level(NamedTuple):
-    """Tensors of one length. `count` and `work` are C++: the number of elements, and their WorkArea."""
+    """Tensors of one length. Both are C++: the number of `elements`, and their `work` area."""
 
-    count: str
+    elements: str
     work: str
 
 
