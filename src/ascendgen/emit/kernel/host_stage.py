@@ -1,0 +1,163 @@
+"""The host code that plans one stage and chooses its schedule."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ascendgen.base.dtypes import FLOAT32
+from ascendgen.emit.host_code import HostCode
+from ascendgen.formula import host, shapes
+from ascendgen.formula.graph import Host
+from ascendgen.lower.operands import Operand
+from ascendgen.lower.programs import Compiled
+from ascendgen.lower.schedules import position
+from ascendgen.lower.stage import Pick, Schedule, access_of
+from ascendgen.lower.views import Step, View
+
+_REFUSAL = '"these shapes have too many separate axes, or need too much room on chip"'
+
+
+class Work(NamedTuple):
+    tile_bytes: int
+    row_bytes: int
+
+
+def dtype_code(code: HostCode, variable: str) -> str:
+    return code.expression(code.nodes.host("dtype", "dtype", value=variable))
+
+
+def element_bytes(code: HostCode, ctype: str) -> str:
+    if ctype in code.scope.dtype_variables:
+        return f"BytesOf({dtype_code(code, ctype)})"
+    return "sizeof(uint16_t)" if ctype in ("half", "bfloat16_t") else f"sizeof({ctype})"
+
+
+class StagePlan:
+    """`plan` is what comes before the stage's fields. `schedule` is assigned if the stage has a choice."""
+
+    def __init__(
+        self, code: HostCode, compiled: Compiled, work: Work, plan: str, schedule: str, *, alone: bool
+    ) -> None:
+        self._code = code
+        self._nodes = code.nodes
+        self._compiled = compiled
+        self._stage = compiled.stage
+        self._work = work
+        self._plan = plan
+        self._schedule = schedule
+        self._alone = alone
+
+    def write(self) -> None:
+        code, schedules = self._code, self._stage.schedules
+        flat = next((each for each in schedules if each in (Schedule.FLAT, Schedule.COPY)), None)
+        if flat is None:
+            with contextlib.nullcontext() if self._alone else code.block(""):
+                self._tiles()
+        elif len(schedules) == 1:
+            self._flat(flat)
+        else:
+            with code.block(f"if ({self._same_sizes() if flat == Schedule.FLAT else self._identity()})"):
+                code.line(f"{self._schedule} = {flat.constant};")
+                self._flat(flat)
+            with code.block("else"):
+                code.line(f"{self._schedule} = {next(each for each in schedules if each != flat).constant};")
+                self._tiles()
+
+    def _size(self, shape: Host) -> Host:
+        return shapes.size(self._nodes, shape)
+
+    def _same_sizes(self) -> str:
+        space = self._stage.space.shape
+        others = dict.fromkeys(access_of(load).view.shape for load in self._stage.nodes("load"))
+        total = self._code.name("total")
+        self._code.line(f"const int64_t {total} = {self._code.expression(self._size(space))};")
+        self._code.define(self._size(space), total)
+        return " && ".join(f"{self._code.operand(self._size(each))} == {total}" for each in others if each is not space)
+
+    def _identity(self) -> str:
+        code = self._code
+        flag = code.name("identity")
+        same = [f"{code.operand(each.length)} == {code.operand(each.extent)}" for each in self._stage.identities]
+        code.line(f"bool {flag} = {' && '.join(same)};")
+        for each in self._stage.identities:
+            if each.index is not position(self._nodes):
+                with code.block(
+                    f"for (int64_t position = 0; {flag} && position < {code.operand(each.length)}; ++position)"
+                ):
+                    code.line(f"{flag} = {code.operand(each.index)} == position;")
+        return flag
+
+    def _flat(self, schedule: Schedule) -> None:
+        whole = self._compiled.whole
+        ctypes = [
+            each.ctype for each in (whole.writers if schedule == Schedule.COPY else whole.readers + whole.writers)
+        ]
+        # Every operand is double buffered.
+        terms = [f"{2 * ctypes.count(ctype)} * {element_bytes(self._code, ctype)}" for ctype in dict.fromkeys(ctypes)]
+        if schedule == Schedule.FLAT and self._work.tile_bytes:
+            terms.append(str(self._work.tile_bytes))
+        total = self._code.expression(self._size(self._stage.space.shape))
+        self._code.line(f"blocks = Greater(blocks, PlanFlat({self._plan}flat, machine, {total}, {' + '.join(terms)}));")
+
+    def _tiles(self) -> None:
+        code, plan, space = self._code, self._plan, self._stage.space
+        calls = list(self._planner_calls())
+        work = f"Work{{{self._work.tile_bytes}, {self._work.row_bytes}, {self._vector_calls()}}}"
+        shape = code.expression(space.shape)
+        code.line(f"StagePlanner planner({plan}space, machine, {shape}, {work});")
+        for call in calls:
+            code.line(f"planner.{call};")
+        code.line(f"host.Expect(planner.Finish(), {_REFUSAL});")
+        code.line(f"blocks = Greater(blocks, {plan}space.cores);")
+        if Schedule.SPLIT in self._stage.schedules:
+            several = Schedule.SPLIT.constant
+            if Schedule.STREAM in self._stage.schedules:
+                several = f"{plan}reduce.parts == 1 ? {Schedule.STREAM.constant} : {several}"
+            code.line(f"{plan}reduce.partialsAt = workspace.Take(planner.PartialBytes());")
+            code.line(f"{self._schedule} = {plan}space.reducedTiles == 1 ? {Schedule.ROWS.constant} : {several};")
+
+    def _vector_calls(self) -> int:
+        """Roughly. It is counted on the formula, so that it does not change with the dtype."""
+        return sum(node.op not in ("cast", "scalar") for node in self._stage.all_nodes())
+
+    def _planner_calls(self) -> Iterator[str]:
+        members, space = self._compiled.members, self._stage.space
+        if space.axes is not None:
+            yield f"Reduce({self._plan}reduce, {self._axes(space.axes)}, {self._reductions()})"
+        for node, operand in {operand: (node, operand) for node, operand in members.leaves.items()}.values():
+            if isinstance(node.detail, View):
+                yield f"Ramp({self._plan}{operand.field}, {self._view(node.detail)})"
+            elif isinstance(node.detail, Pick):
+                yield self._placed("Take", operand, node.detail.source.view)
+                for index in node.detail.indices:
+                    yield f"Index({self._view(index.view)}, {str(index.ordered).lower()})"
+            elif node.op == "spread":
+                yield f"Spread({self._plan}{operand.field}, {element_bytes(self._code, operand.ctype)})"
+            else:
+                yield self._placed("ReadRows" if operand.per_row else "Read", operand, access_of(node).view)
+        for store, operand in members.writers.items():
+            yield self._placed("WriteRows" if operand.per_row else "Write", operand, store.target.view)
+
+    def _reductions(self) -> str:
+        folds = self._compiled.members.totals
+        passes = sum(not (each.writers and each.writers[0].per_row) for each in self._compiled.passes)
+        floats = all(fold.dtype == FLOAT32 or fold.detail == "index" for fold in folds)
+        values = len(folds), passes, max(fold.dtype.size for fold in folds), floats, bool(self._compiled.passes)
+        names = ("count", "passes", "elementBytes", "floats", "streams")
+        return f"Reductions{{{', '.join(f'/* {n} */ {str(v).lower()}' for n, v in zip(names, values, strict=True))}}}"
+
+    def _placed(self, method: str, operand: Operand, view: View) -> str:
+        return f"{method}({self._plan}{operand.field}, {self._view(view)}, {element_bytes(self._code, operand.ctype)})"
+
+    def _axes(self, axes: Host) -> str:
+        rank = host.length(self._nodes, self._stage.space.shape)
+        return f"host.Axes({self._code.expression(axes)}, {self._code.expression(rank)})"
+
+    def _view(self, view: View) -> str:
+        return f"View({self._code.expression(view.dense)}){''.join(map(self._step, view.steps))}"
+
+    def _step(self, step: Step) -> str:
+        spell = self._axes if step.method == "Positions" else self._code.expression
+        return f".{step.method}({', '.join(map(spell, step.arguments))})"
