@@ -5,7 +5,7 @@
 
 namespace ascendgen::host {
 
-// Items never move, so references stay good. They are never freed: a process serves one call.
+// Items never move, so references stay good. They are never freed: the process is short-lived.
 template <typename T>
 class List {
 public:

@@ -14,7 +14,7 @@ template <typename Context>
 using Callback = ge::graphStatus (*)(Context*);
 
 struct Callbacks {
-    const char* type = nullptr;
+    const char* name = nullptr;
     Callback<gert::InferShapeContext> inferShape = nullptr;
     Callback<gert::InferDataTypeContext> inferDataType = nullptr;
     Callback<gert::TilingParseContext> tilingParse = nullptr;

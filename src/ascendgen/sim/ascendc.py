@@ -1,0 +1,104 @@
+"""The model of an Ascend C operator: its host program plans a call, and one of its kernel programs runs it."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from ascendgen.base.errors import Error, Finding, KernelError
+from ascendgen.sim.build import Binary, build
+from ascendgen.sim.chips import CHIPS, Chip
+from ascendgen.sim.fields import read_fields
+from ascendgen.sim.host import Host
+from ascendgen.sim.kernel import Kernel, Wrapper
+from ascendgen.sim.launch import launch, skipped
+from ascendgen.sim.model import Options, Outcome, Plan, Request
+from ascendgen.sim.tree import Tree
+from ascendgen.spec.model import Combination
+from ascendgen.variants import Table, Variant
+from ascendgen.variants.keys import describe
+
+_KEYS_PER_BINARY = 32  # beyond that, a call would wait for many instantiations that it does not run
+
+
+class AscendCModel:
+    def __init__(self, table: Table, tree: Tree) -> None:
+        self._spec = table.spec
+        self._tree = tree
+        self._kernel = Kernel(tree)
+        self._hosts = {chip: Host(table, tree, chip) for chip in {CHIPS[soc] for soc in table.spec.socs}}
+        self._variants: dict[str, list[Variant]] = {}
+        for variant, combination, _ in table.launches():
+            self._variants.setdefault(_column(combination), []).append(variant)
+        self._binaries: dict[tuple[Chip, str], dict[int, Binary]] = {}
+
+    def variants(self, combination: Combination) -> Sequence[Variant]:
+        return self._variants[_column(combination)]
+
+    def binaries(self, targets: Iterable[tuple[str, Combination]]) -> Sequence[Binary]:
+        columns = [(CHIPS[soc], combination) for soc, combination in targets]
+        binaries = [self._hosts[chip].binary for chip, _ in columns]
+        for chip, combination in columns:
+            with contextlib.suppress(KernelError):  # the first call reports it
+                binaries += self._binaries_by_key(chip, combination).values()
+        return list({binary.units: binary for binary in binaries}.values())
+
+    def plan(self, requests: Sequence[Request]) -> Sequence[Plan | Error]:
+        plans: dict[int, Plan | Error] = {}
+        for chip, host in self._hosts.items():
+            if chosen := {index: request for index, request in enumerate(requests) if CHIPS[request.soc] == chip}:
+                plans |= zip(chosen, host.plan(list(chosen.values())), strict=True)
+        return [self._checked(request, plans[index]) for index, request in enumerate(requests)]
+
+    def launch(self, request: Request, plan: Plan, options: Options) -> Outcome:
+        chip = CHIPS[request.soc]
+        definition = self._hosts[chip].definition
+        sizes = [math.prod(operand.shape) for operands in plan.outputs.values() for operand in operands]
+        if not any(sizes) and not definition.launches_empty:
+            return skipped(plan)
+        program = build(self._binaries_by_key(chip, request.combination)[plan.variant.key])
+        kernel_type = self._kernel.kernel_type(plan.variant)
+        return launch(program, self._tree, request, plan, options, kernel_type, definition.zeroed_outputs(request.soc))
+
+    def tiling_values(self, request: Request, plan: Plan) -> Mapping[str, Any]:
+        chip = CHIPS[request.soc]
+        wrapper = self._wrapper(chip, request.combination, plan.variant)
+        return read_fields(self._kernel, wrapper, plan.tiling_struct or self._struct(chip, plan.variant), plan.tiling)
+
+    def _checked(self, request: Request, plan: Plan | Error) -> Plan | Error:
+        """On a chip, the kernel for another dtype would misread the data, or the launch would fail."""
+        if isinstance(plan, Error) or any(v.key == plan.variant.key for v in self.variants(request.combination)):
+            return plan
+        dtypes = ", ".join(f"{name}={dtype}" for name, dtype in request.combination.dtypes.items())
+        meaning = describe(self._spec, plan.variant.params)
+        message = f"the host sets the tiling key {plan.variant.key} ({meaning}) for a call with {dtypes}"
+        return KernelError([Finding(plan.key_position or self._spec.position("params"), message)])
+
+    def _binaries_by_key(self, chip: Chip, combination: Combination) -> dict[int, Binary]:
+        column = (chip, _column(combination))
+        if column not in self._binaries:
+            sharing: dict[Wrapper, list[Variant]] = {}
+            for variant in self.variants(combination):
+                sharing.setdefault(self._wrapper(chip, combination, variant), []).append(variant)
+            binaries: dict[int, Binary] = {}
+            for wrapper, variants in sharing.items():
+                for start in range(0, len(variants), _KEYS_PER_BINARY):
+                    held = variants[start : start + _KEYS_PER_BINARY]
+                    binaries |= dict.fromkeys((variant.key for variant in held), self._kernel.binary(wrapper, held))
+            self._binaries[column] = binaries
+        return self._binaries[column]
+
+    def _wrapper(self, chip: Chip, combination: Combination, variant: Variant) -> Wrapper:
+        structs = self._hosts[chip].definition.tiling_structs() if self._spec.tiling.style == "host_macros" else ""
+        return self._kernel.wrapper(chip, combination, variant, self._struct(chip, variant), structs)
+
+    def _struct(self, chip: Chip, variant: Variant) -> str | None:
+        if self._spec.tiling.style == "host_macros":
+            return self._hosts[chip].definition.tiling_class(variant.key)
+        return self._kernel.default_struct(variant)
+
+
+def _column(combination: Combination) -> str:
+    return " ".join(map(str, [*combination.dtypes.values(), *combination.formats.values()]))

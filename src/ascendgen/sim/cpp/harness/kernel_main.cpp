@@ -1,0 +1,176 @@
+// Runs one launch on the CPU model. Tensors come from, and go back to, a file that the caller holds open.
+#include <unistd.h>
+
+#include "enter.h"
+#include "launch.h"
+#include "wire.h"
+
+using ascendgen::wire::read_bytes;
+using ascendgen::wire::read_number;
+using ascendgen::wire::Record;
+
+namespace {
+
+constexpr uint64_t NOT_IN_FILE = UINT64_MAX;
+
+struct Region {
+    uint8_t* data;
+    uint64_t bytes;
+    uint64_t loadFrom;
+    uint64_t storeTo;
+};
+
+struct Launch {
+    npusim::LaunchConfig config;
+    int file;
+    Region* regions;
+    uint8_t** arguments;
+};
+
+template <typename Transfer>
+void transfer(Transfer move, int file, const Region& region, uint64_t offset)
+{
+    for (uint64_t done = 0; offset != NOT_IN_FILE && done < region.bytes;) {
+        const ssize_t moved = move(file, region.data + done, region.bytes - done, offset + done);
+        if (moved <= 0) {
+            perror("moving a tensor");
+            exit(EXIT_FAILURE);
+        }
+        done += moved;
+    }
+}
+
+npusim::LaunchConfig read_config()
+{
+    npusim::LaunchConfig config;
+    config.arch = read_number();
+    config.physicalCores = read_number();
+    config.blocks = read_number();
+    config.tilingKey = read_number();
+    config.kernelType = read_number();
+    config.batchSchedule = read_number();
+    config.addressesOnly = read_number();
+    config.autoSync = read_number();
+    config.trace = read_number();
+    config.cpuSeconds = read_number() / 1000.0;
+    config.tilingStruct = read_bytes().data;
+    return config;
+}
+
+Region read_region(int file)
+{
+    const char* name = read_bytes().data;
+    const auto role = static_cast<npusim::Role>(read_number());
+    const uint64_t bytes = read_number();
+    const uint32_t itemBytes = read_number();
+    const Region region{npusim::AddGlobal(name, role, bytes, itemBytes), bytes, read_number(), read_number()};
+    transfer(pread, file, region, region.loadFrom);
+    return region;
+}
+
+uint8_t* read_list(const Region* regions)
+{
+    const char* name = read_bytes().data;
+    const uint32_t count = read_number();
+    auto* members = new npusim::ListMember[count];
+    for (uint32_t i = 0; i < count; ++i) {
+        const uint8_t* data = regions[read_number()].data;
+        const uint32_t rank = read_number();
+        auto* shape = new int64_t[rank];
+        for (uint32_t axis = 0; axis < rank; ++axis) {
+            shape[axis] = read_number();
+        }
+        members[i] = {data, rank, shape};
+    }
+    return npusim::AddTensorList(name, members, count);
+}
+
+uint8_t* read_argument(const Region* regions)
+{
+    enum Kind { ABSENT, REGION, LIST, WORKSPACE };
+    switch (read_number()) {
+        case REGION:
+            return regions[read_number()].data;
+        case LIST:
+            return read_list(regions);
+        case WORKSPACE:
+            return npusim::AddWorkspace(read_number());
+        default:
+            return nullptr;
+    }
+}
+
+void enter_core(void* argument)
+{
+    const auto* launch = static_cast<const Launch*>(argument);
+    ascendgen::enter(launch->config.tilingKey, launch->arguments);
+}
+
+void report_counts(const char* name, const npusim::Counts& counts)
+{
+    Record record(name);
+    record << counts.gmReadBytes << counts.gmWriteBytes << counts.dmaCalls << counts.dmaBytes << counts.vectorCalls
+           << counts.vectorRepeats << counts.scalarAccesses << counts.simtAccesses << counts.ubBytes << counts.cycles;
+    for (const double cycles : counts.busyCycles) {
+        record << cycles;
+    }
+}
+
+void report_trace(const npusim::Result& result)
+{
+    for (uint32_t i = 0; i < result.eventCount; ++i) {
+        const npusim::TraceEvent& event = result.events[i];
+        Record("event") << event.name << event.site.file << event.site.line << event.core
+                        << npusim::PipeName(event.pipe) << event.bytes << event.startCycle << event.endCycle;
+    }
+    for (uint32_t i = 0; i < result.bufferCount; ++i) {
+        const npusim::BufferInfo& buffer = result.buffers[i];
+        Record("buffer") << buffer.kind << buffer.site.file << buffer.site.line << buffer.slot << buffer.offset
+                         << buffer.bytes;
+    }
+}
+
+void report(const npusim::Result& result)
+{
+    if (result.outcome != npusim::Outcome::Passed) {
+        const npusim::Finding& finding = result.finding;
+        Record("finding") << (result.outcome == npusim::Outcome::NotModelled) << finding.rule << finding.file
+                          << finding.line << finding.core << finding.buffer << finding.message;
+        return;
+    }
+    report_counts("total", result.total);
+    for (uint32_t core = 0; core < result.cores; ++core) {
+        report_counts("core", result.perCore[core]);
+    }
+    report_trace(result);
+    Record("passed") << result.busyCores << result.ubCapacity << result.cyclesPerMicrosecond
+                     << result.memoryBytesPerCycle << result.eventsCut;
+}
+
+} // namespace
+
+int main()
+{
+    Launch launch;
+    launch.config = read_config();
+    launch.file = read_number();
+    npusim::BeginLaunch(launch.config);
+
+    const size_t regionCount = read_number();
+    launch.regions = new Region[regionCount];
+    for (size_t i = 0; i < regionCount; ++i) {
+        launch.regions[i] = read_region(launch.file);
+    }
+    const size_t argumentCount = read_number();
+    launch.arguments = new uint8_t*[argumentCount];
+    for (size_t i = 0; i < argumentCount; ++i) {
+        launch.arguments[i] = read_argument(launch.regions);
+    }
+
+    const npusim::Result& result = npusim::RunLaunch(enter_core, &launch);
+    for (size_t i = 0; i < regionCount && result.outcome == npusim::Outcome::Passed; ++i) {
+        transfer(pwrite, launch.file, launch.regions[i], launch.regions[i].storeTo);
+    }
+    report(result);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,108 @@
+"""Builds an operator's kernel as the vendor's build does: the entry file inside a wrapper that instantiates it."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ascendgen.base.cann import KERNEL_TYPES
+from ascendgen.sim.build import CPP, Binary, Unit, own_units
+from ascendgen.sim.chips import Chip
+from ascendgen.sim.diagnostics import explain_build
+from ascendgen.sim.tree import Tree
+from ascendgen.spec.model import Combination, Spec
+from ascendgen.variants import Variant
+
+# The model sees accesses through raw pointers by supplying the thread sanitizer's hooks itself.
+KERNEL_FLAGS = (
+    "-w",
+    "-O0",
+    "-fwrapv",
+    "-fsanitize=thread",
+    *(f"-I{CPP / name}" for name in ("include", "host", "harness")),
+)
+_RUNTIME_FLAGS = ("-O1", "-fno-exceptions")
+_FROM_ENTRY = -1
+
+
+class Wrapper(NamedTuple):
+    """What one binary is built for. Keys that agree in all of it can share one."""
+
+    chip: Chip
+    macros: tuple[str, ...]  # each as it follows `#define`
+    declarations: str
+
+
+def runtime_units() -> tuple[Unit, ...]:
+    """The device model, which serves every chip and every operator."""
+    return own_units("runtime/*.cpp", flags=_RUNTIME_FLAGS)
+
+
+class Kernel:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._spec = tree.spec
+        self._entry = f"op_kernel/{tree.spec.entry.file}"
+        self._contents = tree.digest_of(self._entry)
+        self.code = tree.text_of(tree.reached_from(self._entry))
+
+    def default_struct(self, variant: Variant) -> str | None:
+        registered = re.search(r"REGISTER_TILING_DEFAULT\s*\(([^)]+)\)", self.code)
+        return variant.group.tiling_struct or (registered[1].strip() if registered else None)
+
+    def wrapper(
+        self, chip: Chip, combination: Combination, variant: Variant, struct: str | None, structs: str
+    ) -> Wrapper:
+        macros = list(_tensor_macros(self._spec, combination))
+        if struct and re.search(r"\bGET_TILING_DATA\s*\(", self.code):
+            macros.append(f"NPUSIM_TILING_STRUCT {struct}")
+        if "TILING_KEY_VAR" in self.code:  # the preprocessor may test it
+            macros.append(f"TILING_KEY_VAR {variant.key}ULL")
+        return Wrapper(chip, tuple(macros), structs)
+
+    def binary(self, wrapper: Wrapper, variants: Sequence[Variant]) -> Binary:
+        arguments = ", ".join(f"arguments[{index}]" for index in range(len(self._spec.tensors) + 2))
+        cases = [
+            f"    case {variant.key}ULL: return {self._instantiation(variant)}({arguments});" for variant in variants
+        ]
+        function = ["void ascendgen::enter(uint64_t key, uint8_t* const* arguments)", "{", "    switch (key) {"]
+        harness = own_units("harness/kernel_main.cpp", flags=("-Iruntime",))
+        return self.program(wrapper, ['#include "enter.h"', *function, *cases, "    }", "}"], harness)
+
+    def program(self, wrapper: Wrapper, lines: Sequence[str], harness: Sequence[Unit] = ()) -> Binary:
+        """A program in which `lines` follow the entry file."""
+        chip = wrapper.chip
+        macros = ["ASCENDC_TPL_KERNEL", f"__NPU_ARCH__ {chip.arch}", f"__CCE_AICORE__ {chip.aicore}", *wrapper.macros]
+        prologue = [f"#define {macro}" for macro in macros]
+        prologue += ['#include "kernel_operator.h"', wrapper.declarations, f'#include "{self._entry}"']
+        source = self._tree.add("kernel", "\n".join([*prologue, *lines, ""]))
+        unit = Unit(source, (*KERNEL_FLAGS, "-I.", "-Iop_kernel"), self._tree.folder, self._contents)
+        return Binary((unit, *runtime_units(), *harness), functools.partial(explain_build, self._tree))
+
+    def kernel_type(self, variant: Variant) -> int:
+        for param in self._spec.params.values():
+            if param.kind == "kernel_type":
+                return variant.params[param.name]
+        return KERNEL_TYPES[variant.group.kernel_type] if variant.group.kernel_type else _FROM_ENTRY
+
+    def _instantiation(self, variant: Variant) -> str:
+        params = [param for param in self._spec.params.values() if param.kind != "key"]
+        arguments = [
+            f"TypeFromId<{variant.params[param.name]}>::type"
+            if param.kind == "datatype"
+            else f"{variant.params[param.name]}ULL"
+            for param in params
+        ]
+        return f"::{self._spec.name}" + (f"<{', '.join(arguments)}>" if arguments else "")
+
+
+def _tensor_macros(spec: Spec, combination: Combination) -> Iterator[str]:
+    for tensors in (spec.inputs, spec.outputs):
+        for tensor in tensors.values():
+            name = tensor.name.upper() + ("_REF" if tensors is spec.outputs and tensor.name in spec.inputs else "")
+            dtype = tensor.dtype_in(combination.dtypes)
+            yield f"DTYPE_{name} {dtype.ctype}"
+            yield f"ORIG_DTYPE_{name} DT_{dtype.cann}"
+            yield f"FORMAT_{name} FORMAT_{tensor.format_in(combination)}"

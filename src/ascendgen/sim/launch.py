@@ -1,0 +1,206 @@
+"""Runs one launch of a kernel binary in a child process. `cpp/harness/kernel_main.cpp` is the other end."""
+
+from __future__ import annotations
+
+import functools
+import math
+import signal
+import tempfile
+from collections.abc import Collection, Iterator
+from enum import IntEnum
+from pathlib import Path
+from typing import IO, Any
+
+import ml_dtypes  # noqa: F401
+import numpy as np
+
+from ascendgen.base.errors import Finding, KernelError, Position, SetupError
+from ascendgen.sim.chips import CHIPS
+from ascendgen.sim.model import Operand, Operands, Options, Outcome, Plan, Request
+from ascendgen.sim.results import PIPES, Buffer, Counts, Event, NotModelledError, Stats, TimeLimitError, Trace
+from ascendgen.sim.tree import Tree
+from ascendgen.sim.wire import Answer, Word, ask
+
+_NOT_IN_FILE = 2**64 - 1
+_BASE_SECONDS = 10
+_MAX_SECONDS = 3600
+_BYTES_PER_SECOND = 200_000  # far slower than the model, which leaves room for kernels that do much per byte
+_WALL_CLOCK_FACTOR = 10  # the model limits CPU time; this is for a kernel that sleeps
+
+
+class _Role(IntEnum):
+    INPUT = 0
+    OUTPUT = 1
+    IN_PLACE = 2
+    TILING = 4
+
+
+class _Argument(IntEnum):
+    ABSENT = 0
+    REGION = 1
+    LIST = 2
+    WORKSPACE = 3
+
+
+class _Memory:
+    """The regions of global memory, and the file through which their data travels."""
+
+    def __init__(self, file: IO[bytes], holds_data: bool) -> None:
+        self._file = file
+        self._holds_data = holds_data
+        self._end = 0
+        self._offsets: list[int] = []
+        self._words: list[Word] = []
+
+    def add(self, name: str, role: _Role, size: int, item_size: int, data: Any) -> int:
+        travels = self._holds_data or role == _Role.TILING
+        loaded = travels and data is not None
+        stored = travels and role in (_Role.OUTPUT, _Role.IN_PLACE)
+        if loaded:
+            self._file.seek(self._end)
+            self._file.write(data)
+        places = [self._end if is_moved else _NOT_IN_FILE for is_moved in (loaded, stored)]
+        self._words += [name, role, size, item_size, *places]
+        self._offsets.append(self._end)
+        self._end += size if travels else 0
+        return len(self._offsets) - 1
+
+    def words(self) -> list[Word]:
+        self._file.flush()
+        return [self._file.fileno(), len(self._offsets), *self._words]
+
+    def read(self, region: int, operand: Operand) -> Operand:
+        if not self._holds_data:
+            return operand
+        data = np.empty(operand.bytes, np.uint8)
+        self._file.seek(self._offsets[region])
+        self._file.readinto(data)  # type: ignore[attr-defined]
+        return operand._replace(data=data.view(operand.dtype.name).reshape(operand.shape))
+
+
+def launch(
+    program: Path, tree: Tree, request: Request, plan: Plan, options: Options, kernel_type: int, zeroed: Collection[str]
+) -> Outcome:
+    """`kernel_type` is -1 where the entry point states it. The outputs in `zeroed` are cleared first."""
+    chip = CHIPS[request.soc]
+    size = sum(operand.bytes for side in (request.inputs, plan.outputs) for each in side.values() for operand in each)
+    seconds = options.seconds or min(_BASE_SECONDS + size // _BYTES_PER_SECOND, _MAX_SECONDS)
+    config: list[Word] = [chip.arch, chip.cores, plan.blocks, plan.variant.key, kernel_type, plan.batch_schedule]
+    config += [options.addresses_only, options.auto_sync, options.trace, math.ceil(seconds * 1000), plan.tiling_struct]
+    try:
+        with tempfile.TemporaryFile() as file:
+            memory = _Memory(file, not options.addresses_only)
+            inputs, outputs = _add_tensors(memory, request.inputs, plan.outputs, zeroed)
+            tiling = memory.add("tiling", _Role.TILING, len(plan.tiling), 1, plan.tiling)
+            arguments: list[Word] = [len(inputs) + len(outputs) + 2]
+            for tensors, regions, operands in (
+                (tree.spec.inputs, inputs, request.inputs),
+                (tree.spec.outputs, outputs, plan.outputs),
+            ):
+                for name, tensor in tensors.items():
+                    arguments += _argument(name, tensor.presence == "list", regions[name], operands[name])
+            arguments += [_Argument.WORKSPACE, plan.workspace, _Argument.REGION, tiling]
+
+            words = [*config, *memory.words(), *arguments]
+            answer = ask([program], words, max(seconds, _BASE_SECONDS) * _WALL_CLOCK_FACTOR, [file.fileno()])
+            stats, trace = _read(tree, answer)
+            results = {name: tuple(map(memory.read, outputs[name], plan.outputs[name])) for name in outputs}
+    except OSError as error:
+        raise SetupError(f"cannot run the CPU model: {error}") from None
+    return Outcome(results, stats, trace)
+
+
+def skipped(plan: Plan) -> Outcome:
+    """The outcome of a call whose outputs are all empty, for which CANN launches nothing."""
+    outputs = {
+        name: tuple(operand._replace(data=np.empty(operand.shape, operand.dtype.name)) for operand in operands)
+        for name, operands in plan.outputs.items()
+    }
+    return Outcome(outputs, _stats(Counts(), [], 0, 1), Trace((), False, (), 0, 1))
+
+
+def _add_tensors(
+    memory: _Memory, inputs: Operands, outputs: Operands, zeroed: Collection[str]
+) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+    def add(name: str, role: _Role, operands: tuple[Operand, ...]) -> list[int]:
+        regions = []
+        for index, operand in enumerate(operands):
+            label = f"{name}[{index}]" if len(operands) > 1 else name
+            data = None if operand.data is None else np.ascontiguousarray(operand.data).reshape(-1).view(np.uint8)
+            regions.append(memory.add(label, role, operand.bytes, operand.dtype.size, data))
+        return regions
+
+    read = {name: add(name, _Role.IN_PLACE if name in outputs else _Role.INPUT, inputs[name]) for name in inputs}
+    written = {
+        name: read[name] if name in read else add(name, _Role.IN_PLACE if name in zeroed else _Role.OUTPUT, operands)
+        for name, operands in outputs.items()
+    }
+    return read, written
+
+
+def _argument(name: str, is_list: bool, regions: list[int], operands: tuple[Operand, ...]) -> Iterator[Word]:
+    if is_list:
+        yield from (_Argument.LIST, name, len(regions))
+        for region, operand in zip(regions, operands, strict=True):
+            yield from (region, len(operand.shape), *operand.shape)
+    elif regions:
+        yield from (_Argument.REGION, regions[0])
+    else:
+        yield _Argument.ABSENT
+
+
+def _read(tree: Tree, answer: Answer) -> tuple[Stats, Trace]:
+    spec = tree.spec
+    entry = f"op_kernel/{spec.entry.file}"
+    entry_line = tree.files[entry].partition(b"__global__")[0].count(b"\n") + 1
+    entry_position = tree.position(entry, entry_line) or spec.position()
+
+    def locate(path: str, line: int) -> Position:
+        return tree.position(path, line) or entry_position
+
+    if found := answer.last("finding"):
+        is_not_modelled, rule, path, line, core, buffer, message = found
+        details = [f"core {core}"] * (core >= 0) + [f"buffer {buffer}"] * bool(buffer)
+        message += f" ({', '.join(details)})" if details else ""
+        if is_not_modelled:
+            raise NotModelledError([Finding(locate(path, line), message)])
+        kind = TimeLimitError if rule == "timeout" else KernelError
+        raise kind([Finding(locate(path, line), f"[{rule}] {message}")])
+    passed, total = answer.last("passed"), answer.last("total")
+    if not passed or not total:
+        raise KernelError([Finding(entry_position, _sudden_end(answer.status), " ".join(answer.printed()[-2:]))])
+
+    busy_cores, ub_capacity, rate, bytes_per_cycle, is_cut = passed
+    locate = functools.cache(locate)
+    events = tuple(
+        Event(name, locate(path, line), core, pipe, size, start / rate, end / rate)
+        for name, path, line, core, pipe, size, start, end in answer.all("event")
+    )
+    buffers = tuple(Buffer(kind, locate(path, line), *place) for kind, path, line, *place in answer.all("buffer"))
+    stats = _stats(_counts(total), [_counts(record) for record in answer.all("core")], busy_cores, rate)
+    return stats, Trace(events, bool(is_cut), buffers, ub_capacity, bytes_per_cycle * rate)
+
+
+def _sudden_end(status: int | None) -> str:
+    if status is None:
+        return "[timeout] the kernel did not finish within its time limit"
+    if status < 0:
+        return f"[crash] the kernel crashed ({signal.strsignal(-status)})"
+    return f"[crash] the kernel ended the process with status {status}"
+
+
+def _counts(record: list[Any]) -> Counts:
+    return Counts._make([*record[: -len(PIPES)], tuple(record[-len(PIPES) :])])
+
+
+def _stats(total: Counts, cores: list[Counts], busy_cores: int, cycles_per_us: float) -> Stats:
+    last = max(cores, key=lambda counts: counts.cycles, default=total)
+    return Stats(
+        **{name: count for name, count in total._asdict().items() if not name.endswith("cycles")},
+        cores=busy_cores,
+        blocks=len(cores),
+        core_bytes=tuple(counts.gm_read_bytes + counts.gm_write_bytes for counts in cores),
+        core_us=tuple(counts.cycles / cycles_per_us for counts in cores),
+        pipe_us={pipe: cycles / cycles_per_us for pipe, cycles in zip(PIPES, last.pipe_cycles, strict=True)},
+        estimated_us=total.cycles / cycles_per_us,
+    )

@@ -1,0 +1,91 @@
+"""What every back end's model offers, and the data that crosses that line."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from ascendgen.base.dtypes import DType
+from ascendgen.base.errors import Error, Position
+from ascendgen.sim.build import Binary
+from ascendgen.sim.results import Stats, Trace
+from ascendgen.spec.model import AttrValue, Combination
+from ascendgen.variants import Variant
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Shape = tuple[int, ...]
+
+
+class Operand(NamedTuple):
+    """One tensor of a call. It may go without data where only the host, or only addresses, are wanted."""
+
+    dtype: DType
+    shape: Shape
+    data: NDArray[Any] | None = None
+
+    @property
+    def bytes(self) -> int:
+        bits = self.dtype.bits
+        for extent in self.shape:
+            bits *= extent
+        return (bits + 7) // 8
+
+
+# By tensor name: no operand for an absent tensor, and one for each member of a list.
+Operands = Mapping[str, tuple[Operand, ...]]
+
+
+class Request(NamedTuple):
+    """`outputs` are as the spec has them. Where it gives an output no shape, the host's inference is trusted."""
+
+    soc: str
+    combination: Combination
+    inputs: Operands
+    outputs: Operands
+    attrs: Mapping[str, AttrValue]
+    params: Mapping[str, int]  # those that the spec's `choose` or the caller settles
+    unshaped: frozenset[str] = frozenset()
+
+
+class Plan(NamedTuple):
+    """What the host decided for a call."""
+
+    variant: Variant
+    outputs: Operands
+    blocks: int
+    workspace: int = 0
+    tiling: bytes = b""
+    tiling_struct: str = ""  # the host's name for it, where it gave one
+    batch_schedule: bool = False
+    key_position: Position | None = None  # where the host set the key
+
+
+class Options(NamedTuple):
+    addresses_only: bool = False
+    auto_sync: bool = False
+    trace: bool = False
+    seconds: float | None = None  # of CPU time; by default it grows with the tensors
+
+
+class Outcome(NamedTuple):
+    outputs: Operands  # without data after an addresses-only run
+    stats: Stats
+    trace: Trace
+
+
+class Model(Protocol):
+    def variants(self, combination: Combination) -> Sequence[Variant]:
+        """Those that are built for these dtypes."""
+
+    def binaries(self, targets: Iterable[tuple[str, Combination]]) -> Sequence[Binary]:
+        """All that calls with these chips and dtypes may need, for a caller that builds ahead."""
+
+    def plan(self, requests: Sequence[Request]) -> Sequence[Plan | Error]:
+        """Runs the host side alone. Many requests in one call cost little more than one."""
+
+    def launch(self, request: Request, plan: Plan, options: Options) -> Outcome: ...
+
+    def tiling_values(self, request: Request, plan: Plan) -> Mapping[str, Any]:
+        """The tiling data by field name."""

@@ -1,0 +1,106 @@
+"""What a run on the CPU model gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+from ascendgen.base.errors import Finding, KernelError, Position
+
+PIPES = ("S", "V", "MTE2", "MTE3")
+
+
+class NotModelledError(KernelError):
+    """The C++ uses something that the model lacks. It may well be right."""
+
+    def __init__(self, findings: tuple[Finding, ...] | list[Finding]) -> None:
+        hint = "the CPU model lacks this, so it cannot judge the kernel; the code may well be right"
+        super().__init__(f._replace(message=f"not modelled: {f.message}", hint=f.hint or hint) for f in findings)
+
+
+class TimeLimitError(KernelError):
+    """The kernel was still running when its time was up."""
+
+
+class Counts(NamedTuple):
+    """The work of one core, or of all. Cycles are estimates."""
+
+    gm_read_bytes: int = 0
+    gm_write_bytes: int = 0
+    dma_calls: int = 0
+    dma_bytes: int = 0
+    vector_calls: int = 0
+    vector_repeats: int = 0
+    scalar_accesses: int = 0
+    simt_accesses: int = 0
+    ub_bytes: int = 0
+    cycles: float = 0
+    pipe_cycles: tuple[float, ...] = (0,) * len(PIPES)
+
+
+@dataclass(frozen=True, eq=False)
+class Stats(Mapping[str, Any]):
+    """Counts of a run, as attributes or by name. Times are the model's estimates, not measurements."""
+
+    gm_read_bytes: int
+    gm_write_bytes: int
+    dma_calls: int
+    dma_bytes: int  # the part of the two above that copies moved
+    vector_calls: int
+    vector_repeats: int
+    scalar_accesses: int
+    simt_accesses: int
+    ub_bytes: int  # the most that one core allocated
+    cores: int  # those that touched a tensor
+    blocks: int  # those that were launched
+    core_bytes: tuple[int, ...]  # global memory moved by each block
+    core_us: tuple[float, ...]  # estimated time of each block
+    pipe_us: Mapping[str, float]  # estimated busy time of each pipe, on the core that ends last
+    estimated_us: float
+
+    def __iter__(self) -> Iterator[str]:
+        return (field.name for field in fields(self))
+
+    def __len__(self) -> int:
+        return len(fields(self))
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
+
+
+class Event(NamedTuple):
+    name: str
+    position: Position
+    core: int
+    pipe: str
+    bytes: int
+    start_us: float
+    end_us: float
+
+
+class Buffer(NamedTuple):
+    kind: str
+    position: Position  # where it was allocated
+    slot: int
+    offset: int
+    bytes: int
+
+
+class Trace(NamedTuple):
+    """The events of the first few cores, and the on-chip buffers of the first."""
+
+    events: tuple[Event, ...]
+    is_cut: bool
+    buffers: tuple[Buffer, ...]
+    ub_capacity: int
+    memory_bytes_per_us: float
+
+
+@dataclass(frozen=True)
+class Run:
+    """`outputs` has an array for each output, or a list of arrays for a `list` output."""
+
+    outputs: Mapping[str, Any]
+    key: int
+    stats: Stats

@@ -1,0 +1,117 @@
+"""An operator's files as the compiler sees them: the generated ones, and over them the hand-written ones."""
+
+from __future__ import annotations
+
+import functools
+import os
+import posixpath
+import re
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ascendgen.base.cache import cache_folder
+from ascendgen.base.errors import Position, SetupError, SpecError
+from ascendgen.sim.build import digest
+from ascendgen.spec.model import Spec
+
+_SOURCE_FOLDERS = ("op_kernel", "op_host")
+_INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*(?:["<]([^">\n]+)[">]|\w)', re.MULTILINE)
+# The operator's folder lies this deep in the copy, which leaves room for includes from its neighbours.
+_DEPTH = ("ops", "group", "category", "operator")
+
+
+class Tree:
+    """Paths are relative to the operator's folder, and start with `../` for a neighbour's file."""
+
+    def __init__(self, spec: Spec, generated: Mapping[str, str], folder: str) -> None:
+        self.spec = spec
+        self._shown_folder = folder
+        self._written = _read_sources(spec, generated)
+        self.files = {path: text.encode() for path, text in generated.items()} | self._written
+
+    def is_hand_written(self, path: str) -> bool:
+        return path in self._written
+
+    def reached_from(self, path: str) -> list[str]:
+        """`path` and every file that it may include. Names are matched loosely: one too many does no harm."""
+        reached = [path]
+        for current in reached:
+            for included in _INCLUDE.findall(self.files[current]):
+                name = posixpath.basename(os.fsdecode(included))
+                candidates = self._by_name.get(name, ()) if name else self.files  # a macro may name any file
+                reached += [other for other in candidates if other not in reached]
+        return reached
+
+    def digest_of(self, path: str) -> str:
+        return digest([(reached, self.files[reached]) for reached in self.reached_from(path)])
+
+    def text_of(self, paths: Iterable[str]) -> str:
+        """The code of these files, without its comments."""
+        text = b"\n".join(self.files[path] for path in paths).decode(errors="replace")
+        return re.sub(r"//[^\n]*|/\*.*?\*/", " ", text, flags=re.DOTALL)
+
+    def position(self, path: str, line: int, column: int = 0) -> Position | None:
+        """Where the user will find a line that the compiler names, if it is in one of the operator's files."""
+        path = posixpath.normpath(path)
+        if path not in self.files:
+            return None
+        folder = self.spec.sources if self.is_hand_written(path) else self._shown_folder
+        lines = self.files[path].decode(errors="replace").split("\n")
+        text = lines[line - 1].rstrip() if 0 < line <= len(lines) else ""
+        shown = os.path.normpath(os.path.join(folder or "", path))
+        return Position(shown, line, column or len(text) - len(text.lstrip()) + 1, text)
+
+    def add(self, stem: str, text: str) -> str:
+        """Puts a file of the harness beside the operator's, and returns its path."""
+        path = f"harness/{stem}_{digest(text)}.cpp"
+        _write(self.folder / path, text.encode())
+        return path
+
+    @functools.cached_property
+    def folder(self) -> Path:
+        """A copy in the cache. The compiler runs there, so no message or object holds an absolute path."""
+        folder = cache_folder().absolute().joinpath("sim", "trees", digest(sorted(self.files.items())), *_DEPTH)
+        for path, contents in self.files.items():
+            _write(Path(os.path.normpath(folder / path)), contents)
+        return folder
+
+    @functools.cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self.files:
+            found.setdefault(posixpath.basename(path), []).append(path)
+        return found
+
+
+def _read_sources(spec: Spec, generated: Mapping[str, str]) -> dict[str, bytes]:
+    root = spec.sources
+    if root is None:
+        return {}
+    paths = [path for name in _SOURCE_FOLDERS for path in sorted((root / name).rglob("*")) if path.is_file()]
+    if not paths:
+        hint = "`sources` names the folder, relative to the spec, that holds `op_kernel/` and `op_host/`"
+        raise SpecError.at(spec.position("sources"), f"{root} has no files in op_kernel/ or op_host/", hint)
+    written = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
+
+    pending = [*written.items(), *((path, text.encode()) for path, text in generated.items())]
+    for including, contents in pending:
+        for included in _INCLUDE.findall(contents):
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(including), os.fsdecode(included)))
+            is_near = not posixpath.isabs(path) and path.count("../") < len(_DEPTH)
+            if is_near and path not in written and path not in generated and (root / path).is_file():
+                written[path] = (root / path).read_bytes()
+                pending.append((path, written[path]))
+    return written
+
+
+def _write(path: Path, contents: bytes) -> None:
+    if path.exists():
+        return
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
+            draft.write(contents)
+        os.replace(draft.name, path)
+    except OSError as error:
+        raise SetupError(f"cannot write to the cache: {error}; $ASCENDGEN_CACHE names another folder") from None
