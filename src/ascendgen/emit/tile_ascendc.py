@@ -34,8 +34,8 @@ class Function(NamedTuple):
     body: str
 
 
-def print_program(program: Program, indent: int = 0) -> list[str]:
-    """Unindented lines. Long ones are broken with the rest of the file, so `indent` does not matter."""
+def print_program(program: Program) -> list[str]:
+    """Unindented lines. Long ones are broken with the rest of the file."""
     lines: list[str] = []
     statement, depth = "", 0
     for step in program.steps:
