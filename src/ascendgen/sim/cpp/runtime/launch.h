@@ -39,6 +39,7 @@ struct LaunchConfig {
     bool addressesOnly = false;               // hold no tensor data; check addresses, fields and ordering
     bool autoSync = false;                    // assume the compiler orders V with V, and S with every pipe
     bool trace = false;                       // keep the events of the first TRACED_CORES cores
+    const char* tilingStruct = "";            // the host's type for the tiling data, if known
     double cpuSeconds = 0;                    // a longer run ends in the rule "timeout"; 0 is no limit
 };
 

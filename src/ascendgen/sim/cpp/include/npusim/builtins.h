@@ -1,0 +1,144 @@
+// What the device compiler provides before any header: qualifiers, the 16-bit floats, pipes and flags.
+#pragma once
+
+#include <stddef.h>
+
+#include <cstdint>
+#include <type_traits>
+
+#include "../../runtime/floats.h"
+#include "../../runtime/vector.h"
+
+#if __NPU_ARCH__ == 2201
+#define __CCE_AICORE__ 220
+#define __DAV_C220_VEC__
+#elif __NPU_ARCH__ == 3510
+#define __CCE_AICORE__ 310
+#define __DAV_C310__
+#else
+#error "define __NPU_ARCH__ as 2201 or 3510"
+#endif
+#define __DAV_VEC__
+
+#define __global__
+#define __aicore__
+#define __vector__
+#define __gm__
+#define __ubuf__
+#define __local_mem__
+#define __forceinline__ inline
+
+namespace npusim {
+
+template <typename T>
+constexpr bool IS_NUMBER = std::is_arithmetic<T>::value || std::is_enum<T>::value;
+
+// A 16-bit float. Arithmetic between two of them rounds back to 16 bits; with any other type it is done in float.
+template <uint16_t (*narrow)(float), float (*widen)(uint16_t)>
+struct ShortFloat {
+    uint16_t bits;
+
+    ShortFloat() = default;
+    template <typename T, typename = std::enable_if_t<IS_NUMBER<T>>>
+    constexpr ShortFloat(T value) : bits(narrow(static_cast<float>(value)))
+    {}
+    template <uint16_t (*otherNarrow)(float), float (*otherWiden)(uint16_t)>
+    constexpr explicit ShortFloat(ShortFloat<otherNarrow, otherWiden> value) : bits(narrow(value))
+    {}
+    constexpr operator float() const { return widen(bits); }
+    constexpr ShortFloat operator-() const { return -widen(bits); }
+
+#define NPUSIM_ARITHMETIC(symbol)                                                        \
+    template <typename T, typename = std::enable_if_t<std::is_same<T, ShortFloat>::value>> \
+    constexpr ShortFloat operator symbol(T other) const                                  \
+    {                                                                                    \
+        return widen(bits) symbol widen(other.bits);                                     \
+    }                                                                                    \
+    constexpr ShortFloat& operator symbol##=(float other)                                \
+    {                                                                                    \
+        return *this = widen(bits) symbol other;                                         \
+    }
+    NPUSIM_ARITHMETIC(+)
+    NPUSIM_ARITHMETIC(-)
+    NPUSIM_ARITHMETIC(*)
+    NPUSIM_ARITHMETIC(/)
+#undef NPUSIM_ARITHMETIC
+};
+
+}  // namespace npusim
+
+using half = npusim::ShortFloat<npusim::FloatToHalf, npusim::HalfToFloat>;
+using bfloat16_t = npusim::ShortFloat<npusim::FloatToBfloat, npusim::BfloatToFloat>;
+using float16_t = half;
+using float32_t = float;
+
+enum pipe_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL };
+enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
+
+namespace npusim {
+
+template <typename T>
+constexpr DType TypeOf()
+{
+    using Plain = std::remove_cv_t<T>;
+    if constexpr (std::is_same<Plain, bool>::value) {
+        return DType::Bool;
+    } else if constexpr (std::is_integral<Plain>::value) {
+        const int signedType = static_cast<int>(DType::I8) + 2 * __builtin_ctz(sizeof(T));
+        return static_cast<DType>(signedType + std::is_unsigned<Plain>::value);
+    } else if constexpr (std::is_floating_point<Plain>::value) {
+        return sizeof(T) == sizeof(float) ? DType::F32 : DType::F64;
+    } else if constexpr (std::is_same<Plain, half>::value) {
+        return DType::F16;
+    } else {
+        return std::is_same<Plain, bfloat16_t>::value ? DType::BF16 : DType::Other;
+    }
+}
+
+template <typename T>
+constexpr DType TYPE_OF = TypeOf<T>();
+
+template <typename T>
+uint64_t BitsOf(T value)
+{
+    uint64_t bits = 0;
+    __builtin_memcpy(&bits, &value, sizeof(T));
+    return bits;
+}
+
+template <typename T>
+Operand ScalarOperand(T value)
+{
+    return {Operand::Kind::Scalar, {0, 0, 0, 0, sizeof(T), TYPE_OF<T>}, 1, DENSE, BitsOf(value)};
+}
+
+}  // namespace npusim
+
+inline void set_flag(pipe_t from, pipe_t to, int64_t id, npusim::Site at = {})
+{
+    npusim::SetFlag({"set_flag", at}, static_cast<npusim::Pipe>(from), static_cast<npusim::Pipe>(to), id);
+}
+
+inline void wait_flag(pipe_t from, pipe_t to, int64_t id, npusim::Site at = {})
+{
+    npusim::WaitFlag({"wait_flag", at}, static_cast<npusim::Pipe>(from), static_cast<npusim::Pipe>(to), id);
+}
+
+inline void pipe_barrier(pipe_t pipe, npusim::Site at = {})
+{
+    if (pipe == PIPE_ALL) {
+        npusim::BarrierAll({"PipeBarrier", at});
+    } else {
+        npusim::Barrier({"PipeBarrier", at}, static_cast<npusim::Pipe>(pipe));
+    }
+}
+
+inline int64_t get_block_idx()
+{
+    return npusim::BlockIndex();
+}
+
+inline int64_t get_block_num()
+{
+    return npusim::BlockCount();
+}

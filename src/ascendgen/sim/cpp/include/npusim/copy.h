@@ -1,0 +1,237 @@
+// DataCopy, DataCopyPad and the atomic modes of stores.
+#pragma once
+
+#include "field.h"
+#include "tensors.h"
+
+namespace AscendC {
+
+struct DataCopyParams {
+    using Field = npusim::Field<uint16_t>;
+
+    DataCopyParams() : DataCopyParams(1, 0, 0, 0) {}
+    DataCopyParams(Field count, Field length, Field srcGap, Field dstGap)
+        : blockCount(count), blockLen(length), srcStride(srcGap), dstStride(dstGap)
+    {}
+
+    Field blockCount;
+    Field blockLen;
+    union {
+        Field srcStride;
+        Field srcGap;
+    };
+    union {
+        Field dstStride;
+        Field dstGap;
+    };
+};
+
+struct DataCopyExtParams {
+    using Stride = npusim::Field<std::conditional_t<__NPU_ARCH__ == 3510, int64_t, uint32_t>>;
+
+    DataCopyExtParams() = default;
+    DataCopyExtParams(npusim::Field<uint16_t> count, npusim::Field<uint32_t> bytes, Stride srcGap, Stride dstGap,
+        uint32_t reserved)
+        : blockCount(count), blockLen(bytes), srcStride(srcGap), dstStride(dstGap), rsv(reserved)
+    {}
+
+    npusim::Field<uint16_t> blockCount = 1;
+    npusim::Field<uint32_t> blockLen = 0;
+    Stride srcStride = 0;
+    Stride dstStride = 0;
+    uint32_t rsv = 0;
+};
+
+template <typename T>
+struct DataCopyPadExtParams {
+    DataCopyPadExtParams() = default;
+    DataCopyPadExtParams(bool pads, npusim::Field<uint8_t> left, npusim::Field<uint8_t> right, T value)
+        : isPad(pads), leftPadding(left), rightPadding(right), paddingValue(value)
+    {}
+
+    bool isPad = false;
+    npusim::Field<uint8_t> leftPadding = 0;
+    npusim::Field<uint8_t> rightPadding = 0;
+    T paddingValue = T();
+};
+
+// Its value is the element's bits.
+struct DataCopyPadParams : DataCopyPadExtParams<uint64_t> {
+    using DataCopyPadExtParams::DataCopyPadExtParams;
+};
+
+enum class PaddingMode : uint8_t { Normal, Compact };
+
+}  // namespace AscendC
+
+namespace npusim {
+
+// `unit` is the bytes that one step of the length, and of the global gap, stands for.
+inline Bursts BurstsOf(const Call& call, const AscendC::DataCopyParams& params, bool loads, int64_t unit)
+{
+    const int64_t srcGap = params.srcStride.Checked(call, "srcStride");
+    const int64_t dstGap = params.dstStride.Checked(call, "dstStride");
+    return {params.blockCount.given, params.blockLen.Checked(call, "blockLen") * unit, (loads ? srcGap : dstGap) * unit,
+        loads ? dstGap : srcGap};
+}
+
+inline Bursts BurstsOf(const Call& call, const AscendC::DataCopyExtParams& params, bool loads)
+{
+    constexpr bool IS_950 = __NPU_ARCH__ == 3510;
+    const Bursts bursts = {params.blockCount.given, params.blockLen.given,
+        (loads ? params.srcStride : params.dstStride).given, (loads ? params.dstStride : params.srcStride).given};
+    CheckField(call, "blockLen", bursts.bytes, 0, (1 << 21) - 1);
+    CheckField(call, loads ? "srcStride" : "dstStride", bursts.globalGapBytes, IS_950 && loads ? -bursts.bytes : 0,
+        IS_950 ? (int64_t{1} << 40) - 1 : UINT32_MAX);
+    CheckField(call, loads ? "dstStride" : "srcStride", bursts.localGapBlocks, 0, IS_950 ? UINT16_MAX : UINT32_MAX);
+    return bursts;
+}
+
+template <typename T>
+Padding PaddingOf(const AscendC::DataCopyPadExtParams<T>& params)
+{
+    return {params.leftPadding.given, params.rightPadding.given, params.isPad ? Fill::Value : Fill::Register,
+        BitsOf(params.paddingValue)};
+}
+
+// A count is rounded down to whole blocks, as on the chip.
+inline AscendC::DataCopyParams WholeBlocks(int64_t count, int64_t itemBytes)
+{
+    return {1, count < 0 ? count : count * itemBytes / BLOCK_BYTES, 0, 0};
+}
+
+inline void CheckElementAligned(const Call& call, const void* global, uint64_t itemBytes)
+{
+    if (reinterpret_cast<uintptr_t>(global) % itemBytes != 0) {
+        Refuse(call, "misaligned", "needs its global address aligned to the element size");
+    }
+}
+
+inline void CheckPaddingMode(AscendC::PaddingMode mode, Site at)
+{
+    if (mode != AscendC::PaddingMode::Normal) {
+        NotModelled({"DataCopyPad with PaddingMode::Compact", at});
+    }
+}
+
+}  // namespace npusim
+
+namespace AscendC {
+
+template <typename T>
+void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyParams& params, npusim::Site at = {})
+{
+    const npusim::Call call = {"DataCopy", at};
+    npusim::CheckElementAligned(call, src.GetPhyAddr(), sizeof(T));
+    npusim::CopyIn(call, dst.view, src.GetPhyAddr(), npusim::BurstsOf(call, params, true, npusim::BLOCK_BYTES), {});
+}
+
+template <typename T>
+void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params, npusim::Site at = {})
+{
+    const npusim::Call call = {"DataCopy", at};
+    npusim::CheckElementAligned(call, dst.GetPhyAddr(), sizeof(T));
+    npusim::CopyOut(call, dst.GetPhyAddr(0), src.view, npusim::BurstsOf(call, params, false, npusim::BLOCK_BYTES));
+}
+
+template <typename T>
+void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params, npusim::Site at = {})
+{
+    const npusim::Call call = {"DataCopy", at};
+    const npusim::Bursts blocks = npusim::BurstsOf(call, params, true, 1);
+    npusim::CopyLocal(call, dst.view, src.view, blocks.count, blocks.bytes, blocks.globalGapBytes, blocks.localGapBlocks);
+}
+
+#define NPUSIM_COUNTED_COPY(Dst, Src)                                                          \
+    template <typename T>                                                                      \
+    void DataCopy(const Dst<T>& dst, const Src<T>& src, int64_t count, npusim::Site at = {})   \
+    {                                                                                          \
+        DataCopy(dst, src, npusim::WholeBlocks(count, sizeof(T)), at);                         \
+    }
+NPUSIM_COUNTED_COPY(LocalTensor, GlobalTensor)
+NPUSIM_COUNTED_COPY(GlobalTensor, LocalTensor)
+NPUSIM_COUNTED_COPY(LocalTensor, LocalTensor)
+#undef NPUSIM_COUNTED_COPY
+
+template <typename T, PaddingMode mode = PaddingMode::Normal>
+void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyExtParams& params,
+    const DataCopyPadExtParams<T>& padding, npusim::Site at = {})
+{
+    const npusim::Call call = {"DataCopyPad", at};
+    npusim::CheckPaddingMode(mode, at);
+    npusim::CopyIn(call, dst.view, src.GetPhyAddr(), npusim::BurstsOf(call, params, true), npusim::PaddingOf(padding));
+}
+
+template <typename T, PaddingMode mode = PaddingMode::Normal>
+void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyParams& params,
+    const DataCopyPadParams& padding, npusim::Site at = {})
+{
+    const npusim::Call call = {"DataCopyPad", at};
+    npusim::CheckPaddingMode(mode, at);
+    npusim::CopyIn(call, dst.view, src.GetPhyAddr(), npusim::BurstsOf(call, params, true, 1), npusim::PaddingOf(padding));
+}
+
+template <typename T, PaddingMode mode = PaddingMode::Normal>
+void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyExtParams& params,
+    npusim::Site at = {})
+{
+    const npusim::Call call = {"DataCopyPad", at};
+    npusim::CheckPaddingMode(mode, at);
+    npusim::CopyOut(call, dst.GetPhyAddr(0), src.view, npusim::BurstsOf(call, params, false));
+}
+
+template <typename T, PaddingMode mode = PaddingMode::Normal>
+void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params,
+    npusim::Site at = {})
+{
+    const npusim::Call call = {"DataCopyPad", at};
+    npusim::CheckPaddingMode(mode, at);
+    npusim::CopyOut(call, dst.GetPhyAddr(0), src.view, npusim::BurstsOf(call, params, false, 1));
+}
+
+template <typename T, TPosition = TPosition::MAX>
+void SetPadValue(T value)
+{
+    npusim::SetPadRegister(npusim::BitsOf(value));
+}
+
+template <typename T>
+void InitOutput(GlobalTensor<T> dst, uint32_t count, T value = 0, npusim::Site at = {})
+{
+    npusim::FillGlobal({"InitOutput", at}, dst.GetPhyAddr(0), count, sizeof(T), npusim::BitsOf(value));
+}
+
+template <typename T>
+void Fill(GlobalTensor<T>& dst, uint64_t count, T value, npusim::Site at = {})
+{
+    npusim::FillGlobal({"Fill", at}, dst.GetPhyAddr(0), count, sizeof(T), npusim::BitsOf(value));
+}
+
+template <typename T>
+void InitGlobalMemory(GlobalTensor<T>& dst, uint64_t count, T value, npusim::Site at = {})
+{
+    Fill(dst, count, value, at);
+}
+
+#define NPUSIM_ATOMIC(Operation)                                                                          \
+    template <typename T>                                                                                 \
+    void SetAtomic##Operation(npusim::Site at = {})                                                       \
+    {                                                                                                     \
+        npusim::SetAtomic({"SetAtomic" #Operation, at}, npusim::Atomic::Operation, npusim::TYPE_OF<T>);   \
+    }
+NPUSIM_ATOMIC(Add)
+NPUSIM_ATOMIC(Max)
+NPUSIM_ATOMIC(Min)
+#undef NPUSIM_ATOMIC
+
+inline void SetAtomicNone(npusim::Site at = {})
+{
+    npusim::SetAtomic({"SetAtomicNone", at}, npusim::Atomic::None, npusim::DType::Other);
+}
+
+inline void DisableDmaAtomic(npusim::Site at = {})
+{
+    SetAtomicNone(at);
+}
+
+}  // namespace AscendC

@@ -1,0 +1,175 @@
+#include "chip.h"
+
+#include "state.h"
+
+namespace npusim {
+namespace {
+
+using namespace types;
+
+constexpr Chip CHIP_910B = {"the 910B", 196608, 1850, 1.8e6 / 1850, 32, 5, 7};
+constexpr Chip CHIP_950 = {"the 950", 253952, 1650, 1.6e6 / 1650, 16, 32, 1};
+
+using ModeSet = uint32_t;
+
+constexpr ModeSet Mode(Rounding mode)
+{
+    return 1u << static_cast<int>(mode);
+}
+
+constexpr ModeSet NONE = Mode(Rounding::None);
+constexpr ModeSet FIVE = Mode(Rounding::Rint) | Mode(Rounding::Floor) | Mode(Rounding::Ceil) | Mode(Rounding::Round) |
+                         Mode(Rounding::Trunc);
+constexpr const char* MODE_NAMES[] = {"NONE", "RINT", "FLOOR", "CEIL", "ROUND", "TRUNC", "ODD"};
+
+struct CastRule {
+    DType from;
+    Support to;
+    ModeSet modes;
+};
+
+constexpr CastRule CAST_RULES[] = {
+    {DType::F32, {F16, 0}, FIVE | NONE | Mode(Rounding::Odd)},
+    {DType::F32, {BF16 | F32 | I16 | I32 | I64, 0}, FIVE},
+    {DType::F16, {F32, 0}, NONE},
+    {DType::F16, {I16 | I32, BF16}, FIVE},
+    {DType::F16, {INT8S, 0}, FIVE | NONE},
+    {DType::BF16, {F32, 0}, NONE},
+    {DType::BF16, {I32, F16}, FIVE},
+    {DType::I8, {F16, I16 | I32}, NONE},
+    {DType::U8, {F16, U16 | U32}, NONE},
+    {DType::I16, {F16, 0}, FIVE | NONE},
+    {DType::I16, {F32, U8 | INT32S}, NONE},
+    {DType::I32, {F32 | F16, 0}, FIVE | NONE},
+    {DType::I32, {I16 | I64, U8 | U16}, NONE},
+    {DType::I64, {F32, Only(DType::F64)}, FIVE},
+    {DType::I64, {I32, 0}, NONE},
+    {DType::U16, {0, U8 | U32}, NONE},
+    {DType::U32, {0, U8 | INT16S}, NONE},
+};
+
+bool Has(Support support, DType type)
+{
+    return ((support.everywhere | (launch.is950 ? support.addedBy950 : 0)) & Only(type)) != 0;
+}
+
+constexpr OpTraits RoutineTraits(int steps, int scratchForHalf, int scratchForFloat, Support support = {FLOATS, 0})
+{
+    return {support, false, steps, scratchForHalf, scratchForFloat, false};
+}
+
+}  // namespace
+
+const Chip& ThisChip()
+{
+    return launch.is950 ? CHIP_950 : CHIP_910B;
+}
+
+double CoreBytesPerCycle()
+{
+    const uint32_t cores = Smaller(launch.config.blocks, launch.config.physicalCores);
+    return Smaller(LINK_BYTES_PER_CYCLE, ThisChip().memoryBytesPerCycle / cores);
+}
+
+OpTraits TraitsOf(Op op)
+{
+    switch (op) {
+        case Op::Add: case Op::Sub: case Op::Max: case Op::Min:
+            return {{ARITHMETIC, BF16 | INTEGERS}};
+        case Op::Mul:
+            return {{ARITHMETIC, BF16 | (INTEGERS & ~INT8S)}};
+        case Op::Div:
+            return {{FLOATS, INTEGERS & ~INT8S}, true};
+        case Op::Adds: case Op::Maxs: case Op::Mins:
+            return {{ARITHMETIC, BF16 | INT8S | INT64S}};
+        case Op::Subs:
+            return {{0, ARITHMETIC | BF16 | INT64S}};
+        case Op::Muls:
+            return {{ARITHMETIC, BF16 | INT64S}};
+        case Op::Divs:
+            return {{0, FLOATS | INT64S}, true};
+        case Op::And: case Op::Or:
+            return {{INT16S, INTEGERS}};
+        case Op::Not:
+            return {{INT16S, INTEGERS | FLOATS}};
+        case Op::ShiftLeft: case Op::ShiftRight:
+            return {{INT16S | INT32S, INTEGERS}};
+        case Op::Abs:
+            return {{FLOATS, I8 | I16 | I32 | I64}};
+        case Op::Neg:
+            return {{0, ARITHMETIC | I8 | I64}};
+        case Op::Exp: case Op::Ln: case Op::Sqrt:
+            return {{FLOATS, 0}, true};
+        case Op::Rsqrt:
+            return {{FLOATS, 0}, launch.is950};
+        case Op::Reciprocal:
+            return {{FLOATS, INT64S}, launch.is950};
+        case Op::Relu:
+            return {{FLOATS | I32, I64}};
+        case Op::AddRelu: case Op::SubRelu:
+            return {{FLOATS | I16, I64}};
+        case Op::LeakyRelu:
+            return {{FLOATS, 0}};
+        case Op::MulAddDst: case Op::FusedMulAdd:
+            return {{FLOATS, BF16 | INT64S}};
+        case Op::Duplicate: case Op::Copy:
+            return {{MOVABLE, INTEGERS | Only(DType::Bool)}};
+        case Op::Tanh:
+            return RoutineTraits(9, 4, 1);
+        case Op::Erf: case Op::Sin: case Op::Cos:
+            return RoutineTraits(26, 8, 3);
+        case Op::Sigmoid:
+            return RoutineTraits(7, 1, 1);
+        case Op::Silu:
+            return RoutineTraits(6, 0, 0);
+        case Op::Log: case Op::Log2: case Op::Log10:
+            return RoutineTraits(3, 0, 0);
+        case Op::Power:
+            return RoutineTraits(30, 14, 4, {FLOATS | I32, BF16 | (INTEGERS & ~INT64S)});
+        case Op::Fmod:
+            return RoutineTraits(5, 8, 1);
+        case Op::Floor:
+            return RoutineTraits(1, 2, 0);
+        case Op::Ceil: case Op::Frac:
+            return RoutineTraits(1, 2, 1);
+        case Op::Trunc:
+            return {{FLOATS, 0}, false, 1, 2, 1};
+        case Op::Round:
+            return {{FLOATS, 0}, false, 1, 1, 0};
+        case Op::Sign:
+            return RoutineTraits(6, 3, 3, {FLOATS, I64});
+        case Op::Xor:
+            return RoutineTraits(4, 1, 1, {INT16S, 0});
+        case Op::ClampMax: case Op::ClampMin:
+            return RoutineTraits(2, 0, 0);
+        default:
+            return RoutineTraits(26, 1, 1);
+    }
+}
+
+void RequireType(DType type, Support support)
+{
+    if (!Has(support, type)) {
+        Fail("unsupported-dtype", "", "does not take %s on %s; cast to a type that it takes", NameOf(type),
+            ThisChip().name);
+    }
+}
+
+void RequireCast(DType to, DType from, Rounding mode)
+{
+    for (const CastRule& rule : CAST_RULES) {
+        if (rule.from != from || !Has(rule.to, to)) {
+            continue;
+        }
+        if ((rule.modes & Mode(mode)) == 0) {
+            Fail("unsupported-cast", "", "from %s to %s has no rounding mode CAST_%s, and converts nothing; use %s",
+                NameOf(from), NameOf(to), MODE_NAMES[static_cast<int>(mode)],
+                rule.modes == NONE ? "CAST_NONE" : "CAST_RINT or another mode that rounds");
+        }
+        return;
+    }
+    Fail("unsupported-cast", "", "from %s to %s does not exist on %s; go through a third type", NameOf(from),
+        NameOf(to), ThisChip().name);
+}
+
+}  // namespace npusim

@@ -1,0 +1,227 @@
+// Copies between global and on-chip memory, and within the latter.
+#include "arithmetic.h"
+#include "chip.h"
+#include "state.h"
+
+namespace npusim {
+namespace {
+
+constexpr int64_t MAX_BURSTS = 4095;
+
+// Where the bursts of one copy lie.
+struct Walk {
+    int64_t globalStep;
+    int64_t localStep;
+    int64_t localBytes;  // of one burst, in whole blocks
+    Region* region;
+};
+
+Walk Plan(const Local& local, const void* global, const Bursts& bursts, int64_t paddingBytes, Access globalAccess)
+{
+    CheckAligned(local, BLOCK_BYTES, "its on-chip operand");
+    if (local.type == DType::Bool && !launch.is950) {
+        RequireType(local.type, {});
+    }
+    if (bursts.bytes % local.itemBytes != 0) {
+        Fail("misaligned", "", "copies bursts of %lld bytes, which is not a whole number of %u-byte elements",
+            Printed(bursts.bytes), local.itemBytes);
+    }
+    Walk walk = {bursts.bytes + bursts.globalGapBytes, 0, AlignUp(bursts.bytes + paddingBytes, BLOCK_BYTES), nullptr};
+    walk.localStep = walk.localBytes + bursts.localGapBlocks * BLOCK_BYTES;
+    walk.region = &FindRegion(global, (bursts.count - 1) * walk.globalStep + bursts.bytes, globalAccess);
+    return walk;
+}
+
+void TouchBursts(const Walk& walk, const uint8_t* global, const Bursts& bursts, Access access)
+{
+    if (bursts.globalGapBytes == 0) {
+        TouchGlobal(*walk.region, global, bursts.count * bursts.bytes, access);
+    } else if (!IsReadOnly(*walk.region)) {
+        for (int64_t burst = 0; burst < bursts.count; ++burst) {
+            TouchGlobal(*walk.region, global + burst * walk.globalStep, bursts.bytes, access);
+        }
+    }
+}
+
+void TouchRows(const Local& tensor, int64_t rows, int64_t bytes, int64_t step, Access access)
+{
+    const int64_t end = tensor.address + (rows - 1) * step + bytes;
+    if (bytes == step) {
+        TouchLocal(tensor, tensor.address, end, access);
+        return;
+    }
+    CheckInside(tensor, tensor.address, end, access);
+    for (int64_t address = tensor.address; address < end; address += step) {
+        TouchLocal(tensor, address, address + bytes, access);
+    }
+}
+
+void RetireCopy(const void* global, const Bursts& bursts, uint64_t& traffic)
+{
+    const int64_t bytes = bursts.count * bursts.bytes;
+    const int64_t step = bursts.count > 1 ? bursts.bytes + bursts.globalGapBytes : 0;
+    const bool aligned = (reinterpret_cast<uintptr_t>(global) | step) % ALIGNED_BURST_BYTES == 0;
+    const double linkRate = LINK_BYTES_PER_CYCLE * (aligned ? 1 : UNALIGNED_BURST_EFFICIENCY);
+    const double linkCycles = COPY_START_CYCLES + bursts.count * AlignUp(bursts.bytes, BLOCK_BYTES) / linkRate;
+    traffic += bytes;
+    core->counts.dmaBytes += bytes;
+    ++core->counts.dmaCalls;
+    Retire(Larger(linkCycles, bytes / CoreBytesPerCycle()), bytes);
+}
+
+void FillPadding(int64_t begin, int64_t end, uint32_t itemBytes, const void* value, uint8_t taint)
+{
+    for (int64_t address = begin; address < end; address += itemBytes) {
+        memcpy(core->data + address, value, itemBytes);
+    }
+    memset(core->taint + begin, taint, end - begin);
+}
+
+void StoreAtomically(Region& region, uint8_t* global, int64_t address, int64_t bytes)
+{
+    static uint8_t taint[MAX_UB_BYTES];
+    LoadGlobalTaint(region, global, bytes, taint);
+    for (int64_t index = 0; index < bytes; ++index) {
+        taint[index] |= core->taint[address + index];
+    }
+    StoreGlobalTaint(region, global, bytes, taint);
+    const CopyState& state = core->copy;
+    const Op op = state.atomic == Atomic::Add ? Op::Add : state.atomic == Atomic::Max ? Op::Max : Op::Min;
+    const Values old = {global, state.atomicType};
+    Evaluate(op, false, old, old, {core->data + address, state.atomicType}, bytes / SizeOf(state.atomicType));
+}
+
+}  // namespace
+
+void CopyIn(const Call& call, const Local& dst, const void* src, const Bursts& bursts, const Padding& padding)
+{
+    Issue(call, Pipe::MTE2);
+    CheckRange("blockCount", bursts.count, 0, MAX_BURSTS);
+    CheckRange("leftPadding", padding.left, 0, BLOCK_BYTES / Larger(dst.itemBytes, 1u));
+    CheckRange("rightPadding", padding.right, 0, BLOCK_BYTES / Larger(dst.itemBytes, 1u));
+    if (dst.itemBytes == sizeof(uint64_t) && padding.fill == Fill::Value) {
+        CheckRange("the padding value of an 8-byte type", padding.value, 0, 0);
+    }
+    if (bursts.count == 0 || bursts.bytes == 0) {
+        return;
+    }
+    const int64_t leftBytes = padding.left * dst.itemBytes;
+    const Walk walk = Plan(dst, src, bursts, leftBytes + padding.right * dst.itemBytes, Access::Read);
+    const uint8_t* global = static_cast<const uint8_t*>(src);
+    TouchBursts(walk, global, bursts, Access::Read);
+    TouchRows(dst, bursts.count, walk.localBytes, walk.localStep, Access::Write);
+
+    const bool fromRegister = padding.fill == Fill::Register && core->copy.hasPadValue;
+    const bool defined = padding.left + padding.right > 0 && (padding.fill == Fill::Value || fromRegister);
+    const uint64_t value = fromRegister ? core->copy.padValue : padding.value;
+    for (int64_t burst = 0; launch.holdsData && burst < bursts.count; ++burst) {
+        const uint8_t* from = global + burst * walk.globalStep;
+        const int64_t row = dst.address + burst * walk.localStep;
+        memcpy(core->data + row + leftBytes, from, bursts.bytes);
+        LoadGlobalTaint(*walk.region, from, bursts.bytes, core->taint + row + leftBytes);
+        if (bursts.bytes != walk.localBytes) {
+            const void* filler = defined ? static_cast<const void*>(&value) : from;
+            const uint8_t taint = defined ? 0 : TAINTED;
+            FillPadding(row, row + leftBytes, dst.itemBytes, filler, taint);
+            FillPadding(row + leftBytes + bursts.bytes, row + walk.localBytes, dst.itemBytes, filler, taint);
+        }
+    }
+    RetireCopy(src, bursts, core->counts.gmReadBytes);
+}
+
+void CopyOut(const Call& call, void* dst, const Local& src, const Bursts& bursts)
+{
+    Issue(call, Pipe::MTE3);
+    CheckRange("blockCount", bursts.count, 0, MAX_BURSTS);
+    if (bursts.count == 0 || bursts.bytes == 0) {
+        return;
+    }
+    const Walk walk = Plan(src, dst, bursts, 0, Access::Write);
+    TouchRows(src, bursts.count, bursts.bytes, walk.localStep, Access::Read);
+    const bool atomic = core->copy.atomic != Atomic::None;
+    if (atomic && core->copy.atomicType != src.type) {
+        Fail("unsupported-dtype", "", "copies %s while the atomic mode set at %s is for %s", NameOf(src.type),
+            Where(core->copy.atomicAt).chars, NameOf(core->copy.atomicType));
+    }
+    uint8_t* global = static_cast<uint8_t*>(dst);
+    for (int64_t burst = 0; launch.holdsData && burst < bursts.count; ++burst) {
+        uint8_t* to = global + burst * walk.globalStep;
+        const int64_t row = src.address + burst * walk.localStep;
+        if (atomic) {
+            StoreAtomically(*walk.region, to, row, bursts.bytes);
+        } else {
+            memcpy(to, core->data + row, bursts.bytes);
+            StoreGlobalTaint(*walk.region, to, bursts.bytes, core->taint + row);
+        }
+    }
+    now.stamp |= atomic ? ATOMIC_STAMP : 0;
+    TouchBursts(walk, global, bursts, Access::Write);
+    RetireCopy(dst, bursts, core->counts.gmWriteBytes);
+}
+
+void CopyLocal(const Call& call, const Local& dst, const Local& src, int64_t count, int64_t blocks, int64_t srcGap,
+    int64_t dstGap)
+{
+    Issue(call, Pipe::V);
+    CheckRange("blockCount", count, 0, MAX_BURSTS);
+    if (count == 0 || blocks == 0) {
+        return;
+    }
+    CheckAligned(dst, BLOCK_BYTES, "its destination");
+    CheckAligned(src, BLOCK_BYTES, "its source");
+    const int64_t bytes = blocks * BLOCK_BYTES;
+    const int64_t srcStep = bytes + srcGap * BLOCK_BYTES;
+    const int64_t dstStep = bytes + dstGap * BLOCK_BYTES;
+    TouchRows(src, count, bytes, srcStep, Access::Read);
+    TouchRows(dst, count, bytes, dstStep, Access::Write);
+    for (int64_t burst = 0; burst < count; ++burst) {
+        const int64_t to = dst.address + burst * dstStep;
+        const int64_t from = src.address + burst * srcStep;
+        if (to != from && to < from + bytes && from < to + bytes) {
+            const Text name = DescribeBuffer(dst.buffer);
+            Fail("aliasing", name.chars, "copies between ranges of %s that partly overlap", name.chars);
+        }
+        if (launch.holdsData) {
+            memmove(core->data + to, core->data + from, bytes);
+            memmove(core->taint + to, core->taint + from, bytes);
+        }
+    }
+    const int64_t repeats = count * CeilDiv(bytes, REPEAT_BYTES);
+    RetireVector(repeats, repeats, count * bytes);
+}
+
+void FillGlobal(const Call& call, void* dst, int64_t count, uint32_t itemBytes, uint64_t value)
+{
+    Issue(call, Pipe::MTE3);
+    if (count == 0) {
+        return;
+    }
+    Region& region = FindRegion(dst, count * itemBytes, Access::Write);
+    TouchGlobal(region, dst, count * itemBytes, Access::Write);
+    const uint8_t clean[sizeof(value)] = {};
+    for (int64_t index = 0; launch.holdsData && index < count; ++index) {
+        uint8_t* element = static_cast<uint8_t*>(dst) + index * itemBytes;
+        memcpy(element, &value, itemBytes);
+        StoreGlobalTaint(region, element, itemBytes, clean);
+    }
+    RetireCopy(dst, {1, count * itemBytes, 0, 0}, core->counts.gmWriteBytes);
+}
+
+void SetPadRegister(uint64_t value)
+{
+    core->copy.hasPadValue = true;
+    core->copy.padValue = value;
+}
+
+void SetAtomic(const Call& call, Atomic operation, DType type)
+{
+    now.call = call;
+    if (operation != Atomic::None) {
+        RequireType(type, {types::ARITHMETIC | types::I8 | types::BF16, 0});
+    }
+    core->copy.atomic = operation;
+    core->copy.atomicType = type;
+    core->copy.atomicAt = call.site;
+}
+
+}  // namespace npusim

@@ -1,0 +1,149 @@
+// Words for what went wrong.
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "state.h"
+
+namespace npusim {
+namespace {
+
+const char* Verb(Access access)
+{
+    return access == Access::Read ? "reads" : "writes";
+}
+
+// The first argument of the call that made a buffer, which is the name that its author knows it by.
+Text NameInSource(Site site)
+{
+    Text name = {};
+    FILE* file = fopen(site.file, "r");
+    if (file == nullptr) {
+        return name;
+    }
+    char line[1000] = "";
+    for (int number = 1; number <= site.line && fgets(line, sizeof(line), file) != nullptr;) {
+        number += strchr(line, '\n') != nullptr;
+    }
+    fclose(file);
+    const char* const makers[] = {"InitBuffer(", "TASSIGN("};
+    for (const char* maker : makers) {
+        if (const char* call = strstr(line, maker)) {
+            const char* argument = call + strlen(maker);
+            name = Format("%.*s", static_cast<int>(strcspn(argument, ",\r\n")), argument);
+        }
+    }
+    return name;
+}
+
+}  // namespace
+
+uint32_t CoreOf(Stamp stamp)
+{
+    uint32_t index = 0;
+    for (const Turn& turn : launch.turns) {
+        if (turn.firstTick <= TickOf(stamp)) {
+            index = turn.core;
+        }
+    }
+    return index;
+}
+
+const char* PipeName(Pipe pipe)
+{
+    constexpr const char* NAMES[] = {"S", "V", "MTE2", "MTE3"};
+    return NAMES[static_cast<int>(pipe)];
+}
+
+const char* NameOf(DType type)
+{
+    constexpr const char* NAMES[] = {"bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
+        "float16", "bfloat16", "float32", "float64", "this type"};
+    return NAMES[static_cast<int>(type)];
+}
+
+Text Format(const char* format, ...)
+{
+    Text text;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text.chars, sizeof(text.chars), format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+Text Where(Site site)
+{
+    const char* slash = strrchr(site.file, '/');
+    return Format("%s:%d", slash != nullptr ? slash + 1 : site.file, site.line);
+}
+
+Text DescribeBuffer(uint32_t buffer)
+{
+    const BufferInfo& info = core->buffers[buffer].info;
+    const Text name = NameInSource(info.site);
+    if (name.chars[0] == '\0') {
+        return Format("the %s buffer from %s", info.kind, Where(info.site).chars);
+    }
+    return Format("%s (%s buffer from %s)", name.chars, info.kind, Where(info.site).chars);
+}
+
+void Fail(const char* rule, const char* buffer, const char* format, ...)
+{
+    Finding& finding = launch.result.finding;
+    launch.result.outcome = strcmp(rule, "not-modelled") == 0 ? Outcome::NotModelled : Outcome::Fault;
+    finding.rule = rule;
+    finding.file = now.call.site.file;
+    finding.line = now.call.site.line;
+    finding.core = core != nullptr ? static_cast<int>(core->index) : -1;
+    snprintf(finding.buffer, sizeof(finding.buffer), "%.159s", buffer);
+    const int used = snprintf(finding.message, sizeof(finding.message), "%s ", now.call.name);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(finding.message + used, sizeof(finding.message) - used, format, arguments);
+    va_end(arguments);
+    AbandonLaunch();
+}
+
+void FailConflict(const Conflict& conflict, Access access, const char* buffer, uint64_t byte)
+{
+    const Call& earlier = CallOfStamp(conflict.earlier);
+    if (IsFromRivalCore(conflict.earlier)) {
+        Fail("core-race", buffer, "%s byte %lld of %s, which core %u %s with %s at %s, and nothing orders the two "
+            "cores; give each its own bytes, or put SyncAll between them", Verb(access), Printed(byte), buffer,
+            CoreOf(conflict.earlier), Verb(conflict.access), earlier.name, Where(earlier.site).chars);
+    }
+    const char* from = PipeName(PipeOf(conflict.earlier));
+    const char* to = PipeName(PipeOf(now.stamp));
+    const Text remedy = from == to ? Format("PipeBarrier<PIPE_%s>()", to)
+                                   : Format("SetFlag and WaitFlag on HardEvent::%s_%s", from, to);
+    Fail("hazard", buffer, "%s byte %lld of %s on pipe %s, which %s at %s %s on pipe %s, and nothing orders the two; "
+        "put %s between them", Verb(access), Printed(byte), buffer, to, earlier.name, Where(earlier.site).chars,
+        Verb(conflict.access), from, remedy.chars);
+}
+
+void CheckRange(const char* field, int64_t value, int64_t low, int64_t high)
+{
+    if (value < low || value > high) {
+        Fail("field-range", "", "is given %lld for %s, which takes %lld to %lld", Printed(value), field, Printed(low),
+            Printed(high));
+    }
+}
+
+void CheckField(const Call& call, const char* field, int64_t value, int64_t low, int64_t high)
+{
+    now.call = call;
+    CheckRange(field, value, low, high);
+}
+
+void Refuse(const Call& call, const char* rule, const char* message)
+{
+    now.call = call;
+    Fail(rule, "", "%s", message);
+}
+
+void NotModelled(const Call& call)
+{
+    Refuse(call, "not-modelled", "is not modelled, so this kernel cannot be checked");
+}
+
+}  // namespace npusim

@@ -1,0 +1,475 @@
+// Global memory: where tensors lie, who touched them, and the scalar data cache in front of them.
+#include <sys/mman.h>
+
+#include "chip.h"
+#include "state.h"
+
+namespace npusim {
+
+// The last scalar use of one cache line.
+struct CacheLine {
+    Stamp dirtiedBy;  // a write that has not been flushed
+    uint32_t writer;
+    uint32_t reader;
+    uint64_t readAt;  // the tick after which the reader's copy was loaded; 0 if there is no copy
+};
+
+struct Region {
+    Text name;
+    Role role;
+    uint32_t itemBytes;
+    uint8_t* data;
+    int64_t bytes;
+    Shadow shadow;     // of writable memory only
+    uint8_t* taint;    // mapped once something tainted is stored
+    CacheLine* lines;  // mapped at the first scalar access to writable memory
+};
+
+Arena arena;
+
+namespace {
+
+constexpr uint64_t LOCAL_SLOT_BYTES = 4 * MAX_UB_BYTES;
+constexpr uint64_t LOCAL_SLOTS = 1024;
+constexpr int64_t HUGE_PAGE_BYTES = 2 << 20;
+constexpr int64_t TILING_ALIGNMENT = 8;
+constexpr uint32_t WIDELY_SPACED_REGIONS = 64;
+
+List<Region> regions;  // by rising address
+List<uint64_t> flushedAt;  // by core: the tick after it last flushed its whole cache
+uint64_t arenaUsed;
+uint8_t* userWorkspace;
+bool workspaceIsShort;
+
+void ReserveArena()
+{
+    for (uint64_t bytes = uint64_t{1} << 44; arena.base == nullptr; bytes /= 2) {
+        void* base = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (base != MAP_FAILED) {
+            arena = {static_cast<uint8_t*>(base), bytes, LOCAL_SLOTS * LOCAL_SLOT_BYTES};
+        }
+    }
+}
+
+void Remap(uint8_t* address, uint64_t bytes, int protection)
+{
+    mmap(address, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+}
+
+int64_t OffsetIn(const Region& region, const void* address)
+{
+    return static_cast<const uint8_t*>(address) - region.data;
+}
+
+size_t LineTableBytes(const Region& region)
+{
+    return (region.bytes / CACHE_LINE_BYTES + 1) * sizeof(CacheLine);
+}
+
+[[noreturn]] void FailOutside(const void* address, int64_t bytes, Access access)
+{
+    const char* verb = access == Access::Read ? "reads" : "writes";
+    const Region* nearest = nullptr;
+    uint64_t least = arena.bytes;
+    for (const Region& region : regions) {
+        const int64_t offset = OffsetIn(region, address);
+        const uint64_t distance = offset < 0 ? -static_cast<uint64_t>(offset) : Larger(offset - region.bytes, int64_t{0});
+        if (distance < least) {
+            least = distance;
+            nearest = &region;
+        }
+    }
+    if (nearest == nullptr) {
+        Fail("out-of-bounds", "", "%s global memory that belongs to no tensor; the pointer is null or its offset wild",
+            verb);
+    }
+    const int64_t offset = OffsetIn(*nearest, address);
+    const bool lacksSystemPart = nearest->role == Role::Workspace && workspaceIsShort;
+    Fail("out-of-bounds", nearest->name.chars, "%s bytes %lld to %lld of %s, which has %lld%s", verb, Printed(offset),
+        Printed(offset + bytes), nearest->name.chars, Printed(nearest->bytes),
+        lacksSystemPart ? "; the host must ask for the system's 16 MiB plus the kernel's own bytes" : "");
+}
+
+bool FlushedSince(uint32_t coreIndex, uint64_t tick)
+{
+    return coreIndex < flushedAt.size && flushedAt[coreIndex] > tick;
+}
+
+bool IsDirty(const CacheLine& line)
+{
+    return line.dirtiedBy != 0 && !FlushedSince(line.writer, TickOf(line.dirtiedBy));
+}
+
+// Checks an access against scalar writes that are still in some core's cache.
+void CheckDirtyLines(const Region& region, int64_t begin, int64_t end, Access access)
+{
+    const bool scalar = PipeOf(now.stamp) == Pipe::S;
+    for (int64_t index = begin / CACHE_LINE_BYTES; index * CACHE_LINE_BYTES < end; ++index) {
+        const CacheLine& line = region.lines[index];
+        const bool sameCore = line.writer == core->index;
+        const bool dirty = IsDirty(line);
+        if (line.dirtiedBy == 0 || (scalar && sameCore)) {
+            continue;
+        }
+        const Text earlier = Where(CallOfStamp(line.dirtiedBy).site);
+        const int64_t start = index * CACHE_LINE_BYTES;
+        if (access == Access::Write && !sameCore && (dirty || IsFromRivalCore(line.dirtiedBy))) {
+            Fail("cache-line", region.name.chars, "writes within the 64-byte cache line at byte %lld of %s, where core "
+                "%u writes a scalar at %s; whole lines are written back, so one overwrites the other. Use DataCopyPad",
+                Printed(start), region.name.chars, line.writer, earlier.chars);
+        }
+        for (int64_t at = Larger(begin, start); dirty && at < Smaller(end, start + CACHE_LINE_BYTES); ++at) {
+            uint64_t runEnd;
+            const Stamp write = region.shadow.LastWrite(at, &runEnd);
+            if (access == Access::Write || (write != 0 && PipeOf(write) == Pipe::S)) {
+                Fail("stale-cache", region.name.chars, "reaches byte %lld of %s while the scalar write at %s may still "
+                    "be in core %u's cache; call DataCacheCleanAndInvalid after that write", Printed(at),
+                    region.name.chars, earlier.chars, line.writer);
+            }
+        }
+    }
+}
+
+// Checks a scalar access against what changed in memory behind the core's cached copy, and notes the copy.
+void UseCacheLine(Region& region, int64_t offset, Access access)
+{
+    CacheLine& line = region.lines[offset / CACHE_LINE_BYTES];
+    const bool cached = line.readAt != 0 && line.reader == core->index && !FlushedSince(line.reader, line.readAt);
+    uint64_t runEnd;
+    const Stamp write = region.shadow.LastWrite(offset, &runEnd);
+    const bool ownScalar = PipeOf(write) == Pipe::S && line.writer == core->index;
+    if (access == Access::Read && cached && TickOf(write) > line.readAt && !ownScalar) {
+        Fail("stale-cache", region.name.chars, "reads byte %lld of %s from a cache line that was loaded before the "
+            "write at %s; call DataCacheCleanAndInvalid first", Printed(offset), region.name.chars,
+            Where(CallOfStamp(write).site).chars);
+    }
+    if (!cached) {
+        line.reader = core->index;
+        line.readAt = launch.tick;
+    }
+    if (access == Access::Read) {
+        return;
+    }
+    const int64_t start = offset / CACHE_LINE_BYTES * CACHE_LINE_BYTES;
+    for (int64_t at = start; at < Smaller(start + CACHE_LINE_BYTES, region.bytes); at = runEnd) {
+        const Stamp neighbour = region.shadow.LastWrite(at, &runEnd);
+        if (IsFromRivalCore(neighbour)) {
+            Fail("cache-line", region.name.chars, "writes a scalar within the 64-byte cache line at byte %lld of %s, "
+                "where another core writes at %s; whole lines are written back, so one overwrites the other. Use "
+                "DataCopyPad", Printed(start), region.name.chars, Where(CallOfStamp(neighbour).site).chars);
+        }
+    }
+    line.dirtiedBy = now.stamp;
+    line.writer = core->index;
+}
+
+void CheckWritten(const Region& region)
+{
+    uint64_t runEnd;
+    for (int64_t at = 0; at < region.bytes; at = runEnd) {
+        if (region.shadow.LastWrite(at, &runEnd) != 0) {
+            continue;
+        }
+        int64_t end = runEnd;
+        while (end < region.bytes && region.shadow.LastWrite(end, &runEnd) == 0) {
+            end = runEnd;
+        }
+        end = Smaller(end, region.bytes);
+        if (const Stamp before = at > 0 ? region.shadow.LastWrite(at - 1, &runEnd) : 0) {
+            now.call.site = CallOfStamp(before).site;
+        }
+        Fail("unwritten-output", region.name.chars, "never writes bytes %lld to %lld of %s (elements %lld to %lld of "
+            "%lld)", Printed(at), Printed(end), region.name.chars, Printed(at / region.itemBytes),
+            Printed((end - 1) / region.itemBytes), Printed(region.bytes / region.itemBytes));
+    }
+}
+
+void CheckUntainted(const Region& region)
+{
+    if (region.taint == nullptr || !AnyTaint(region.taint, region.bytes)) {
+        return;
+    }
+    int64_t at = 0;
+    while (region.taint[at] == 0) {
+        ++at;
+    }
+    uint64_t runEnd;
+    const Stamp write = region.shadow.LastWrite(at, &runEnd);
+    now.call = CallOfStamp(write);
+    Core writer = {};
+    writer.index = CoreOf(write);
+    core = &writer;
+    Fail("uninitialised", region.name.chars, "stores into element %lld of %s a value that is uninitialised or "
+        "padding, or computed from such", Printed(at / region.itemBytes), region.name.chars);
+}
+
+bool NamesHostStruct(const char* signature)
+{
+    const char* qualified = launch.config.tilingStruct;
+    const char* colon = strrchr(qualified, ':');
+    const Text ending = Format("%s]", colon != nullptr ? colon + 1 : qualified);
+    const char* found = strstr(signature, ending.chars);
+    return qualified[0] == '\0' || (found != nullptr && (found[-1] == ':' || found[-1] == ' '));
+}
+
+uint8_t* AccessScalar(const Call& call, const void* address, uint32_t bytes, Access access)
+{
+    Issue(call, Pipe::S);
+    TouchGlobalScalar(address, bytes, access);
+    ++core->counts.scalarAccesses;
+    Retire(SCALAR_ACCESS_CYCLES, bytes);
+    return static_cast<uint8_t*>(const_cast<void*>(address));
+}
+
+}  // namespace
+
+uint8_t* MapLocalMemory(uint32_t slot)
+{
+    ReserveArena();
+    uint8_t* data = arena.base + slot * LOCAL_SLOT_BYTES + MAX_UB_BYTES;
+    Remap(data, MAX_UB_BYTES, PROT_READ | PROT_WRITE);
+    return data;
+}
+
+void ForgetGlobals()
+{
+    ReserveArena();
+    for (Region& region : regions) {
+        Remap(region.data, region.bytes + 1, PROT_NONE);
+        region.shadow.Destroy();
+        UnmapPages(region.taint, region.bytes);
+        UnmapPages(region.lines, LineTableBytes(region));
+    }
+    regions.size = 0;
+    flushedAt.size = 0;
+    arenaUsed = arena.localBytes;
+    userWorkspace = nullptr;
+}
+
+uint8_t* AddGlobal(const char* name, Role role, uint64_t bytes, uint32_t itemBytes)
+{
+    // The gaps are wide so that an offset that wrapped at 32 bits is still nearest to its own tensor.
+    const uint64_t gap = arena.bytes / (regions.size < WIDELY_SPACED_REGIONS ? 256 : 65536);
+    const uintptr_t start = AlignUp(reinterpret_cast<uintptr_t>(arena.base) + arenaUsed + gap, HUGE_PAGE_BYTES);
+    uint8_t* data = reinterpret_cast<uint8_t*>(start);
+    arenaUsed = data + bytes - arena.base;
+    if (arenaUsed > arena.bytes) {
+        OutOfMemory();
+    }
+    Remap(data, bytes + 1, PROT_READ | PROT_WRITE);
+#ifdef MADV_HUGEPAGE
+    madvise(data, bytes, launch.holdsData ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+#endif
+    Region& region = regions.Append(
+        {Format("%s", name), role, Larger(itemBytes, 1u), data, static_cast<int64_t>(bytes), {}, nullptr, nullptr});
+    if (!IsReadOnly(region)) {
+        region.shadow.Create(bytes, launch.holdsData ? 12 : 20, true);
+    }
+    return data;
+}
+
+uint8_t* AddWorkspace(uint64_t requestedBytes)
+{
+    workspaceIsShort = requestedBytes <= SYSTEM_WORKSPACE_BYTES;
+    const uint64_t bytes = workspaceIsShort ? 0 : requestedBytes - SYSTEM_WORKSPACE_BYTES;
+    return userWorkspace = AddGlobal("workspace", Role::Workspace, bytes);
+}
+
+uint8_t* UserWorkspace()
+{
+    return userWorkspace;
+}
+
+// The layout is: the byte offset of the pointers; for each member a word of rank and index, then its extents; the
+// pointers. All members have the highest rank, and the first word holds the count in place of its index.
+uint8_t* AddTensorList(const char* name, const ListMember* members, uint32_t count)
+{
+    uint64_t rank = 1;
+    for (uint32_t index = 0; index < count; ++index) {
+        rank = Larger<uint64_t>(rank, members[index].rank);
+    }
+    const uint64_t pointersAt = 1 + Larger(count, 1u) * (1 + rank);
+    uint8_t* data = AddGlobal(Format("the list %s", name).chars, Role::Tiling, (pointersAt + count) * sizeof(uint64_t));
+    uint64_t* words = reinterpret_cast<uint64_t*>(data);
+    words[0] = pointersAt * sizeof(uint64_t);
+    for (uint32_t index = 0; index < count; ++index) {
+        const ListMember& member = members[index];
+        uint64_t* description = words + 1 + index * (1 + rank);
+        description[0] = rank | uint64_t{index == 0 ? count : index} << 32;
+        for (uint64_t axis = 0; axis < rank; ++axis) {
+            description[1 + axis] = axis < member.rank ? member.shape[axis] : 1;
+        }
+        words[pointersAt + index] = reinterpret_cast<uintptr_t>(member.data);
+    }
+    return data;
+}
+
+bool IsReadOnly(const Region& region)
+{
+    return region.role == Role::Input || region.role == Role::Tiling;
+}
+
+Region& FindRegion(const void* address, int64_t bytes, Access access)
+{
+    uint32_t low = 0;
+    for (uint32_t high = regions.size; high - low > 1;) {
+        const uint32_t middle = (low + high) / 2;
+        (regions[middle].data <= address ? low : high) = middle;
+    }
+    if (regions.size == 0 || address < regions[low].data ||
+        OffsetIn(regions[low], address) > regions[low].bytes - bytes) {
+        FailOutside(address, bytes, access);
+    }
+    Region& region = regions[low];
+    if (access == Access::Write && IsReadOnly(region)) {
+        Fail("input-written", region.name.chars, "writes byte %lld of %s, which the kernel may only read",
+            Printed(OffsetIn(region, address)), region.name.chars);
+    }
+    core->touchedTensors |= region.role != Role::Tiling;
+    return region;
+}
+
+void TouchGlobal(Region& region, const void* address, int64_t bytes, Access access)
+{
+    if (IsReadOnly(region)) {
+        return;
+    }
+    const int64_t offset = OffsetIn(region, address);
+    if (region.lines != nullptr) {
+        CheckDirtyLines(region, offset, offset + bytes, access);
+    }
+    const Conflict conflict = region.shadow.Record(offset, offset + bytes, access);
+    if (conflict.earlier != 0) {
+        FailConflict(conflict, access, region.name.chars, conflict.offset);
+    }
+}
+
+void TouchGlobalScalar(const void* address, int64_t bytes, Access access)
+{
+    Region& region = FindRegion(address, bytes, access);
+    if (region.role == Role::Tiling) {
+        return;
+    }
+    const int64_t offset = OffsetIn(region, address);
+    if (bytes <= 8 && (bytes & (bytes - 1)) == 0 && (offset & (bytes - 1)) != 0) {
+        Fail("misaligned", region.name.chars, "accesses %lld bytes at byte %lld of %s, which is not a multiple of that",
+            Printed(bytes), Printed(offset), region.name.chars);
+    }
+    (access == Access::Read ? core->counts.gmReadBytes : core->counts.gmWriteBytes) += bytes;
+    if (region.role == Role::Input) {
+        return;
+    }
+    const bool cached = PipeOf(now.stamp) == Pipe::S && (now.stamp & ATOMIC_STAMP) == 0;
+    if (cached && region.lines == nullptr) {
+        region.lines = reinterpret_cast<CacheLine*>(MapPages(LineTableBytes(region)));
+    }
+    const bool atomic = (now.stamp & ATOMIC_STAMP) != 0;
+    if (access == Access::Read && launch.holdsData) {
+        uint8_t taint[sizeof(uint64_t)];
+        const int64_t checked = Smaller<int64_t>(bytes, sizeof(taint));
+        LoadGlobalTaint(region, address, checked, taint);
+        if (AnyTaint(taint, checked)) {
+            Fail("uninitialised", region.name.chars, "reads as a scalar byte %lld of %s, which is uninitialised or "
+                "padding, or computed from such", Printed(offset), region.name.chars);
+        }
+    }
+    TouchGlobal(region, address, bytes, atomic ? Access::Write : access);
+    if (cached) {
+        UseCacheLine(region, offset, access);
+    }
+    if (access == Access::Write && region.taint != nullptr) {
+        memset(region.taint + offset, 0, bytes);
+    }
+}
+
+void LoadGlobalTaint(const Region& region, const void* address, int64_t bytes, uint8_t* taint)
+{
+    const int64_t begin = OffsetIn(region, address);
+    if (region.taint != nullptr) {
+        memcpy(taint, region.taint + begin, bytes);
+    } else {
+        memset(taint, 0, bytes);
+    }
+    if (region.role != Role::Output && region.role != Role::Workspace) {
+        return;
+    }
+    uint64_t runEnd;
+    for (int64_t at = begin; at < begin + bytes; at = runEnd) {
+        if (region.shadow.LastWrite(at, &runEnd) == 0) {
+            memset(taint + (at - begin), TAINTED, Smaller<int64_t>(runEnd, begin + bytes) - at);
+        }
+    }
+}
+
+void StoreGlobalTaint(Region& region, const void* address, int64_t bytes, const uint8_t* taint)
+{
+    if (region.taint == nullptr && AnyTaint(taint, bytes)) {
+        region.taint = MapPages(region.bytes);
+    }
+    if (region.taint != nullptr) {
+        memcpy(region.taint + OffsetIn(region, address), taint, bytes);
+    }
+}
+
+void CheckOutputs()
+{
+    for (const Region& region : regions) {
+        if (region.role == Role::Output || region.role == Role::InPlace) {
+            CheckUntainted(region);
+        }
+        if (region.role == Role::Output && !launch.sampledThreads) {
+            CheckWritten(region);
+        }
+    }
+}
+
+void ReadGlobal(const Call& call, const void* address, uint32_t bytes, void* value)
+{
+    memcpy(value, AccessScalar(call, address, bytes, Access::Read), bytes);
+}
+
+void WriteGlobal(const Call& call, void* address, uint32_t bytes, const void* value)
+{
+    uint8_t* target = AccessScalar(call, address, bytes, Access::Write);
+    if (launch.holdsData) {
+        memcpy(target, value, bytes);
+    }
+}
+
+void FlushCache(const Call& call, const void* address)
+{
+    now.call = call;
+    core->scalarTick = 0;
+    if (address == nullptr) {
+        while (flushedAt.size <= core->index) {
+            flushedAt.Append(0);
+        }
+        flushedAt[core->index] = ++launch.tick;
+        return;
+    }
+    for (const Region& region : regions) {
+        const int64_t offset = OffsetIn(region, address);
+        if (region.lines != nullptr && offset >= 0 && offset < region.bytes) {
+            CacheLine& line = region.lines[offset / CACHE_LINE_BYTES];
+            line.dirtiedBy = line.writer == core->index ? 0 : line.dirtiedBy;
+            line.readAt = line.reader == core->index ? 0 : line.readAt;
+        }
+    }
+}
+
+void ReadTiling(const Call& call, void* to, const void* tiling, uint64_t bytes, const char* signature)
+{
+    now.call = call;
+    for (const Region& region : regions) {
+        // A shorter struct may be the head of the host's, so it is refused only when it is known to be another type.
+        const int64_t excess = static_cast<int64_t>(bytes) - region.bytes;
+        if (region.data == tiling && (excess > 0 || (excess <= -TILING_ALIGNMENT && !NamesHostStruct(signature)))) {
+            Fail("tiling-struct", region.name.chars, "reads a struct of %lld bytes, but the host wrote %lld; the two "
+                "sides must use the same struct for this key", Printed(bytes), Printed(region.bytes));
+        }
+    }
+    FindRegion(tiling, bytes, Access::Read);
+    memcpy(to, tiling, bytes);
+}
+
+}  // namespace npusim

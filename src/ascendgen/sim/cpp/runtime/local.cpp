@@ -1,0 +1,207 @@
+// On-chip memory: buffers, their bounds, and scalar access.
+#include "chip.h"
+#include "state.h"
+
+namespace npusim {
+namespace {
+
+constexpr uint32_t MAX_MAPPED_BUFFERS = 256;
+
+bool SamePlace(const BufferInfo& a, const BufferInfo& b)
+{
+    return a.offset == b.offset && a.bytes == b.bytes && a.site.line == b.site.line && a.site.file == b.site.file;
+}
+
+void AddToMap(const BufferInfo& info)
+{
+    for (const BufferInfo& mapped : launch.bufferMap) {
+        if (SamePlace(mapped, info)) {
+            return;
+        }
+    }
+    if (launch.bufferMap.size < MAX_MAPPED_BUFFERS) {
+        launch.bufferMap.Append(info);
+    }
+}
+
+int64_t ElementAddress(const Local& tensor, uint64_t index)
+{
+    return static_cast<uint32_t>(tensor.address + index * tensor.itemBytes);
+}
+
+uint8_t* AccessElement(const Call& call, const Local& tensor, uint64_t index, Access access)
+{
+    Issue(call, Pipe::S);
+    const int64_t address = ElementAddress(tensor, index);
+    TouchLocalScalar(tensor, address, tensor.itemBytes, access);
+    ++core->counts.scalarAccesses;
+    Retire(SCALAR_ACCESS_CYCLES, tensor.itemBytes);
+    return core->data + address;
+}
+
+}  // namespace
+
+uint32_t AddBuffer(const char* kind, uint32_t slot, int64_t address, int64_t bytes)
+{
+    const BufferInfo info = {kind, now.call.site, slot, static_cast<uint32_t>(address), static_cast<uint32_t>(bytes)};
+    core->buffers.Append({info, 0, {}});
+    const uint32_t buffer = core->buffers.size - 1;
+    const int64_t capacity = core->usedThreads ? UB_BYTES_WITH_THREADS : ThisChip().ubBytes;
+    if (address < 0 || address + bytes > capacity) {
+        const Text name = DescribeBuffer(buffer);
+        Fail("ub-capacity", name.chars, "takes on-chip memory up to byte %lld for %s, but %s has %lld%s; use smaller "
+            "tiles", Printed(address + bytes), name.chars, ThisChip().name, Printed(capacity),
+            core->usedThreads ? " in a kernel that uses SIMT" : "");
+    }
+    core->heldBytes = Larger(core->heldBytes, info.offset + info.bytes);
+    core->counts.ubBytes = Larger<uint64_t>(core->counts.ubBytes, core->heldBytes);
+    if (core->index == 0) {
+        AddToMap(info);
+    }
+    return buffer;
+}
+
+Local ViewOf(uint32_t buffer)
+{
+    const Buffer& held = core->buffers[buffer];
+    return {held.info.offset, held.info.offset + held.info.bytes, buffer, held.generation, 1, DType::U8};
+}
+
+void ReleaseBuffer(uint32_t buffer)
+{
+    ++core->buffers[buffer].generation;
+    core->buffers[buffer].releasedAt = now.call.site;
+    uint32_t kept = 0;
+    for (const Local& view : core->exposed) {
+        if (view.buffer != buffer) {
+            core->exposed[kept++] = view;
+        }
+    }
+    core->exposed.size = kept;
+}
+
+Local PlaceBuffer(const Call& call, const char* kind, int64_t address, int64_t bytes)
+{
+    now.call = call;
+    const BufferInfo wanted = {kind, call.site, 0, static_cast<uint32_t>(address), static_cast<uint32_t>(bytes)};
+    for (uint32_t buffer = 1; buffer < core->buffers.size; ++buffer) {
+        if (SamePlace(core->buffers[buffer].info, wanted)) {
+            return ViewOf(buffer);
+        }
+    }
+    const Local view = ViewOf(AddBuffer(kind, 0, address, bytes));
+    CheckAligned(view, BLOCK_BYTES, "the buffer");
+    return view;
+}
+
+void CheckLive(const Local& tensor)
+{
+    if (tensor.buffer == 0 || tensor.buffer >= core->buffers.size) {
+        Fail("out-of-bounds", "", "uses a tensor that was never given on-chip memory");
+    }
+    const Buffer& buffer = core->buffers[tensor.buffer];
+    if (tensor.generation != buffer.generation) {
+        const Text name = DescribeBuffer(tensor.buffer);
+        Fail("use-after-free", name.chars, "uses %s after it was freed at %s", name.chars,
+            Where(buffer.releasedAt).chars);
+    }
+}
+
+void CheckAligned(const Local& tensor, int64_t unit, const char* operand)
+{
+    CheckLive(tensor);
+    if (tensor.address % unit != 0) {
+        const Text name = DescribeBuffer(tensor.buffer);
+        Fail("misaligned", name.chars, "needs %s aligned to %lld bytes, but it starts at on-chip byte %u, in %s",
+            operand, Printed(unit), tensor.address, name.chars);
+    }
+}
+
+void CheckInside(const Local& tensor, int64_t begin, int64_t end, Access access)
+{
+    CheckLive(tensor);
+    const BufferInfo& info = core->buffers[tensor.buffer].info;
+    if (begin < info.offset || end > tensor.end) {
+        const Text name = DescribeBuffer(tensor.buffer);
+        Fail("out-of-bounds", name.chars, "%s bytes %lld to %lld of %s, where the tensor ends at byte %u",
+            access == Access::Read ? "reads" : "writes", Printed(begin - info.offset), Printed(end - info.offset),
+            name.chars, tensor.end - info.offset);
+    }
+}
+
+void TouchLocal(const Local& tensor, int64_t begin, int64_t end, Access access)
+{
+    CheckInside(tensor, begin, end, access);
+    const Conflict conflict = core->shadow.Record(begin, end, access);
+    if (conflict.earlier != 0) {
+        const uint64_t byte = conflict.offset - core->buffers[tensor.buffer].info.offset;
+        FailConflict(conflict, access, DescribeBuffer(tensor.buffer).chars, byte);
+    }
+}
+
+void TouchLocalScalar(const Local& tensor, int64_t address, int64_t bytes, Access access)
+{
+    TouchLocal(tensor, address, address + bytes, access);
+    if (access == Access::Write) {
+        SetTaint(address, bytes, 0);
+    } else if (launch.holdsData && AnyTaint(core->taint + address, bytes)) {
+        FailTainted(tensor, address, "reads as a scalar");
+    }
+}
+
+void SetTaint(int64_t address, int64_t bytes, uint8_t taint)
+{
+    if (launch.holdsData) {
+        memset(core->taint + address, taint, bytes);
+    }
+}
+
+bool AnyTaint(const uint8_t* taint, int64_t bytes)
+{
+    // All are zero if the first is and each equals the next; memcmp is the fastest loop at hand.
+    return bytes > 0 && (taint[0] != 0 || memcmp(taint, taint + 1, bytes - 1) != 0);
+}
+
+void FailTainted(const Local& tensor, int64_t address, const char* use)
+{
+    const Text name = DescribeBuffer(tensor.buffer);
+    Fail("uninitialised", name.chars, "%s byte %lld of %s, which is uninitialised or padding, or computed from such",
+        use, Printed(address - core->buffers[tensor.buffer].info.offset), name.chars);
+}
+
+void* ExposeLocal(const Call& call, const Local& tensor)
+{
+    now.call = call;
+    if (tensor.buffer == 0) {
+        return nullptr;
+    }
+    CheckLive(tensor);
+    for (Local& view : core->exposed) {
+        if (view.buffer == tensor.buffer) {
+            view.end = Larger(view.end, tensor.end);
+            return core->data + tensor.address;
+        }
+    }
+    core->exposed.Append(tensor).address = core->buffers[tensor.buffer].info.offset;
+    return core->data + tensor.address;
+}
+
+void* LocalElement(const Call& call, const Local& tensor, uint64_t index)
+{
+    ExposeLocal(call, tensor);
+    const int64_t address = ElementAddress(tensor, index);
+    CheckInside(tensor, address, address + tensor.itemBytes, Access::Read);
+    return core->data + address;
+}
+
+void ReadLocal(const Call& call, const Local& tensor, uint64_t index, void* value)
+{
+    memcpy(value, AccessElement(call, tensor, index, Access::Read), tensor.itemBytes);
+}
+
+void WriteLocal(const Call& call, const Local& tensor, uint64_t index, const void* value)
+{
+    memcpy(AccessElement(call, tensor, index, Access::Write), value, tensor.itemBytes);
+}
+
+}  // namespace npusim

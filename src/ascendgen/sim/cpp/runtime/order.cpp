@@ -1,0 +1,205 @@
+// Happens-before between the pipes of one core, and the estimated time along it.
+#include "chip.h"
+#include "state.h"
+
+namespace npusim {
+namespace {
+
+constexpr int S = static_cast<int>(Pipe::S);
+constexpr uint32_t CALL_SLOTS = 1u << CALL_BITS;
+
+// Every call seen so far, as an open hash table, so that a stamp can name one in a few bits.
+Call* calls;
+
+uint32_t InternCall(const Call& call)
+{
+    if (calls == nullptr) {
+        calls = reinterpret_cast<Call*>(MapPages(CALL_SLOTS * sizeof(Call)));
+    }
+    uint32_t slot = static_cast<uint32_t>(call.site.line) % CALL_SLOTS;
+    for (uint32_t probes = 0; probes < CALL_SLOTS; ++probes, slot = (slot + 61) % CALL_SLOTS) {
+        Call& known = calls[slot];
+        if (known.name == nullptr) {
+            known = call;
+        }
+        if (known.name == call.name && known.site.line == call.site.line && known.site.file == call.site.file) {
+            break;
+        }
+    }
+    return slot;
+}
+
+Flag Signal(Pipe from)
+{
+    const int source = static_cast<int>(from);
+    Flag flag = {true, core->known[source], Larger(core->freeAt[source], core->freeAt[S]), now.call.site};
+    flag.clock.after[source] = launch.tick;
+    if (from == Pipe::S) {
+        core->scalarTick = 0;
+    }
+    return flag;
+}
+
+void Receive(Pipe to, const Flag& flag)
+{
+    const int target = static_cast<int>(to);
+    core->freeAt[target] = Larger(core->freeAt[target], flag.cycle);
+    // The scalar pipe issues every instruction, so when it waits they all do.
+    for (int pipe = target; pipe < (to == Pipe::S ? PIPE_COUNT : target + 1); ++pipe) {
+        for (int source = 0; source < PIPE_COUNT; ++source) {
+            uint64_t& known = core->known[pipe].after[source];
+            known = Larger(known, flag.clock.after[source]);
+        }
+    }
+}
+
+Flag& FlagOf(const Call& call, Pipe from, Pipe to, int64_t id)
+{
+    CheckField(call, "the event id", id, 0, EVENT_IDS - 1);
+    return core->flags[static_cast<int>(from)][static_cast<int>(to)][id];
+}
+
+void Trace(Pipe pipe, uint64_t bytes, double start, double end)
+{
+    if (core->index >= TRACED_CORES) {
+        return;
+    }
+    if (core->tracedEvents++ < TRACED_EVENTS_PER_CORE) {
+        launch.events.Append({now.call.name, now.call.site, core->index, pipe, bytes, start, end});
+    } else {
+        launch.result.eventsCut = true;
+    }
+}
+
+}  // namespace
+
+const Call& CallOfStamp(Stamp stamp)
+{
+    return calls[CallOf(stamp)];
+}
+
+void NoteCall(const Call& call)
+{
+    now.call = call;
+}
+
+void Issue(const Call& call, Pipe pipe)
+{
+    if (core->inThreads) {
+        Refuse(call, "unsupported-call", "cannot be called from a SIMT function");
+    }
+    if (pipe == Pipe::S && core->scalarTick == 0) {
+        core->scalarTick = ++launch.tick;
+    }
+    now = {call, MakeStamp(pipe == Pipe::S ? core->scalarTick : ++launch.tick, InternCall(call), pipe)};
+}
+
+void Retire(double cycles, uint64_t bytes)
+{
+    const int pipe = static_cast<int>(PipeOf(now.stamp));
+    if (pipe != S) {
+        core->freeAt[S] += ISSUE_CYCLES;
+        core->counts.busyCycles[S] += ISSUE_CYCLES;
+    }
+    const double start = Larger(core->freeAt[pipe], core->freeAt[S]);
+    core->freeAt[pipe] = start + cycles;
+    core->counts.busyCycles[pipe] += cycles;
+    if (launch.config.trace) {
+        Trace(PipeOf(now.stamp), bytes, start, start + cycles);
+    }
+}
+
+void RetireVector(int64_t repeats, double cycles, uint64_t bytes)
+{
+    ++core->counts.vectorCalls;
+    core->counts.vectorRepeats += repeats;
+    Retire(VECTOR_START_CYCLES + cycles, bytes);
+}
+
+void Order(Pipe from, Pipe to)
+{
+    Receive(to, Signal(from));
+}
+
+void OrderEverything()
+{
+    for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) {
+        Order(static_cast<Pipe>(pipe), Pipe::S);
+    }
+}
+
+bool OrderImplicitly(Pipe earlier)
+{
+    const Pipe current = PipeOf(now.stamp);
+    if (earlier == Pipe::S && current == Pipe::S) {
+        return true;
+    }
+    const bool compilerOrders = earlier == Pipe::S || current == Pipe::S || (earlier == Pipe::V && current == Pipe::V);
+    if (!launch.config.autoSync || !compilerOrders) {
+        return false;
+    }
+    Flag flag = Signal(earlier);
+    if (earlier == current) {
+        --flag.clock.after[static_cast<int>(earlier)];  // the barrier goes before the current instruction
+    }
+    Receive(current, flag);
+    return true;
+}
+
+void SetFlag(const Call& call, Pipe from, Pipe to, int64_t id)
+{
+    Flag& flag = FlagOf(call, from, to, id);
+    if (flag.set) {
+        Fail("flag-misuse", "", "sets %s_%s event %d, which is still set from %s; setting a flag twice can hang the "
+            "core, so wait for it first or take another id", PipeName(from), PipeName(to), static_cast<int>(id),
+            Where(flag.site).chars);
+    }
+    flag = Signal(from);
+}
+
+void WaitFlag(const Call& call, Pipe from, Pipe to, int64_t id)
+{
+    Flag& flag = FlagOf(call, from, to, id);
+    if (!flag.set) {
+        Fail("deadlock", "", "waits for %s_%s event %d, which nothing has set", PipeName(from), PipeName(to),
+            static_cast<int>(id));
+    }
+    flag.set = false;
+    Receive(to, flag);
+}
+
+void Barrier(const Call& call, Pipe pipe)
+{
+    now.call = call;
+    if (pipe == Pipe::S) {
+        Fail("flag-misuse", "", "is not allowed on PIPE_S; the scalar pipe keeps its own order");
+    }
+    Order(pipe, pipe);
+}
+
+void BarrierAll(const Call& call)
+{
+    now.call = call;
+    OrderEverything();
+}
+
+void CheckNoFlagLeft()
+{
+    for (int index = 0; index < PIPE_COUNT * PIPE_COUNT * EVENT_IDS; ++index) {
+        const int from = index / EVENT_IDS / PIPE_COUNT;
+        const int to = index / EVENT_IDS % PIPE_COUNT;
+        const Flag& flag = core->flags[from][to][index % EVENT_IDS];
+        if (flag.set) {
+            now.call = {"SetFlag", flag.site};
+            Fail("flag-misuse", "", "sets %s_%s event %d and nothing waits for it, so the next kernel finds it set",
+                PipeName(static_cast<Pipe>(from)), PipeName(static_cast<Pipe>(to)), index % EVENT_IDS);
+        }
+    }
+}
+
+uint64_t SystemCycle()
+{
+    return static_cast<uint64_t>(core->freeAt[S]);
+}
+
+}  // namespace npusim
