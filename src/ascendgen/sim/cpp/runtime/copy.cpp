@@ -97,8 +97,8 @@ void CopyIn(const Call& call, const Local& dst, const void* src, const Bursts& b
 {
     Issue(call, Pipe::MTE2);
     CheckRange("blockCount", bursts.count, 0, MAX_BURSTS);
-    CheckRange("leftPadding", padding.left, 0, BLOCK_BYTES / Larger(dst.itemBytes, 1u));
-    CheckRange("rightPadding", padding.right, 0, BLOCK_BYTES / Larger(dst.itemBytes, 1u));
+    CheckRange("leftPadding", padding.left, 0, BLOCK_BYTES / dst.itemBytes);
+    CheckRange("rightPadding", padding.right, 0, BLOCK_BYTES / dst.itemBytes);
     if (dst.itemBytes == sizeof(uint64_t) && padding.fill == Fill::Value) {
         CheckRange("the padding value of an 8-byte type", padding.value, 0, 0);
     }

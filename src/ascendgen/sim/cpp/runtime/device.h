@@ -44,7 +44,7 @@ void SyncCores(const Call& call, int64_t cores, bool inHardware);
 
 // ---- On-chip memory ----
 
-// A typed view of an on-chip buffer, from `address` up to `end`. All zeros is a tensor that was never given memory.
+// A typed view of an on-chip buffer, from `address` up to `end`. Buffer 0 means that it was never given memory.
 struct Local {
     uint32_t address;
     uint32_t end;

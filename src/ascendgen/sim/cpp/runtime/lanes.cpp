@@ -90,7 +90,7 @@ Lanes ResolveLanes(const Extent& extent, int64_t widestItem)
 {
     VectorState& state = core->vector;
     Lanes lanes;
-    lanes.perRepeat = REPEAT_BYTES / Larger<int64_t>(widestItem, 1);
+    lanes.perRepeat = REPEAT_BYTES / widestItem;
     lanes.repeats = extent.repeats;
     lanes.total = 0;
     lanes.counted = false;

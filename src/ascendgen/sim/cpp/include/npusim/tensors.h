@@ -63,7 +63,7 @@ public:
     void SetSize(uint32_t size) { size_ = size; }
     void SetBufferLen(uint32_t bytes) { size_ = bytes / sizeof(T); }
 
-    npusim::Local view = {};
+    npusim::Local view = {0, 0, 0, 0, sizeof(T), npusim::TYPE_OF<T>};
 
 private:
     uint32_t size_ = 0;
