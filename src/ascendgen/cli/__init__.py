@@ -5,6 +5,8 @@ Exit 0 is clean, 1 is findings, and 2 is a run that could not happen. A command 
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 import io
 import sys
@@ -41,6 +43,9 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Nearly all that a run allocates lives until its end, so frequent collections, and the last, only cost time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except FindingsError as error:

@@ -57,10 +57,11 @@ class AttrDefinition(NamedTuple):
 class InferredDtype(NamedTuple):
     """An output's dtype: the first of `choices` whose test holds, or else `otherwise`."""
 
-    tensor: Tensor
+    name: str
     place: int
     choices: list[tuple[str, str]]
     otherwise: str
+    heeds_wish: bool = False  # the tests read `wished`, the dtype that the graph has put on the output
 
 
 def render_definition(spec: Spec, renderer: Renderer) -> str:
@@ -111,8 +112,8 @@ def render_dtype_inference(spec: Spec, renderer: Renderer) -> str:
             getter = f"GetDynamicInputDataType({place}, 0)" if tensor.presence == "list" else None
             getters.setdefault(tensor.dtype, f"context->{getter or f'GetRequiredInputDataType({place})'}")
     outputs = [_inferred(spec, place, tensor, getters) for place, tensor in enumerate(spec.outputs.values())]
-    has_lists = any(tensor.presence == "list" for tensor in spec.outputs.values())
-    return renderer.file("op_graph/graph_infer.cpp.j2", spec=spec, outputs=outputs, has_lists=has_lists)
+    places_vary = any(tensor.presence != "required" for tensor in spec.outputs.values())
+    return renderer.file("op_graph/graph_infer.cpp.j2", spec=spec, outputs=outputs, places_vary=places_vary)
 
 
 def render_build_rule(spec: Spec, renderer: Renderer) -> str:
@@ -139,7 +140,7 @@ def _tensors(spec: Spec, columns: Sequence[Combination]) -> list[TensorDefinitio
 def _inferred(spec: Spec, place: int, tensor: Tensor, getters: dict[str, str]) -> InferredDtype:
     """Where the inputs leave a choice, the graph's own wish stands if it is allowed; otherwise the first is taken."""
     if isinstance(tensor.dtype, str) and tensor.dtype in getters:
-        return InferredDtype(tensor, place, [], getters[tensor.dtype])
+        return InferredDtype(tensor.name, place, [], getters[tensor.dtype])
     allowed: dict[str, dict[str, None]] = {}
     for combination in spec.combinations:
         test = " && ".join(f"{getter} == ge::DT_{combination.dtypes[name].cann}" for name, getter in getters.items())
@@ -149,10 +150,10 @@ def _inferred(spec: Spec, place: int, tensor: Tensor, getters: dict[str, str]) -
         allowed = {"": next(iter(allowed.values()))}
     choices = []
     for test, (first, *others) in allowed.items():
-        wishes = [(f"context->GetOutputDataType({place}) == {dtype}", dtype) for dtype in others]
+        wishes = [(f"wished == {dtype}", dtype) for dtype in others]
         choices += [(f"{test} && {wish}" if test else wish, dtype) for wish, dtype in wishes]
         choices.append((test, first))
-    return InferredDtype(tensor, place, choices[:-1], choices[-1][1])
+    return InferredDtype(tensor.name, place, choices[:-1], choices[-1][1], len(choices) > len(allowed))
 
 
 def _attr(attr: Attr, default: AttrValue | None) -> AttrDefinition:

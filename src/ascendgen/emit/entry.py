@@ -16,13 +16,14 @@ from typing import NamedTuple
 from ascendgen.base.dtypes import DType
 from ascendgen.base.naming import upper_camel
 from ascendgen.emit import cpp
-from ascendgen.emit.parameters import Parameters, key_param, namespace
+from ascendgen.emit.parameters import Parameters, key_param
 from ascendgen.emit.renderer import Renderer
 from ascendgen.spec.model import Param, Rule
 from ascendgen.variants import Branch, Route, Table
 from ascendgen.variants.keys import template_type, values_by_number
 
 _TILING_DATA = "tilingData"
+_COMMENT_LINE = re.compile(r"^//.*", re.MULTILINE)
 _TEMPLATE_CALL = re.compile(r"\w+\s*<")
 
 
@@ -42,7 +43,7 @@ class Block(NamedTuple):
             yield from arm.block.pieces()
 
     def mentions(self) -> set[str]:
-        return cpp.identifiers(" ".join(self.pieces()))
+        return cpp.identifiers(_COMMENT_LINE.sub("", "\n".join(self.pieces())))
 
     def after(self, statements: Sequence[str]) -> Block:
         return Block([*filter(None, statements), *self.statements], self.arms)
@@ -81,8 +82,7 @@ class _Entry:
         spec, entry = self._spec, self._spec.entry
         body = self._body()
         mentioned = body.mentions()
-        own_namespace = namespace(spec)
-        opens_namespace = not entry.macros and own_namespace not in entry.using and self._parameters.constants
+        opens_namespace = not entry.macros and spec.namespace not in entry.using and self._parameters.constants
         opens_namespace = opens_namespace and (entry.namespace or self._parameters.mentions_constants(self._written))
         arguments = [*entry.args, *entry.trailing_args]
         idle = [f"(void){name};" for name in arguments if name not in mentioned]
@@ -92,7 +92,7 @@ class _Entry:
             spec=spec,
             includes=self._includes("is_same_v" in mentioned),
             macros=[] if self._parameters.has_header else self._parameters.constants.values(),
-            usings=[*entry.using, *([own_namespace] if opens_namespace else [])],
+            usings=[*entry.using, *([spec.namespace] if opens_namespace else [])],
             enumerations=[self._enumeration(param) for param in self._numbered if not self._key],
             template_parameters=[f"{template_type(param)} {param.name}" for param in templated],
             arguments=arguments,

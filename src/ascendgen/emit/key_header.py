@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from ascendgen.base.cann import FORMATS, KERNEL_TYPES
 from ascendgen.base.dtypes import DTYPES
 from ascendgen.emit import cpp
-from ascendgen.emit.parameters import Parameters, key_param, namespace, runs
+from ascendgen.emit.parameters import Parameters, key_param, runs
 from ascendgen.emit.renderer import Renderer
 from ascendgen.spec.model import Group, Param
 from ascendgen.variants import Table
@@ -31,7 +31,6 @@ def render_key_header(table: Table, parameters: Parameters, renderer: Renderer) 
         "op_kernel/tiling_key.h.j2",
         spec=spec,
         guard=cpp.include_guard(spec.name, spec.entry.key_header),
-        namespace=namespace(spec),
         constants=parameters.constants,
         layout=_layout(params),
         declarations=[_declaration(param, bound.get(param.name)) for param in params],

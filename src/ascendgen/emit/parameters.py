@@ -21,11 +21,6 @@ class Constant(NamedTuple):
     number: str
 
 
-def namespace(spec: Spec) -> str:
-    """The operator's own C++ namespace."""
-    return spec.entry.namespace or f"Ns{spec.op}"
-
-
 def key_param(spec: Spec) -> Param | None:
     """The parameter of an untemplated entry, which tests its keys with `TILING_KEY_IS`."""
     return next((param for param in spec.params.values() if param.kind == "key"), None)
@@ -45,7 +40,7 @@ def runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
 class Parameters:
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
-        self._prefix = "" if spec.entry.macros else f"{namespace(spec)}::"
+        self._prefix = "" if spec.entry.macros else f"{spec.namespace}::"
         self._names = {p.name: {value.number: value.name for value in p.values} for p in spec.params.values()}
         self.constants: dict[str, list[Constant]] = {}  # by parameter
         self._declared: set[str] = set()

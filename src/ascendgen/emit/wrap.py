@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -31,26 +32,25 @@ class _Break(NamedTuple):
 
 
 def wrap(source: str) -> str:
-    """`source` with lines longer than `WIDTH` broken. Directives and continued lines are left alone."""
+    """`source` with lines longer than `WIDTH` broken. Directives, continued lines and raw strings are left alone."""
     lines = source.split("\n")
-    if max(map(len, lines)) <= WIDTH:
-        return source
-    wrapped: list[str] = []
-    verbatim_until = ""  # the end of the raw string or block comment that is open
-    for line in lines:
-        continued = bool(wrapped) and wrapped[-1].endswith("\\")
-        untouchable = continued or verbatim_until or 'R"' in line or line.endswith("\\") or line.lstrip()[:1] == "#"
-        wrapped += [line] if len(line) <= WIDTH or untouchable else _wrap_line(line)
-        verbatim_until = _still_open(line, verbatim_until)
-    return "\n".join(wrapped)
+    verbatim = _lines_of_raw_strings(source) if 'R"' in source else set()
+    for number in [number for number, line in enumerate(lines) if len(line) > WIDTH]:
+        line = lines[number]
+        continues = line.endswith("\\") or (number > 0 and lines[number - 1].endswith("\\"))
+        if not continues and number not in verbatim and not line.lstrip().startswith("#"):
+            lines[number] = "\n".join(_wrap_line(line))
+    return "\n".join(lines)
 
 
-def _still_open(line: str, closer: str) -> str:
-    if not closer and 'R"' in line and (raw := re.search(r'\bR"(\w*)\(', line)):
-        closer = f'){raw[1]}"'
-    return "" if closer in line else closer
+def _lines_of_raw_strings(source: str) -> set[int]:
+    numbers: set[int] = set()
+    for raw in re.finditer(r'\bR"(\w*)\(.*?\)\1"', source, re.DOTALL):
+        numbers.update(range(source.count("\n", 0, raw.start()), source.count("\n", 0, raw.end()) + 1))
+    return numbers
 
 
+@functools.lru_cache(maxsize=1024)  # the variants of a kernel repeat many lines
 def _wrap_line(line: str) -> list[str]:
     code = line.lstrip()
     indent = len(line) - len(code)
