@@ -51,6 +51,7 @@ class StagePlan:
 
     def write(self) -> None:
         code, schedules = self._code, self._stage.schedules
+        self._shape(self._stage.space.shape, f"{self._stage.name}Space" if self._stage.name else "space")
         flat = next((each for each in schedules if each in (Schedule.FLAT, Schedule.COPY)), None)
         if flat is None:
             with contextlib.nullcontext() if self._alone else code.block(""):
@@ -64,6 +65,15 @@ class StagePlan:
             with code.block("else"):
                 code.line(f"{self._schedule} = {next(each for each in schedules if each != flat).constant};")
                 self._tiles()
+
+    def _shape(self, shape: Host, name: str) -> str:
+        """A local that holds `shape`, since a plan mentions most shapes several times."""
+        text = self._code.expression(shape)
+        if not text.isidentifier():
+            value, text = text, self._code.name(name)
+            self._code.line(f"const Dims {text} = {value};")
+            self._code.define(shape, text)
+        return text
 
     def _size(self, shape: Host) -> Host:
         return shapes.size(self._nodes, shape)
@@ -128,11 +138,11 @@ class StagePlan:
             yield f"Reduce({self._plan}reduce, {self._axes(space.axes)}, {self._reductions()})"
         for node, operand in {operand: (node, operand) for node, operand in members.leaves.items()}.values():
             if isinstance(node.detail, View):
-                yield f"Ramp({self._plan}{operand.field}, {self._view(node.detail)})"
+                yield f"Ramp({self._plan}{operand.field}, {self._view(node.detail, operand)})"
             elif isinstance(node.detail, Pick):
                 yield self._placed("Take", operand, node.detail.source.view)
                 for index in node.detail.indices:
-                    yield f"Index({self._view(index.view)}, {str(index.ordered).lower()})"
+                    yield f"Index({self._view(index.view, operand)}, {str(index.ordered).lower()})"
             elif node.op == "spread":
                 yield f"Spread({self._plan}{operand.field}, {element_bytes(self._code, operand.ctype)})"
             else:
@@ -149,15 +159,22 @@ class StagePlan:
         return f"Reductions{{{', '.join(f'/* {n} */ {str(v).lower()}' for n, v in zip(names, values, strict=True))}}}"
 
     def _placed(self, method: str, operand: Operand, view: View) -> str:
-        return f"{method}({self._plan}{operand.field}, {self._view(view)}, {element_bytes(self._code, operand.ctype)})"
+        return f"{method}({self._plan}{operand.field}, {self._view(view, operand)}, {element_bytes(self._code, operand.ctype)})"
 
     def _axes(self, axes: Host) -> str:
         rank = host.length(self._nodes, self._stage.space.shape)
         return f"host.Axes({self._code.expression(axes)}, {self._code.expression(rank)})"
 
-    def _view(self, view: View) -> str:
-        return f"View({self._code.expression(view.dense)}){''.join(map(self._step, view.steps))}"
+    def _view(self, view: View, operand: Operand) -> str:
+        def spell(step: Step, argument: Host) -> str:
+            if step.method == "Positions":
+                return self._axes(argument)
+            return self._shape(argument, f"{operand.name}Dims") if argument.type == "ints" else self._code.expression(argument)
 
-    def _step(self, step: Step) -> str:
-        spell = self._axes if step.method == "Positions" else self._code.expression
-        return f".{step.method}({', '.join(map(spell, step.arguments))})"
+        start = f"View({self._shape(view.dense, f'{operand.name}Dims')})"
+        steps = [step for step in view.steps if step is not view.steps[-1] or not self._is_implied(step)]
+        return start + "".join(f".{step.method}({', '.join(spell(step, each) for each in step.arguments)})" for step in steps)
+
+    def _is_implied(self, last: Step) -> bool:
+        """The planner broadcasts every view to its space."""
+        return last == Step("BroadcastTo", (self._stage.space.shape,)) and self._stage.space.axes is None
