@@ -27,12 +27,12 @@ _COMMON_FLAGS = ("-std=c++17", "-pipe", "-fno-pie", "-ffp-contract=off")
 
 
 class Unit(NamedTuple):
-    """One file to compile. `contents` is a digest of the user's files that it reads."""
+    """One file to compile. `contents` is a digest of the files that it reads."""
 
     source: str
     flags: tuple[str, ...]
+    contents: str
     folder: Path = CPP
-    contents: str = ""
 
 
 class Binary(NamedTuple):
@@ -50,10 +50,16 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
-def own_units(*patterns: str, flags: tuple[str, ...]) -> tuple[Unit, ...]:
+@functools.cache
+def own_digest(*patterns: str) -> str:
+    return digest([hashlib.sha256(path.read_bytes()).digest() for each in patterns for path in sorted(CPP.glob(each))])
+
+
+@functools.cache
+def own_units(pattern: str, flags: tuple[str, ...], headers: tuple[str, ...]) -> tuple[Unit, ...]:
     """Files of the model itself, which all operators share."""
-    paths = [path for pattern in patterns for path in sorted(CPP.glob(pattern))]
-    return tuple(Unit(path.relative_to(CPP).as_posix(), flags) for path in paths)
+    sources = [path.relative_to(CPP).as_posix() for path in sorted(CPP.glob(pattern))]
+    return tuple(Unit(source, flags, own_digest(source) + own_digest(*headers)) for source in sources)
 
 
 def build(binary: Binary) -> Path:
@@ -82,7 +88,7 @@ _pool = ThreadPoolExecutor(JOBS)
 
 
 def _start(binary: Binary) -> Future[Path]:
-    target = _place("programs", [_object(unit).name for unit in binary.units])
+    target = _place("programs", [_identity(unit) for unit in binary.units])
     with _lock:
         if target in _steps and (not _steps[target].done() or _steps[target].exception() or target.exists()):
             return _steps[target]
@@ -97,24 +103,18 @@ def _start(binary: Binary) -> Future[Path]:
 
 
 def _start_compiling(unit: Unit) -> Future[Path]:
-    target = _object(unit)
+    target = _place("objects", _identity(unit)).with_suffix(".o")
     if target not in _steps or _steps[target].done():
         _steps[target] = _pool.submit(_compile, unit, target)
     return _steps[target]
 
 
-def _object(unit: Unit) -> Path:
-    return _place("objects", [unit.source, unit.flags, unit.contents]).with_suffix(".o")
+def _identity(unit: Unit) -> object:
+    return unit.source, unit.flags, unit.contents
 
 
 def _place(kind: str, identity: object) -> Path:
-    return cache_folder().absolute() / "sim" / kind / digest(find_compiler(), _own_files(), identity)
-
-
-@functools.cache
-def _own_files() -> str:
-    files = sorted(path for path in CPP.rglob("*") if path.is_file())
-    return digest(_COMMON_FLAGS, [hashlib.sha256(path.read_bytes()).digest() for path in files])
+    return cache_folder().absolute() / "sim" / kind / digest(find_compiler(), _COMMON_FLAGS, identity)
 
 
 def _compile(unit: Unit, target: Path) -> Path:

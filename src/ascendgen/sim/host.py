@@ -12,7 +12,7 @@ from typing import Any
 from ascendgen.base.cann import FORMATS
 from ascendgen.base.dtypes import DTYPES
 from ascendgen.base.errors import CallError, Error, Finding, KernelError, Position
-from ascendgen.sim.build import CPP, Binary, Unit, build, own_units
+from ascendgen.sim.build import CPP, Binary, Unit, build, own_digest, own_units
 from ascendgen.sim.chips import CHIPS, MAX_BLOCKS, Chip
 from ascendgen.sim.definition import Definition
 from ascendgen.sim.diagnostics import explain_build, locate_stack
@@ -24,6 +24,7 @@ from ascendgen.variants import Table, Variant
 from ascendgen.variants.keys import FAILURE_KEY, decode, describe
 
 _SECONDS = 120  # the harness limits each call's CPU time; this is for one that sleeps
+_HEADERS = ("host/**/*.h",)
 _INCLUDES = tuple(f"-I{CPP / 'host' / folder}" for folder in ("", "tiling", "op_common", "op_common/op_host"))
 _TRAPS = ("-fsanitize=signed-integer-overflow,integer-divide-by-zero", "-fsanitize-undefined-trap-on-error")
 _PACKING = {"int": "q", "float": "f", "bool": "?"}
@@ -45,7 +46,7 @@ class Host:
         units = [
             self._unit(path) for path in sorted(tree.files, key=tree.is_hand_written) if _is_built(tree, path, chip)
         ]
-        harness = own_units("harness/host_main.cpp", flags=("-Ihost",))
+        harness = own_units("harness/host_main.cpp", ("-Ihost",), (*_HEADERS, "harness/*.h"))
         self.binary = Binary((*harness, *units), functools.partial(explain_build, tree))
 
     @functools.cached_property
@@ -75,7 +76,7 @@ class Host:
         flags = ["-w", "-g1", *_TRAPS, "-Iop_host", "-I.", *_INCLUDES]
         if self._tree.is_hand_written(path):
             flags += ["-include", "ascendgen/usual_std.h"]
-        return Unit(path, tuple(flags), self._tree.folder, self._tree.digest_of(path))
+        return Unit(path, tuple(flags), self._tree.digest_of(path) + own_digest(*_HEADERS), self._tree.folder)
 
     def _spell(self, request: Request) -> Iterator[Word]:
         chip = CHIPS[request.soc]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ascendgen.base.cann import KERNEL_TYPES
-from ascendgen.sim.build import CPP, Binary, Unit, own_units
+from ascendgen.sim.build import CPP, Binary, Unit, own_digest, own_units
 from ascendgen.sim.chips import Chip
 from ascendgen.sim.diagnostics import explain_build
 from ascendgen.sim.tree import Tree
@@ -37,7 +37,7 @@ class Wrapper(NamedTuple):
 
 def runtime_units() -> tuple[Unit, ...]:
     """The device model, which serves every chip and every operator."""
-    return own_units("runtime/*.cpp", flags=_RUNTIME_FLAGS)
+    return own_units("runtime/*.cpp", _RUNTIME_FLAGS, ("runtime/*.h",))
 
 
 class Kernel:
@@ -45,7 +45,7 @@ class Kernel:
         self._tree = tree
         self._spec = tree.spec
         self._entry = f"op_kernel/{tree.spec.entry.file}"
-        self._contents = tree.digest_of(self._entry)
+        self._contents = tree.digest_of(self._entry) + own_digest("**/*.h")
         self.code = tree.text_of(tree.reached_from(self._entry))
 
     def default_struct(self, variant: Variant) -> str | None:
@@ -68,7 +68,7 @@ class Kernel:
             f"    case {variant.key}ULL: return {self._instantiation(variant)}({arguments});" for variant in variants
         ]
         function = ["void ascendgen::enter(uint64_t key, uint8_t* const* arguments)", "{", "    switch (key) {"]
-        harness = own_units("harness/kernel_main.cpp", flags=("-Iruntime",))
+        harness = own_units("harness/kernel_main.cpp", ("-Iruntime",), ("runtime/launch.h", "harness/*.h"))
         return self.program(wrapper, ['#include "enter.h"', *function, *cases, "    }", "}"], harness)
 
     def program(self, wrapper: Wrapper, lines: Sequence[str], harness: Sequence[Unit] = ()) -> Binary:
@@ -78,7 +78,7 @@ class Kernel:
         prologue = [f"#define {macro}" for macro in macros]
         prologue += ['#include "kernel_operator.h"', wrapper.declarations, f'#include "{self._entry}"']
         source = self._tree.add("kernel", "\n".join([*prologue, *lines, ""]))
-        unit = Unit(source, (*KERNEL_FLAGS, "-I.", "-Iop_kernel"), self._tree.folder, self._contents)
+        unit = Unit(source, (*KERNEL_FLAGS, "-I.", "-Iop_kernel"), self._contents, self._tree.folder)
         return Binary((unit, *runtime_units(), *harness), functools.partial(explain_build, self._tree))
 
     def kernel_type(self, variant: Variant) -> int:
