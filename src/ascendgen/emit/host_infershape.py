@@ -13,7 +13,7 @@ from ascendgen.formula import host
 from ascendgen.formula.graph import Host, Nodes, walk
 from ascendgen.formula.host_values import MAX_LENGTH, MAX_OUTPUT_RANK, MAX_SIZE
 from ascendgen.formula.scope import MAX_RANK
-from ascendgen.formula.trace import Trace, declared_shape, trace_all, trace_expression
+from ascendgen.formula.trace import Trace, declared_shape, trace_expression
 from ascendgen.spec.model import Param, Spec
 
 _HEADER = "op_host/shapes.h.j2"
@@ -71,7 +71,7 @@ def _with_callees(renderer: Renderer, uses: frozenset[str]) -> frozenset[str]:
 def _inference(spec: Spec) -> list[str]:
     """The body of the function. It is empty if the spec does not give every output a shape."""
     nodes = spec.graphs.nodes
-    traces = _traces(spec)
+    traces = spec.graphs.traces
     shapes: dict[str, Host] = {}
     for name in spec.outputs:
         shape = _by_variant(nodes, traces, name) if traces else declared_shape(spec.scope, name, nodes)
@@ -101,14 +101,6 @@ def _inference(spec: Spec) -> list[str]:
                 code.line(store)
     code.stop_if_failed()
     return code.lines
-
-
-def _traces(spec: Spec) -> Sequence[Trace]:
-    if spec.formula is None:
-        return []
-    values = {name: spec.params[name].numbers for name in spec.scope.params}
-    combinations = [each.dtypes for each in spec.combinations if all(d.kind != "opaque" for d in each.dtypes.values())]
-    return trace_all(spec.scope, spec.formula, combinations, values, spec.graphs.nodes)
 
 
 def _common_checks(traces: Sequence[Trace]) -> Iterable[Host]:

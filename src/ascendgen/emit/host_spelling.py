@@ -152,9 +152,7 @@ def _convert(node: Host, operands: Sequence[Code]) -> Code:
 def _slice(node: Host, operands: Sequence[Code]) -> Code:
     defaults = (operands[0], Code("kOpen"), Code("kOpen"), literal(1))
     given = zip(node.args, operands, defaults, strict=True)
-    return call(
-        f"host.{upper_camel(node.op)}", *(default if a.type == "none" else own for a, own, default in given)
-    )
+    return call(f"host.{upper_camel(node.op)}", *(default if a.type == "none" else own for a, own, default in given))
 
 
 def _pairwise(node: Host, operands: Sequence[Code]) -> Code:

@@ -56,7 +56,7 @@ def trace_all(
     nodes = nodes or Nodes()
     firsts = {name: values[0] for name, values in param_values.items() if values}
     traces: list[Trace] = []
-    findings: dict[Position, Finding] = {}
+    findings: dict[Position, list[Finding]] = {}
     for dtypes in combinations:
         pending: list[dict[str, int]] = [{}]
         for count, pinned in enumerate(pending):
@@ -67,7 +67,8 @@ def trace_all(
             try:
                 graph = _trace(formula, names, _NOTHING)
             except SpecError as error:
-                findings = {finding.position: finding for finding in error.findings} | findings
+                places = {finding.position for finding in error.findings} - set(findings)
+                findings |= {place: [each for each in error.findings if each.position == place] for place in places}
             for name in firsts:
                 if name in names.reads and name not in pinned:
                     pending += [pinned | {name: value} for value in param_values[name][1:]]
@@ -77,7 +78,7 @@ def trace_all(
             elif count >= 16:
                 break
     if findings:
-        raise SpecError(findings[position] for position in sorted(findings))
+        raise SpecError(finding for place in sorted(findings) for finding in findings[place])
     return traces
 
 

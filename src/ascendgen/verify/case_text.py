@@ -1,0 +1,53 @@
+"""A case as one line of YAML, ready to paste under `cases`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ascendgen.base.dtypes import DType
+from ascendgen.spec.model import Case, Spec
+from ascendgen.verify.evaluate import Tensors, members_of, shapes_of
+from ascendgen.verify.judge import show
+
+MAX_LITERAL_ELEMENTS = 64
+
+
+def case_text(spec: Spec, case: Case, inputs: Tensors | None = None) -> str:
+    """Small `inputs` are written out. Larger ones give their shapes, and the ranges of their finite values."""
+    parts: dict[str, Any] = {
+        "dtypes": {name: dtypes[0] if len(dtypes) == 1 else dtypes for name, dtypes in case.dtypes.items()},
+        "attrs": {**case.attrs, **case.params},
+        "shapes": case.shapes,
+        "inputs": case.inputs,
+        "ranges": {name: [end.text for end in ends] for name, ends in case.ranges.items()},
+    }
+    if inputs is not None:
+        members = {name: members_of(spec.inputs[name], value) for name, value in inputs.items()}
+        sizes = [member.size for each in members.values() for member in each]
+        if sum(sizes) <= MAX_LITERAL_ELEMENTS and 0 not in sizes:
+            parts |= {"shapes": {}, "inputs": inputs, "ranges": {}}
+        else:
+            parts |= {"shapes": shapes_of(spec, inputs), "inputs": {}, "ranges": dict(_spans(members))}
+    return _flow({key: value for key, value in parts.items() if value})
+
+
+def _spans(members: Mapping[str, list[Any]]) -> list[tuple[str, list[Any]]]:
+    values = {name: np.concatenate([member.ravel() for member in each]) for name, each in members.items() if each}
+    finite = {name: each[np.isfinite(each)] for name, each in values.items() if each.dtype.kind != "b"}
+    return [(name, [each.min(), each.max()]) for name, each in finite.items() if each.size]
+
+
+def _flow(value: Any) -> str:
+    if isinstance(value, DType):
+        return value.name
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {_flow(member)}" for key, member in value.items()) + "}"
+    if isinstance(value, (tuple, list)) or np.ndim(value):
+        return "[" + ", ".join(map(_flow, value)) + "]"
+    if isinstance(value, (np.ndarray, np.generic)):
+        return show(value[()]).lower()
+    return repr(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
