@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+MODEL := src/ascendgen/sim/cpp
+STRICT := $(CXX) -std=c++17 -Wall -Wextra -Werror -fsyntax-only
 
 .PHONY: all test lint bench
 
@@ -17,6 +19,12 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
+	ls $(MODEL)/runtime/*.cpp $(MODEL)/harness/*.cpp | xargs -P 2 -n 1 $(STRICT) -I$(MODEL)/runtime -I$(MODEL)/host
+	for arch in 2201 3510; do \
+		$(STRICT) -D__NPU_ARCH__=$$arch -I$(MODEL)/include -include kernel_operator.h -x c++ /dev/null || exit; \
+	done
+	find generated -name '*.cpp' \( -path '*/op_host/*' -o -path '*/op_graph/*' \) | \
+		xargs -r -P 2 -n 1 $(STRICT) -I$(MODEL)/host -I$(MODEL)/host/op_common
 
 bench: $(READY)
 	$(BIN)/python benchmarks/generation.py
@@ -24,4 +32,5 @@ bench: $(READY)
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q src
 	touch $@

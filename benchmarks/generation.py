@@ -7,6 +7,7 @@ Python's and Jinja's compiled code is cached, as it is after any first run. Memo
 """
 
 import argparse
+import compileall
 import os
 import re
 import shutil
@@ -16,6 +17,8 @@ import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+import ascendgen
 
 SPECS = Path(__file__).parents[1] / "specs"
 LIBRARY = ["add_v2", "cdist_grad", "reduce_var", "tfmod", "upsample_nearest3d"]
@@ -91,6 +94,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--quick", action="store_true", help="leave out the run of 10,000 specs")
     quick = parser.parse_args().quick
+    compileall.compile_dir(Path(ascendgen.__file__).parent, quiet=1)  # as pip does, except for an editable install
     with tempfile.TemporaryDirectory() as scratch:
         work, out = Path(scratch), Path(scratch, "out")
         cold_gen(SPECS, out, 1)

@@ -101,3 +101,13 @@ def test_a_users_text_cannot_leave_an_annotation_or_a_comment(released):
     assert row.count("|") == 3
     assert "<b>" not in row
     assert "`````diff\n" in comment
+
+
+def test_mending_a_spec_that_was_broken_passes_with_a_warning(released):
+    released.edit("float16", "float17")
+    assert released.run("diff", "--against", "HEAD").exit_code == 1
+    released.commit()
+    released.edit("float17", "float16")
+    result = released.run("diff", "--against", "HEAD")
+    assert result.exit_code == 0
+    assert "warning: not compared, since at HEAD it had an error" in result.output

@@ -1,5 +1,7 @@
 import pytest
 
+from ascendgen.emit.operator import render
+from ascendgen.emit.renderer import Renderer
 from ascendgen.spec import parse_spec
 from ascendgen.variants import prove
 from ascendgen.variants.releases import compare, summarise
@@ -20,8 +22,8 @@ dispatch: [{kernel: Any}]
 
 def differences(old, new):
     assert old in OLD
-    releases = [summarise(prove(parse_spec(text))) for text in (OLD, OLD.replace(old, new))]
-    return compare(*releases)
+    specs = [parse_spec(text) for text in (OLD, OLD.replace(old, new))]
+    return compare(*(summarise(prove(spec), render(spec, Renderer())) for spec in specs))
 
 
 @pytest.mark.parametrize(
@@ -54,3 +56,9 @@ def test_a_moved_key_is_given_by_name_with_both_numbers():
     first = differences("[A, B]", "[B, A]")[0]
     assert (first.message, first.old_key, first.new_key) == ("MODE=A, wide=false: key 0 is now 1", 0, 1)
     assert first.is_breaking
+
+
+def test_a_layout_change_names_the_fields():
+    [change] = differences("cols: int32", "cols: int64")
+    assert change.message == "the tiling data loses int32_t cols and gains int64_t cols"
+    assert not change.is_breaking

@@ -59,7 +59,8 @@ def _since(paths: tuple[Path, ...], settings: Settings, ref: str, allow_breaking
 
     revised, findings = revisions(paths, settings, ref)
     breaking = sum(difference.is_breaking for each in revised for difference in each.differences)
-    if findings:
+    failed = any(finding.severity == "error" for finding in findings)
+    if failed:
         summary = "some specs have errors, so nothing was compared"
     elif breaking:
         advice = (
@@ -68,5 +69,5 @@ def _since(paths: tuple[Path, ...], settings: Settings, ref: str, allow_breaking
         summary = f"{counted(breaking, 'breaking change')} since {ref}: {advice}"
     else:
         summary = f"{counted(len(revised), 'operator')} changed since {ref}; every key and signature stands"
-    passed = not findings and (allow_breaking or not breaking)
+    passed = not failed and (allow_breaking or not breaking)
     return Report(passed, summary, findings, [Section(*each) for each in revised], ref)

@@ -106,7 +106,7 @@ def render_prototype(spec: Spec, renderer: Renderer) -> str:
 
 
 def render_dtype_inference(spec: Spec, renderer: Renderer) -> str:
-    getters = {}
+    getters: dict[str, str] = {}
     for place, tensor in enumerate(spec.inputs.values()):
         if isinstance(tensor.dtype, str) and tensor.presence != "optional":
             getter = f"GetDynamicInputDataType({place}, 0)" if tensor.presence == "list" else None

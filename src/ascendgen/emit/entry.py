@@ -82,8 +82,6 @@ class _Entry:
         spec, entry = self._spec, self._spec.entry
         body = self._body()
         mentioned = body.mentions()
-        opens_namespace = not entry.macros and spec.namespace not in entry.using and self._parameters.constants
-        opens_namespace = opens_namespace and (entry.namespace or self._parameters.mentions_constants(self._written))
         arguments = [*entry.args, *entry.trailing_args]
         idle = [f"(void){name};" for name in arguments if name not in mentioned]
         templated = [] if self._key else list(spec.params.values())
@@ -92,12 +90,19 @@ class _Entry:
             spec=spec,
             includes=self._includes("is_same_v" in mentioned),
             macros=[] if self._parameters.has_header else self._parameters.constants.values(),
-            usings=[*entry.using, *([spec.namespace] if opens_namespace else [])],
+            usings=[*entry.using, *([spec.namespace] if self._opens_namespace() else [])],
             enumerations=[self._enumeration(param) for param in self._numbered if not self._key],
             template_parameters=[f"{template_type(param)} {param.name}" for param in templated],
             arguments=arguments,
             body=body.after([*idle, *self._markers(mentioned)]),
         )
+
+    def _opens_namespace(self) -> bool:
+        """Whether the user's C++ should see the names of the parameters' values unqualified."""
+        entry = self._spec.entry
+        if entry.macros or not self._parameters.constants or self._spec.namespace in entry.using:
+            return False
+        return entry.namespace is not None or self._parameters.mentions_constants(self._written)
 
     def _includes(self, compares_types: bool) -> list[str]:
         """Ours first, since the user's headers may rely on them, unless the spec gives one a place of its own."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from ascendgen.base.errors import SpecError
 from ascendgen.emit import cpp, definition
 from ascendgen.emit.entry import render_entry
 from ascendgen.emit.host_infershape import shape_files
@@ -65,7 +66,10 @@ def render_plan(planned: Plan, renderer: Renderer) -> dict[str, str]:
     if lowered:
         from ascendgen.emit.kernel import kernel_files
 
-        files |= kernel_files(lowered, renderer)
+        kernel = kernel_files(lowered, renderer)
+        if path := min(kernel.keys() & files.keys(), default=None):
+            raise SpecError.at(spec.entry.position, f"the generated kernel needs {path} for itself", "use another path")
+        files |= kernel
     files |= shape_files(spec, renderer, files)
     return {path: files[path] for path in sorted(files) if path not in spec.keep}
 

@@ -82,7 +82,7 @@ class Renderer(NamedTuple):
         is_cpp = template.endswith((".cpp.j2", ".h.j2", ".hpp.j2"))
         marker = "//" if is_cpp else "#"
         head = cpp.comment(f"{self.banner.rstrip()}\n\n{NOTICE}", marker)
-        body = _BLANK_LINES.sub("\n\n", self.text(template, **values)).strip("\n")
+        body = _BLANK_LINES.sub("\n\n", self.text(template, **values).replace("\r\n", "\n")).strip("\n")
         whole = f"{head}\n\n{body}\n"
         return wrap(whole) if is_cpp else whole
 

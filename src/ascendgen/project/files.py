@@ -14,7 +14,7 @@ _DRAFT = ".ascendgen-draft"
 
 def write_atomically(path: Path | str, data: bytes) -> None:
     """Whatever stops this, `path` then holds all of its old content or all of `data`. It keeps its permissions."""
-    target = os.path.realpath(path) if os.path.islink(path) else os.fspath(path)
+    target = os.path.realpath(path) if os.path.islink(path) and os.path.exists(path) else os.fspath(path)
     folder, name = os.path.split(target)
     draft = os.path.join(folder, f".{name}.{os.getpid()}{_DRAFT}")
     try:

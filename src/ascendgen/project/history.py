@@ -37,7 +37,7 @@ class _Version(NamedTuple):
 
 
 def revisions(paths: Sequence[Path], settings: Settings, ref: str) -> tuple[list[Revised], list[Finding]]:
-    """The operators that differ between `ref` and the working tree, and the errors of specs that cannot be compared."""
+    """The operators that differ between `ref` and the working tree, and a finding for each that cannot be compared."""
     specs = selection.find_specs(paths, settings, allow_none=True)
     now = {spec_file.folder: (spec_file, spec_file.path.read_bytes()) for spec_file in specs}
     then = {spec_file.folder: (spec_file, data) for spec_file, data in _earlier_specs(paths, settings, specs, ref)}
@@ -45,31 +45,39 @@ def revisions(paths: Sequence[Path], settings: Settings, ref: str) -> tuple[list
         raise selection.no_specs(paths, settings)
     same = {folder for folder in now.keys() & then.keys() if now[folder][1] == then[folder][1]}
 
-    new, findings = _versions([source for folder, source in now.items() if folder not in same], settings)
-    if findings:
-        return [], findings
-    old, findings = _versions([source for folder, source in then.items() if folder not in same], settings)
-    if findings:
-        return [], [finding._replace(message=f"at {ref}, {finding.message}") for finding in findings]
+    new, errors = _versions([source for folder, source in now.items() if folder not in same], settings)
+    if errors:
+        return [], [finding for findings in errors.values() for finding in findings]
+    old, errors = _versions([source for folder, source in then.items() if folder not in same], settings)
+    new = [version for version in new if version.spec_file.folder not in errors]
     revised = [_revised(before, after, settings) for before, after in _pairs(old, new)]
-    return [each for each in revised if each.differences or each.changes], []
+    warnings = [
+        Finding(first.position, f"not compared, since at {ref} it had an error: {first.message}", severity="warning")
+        for first, *_ in errors.values()
+    ]
+    return [each for each in revised if each.differences or each.changes], warnings
 
 
-def _versions(sources: Sequence[tuple[SpecFile, bytes]], settings: Settings) -> tuple[list[_Version], list[Finding]]:
-    versions, findings = [], []
-    for result in map_on_all_cores(functools.partial(_version, settings), sources):
+def _versions(
+    sources: Sequence[tuple[SpecFile, bytes]], settings: Settings
+) -> tuple[list[_Version], dict[str, list[Finding]]]:
+    """Those that can be generated, and the errors of the others, by output folder."""
+    versions, errors = [], {}
+    results = map_on_all_cores(functools.partial(_version, settings), sources)
+    for (spec_file, _), result in zip(sources, results, strict=True):
         if isinstance(result, _Version):
             versions.append(result)
         else:
-            findings += result
-    return versions, findings
+            errors[spec_file.folder] = result
+    return versions, errors
 
 
 def _version(settings: Settings, source: tuple[SpecFile, bytes]) -> _Version | list[Finding]:
     spec_file, data = source
     try:
         planned = plan(parse_spec(data, spec_file.path))
-        return _Version(spec_file, summarise(planned.table), render_plan(planned, settings.renderer))
+        files = render_plan(planned, settings.renderer)
+        return _Version(spec_file, summarise(planned.table, files), files)
     except FindingsError as error:
         return list(error.findings)
 

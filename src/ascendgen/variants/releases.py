@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from ascendgen.base.errors import Position
-from ascendgen.spec.model import Attr, Combination, Field, Spec, Tensor
+from ascendgen.spec.model import Attr, Combination, Spec, Tensor
 from ascendgen.variants.listing import Key, Shown, list_keys, spell
 from ascendgen.variants.proof import Table
 
@@ -42,14 +43,15 @@ class Release(NamedTuple):
     params: Sequence[str]
     keys: Sequence[Key]
     columns: Sequence[Column]
-    layout: str
+    layout: Sequence[str]  # the tiling struct, and the declarations of its members
     positions: Mapping[str, Position]
 
     def position(self, key: str) -> Position:
         return self.positions.get(key) or self.positions["op"]
 
 
-def summarise(table: Table) -> Release:
+def summarise(table: Table, files: Mapping[str, str]) -> Release:
+    """`files` are the generated ones."""
     spec = table.spec
     signature = {
         "op": spec.op,
@@ -60,7 +62,7 @@ def summarise(table: Table) -> Release:
     }
     columns = [_column(spec, combination, soc) for combination in spec.combinations for soc in combination.socs]
     return Release(
-        spec.op, signature, list(spec.params), list_keys(table), columns, _layout(spec), dict(spec.positions)
+        spec.op, signature, list(spec.params), list_keys(table), columns, _layout(spec, files), dict(spec.positions)
     )
 
 
@@ -83,13 +85,10 @@ def _column(spec: Spec, combination: Combination, soc: str) -> Column:
     return Column(soc, tensors)
 
 
-def _layout(spec: Spec) -> str:
-    fields = "; ".join(map(_field, spec.tiling.fields))
-    return f"{spec.tiling.struct} {{{fields}}}" if fields else spec.tiling.struct
-
-
-def _field(field: Field) -> str:
-    return f"{field.ctype} {field.name}{''.join(f'[{extent}]' for extent in field.extents)}"
+def _layout(spec: Spec, files: Mapping[str, str]) -> list[str]:
+    """Read from the generated header, since the spec of a generated kernel does not list its fields."""
+    lines = [line.partition("//")[0].strip() for line in files.get(f"op_kernel/{spec.tiling.header}", "").splitlines()]
+    return [f"struct {spec.tiling.struct}", *(line[:-1] for line in lines if line.endswith(";") and line != "};")]
 
 
 def compare(old: Release | None, new: Release | None) -> list[Difference]:
@@ -106,10 +105,7 @@ def compare(old: Release | None, new: Release | None) -> list[Difference]:
     ]
     differences += _compare_keys(old, new)
     differences += _compare_dtypes(old, new)
-    if old.layout != new.layout:
-        differences.append(
-            Difference("layout", f"tiling struct {old.layout} is now {new.layout}", new.position("tiling"))
-        )
+    differences += _compare_layouts(old, new)
     return sorted(differences, key=lambda difference: not difference.is_breaking)
 
 
@@ -147,6 +143,17 @@ def _shared_params(old: Release, new: Release) -> dict[str, str]:
     pairs = zip(old.params, new.params, strict=False)
     renamed = {before: after for before, after in pairs if before not in new.params and after not in old.params}
     return {name: name for name in old.params if name in new.params} | renamed
+
+
+def _compare_layouts(old: Release, new: Release) -> Iterator[Difference]:
+    if old.layout == new.layout:
+        return
+    before, after = Counter(old.layout), Counter(new.layout)
+    parts = [
+        f"{verb} {', '.join(which)}" for verb, which in (("loses", before - after), ("gains", after - before)) if which
+    ]
+    message = f"the tiling data {' and '.join(parts) or 'has its fields in another order'}"
+    yield Difference("layout", message, new.position("tiling"))
 
 
 def _compare_dtypes(old: Release, new: Release) -> Iterator[Difference]:
