@@ -152,6 +152,22 @@ def test_tiling_data_has_the_type_of_its_group(tmp_path):
     }
 
 
+def test_a_numbered_dtype_is_not_compiled_for_a_chip_that_lacks_it(tmp_path):
+    spec = parse_spec("""\
+op: Demo
+dtypes: [{T: [float32]}, {T: [hifloat8], socs: [ascend950]}]
+inputs: {x: T}
+outputs: {y: T}
+params: {type: {of: T}}
+tiling: {header: demo.h}
+dispatch: [{kernel: "K<T, 0>"}]
+""")
+    older = run_every_key(spec, CLASSES, tmp_path, "-D__NPU_ARCH__=2201", "-Wno-unused")
+    newer = run_every_key(spec, CLASSES + "struct hifloat8_t {};", tmp_path, "-D__NPU_ARCH__=3510")
+    assert "K<" not in older[1]
+    assert "K<hifloat8_t, 0>" in newer[1]
+
+
 CONDITIONS = [
     "(a + b) * 2 % 5 == 4",
     "a + 1 == b and not (a == 2 or b == 1)",

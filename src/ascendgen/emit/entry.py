@@ -19,6 +19,7 @@ from ascendgen.emit import cpp
 from ascendgen.emit.parameters import Parameters, key_param
 from ascendgen.emit.renderer import Renderer
 from ascendgen.spec.model import Param, Rule
+from ascendgen.targets import CHIPS
 from ascendgen.variants import Branch, Route, Table
 from ascendgen.variants.keys import template_type, values_by_number
 
@@ -30,6 +31,7 @@ _TEMPLATE_CALL = re.compile(r"\w+\s*<")
 class Arm(NamedTuple):
     test: str  # `if constexpr (...)`; empty for a final `else`
     block: Block
+    only_if: str = ""  # a test for the preprocessor
 
 
 class Block(NamedTuple):
@@ -77,6 +79,11 @@ class _Entry:
         self._key = key_param(spec)
         self._written = cpp.identifiers(" ".join([spec.entry.before, spec.entry.setup, *_texts(spec.dispatch)]))
         self._tests_keys = self._key is not None and "TILING_KEY_IS" not in self._written
+        self._cases: dict[_Case, list[Route]] = {}
+        for route in table.routes:
+            self._cases.setdefault(self._case(route), []).append(route)
+        self._several_structs = len({case.struct for case in self._cases}) > 1
+        self._has_arms = self._tests_keys or bool(self._numbered) or self._several_structs
 
     def render(self, renderer: Renderer) -> str:
         spec, entry = self._spec, self._spec.entry
@@ -135,24 +142,18 @@ class _Entry:
 
     def _body(self) -> Block:
         spec = self._spec
-        cases: dict[_Case, list[Route]] = {}
-        for route in self._table.routes:
-            cases.setdefault(self._case(route), []).append(route)
-        structs = {case.struct for case in cases}
-        several_structs = len(structs) > 1
         setup = spec.entry.setup
-
-        if self._tests_keys or self._numbered or several_structs:
-            settled = {str(param.of) for param in self._numbered} | ({_TILING_DATA} if several_structs else set())
+        if self._has_arms:
+            settled = {str(param.of) for param in self._numbered} | ({_TILING_DATA} if self._several_structs else set())
             settled |= {self._key.name} if self._key else set()
             setup, inner_setup = (setup, "") if settled.isdisjoint(cpp.identifiers(setup)) else ("", setup)
-            arms = [self._arm(case, routes, inner_setup, several_structs) for case, routes in cases.items()]
+            arms = [self._arm(case, routes, inner_setup) for case, routes in self._cases.items()]
             body = Block([], arms)
         else:
-            body = self._dispatch(self._table.branches, None)
+            body = self._dispatch(self._table.routes)
         body = body.after([setup])
         body = body.after(self._macro_aliases(body.mentions() | self._written))
-        return body if several_structs else body.after([self._fetch(structs.pop(), body)])
+        return body if self._several_structs else body.after([self._fetch(next(iter(self._cases)).struct, body)])
 
     def _case(self, route: Route) -> _Case:
         variant, tiling = route.variant, self._spec.tiling
@@ -160,9 +161,8 @@ class _Entry:
         struct = variant.group.tiling_struct if tiling.style != "manual" else None
         return _Case(variant.key if self._tests_keys else None, numbers, struct or tiling.struct)
 
-    def _arm(self, case: _Case, routes: Sequence[Route], setup: str, fetches: bool) -> Arm:
-        reached = {branch for route in routes for branch in route.path}
-        block = self._dispatch(self._table.branches, reached).after([setup])
+    def _arm(self, case: _Case, routes: Sequence[Route], setup: str) -> Arm:
+        block = self._dispatch(routes).after([setup])
         declarations, tests = {}, []
         for param, number in zip(self._numbered, case.numbers, strict=True):
             dtype = self._values[param.name][number].dtype
@@ -175,16 +175,24 @@ class _Entry:
             declarations[self._key.name] = f"constexpr uint64_t {self._key.name} = {value};"
         mentioned = block.mentions() | cpp.identifiers(self._spec.entry.before)
         block = block.after([line for name, line in declarations.items() if name in mentioned])
-        if fetches:
+        if self._several_structs:
             block = block.after([self._fetch(case.struct, block)])
         if self._key and case.key is not None:
             # The build finds the keys by scanning for digits, so a name can only be a comment.
             name = self._values[self._key.name][case.key].name
             return Arm(f"if (TILING_KEY_IS({cpp.unsigned(case.key)}))", block.after([f"// {name}" if name else ""]))
-        if fetches:
+        if self._several_structs:
             test = self._in_groups(routes)
             tests.append(f"({test})" if tests and "||" in test else test)
-        return Arm(f"if constexpr ({' && '.join(tests)})", block)
+        return Arm(f"if constexpr ({' && '.join(tests)})", block, self._chip_test(routes))
+
+    def _chip_test(self, routes: Sequence[Route]) -> str:
+        """The build compiles every key for every chip, even one whose dtype that chip was not meant to take."""
+        spec = self._spec
+        held = {param.of: routes[0].dtypes[param.of] for param in self._numbered if param.of}
+        served = {soc for each in spec.combinations if held.items() <= each.dtypes.items() for soc in each.socs}
+        others = {CHIPS[soc].npu_arch for soc in spec.socs} - {CHIPS[soc].npu_arch for soc in served}
+        return " && ".join(f"__NPU_ARCH__ != {arch}" for arch in sorted(others))
 
     def _in_groups(self, routes: Sequence[Route]) -> str:
         groups = {id(route.variant.group): route.variant.group for route in routes}.values()
@@ -216,20 +224,21 @@ class _Entry:
         wanted = [name for name in self._spec.dtypes if name in mentioned and name not in keyed]
         return [f"using {name} = {macros[name]};" for name in wanted if name in macros]
 
-    def _dispatch(self, branches: Sequence[Branch], reached: set[Branch] | None) -> Block:
-        """With `reached`, only those rules; one that is then alone needs no test."""
-        live = [branch for branch in branches if reached is None or branch in reached]
-        if len(live) == 1 and (reached is not None or live[0].condition is None):
-            return self._rule(live[0], reached)
-        return Block([], [Arm(self._test(branch), self._rule(branch, reached)) for branch in live])
+    def _dispatch(self, routes: Sequence[Route], depth: int = 0) -> Block:
+        """The rules that `routes` reach. Within an arm of the outermost test, one that is alone needs no test."""
+        by_branch: dict[Branch, list[Route]] = {}
+        for route in sorted(routes, key=lambda route: route.path[depth].place):
+            by_branch.setdefault(route.path[depth], []).append(route)
+        arms = [Arm(self._test(branch), self._rule(branch, own, depth)) for branch, own in by_branch.items()]
+        return arms[0].block if len(arms) == 1 and (self._has_arms or not arms[0].test) else Block([], arms)
 
     def _test(self, branch: Branch) -> str:
         return f"if constexpr ({self._parameters.condition(branch.condition.term)})" if branch.condition else ""
 
-    def _rule(self, branch: Branch, reached: set[Branch] | None) -> Block:
+    def _rule(self, branch: Branch, routes: Sequence[Route], depth: int) -> Block:
         rule = branch.rule
         if branch.children:
-            return self._dispatch(branch.children, reached).after([rule.setup])
+            return self._dispatch(routes, depth + 1).after([rule.setup])
         if rule.kernel:
             return Block(self._kernel(rule), []).after([rule.setup])
         return Block([], []).after([rule.setup, rule.code or cpp.comment(f"Nothing runs: {rule.empty}")])

@@ -47,10 +47,11 @@ class Parameters:
         for param in spec.params.values():
             if spec.entry.borrows_key_header or param.native or param.kind == "kernel_type":
                 continue
+            ctype = template_type(param)
             for value in param.values:
                 if value.name and value.name not in self._declared:
                     self._declared.add(value.name)
-                    constant = Constant(value.name, template_type(param), cpp.unsigned(value.number))
+                    constant = Constant(value.name, ctype, cpp.unsigned(value.number))
                     self.constants.setdefault(param.name, []).append(constant)
 
     @property

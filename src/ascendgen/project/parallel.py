@@ -15,7 +15,7 @@ _ITEMS_PER_WORKER = 16  # fewer are done sooner than a process starts
 
 
 def map_on_all_cores(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
-    """In order. `function` and its results must pickle, and it should write nothing."""
+    """In order. `function`, the items and the results must pickle."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = min(cores, len(items) // _ITEMS_PER_WORKER)
     if workers < 2:

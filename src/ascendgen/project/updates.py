@@ -131,12 +131,18 @@ def _conflict(path: Path, change: Change, is_listed: bool) -> Finding:
 
 def apply_updates(updates: Sequence[Update]) -> None:
     """Writes, conflicts or not."""
-    for update in updates:
-        for change in _in_safe_order(update):
-            if change.new is None:
-                remove(update.path(change), up_to=update.out)
-            else:
-                write_atomically(os.path.join(update.out, update.folder, change.path), change.new)
+    stale = [update for update in updates if update.changes or update.manifest]
+    map_on_all_cores(_apply, [update for update in stale if update.file_count])
+    for orphan in [update for update in stale if not update.file_count]:
+        _apply(orphan)  # one at a time, since this removes folders that operators share
+
+
+def _apply(update: Update) -> None:
+    for change in _in_safe_order(update):
+        if change.new is None:
+            remove(update.path(change), up_to=update.out)
+        else:
+            write_atomically(os.path.join(update.out, update.folder, change.path), change.new)
 
 
 def _in_safe_order(update: Update) -> Iterator[Change]:

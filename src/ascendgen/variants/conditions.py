@@ -60,6 +60,14 @@ class Condition(NamedTuple):
     term: Term
     variables: frozenset[str]  # the dtype variables that it reads
 
+    @property
+    def demand(self) -> tuple[str, int] | None:
+        """The parameter and number of a condition that starts with `PARAM == VALUE`, and holds for no other."""
+        first = self.term.args[0] if self.term.op == "&&" else self.term
+        if first.op == "==" and first.args[0].op == "param" and first.args[1].op in ("number", "constant"):
+            return first.args[0].name, first.args[1].evaluate({})
+        return None
+
 
 def _leaf(op: str, value: int | DType, name: str = "") -> Term:
     return Term(op, lambda _: value, name=name)

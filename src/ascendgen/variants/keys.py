@@ -126,6 +126,7 @@ def _check_values(param: Param) -> Iterator[Finding]:
         message = f"`{param.name}` has {len(param.values)} values, too many for `bits: {param.bits}`"
         hint = f"write `bits: {needed}`; the keys of any parameters after it will move"
         yield Finding(param.position, message, hint)
+    ctype = template_type(param)
     for value in param.values:
         if param.kind == "datatype":
             if value.number not in _KEYABLE_DTYPES:
@@ -134,8 +135,8 @@ def _check_values(param: Param) -> Iterator[Finding]:
         elif not stores_position(param) and value.number >> param.bits:
             message = f"{value.number} does not fit the {param.bits} bits that `{param.name}` has in the key"
             yield Finding(value.position, message, "use smaller numbers, or a `uint`, which stores their position")
-        elif value.number >> _CTYPE_BITS.get(template_type(param), KEY_BITS):
-            message = f"{value.number} does not fit `{param.name}`, whose type is {template_type(param)}"
+        elif value.number >> _CTYPE_BITS.get(ctype, KEY_BITS):
+            message = f"{value.number} does not fit `{param.name}`, whose type is {ctype}"
             yield Finding(value.position, message, "use a smaller number, or a wider `ctype`")
 
 

@@ -17,10 +17,11 @@ _EXAMPLES = 3
 class Branch:
     """A rule with its condition read. Two branches are equal only if they are the same one."""
 
-    __slots__ = ("children", "condition", "rule")
+    __slots__ = ("children", "condition", "place", "rule")
 
-    def __init__(self, rule: Rule, condition: Condition | None, children: tuple[Branch, ...]) -> None:
+    def __init__(self, rule: Rule, place: int, condition: Condition | None, children: Sequence[Branch]) -> None:
         self.rule = rule
+        self.place = place  # among its siblings
         self.condition = condition
         self.children = children
 
@@ -49,7 +50,6 @@ class Table(NamedTuple):
     spec: Spec
     groups: tuple[Group, ...]
     variants: tuple[Variant, ...]
-    branches: tuple[Branch, ...]
     routes: tuple[Route, ...]
 
     def launches(self) -> Iterator[Launch]:
@@ -83,24 +83,24 @@ def prove(spec: Spec) -> Table:
         findings += _unreached(branches, {branch for route in routes for branch in route.path})
     if findings:
         raise SpecError(findings)
-    return Table(spec, groups, variants, branches, routes)
+    return Table(spec, groups, variants, routes)
 
 
-def walk(branches: Sequence[Branch]) -> Iterator[Branch]:
+def _walk(branches: Sequence[Branch]) -> Iterator[Branch]:
     for branch in branches:
         yield branch
-        yield from walk(branch.children)
+        yield from _walk(branch.children)
 
 
 def _read(rules: Sequence[Rule], conditions: Conditions, findings: list[Finding]) -> tuple[Branch, ...]:
     branches = []
-    for rule in rules:
+    for place, rule in enumerate(rules):
         try:
             condition = conditions.read(rule.when) if rule.when else None
         except SpecError as error:
             findings += error.findings
             condition = None
-        branches.append(Branch(rule, condition, _read(rule.dispatch, conditions, findings)))
+        branches.append(Branch(rule, place, condition, _read(rule.dispatch, conditions, findings)))
     return tuple(branches)
 
 
@@ -108,7 +108,7 @@ def _routes(spec: Spec, variants: Sequence[Variant], branches: Sequence[Branch])
     values = values_by_number(spec)
     typed = {param.name: param.of for param in spec.params.values() if param.of}
     datatypes = [param.name for param in spec.params.values() if param.kind == "datatype"]
-    tested = {name for branch in walk(branches) if branch.condition for name in branch.condition.variables}
+    tested = {name for branch in _walk(branches) if branch.condition for name in branch.condition.variables}
     visible = [name for name in spec.dtypes if name in tested or name in typed.values()]
 
     served: dict[tuple[DType | None, ...], dict[tuple[DType, ...], dict[str, DType]]] = {}
@@ -119,18 +119,33 @@ def _routes(spec: Spec, variants: Sequence[Variant], branches: Sequence[Branch])
         message = f"the dispatch has more than the limit of {MAX_KEYS:,} cases, counting keys and the dtypes it tests"
         raise SpecError.at(spec.position("dispatch"), message, "list under `select` the combinations that are needed")
 
+    router = _Router(branches)
     for variant in variants:
         held = {name: values[name][variant.params[name]].dtype for name in (*typed, *datatypes)}
         types = {name: dtype for name in datatypes if (dtype := held[name])}
         for dtypes in served[tuple(held[name] for name in typed)].values():
-            yield Route(variant, dtypes, _follow(branches, {**variant.params, **types, **dtypes}))
+            yield Route(variant, dtypes, router.follow({**variant.params, **types, **dtypes}))
 
 
-def _follow(branches: Sequence[Branch], setting: Setting) -> tuple[Branch, ...]:
-    for branch in branches:
-        if branch.condition is None or branch.condition.term.evaluate(setting):
-            return (branch, *_follow(branch.children, setting))
-    return ()
+class _Router:
+    """Finds the first rule that holds. An index by value keeps a rule for every key from costing keys x rules."""
+
+    def __init__(self, branches: Sequence[Branch]) -> None:
+        self._below = {branch: _Router(branch.children) for branch in branches if branch.children}
+        self._general: list[Branch] = []
+        self._by_value: dict[str, dict[int | DType, list[Branch]]] = {}
+        for branch in branches:
+            if branch.condition and (demand := branch.condition.demand):
+                self._by_value.setdefault(demand[0], {}).setdefault(demand[1], []).append(branch)
+            else:
+                self._general.append(branch)
+
+    def follow(self, setting: Setting) -> tuple[Branch, ...]:
+        candidates = [branch for name, index in self._by_value.items() for branch in index.get(setting[name], ())]
+        for branch in sorted(candidates + self._general, key=lambda branch: branch.place):
+            if branch.condition is None or branch.condition.term.evaluate(setting):
+                return (branch, *self._below[branch].follow(setting)) if branch.children else (branch,)
+        return ()
 
 
 def _unselected_dtypes(spec: Spec, routes: Sequence[Route]) -> Iterator[Finding]:
