@@ -15,6 +15,7 @@ from ascendgen.emit.renderer import Renderer
 from ascendgen.emit.tiling_function import render_tiling_function
 from ascendgen.spec.model import Spec
 from ascendgen.variants import Table, prove
+from ascendgen.variants.keys import check_key_count
 
 if TYPE_CHECKING:
     from ascendgen.lower import Lowered
@@ -33,6 +34,7 @@ def plan(spec: Spec) -> Plan:
         return Plan(prove(spec), None)
     from ascendgen.lower import lower
 
+    check_key_count(spec)
     lowered = lower(spec)
     return Plan(prove(lowered.spec), lowered)
 

@@ -93,8 +93,9 @@ def _binding(spec: Spec, param: Param) -> Binding | None:
 
 def select(spec: Spec) -> tuple[tuple[Group, ...], tuple[Variant, ...]]:
     """The groups as the key header states them, each naming every parameter, and their variants."""
-    if findings := [*_check_params(spec), *_check_bindings(spec), *_check_kernel_types(spec), *_check_count(spec)]:
+    if findings := [*_check_params(spec), *_check_bindings(spec), *_check_kernel_types(spec)]:
         raise SpecError(findings)
+    check_key_count(spec)
     groups: list[Group] = []
     by_number = values_by_number(spec)
     default_type = spec.entry.kernel_type if any(group.kernel_type for group in spec.select) else None
@@ -162,12 +163,16 @@ def _check_kernel_types(spec: Spec) -> Iterator[Finding]:
             yield Finding(group.position, message, "add `kernel_type` here, or a default under `entry`")
 
 
-def _check_count(spec: Spec) -> Iterator[Finding]:
-    count = sum(math.prod(len(group.numbers(param)) for param in spec.params.values()) for group in spec.select)
-    if count > MAX_KEYS:
-        position = spec.positions.get("select") or spec.position("params")
-        message = f"this selects more than the limit of {MAX_KEYS:,} tiling keys"
-        yield Finding(position, message, "list under `select` the combinations that are needed; each is a kernel")
+def check_key_count(spec: Spec) -> None:
+    """Counts without listing, so it can come before any work that grows with the keys. Raises SpecError."""
+    sizes = {name: len(param.values) or 1 for name, param in spec.params.items()}
+    count = 0
+    for group in spec.select:
+        count += math.prod(len(group.values.get(name, ())) or size for name, size in sizes.items())
+        if count > MAX_KEYS:
+            position = spec.positions.get("select") or spec.position("params")
+            message = f"this selects more than the limit of {MAX_KEYS:,} tiling keys"
+            raise SpecError.at(position, message, "list under `select` the combinations that are needed")
 
 
 def _split(spec: Spec, group: Group, by_number: Mapping[str, Mapping[int, Value]]) -> Iterator[Group]:
