@@ -25,6 +25,18 @@ def test_a_key_that_runs_nothing(scale):
     assert "scale_tiling_key.h:11" in finding["hint"]
 
 
+def test_a_branch_left_empty_on_purpose_is_only_a_note(scale):
+    scale.set_body("if constexpr (mode == MODE_SMALL) { return; }\nRun(x, y);")
+    code, findings = scale.findings("audit")
+    assert (code, [(each["severity"], "MODE_SMALL" in each["text"]) for each in findings]) == (0, [("note", True)])
+
+
+def test_a_finding_names_the_macros_that_it_had_to_guess(scale):
+    scale.set_body("if constexpr (aligned) { Run(x, y); }\n#if TOOLKIT > 8\nOther(x, y);\n#endif\n")
+    finding = only_finding(scale)
+    assert (finding["severity"], "TOOLKIT" in finding["hint"]) == ("warning", True)
+
+
 def test_a_branch_that_no_key_reaches(scale):
     scale.edit(scale.ENTRY, "} else {", "} else if constexpr (mode == 4) {\n Other(x, y);\n} else {")
     finding = only_finding(scale)
@@ -68,6 +80,8 @@ __aicore__ inline void Launch(GM_ADDR x)
 
 def test_what_only_the_run_decides_is_no_finding(scale):
     scale.set_body("if (workspace == nullptr) { return; }\nif (tilingData.size > 0 && mode != 9) { Run(x, y); }")
+    assert scale.findings("audit") == (0, [])
+    scale.set_body("if (TryToRun(x, y)) { return; }")
     assert scale.findings("audit") == (0, [])
 
 

@@ -183,6 +183,23 @@ def test_each_entry_gets_a_spec_for_its_own_chips(scale):
     assert (spec["socs"], second.socs, second.entry.file) == (["ascend910b"], ("ascend950",), "scale_apt.cpp")
 
 
+def test_an_attribute_named_like_a_template_parameter(scale):
+    scale.edit(scale.DEFINITION, '"factor"', '"mode"')
+    spec, _ = imported(scale)
+    assert (list(spec["attrs"]), list(spec["params"])) == (["mode_attr"], ["mode", "aligned"])
+    assert scale.DEFINITION not in generated()
+
+
+def test_an_operator_is_adopted_in_place(scale):
+    imported(scale)
+    scale.folder, kernels = SPEC, scale.folder / "op_kernel"
+    assert scale.run("gen", "--out", "ops").exit_code == 1
+    assert scale.run("gen", "--out", "ops", "--force").exit_code == 0
+    assert scale.run("diff", "--out", "ops").exit_code == 0
+    assert (kernels / "scale.cpp").read_text() == generated()[scale.ENTRY]
+    assert (kernels / "scale.h").exists()
+
+
 def test_files_as_windows_saves_them(scale):
     clean, _ = imported(scale)
     for path in scale.folder.rglob("*.*"):

@@ -29,7 +29,8 @@ def command(
     from ascendgen.importer.batch import import_all
 
     folder = out or load_settings().specs
-    specs, findings, failures = [], [], 0
+    specs, failures = [], 0
+    findings: list[Finding] = []
     for outcome in import_all(paths, include_folders):
         path, found = folder / f"{outcome.stem}.yaml", outcome.findings
         status = _save(path, outcome.text.encode(), force) if outcome.text else None

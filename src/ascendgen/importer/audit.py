@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from ascendgen.base.dtypes import DType
+from ascendgen.base.dtypes import BFLOAT16, DType
 from ascendgen.base.errors import Finding
 from ascendgen.importer.cases import Key, build_macros, compatible, entry_scope, keys_of, required_values
 from ascendgen.importer.cpp import syntax
 from ascendgen.importer.cpp.files import SourceFile, display_path, words
 from ascendgen.importer.cpp.terms import KEY, Value, evaluate, variables
 from ascendgen.importer.definition import Column, Unreadable
-from ascendgen.importer.flow import Arm, Fork, Step, Trace, conditions, has_work, read_flow
+from ascendgen.importer.flow import Arm, Fork, Step, Trace, conditions, has_work, read_flow, tests_only_tensors
 from ascendgen.importer.folder import Build, EntryFile, Operator, View
 
 _EXAMPLES = 4
@@ -59,7 +59,7 @@ class _Audit:
         self._entry = entry
         self._definition = entry.operator.definition
         self._flows: dict[View, _Flow] = {}
-        self._works: dict[tuple[View, frozenset[tuple[str, Value]]], bool] = {}
+        self._traces: dict[tuple[View, frozenset[tuple[str, Value]]], Trace] = {}
         self._taken: set[tuple[int, bool]] = set()
         self._passed: dict[tuple[int, bool], tuple[Arm, Fork]] = {}
 
@@ -70,32 +70,38 @@ class _Audit:
             yield from view.header.findings if view.header else ()
             yield from self._check_signature(view)
             yield from self._check_guards(view)
+        guesses = sorted({name for view in keys for name in view.unit.guessed})
+        for finding in self._dispatch_findings(keys):
+            if guesses and finding.severity == "error":
+                hint = f"this takes {_some(guesses)} to be undefined; {finding.hint}"
+                finding = finding._replace(hint=hint, severity="warning")
+            yield finding
+
+    def _dispatch_findings(self, keys: Mapping[View, list[Key]]) -> Iterator[Finding]:
+        builds = self._entry.builds
         working: set[int] = set()
-        idle: dict[int, Key] = {}
+        idle: dict[int, tuple[Key, Arm | None]] = {}
         unserved: list[Build] = []
         for build in builds:
             macros = build_macros(self._definition, build.column)
-            served = False
-            for key in compatible(keys[build.view], required_values(self._definition, build)):
-                if self._runs(build, key, macros):
-                    working.add(key.number)
-                    served = True
-                else:
-                    idle.setdefault(key.number, key)
-            if not served:
+            built = list(compatible(keys[build.view], required_values(self._definition, build)))
+            traces = [(key, self._trace(build, key, macros)) for key in built]
+            working |= {key.number for key, trace in traces if trace.works}
+            if build.view.header or build.view.tested_keys or len(keys) == 1:
+                idle |= {key.number: (key, trace.empty_arm) for key, trace in traces if not trace.works}
+            if not any(trace.works for _, trace in traces):
                 unserved.append(build)
-        if len(unserved) < len(builds):
+        if working or not idle:
             yield from self._unserved_dtypes(unserved)
-            idle = {number: key for number, key in idle.items() if self._is_selected(key, keys)}
-        yield from self._idle_keys([key for number, key in idle.items() if number not in working], len(working))
+        by_arm: dict[int | None, list[Key]] = defaultdict(list)
+        for number in idle.keys() - working:
+            key, arm = idle[number]
+            by_arm[arm.line if arm and working else None].append(key)
+        for line in sorted(by_arm, key=lambda line: line or 0):
+            yield self._idle_keys(sorted(by_arm[line], key=lambda key: key.number), len(working | idle.keys()), line)
         yield from self._unreached_arms()
         if not unserved:
-            yield from self._unnamed_dtypes()
-
-    @staticmethod
-    def _is_selected(key: Key, keys: dict[View, list[Key]]) -> bool:
-        """Not the key 0 of a build whose `#if`s hide every key."""
-        return all(key.position != view.position for view in keys)
+            yield from _unnamed_dtypes(self._entry)
 
     def _flow(self, view: View) -> _Flow:
         if view not in self._flows:
@@ -103,26 +109,27 @@ class _Audit:
             self._flows[view] = _Flow(steps, frozenset().union(*map(variables, conditions(steps))))
         return self._flows[view]
 
-    def _runs(self, build: Build, key: Key, macros: dict[str, Value]) -> bool:
+    def _trace(self, build: Build, key: Key, macros: dict[str, Value]) -> Trace:
         view = self._entry.view(build.column, key.number) if KEY.name in build.view.unit.tested else build.view
         flow = self._flow(view)
         values = {
             name: value for name in flow.variables if (value := key.values.get(name, macros.get(name))) is not None
         }
         setting = (view, frozenset(values.items()))
-        if setting not in self._works:
-            trace = Trace(flow.steps, values)
-            self._works[setting] = trace.works
+        if setting not in self._traces:
+            self._traces[setting] = trace = Trace(flow.steps, values)
             self._taken.update(arm.place for arm in trace.taken)
             self._passed.update((arm.place, (arm, fork)) for arm, fork in trace.passed)
-        return self._works[setting]
+        return self._traces[setting]
 
-    def _idle_keys(self, keys: Sequence[Key], working: int) -> Iterator[Finding]:
-        if keys:
-            subject = f"key {keys[0]} runs" if len(keys) == 1 else f"{len(keys)} of {len(keys) + working} keys run"
-            message = f"{subject} no kernel" + (f": {_some(keys)}" if len(keys) > 1 else "")
-            selected = f"{keys[0].position.path}:{keys[0].position.line}"
-            yield Finding(self._entry.builds[0].view.position, message, f"add a branch, or drop the key at {selected}")
+    def _idle_keys(self, keys: Sequence[Key], total: int, empty_arm: int | None) -> Finding:
+        subject = f"key {keys[0]} runs" if len(keys) == 1 else f"{len(keys)} of {total} keys run"
+        message = f"{subject} no kernel" + (f": {_some(keys)}" if len(keys) > 1 else "")
+        if empty_arm:
+            hint = "this branch is empty, probably on purpose"
+            return Finding(self._entry.source.position(empty_arm), message, hint, "note")
+        hint = f"add a branch, or drop the key at {keys[0].position.path}:{keys[0].position.line}"
+        return Finding(self._entry.builds[0].view.position, message, hint)
 
     def _unserved_dtypes(self, unserved: Sequence[Build]) -> Iterator[Finding]:
         if unserved:
@@ -145,44 +152,15 @@ class _Audit:
 
     def _unreached_arms(self) -> Iterator[Finding]:
         for place, (arm, fork) in sorted(self._passed.items(), key=lambda item: item[0]):
-            if place in self._taken or not has_work(arm.steps):
+            if place in self._taken or not has_work(arm.steps) or not variables(fork.condition):
                 continue
             position = self._entry.source.position(arm.line)
-            tested = variables(fork.condition)
-            if tested and all(name.startswith(("DTYPE_", "FORMAT_")) for name in tested):
+            if tests_only_tensors(fork):
                 message = "no dtype that the definition accepts reaches this branch"
-                yield Finding(position, message, "add its dtype to the definition, or remove it", "warning")
-            elif tested:
-                hint = "select its key in the key header, or remove it"
-                yield Finding(
-                    position, "no selected key reaches this branch", hint, "warning" if arm.is_else else "error"
-                )
-
-    def _unnamed_dtypes(self) -> Iterator[Finding]:
-        """Where kernels are given literal types and nothing asks the build for one, each dtype needs its own branch."""
-        builds = self._entry.builds
-        views = list(dict.fromkeys(build.view for build in builds))
-        for view in views:
-            used = set().union(*(file.words for file in view.unit.chunks))
-            typed = view.header and any(param.kind == "datatype" for param in view.header.params)
-            if typed or view.unit.missing or any(word.startswith(("DTYPE_", "ORIG_DTYPE_")) for word in used):
-                return
-        named = {dtype for view in views for dtype in _named_dtypes(view)}
-        accepted: dict[int, dict[DType, None]] = defaultdict(dict)
-        for build in builds:
-            for place, dtype in enumerate(build.column.dtypes):
-                accepted[place][dtype] = None
-        for place, dtypes in accepted.items():
-            # Data that is only moved is often given to one kernel for each width.
-            widths = {dtype.bits for dtype in named if not dtype.is_float or dtype not in dtypes}
-            missing = [dtype for dtype in dtypes if dtype not in named and dtype.bits not in widths]
-            if len(dtypes) > 1:
-                if missing and named & dtypes.keys() and all(dtype.is_float for dtype in missing):
-                    tensor = self._definition.tensors()[place].name
-                    message = f"the definition accepts {_some(missing)} for `{tensor}`, and no branch names it"
-                    hint = "add a branch for it, unless a kernel of another type handles it"
-                    yield Finding(views[0].position, message, hint, "warning")
-                return
+                finding = Finding(position, message, "add its dtype to the definition, or remove it", "warning")
+            else:
+                finding = Finding(position, "no selected key reaches this branch", "select its key, or remove it")
+            yield finding._replace(severity="note") if arm.is_fallback else finding
 
     def _check_signature(self, view: View) -> Iterator[Finding]:
         tensors = self._definition.tensors()
@@ -197,6 +175,37 @@ class _Audit:
             message = f"this header is skipped, since {display_path(owner.path)} has defined its include guard"
             position = header.position_at(header.guard[0].span.start)
             yield Finding(position, message, "name the guard after this file", "warning")
+
+
+def _unnamed_dtypes(entry: EntryFile) -> Iterator[Finding]:
+    """Where kernels are given literal types and nothing asks the build for one, each dtype needs its own branch."""
+    views = list(dict.fromkeys(build.view for build in entry.builds))
+    signatures = zip(*(build.column.dtypes for build in entry.builds), strict=True)
+    varying = [(place, list(dict.fromkeys(each))) for place, each in enumerate(signatures) if len(set(each)) > 1]
+    if not varying or any(map(_takes_dtypes_from_the_build, views)):
+        return
+    place, accepted = varying[0]
+    named = {dtype for view in views for dtype in _named_dtypes(view)}
+    # Data that is only moved is often given to one kernel for each width.
+    widths = {dtype.bits for dtype in named if not dtype.is_float or dtype not in accepted}
+    code = "".join(syntax.text(function.body) for view in views for function in view.functions).lower()
+    missing = [
+        dtype
+        for dtype in accepted
+        if dtype.is_float and dtype not in named and dtype.bits not in widths
+        if not any(word in code for word in (dtype.name, "bf16" if dtype is BFLOAT16 else f"fp{dtype.bits}"))
+    ]
+    if missing and not named.isdisjoint(accepted):
+        tensor = entry.operator.definition.tensors()[place].name
+        message = f"the definition accepts {_some(missing)} for `{tensor}`, and no branch names it"
+        yield Finding(views[0].position, message, "add a branch, unless another type's kernel handles it", "warning")
+
+
+def _takes_dtypes_from_the_build(view: View) -> bool:
+    """Or might, in a header that was not found."""
+    used = (word for file in view.unit.chunks for word in file.words)
+    is_typed = view.header is not None and any(param.kind == "datatype" for param in view.header.params)
+    return is_typed or bool(view.unit.missing) or any(word.startswith(("DTYPE_", "ORIG_DTYPE_")) for word in used)
 
 
 def _named_dtypes(view: View) -> set[DType]:

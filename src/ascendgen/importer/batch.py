@@ -49,6 +49,12 @@ def audit_all(paths: Sequence[Path], include_folders: Sequence[Path]) -> tuple[i
     return count, list(dict.fromkeys([*findings, *shared_guards(operators)]))
 
 
+def _stem(entry: EntryFile) -> str:
+    """An operator's only spec is named after its folder, so that `gen --out` can write into that folder."""
+    stem, folder = entry.source.path.stem, entry.operator.folder.name
+    return folder if len(entry.operator.entries) == 1 and stem.startswith(folder) else stem
+
+
 def import_all(paths: Sequence[Path], include_folders: Sequence[Path]) -> Iterator[Outcome]:
     files, stems = Files(include_folders), set[str]()
 
@@ -62,7 +68,7 @@ def import_all(paths: Sequence[Path], include_folders: Sequence[Path]) -> Iterat
 
     def convert(entry: EntryFile) -> Outcome:
         try:
-            return outcome(entry.source.path, entry.source.path.stem, import_entry(entry))
+            return outcome(entry.source.path, _stem(entry), import_entry(entry))
         except Unreadable as error:
             return Outcome(display_path(entry.source.path), error.findings)
 

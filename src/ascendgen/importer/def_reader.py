@@ -181,6 +181,8 @@ class _Interpreter:
         if value is None or value.type in ("argument_list", "parameter_list"):
             return self._construct(kind, [self._value(argument, names) for argument in children(value)])
         result = self._value(value, names)
+        if kind == "vector" and isinstance(result, list) and [type(item) for item in result] == [int, Symbol]:
+            return self._construct(kind, result)  # a count is no enumerator, so the braces call the constructor
         return result if "&" in text(field(declarator, "declarator")) else _copied(result)
 
     @staticmethod
@@ -188,7 +190,8 @@ class _Interpreter:
         if kind == "OpAICoreConfig":
             return Config()
         if kind in _SEQUENCES and len(arguments) != 1:
-            return [arguments[1]] * arguments[0] if arguments else []
+            first, second = arguments or ([], None)
+            return list(first) if isinstance(first, list) else [second] * first  # two iterators, or a count and a value
         return _copied(arguments[0]) if len(arguments) == 1 else Symbol(kind)
 
     def _value(self, node: Node | None, names: Names) -> Any:
@@ -260,6 +263,8 @@ class _Interpreter:
         arguments = [self._value(argument, names) for argument in children(field(node, "arguments"))]
         if function is not None and function.type == "field_expression":
             return self._method(self._value(field(function, "argument"), names), name, arguments, node)
+        if name == "get":
+            return arguments[0][self._value(syntax.template_arguments(function)[0], names)]
         if name == "for_each":
             return [self._invoke(arguments[-1], [item], node) for item in arguments[0]]
         if name in (*_SEQUENCES, "OpAICoreConfig", "static_cast", "string") or name.endswith("_t"):

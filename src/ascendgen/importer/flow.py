@@ -14,7 +14,7 @@ from tree_sitter import Node
 from ascendgen.importer.cpp import syntax
 from ascendgen.importer.cpp.scope import Scope
 from ascendgen.importer.cpp.syntax import Call, Function, field, statements
-from ascendgen.importer.cpp.terms import UNKNOWN, Term, Value, evaluate
+from ascendgen.importer.cpp.terms import UNKNOWN, Term, Value, evaluate, variables
 
 _BOOKKEEPING = (
     *("REGISTER_", "GET_TILING_", "KERNEL_TASK_TYPE", "TILING_KEY_", "ENABLE_FEATURE_FOR_COMPILE", "ASCENDC_TPL_"),
@@ -34,6 +34,11 @@ class Arm(NamedTuple):
     def place(self) -> tuple[int, bool]:
         """What is the same for an arm in every build."""
         return self.line, self.is_else
+
+    @property
+    def is_fallback(self) -> bool:
+        """Whether it is a last `else`, and not an `else if`."""
+        return self.is_else and not any(isinstance(step, Fork) and step.then.line == self.line for step in self.steps)
 
 
 class Fork(NamedTuple):
@@ -70,8 +75,15 @@ def does_work(node: Node) -> bool:
     if node.type in ("compound_statement", "else_clause"):
         return any(map(does_work, node.named_children))
     if node.type == "if_statement":
-        return any(does_work(arm) for arm in (field(node, "consequence"), field(node, "alternative")) if arm)
+        arms = (field(node, "consequence"), field(node, "alternative"))
+        return _calls_in_condition(node) or any(does_work(arm) for arm in arms if arm)
     return any(not call.name.startswith(_BOOKKEEPING) for call in syntax.calls(node))
+
+
+def _calls_in_condition(fork: Node) -> bool:
+    """As in `if (TryToRun(x, y))`. A call with one argument is more likely a cast."""
+    calls = syntax.calls(field(fork, "condition") or fork)
+    return any(len(call.arguments) > 1 and not call.name.startswith(_BOOKKEEPING) for call in calls)
 
 
 def read_flow(entry: Function, functions: Sequence[Function], scope: Scope) -> tuple[Step, ...]:
@@ -92,6 +104,8 @@ class _Reader:
             if node.type == "compound_statement":
                 steps += self.block(statements(node), scope, depth)
             elif node.type == "if_statement":
+                if _calls_in_condition(node):
+                    steps.append(Work(syntax.line(node)))
                 arms = [self._arm(node, name, scope, depth) for name in ("consequence", "alternative")]
                 steps.append(Fork(scope.read(field(node, "condition")), *arms))
             elif (helper := self._helper(node, scope, depth)) is not None:
@@ -136,6 +150,10 @@ def conditions(steps: Sequence[Step]) -> Iterator[Term]:
             yield from conditions(step.steps)
 
 
+def tests_only_tensors(fork: Fork) -> bool:
+    return all(name.startswith(("DTYPE_", "FORMAT_")) for name in variables(fork.condition))
+
+
 def has_work(steps: Sequence[Step]) -> bool:
     return any(
         has_work((*step.then.steps, *step.otherwise.steps)) if isinstance(step, Fork) else not isinstance(step, Return)
@@ -148,6 +166,7 @@ class Trace:
 
     def __init__(self, steps: Sequence[Step], values: Mapping[str, Value]) -> None:
         self.works = False
+        self.empty_arm: Arm | None = None  # one that the key chose, and in which its author wrote nothing to run
         self.taken: list[Arm] = []
         self.passed: list[tuple[Arm, Fork]] = []  # arms whose condition was tested, and that were not taken
         self._values = values
@@ -172,6 +191,8 @@ class Trace:
         for arm, wanted in ((fork.then, True), (fork.otherwise, False)):
             if truth is None or bool(truth) == wanted:
                 self.taken.append(arm)
+                if truth and all(isinstance(step, Return) for step in arm.steps) and not tests_only_tensors(fork):
+                    self.empty_arm = arm
                 continues |= self._follow(arm.steps)
             else:
                 self.passed.append((arm, fork))

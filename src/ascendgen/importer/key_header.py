@@ -18,7 +18,7 @@ from ascendgen.base.errors import Finding, Position
 from ascendgen.importer.cpp.files import SourceFile
 from ascendgen.importer.cpp.macro_calls import Argument, MacroCall, macro_calls
 from ascendgen.importer.cpp.preprocess import Unit, expand
-from ascendgen.importer.cpp.scope import KEY_MACROS, Scope
+from ascendgen.importer.cpp.scope import DTYPE_NUMBERS, FORMAT_NUMBERS, KEY_MACROS, Scope
 from ascendgen.importer.cpp.terms import evaluate
 from ascendgen.importer.definition import Unreadable
 from ascendgen.spec.model import Group, Param, ParamKind, Value
@@ -35,6 +35,7 @@ _KINDS: dict[str, ParamKind] = {
     "KERNEL_TYPE": "kernel_type",
     "SHARED_KERNEL_TYPE": "kernel_type",
 }
+_TOOLKIT_MACROS = KEY_MACROS | DTYPE_NUMBERS | FORMAT_NUMBERS
 _RANGE, _LIST, _MIX = (KEY_MACROS[f"{_PREFIX}UI_{mode}"] for mode in ("RANGE", "LIST", "MIX"))
 _DTYPES_BY_NUMBER = {dtype.number: dtype for dtype in DTYPES.values()}
 _KERNEL_TYPES_BY_NUMBER = {number: name for name, number in KERNEL_TYPES.items()}
@@ -196,7 +197,7 @@ class _Reader:
         if kind is None:
             raise Unreadable(position, f"{call.name} does not belong here")
         arguments = [argument for argument in call.arguments[1:] if not self._bind(name, argument)]
-        native = kind == "format" and any("FORMAT_" in expand(item.text, self._macros) for item in arguments)
+        native = kind == "format" and any("C_FORMAT_" in expand(item.text, self._macros) for item in arguments)
         read = self._enumerators if native or kind == "datatype" else self._numbers
         values = [value for argument in arguments for value in read(argument)]
         bits = 1 if kind == "bool" else 8
@@ -232,8 +233,8 @@ class _Reader:
 
     def _numbers(self, argument: Argument) -> list[Value]:
         position, expanded = self._at(argument), expand(argument.text, self._macros).strip()
-        if expanded in KEY_MACROS:
-            return [Value(KEY_MACROS[expanded], position=position)]
+        if expanded in _TOOLKIT_MACROS:
+            return [Value(_TOOLKIT_MACROS[expanded], position=position)]
         scanned, compiled = [int(digits) for digits in re.findall(r"\d+", expanded)], self._compiled(argument)
         if scanned == [compiled]:
             return [Value(scanned[0], argument.text if argument.text in self._macros else None, position=position)]

@@ -10,12 +10,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import pcpp
+import pcpp  # type: ignore[import-untyped]
 
 from ascendgen.importer.cpp.files import OPENING, Directive, Files, SourceFile, Span, blank, is_toolkit_header, words
 
 _INTEGER = re.compile(r"\(?\s*(0[xX][0-9a-fA-F]+|\d+)[uUlL]*\s*\)?")
 _MAX_INCLUDE_DEPTH = 60
+# The toolkit's words. They are never expanded, even where a header brings its own definition of one.
+_READ_BY_NAME = ("__global__", "__aicore__", "__gm__", "GM_ADDR", "TILING_KEY_IS", "TILING_KEY_LIST", "TILING_KEY_VAR")
 
 
 class Macro(NamedTuple):
@@ -53,6 +55,7 @@ class _Engine(pcpp.Preprocessor):  # type: ignore[misc]
 
     def __init__(self) -> None:
         super().__init__()
+        self.macros: dict[str, Any]
         self._definitions: dict[tuple[str, str], Any] = {}
         self._truths: dict[tuple[str, frozenset[tuple[str, str]]], bool] = {}
 
@@ -116,6 +119,7 @@ class Unit:
         self.macros: dict[str, Macro] = {name: Macro(name, f" {value}") for name, value in build.items()}
         self.chunks: dict[SourceFile, list[Chunk]] = {}
         self.tested: set[str] = set()  # every name that a conditional directive looked at
+        self.guessed: set[str] = set()  # undefined names whose value an `#if` of the main file needed
         self.missing: list[str] = []  # headers that were not found
         self.shadowed: list[tuple[SourceFile, SourceFile]] = []  # a header, and the one that took its include guard
         self.reached_by: dict[SourceFile, str] = {}  # for each header, the main file's include that led to it
@@ -181,13 +185,16 @@ class Unit:
             return (directive.argument in self.macros) == (directive.name == "ifdef")
         names = reachable_words(directive.argument, self.macros)
         self.tested |= names
+        if "defined" not in names and directive in self.main.directives:
+            self.guessed |= names - self.macros.keys() - {"true", "false"}
         return _ENGINE.is_true(directive.argument, {name: self.macros[name] for name in names & self.macros.keys()})
 
     def _apply(self, directive: Directive, file: SourceFile, depth: int) -> None:
         if directive.name == "undef":
             self.macros.pop(directive.argument, None)
         elif directive.name == "define" and (name := re.match(r"\w+", directive.argument)):
-            self.macros[name[0]] = Macro(name[0], directive.argument[name.end() :], file, directive)
+            origin = None if name[0] in _READ_BY_NAME else file
+            self.macros[name[0]] = Macro(name[0], directive.argument[name.end() :], origin, directive)
         elif directive.name == "include" and depth < _MAX_INCLUDE_DEPTH:
             self._include(directive.argument.strip('"<>'), file, depth)
 

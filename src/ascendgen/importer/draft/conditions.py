@@ -91,7 +91,7 @@ def _simplified(term: Term) -> Term:
             return Operation("!=", compared)
         case ("==" | "!=", Operation("dtype_number", (subject,)), Constant(int(number))) if number in _DTYPES_BY_NUMBER:
             return Operation(symbol, (subject, Constant(_DTYPES_BY_NUMBER[number])))
-        case ("is_same" | "==" | "!=", left, right):
-            pair = (right, left) if isinstance(left, Constant) else (left, right)
+        case ("is_same" | "==" | "!=", *_):
+            pair = operands[::-1] if isinstance(operands[0], Constant) else operands
             return Operation("==" if symbol == "is_same" else symbol, pair)
     return Operation(symbol, operands)

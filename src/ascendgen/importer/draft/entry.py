@@ -53,7 +53,9 @@ class Subject:
         self.written: Function = view.written
         self.function: Function = view.entry
         self.headers = [each.header for each in dict.fromkeys(ours) if each.header]
-        self.keys = {key.number for each in ours for key in keys_of(each)}
+        self.keys = {
+            key.number for each in dict.fromkeys(ours) if each.header or each.tested_keys for key in keys_of(each)
+        }
         self._check_alike()
         self._check_arguments()
 
@@ -178,7 +180,7 @@ class Draft:
         document: Document = {"op": subject.definition.op}
         if function.name != self._entry.operator.name:
             document["name"] = function.name
-        document |= self._signature.document()
+        document |= self._signature.document([param.name for param in self._params.values()])
         if self._params:
             document["params"] = {param.name: keys.param_document(param) for param in self._params.values()}
         if subject.headers:

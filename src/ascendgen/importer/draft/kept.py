@@ -20,7 +20,8 @@ def losses(original: Definition, generated: Definition) -> Iterator[str]:
         yield f"it also configures {', '.join(missing)}"
     yield from (f"it calls `{method}`" for method in original.common.options)
     for name, attr in original.common.attrs.items():
-        yield from _lost_options(attr, generated.common.attrs[name])
+        other = generated.common.attrs.get(name)
+        yield from _lost_options(attr, other) if other else [f"the spec renames `{name}`"]
     for soc in original.socs.keys() & generated.socs.keys():
         if set(original.columns(soc)) != set(generated.columns(soc)):
             yield f"its signatures for {soc} are not all built by this entry"

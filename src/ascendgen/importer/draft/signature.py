@@ -15,6 +15,7 @@ from ascendgen.importer.definition import Column, Definition, Member
 from ascendgen.importer.draft.document import Document
 
 _T = TypeVar("_T", bound=Hashable)
+Product = tuple[tuple[_T, ...], ...]  # the values of each axis
 _PRESENCE = {"OPTIONAL": "optional ", "DYNAMIC": "list "}
 ATTR_TYPES = {
     "Int": "int",
@@ -28,11 +29,11 @@ ATTR_TYPES = {
 }
 
 
-def as_products(rows: Sequence[tuple[_T, ...]]) -> list[tuple[tuple[_T, ...], ...]]:
+def as_products(rows: Sequence[tuple[_T, ...]]) -> list[Product[_T]]:
     """Few products of value lists that together are exactly `rows`."""
-    products = [tuple((value,) for value in row) for row in dict.fromkeys(rows)]
+    products: list[Product[_T]] = [tuple((value,) for value in row) for row in dict.fromkeys(rows)]
     for axis in reversed(range(len(rows[0]))):
-        merged: dict[tuple[frozenset[_T], ...], tuple[tuple[_T, ...], ...]] = {}
+        merged: dict[tuple[frozenset[_T], ...], Product[_T]] = {}
         for product in products:
             rest = tuple(frozenset(values) for place, values in enumerate(product) if place != axis)
             first = merged.setdefault(rest, product)
@@ -73,7 +74,7 @@ class Signature:
         self, series: list[list[str]], ours: list[bool], prefix: str, named: Mapping[int, str]
     ) -> list[str]:
         """For each tensor, a variable or its only value."""
-        names = {tuple(series[place]): name for place, name in reversed(named.items())}
+        names = {tuple(series[place]): name for place, name in sorted(named.items(), reverse=True)}
         varying = {tuple(values) for values in series if len(set(values)) > 1}
         found = []
         for place, values in enumerate(series):
@@ -93,14 +94,16 @@ class Signature:
         self._taken.add(name)
         return name
 
-    def document(self) -> Document:
+    def document(self, params: Collection[str] = ()) -> Document:
         inputs = len(self._definition.common.inputs)
         declarations = [(tensor.name, self._declaration(place, tensor)) for place, tensor in enumerate(self._tensors)]
         parts: Document = {"socs": self._socs}
         if groups := list(self._groups()):
             parts["dtypes"] = groups if len(groups) > 1 else groups[0]
         parts |= {"inputs": dict(declarations[:inputs]), "outputs": dict(declarations[inputs:])}
-        if attrs := {name: self._attr(attr) for name, attr in self._definition.common.attrs.items()}:
+        if attrs := {
+            self._attr_name(attr, params): self._attr(attr) for attr in self._definition.common.attrs.values()
+        }:
             parts["attrs"] = attrs
         return parts
 
@@ -119,6 +122,14 @@ class Signature:
         if tensor.option("ValueDepend") in ("REQUIRED", "OPTIONAL"):
             options["value_depend"] = tensor.option("ValueDepend").lower()
         return {"type": declared, **options} if options else declared
+
+    def _attr_name(self, attr: Member, params: Collection[str]) -> str:
+        """A spec has one namespace, and the C++ needs the template parameter's name."""
+        if attr.name not in params:
+            return attr.name
+        message = f"the attribute `{attr.name}` is `{attr.name}_attr` in the spec, since a parameter has its name"
+        self.notes.append(Finding(attr.position, message, severity="note"))
+        return f"{attr.name}_attr"
 
     def _attr(self, attr: Member) -> str:
         method = next((method for method in attr.options if method in ATTR_TYPES), "Int")
