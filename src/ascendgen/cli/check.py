@@ -29,7 +29,8 @@ class _Result(NamedTuple):
     def __str__(self) -> str:
         if not self.ok:
             return f"{self.path}: failed"
-        return f"{self.path}: ok ({counted(self.keys, 'key')}, {self.written_cases} written and {self.drawn_cases} drawn cases)"
+        cases = f"{self.written_cases} written and {self.drawn_cases} drawn cases"
+        return f"{self.path}: ok ({counted(self.keys, 'key')}, {cases})"
 
 
 def _check_file(job: tuple[Path, int]) -> _Result:

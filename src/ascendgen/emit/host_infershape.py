@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ascendgen.emit import cpp
 from ascendgen.emit.host_code import HostCode, host_namespace
-from ascendgen.emit.host_unknown import Tolerant
+from ascendgen.emit.host_unknown import Unknowns, is_never_known
 from ascendgen.emit.renderer import Renderer
 from ascendgen.formula import host
 from ascendgen.formula.graph import Host, Nodes, walk
@@ -78,22 +78,22 @@ def _inference(spec: Spec) -> list[str]:
         if shape is None:
             return []
         shapes[name] = shape
-    tolerant = Tolerant(nodes, functools.partial(_parameter, spec))
 
     code = HostCode(spec.scope, nodes)
+    unknowns = Unknowns(nodes, code.names, functools.partial(_parameter, spec))
+    steps = [unknowns.resolved(step) for step in (*_requirements(spec), *_common_checks(traces))]
     code.line("host.AllowUnknown();")
     with code.each_member():
         code.bind()
         code.line()
-        for source in spec.require:
-            condition = trace_expression(spec.scope, source, nodes, "bool")
-            if host.constant(condition) is not True:
-                code.check(tolerant(nodes.host("expect", "bool", condition, value=f"requires {source.text.strip()}")))
-        for step in _common_checks(traces):
-            code.check(tolerant(step))
+        for step in filter(unknowns.is_tolerant, steps):
+            code.check(step)
+        if strict := [step for step in steps if not unknowns.is_tolerant(step) and not is_never_known(step)]:
+            with code.block("if (host.Static())"):
+                code.check(nodes.host("checks", "bool", *strict))
         for name, shape in shapes.items():
             output = f"context->GetOutputShape({code.output_index(name)})"
-            store = f"host.Store({output}, {code.expression(tolerant(shape))}); // {name}"
+            store = f"host.Store({output}, {code.expression(unknowns.tolerant(unknowns.resolved(shape)))}); // {name}"
             if spec.outputs[name].presence == "optional":
                 with code.block(f"if ({code.has_output(name)})"):
                     code.line(store)
@@ -101,6 +101,14 @@ def _inference(spec: Spec) -> list[str]:
                 code.line(store)
     code.stop_if_failed()
     return code.lines
+
+
+def _requirements(spec: Spec) -> Iterable[Host]:
+    nodes = spec.graphs.nodes
+    for source in spec.require:
+        condition = trace_expression(spec.scope, source, nodes, "bool")
+        if host.constant(condition) is not True:
+            yield nodes.host("expect", "bool", condition, value=f"requires {source.text.strip()}")
 
 
 def _common_checks(traces: Sequence[Trace]) -> Iterable[Host]:
@@ -112,7 +120,9 @@ def _common_checks(traces: Sequence[Trace]) -> Iterable[Host]:
 
 
 def _bears_on_shapes(step: Host) -> bool:
-    return step.type in ("int", "ints", "bool") and not any(node.op in ("fit", "convert") for node in walk([step]))
+    return step.type in ("int", "ints", "bool") and not any(
+        node.op in ("fit", "convert", "or") for node in walk([step])
+    )
 
 
 def _by_variant(nodes: Nodes, traces: Sequence[Trace], output: str) -> Host:

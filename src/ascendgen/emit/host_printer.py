@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from ascendgen.base.errors import SpecError
-from ascendgen.base.naming import lower_camel
 from ascendgen.base.source import GENERATED
 from ascendgen.emit import host_spelling as spelling
+from ascendgen.emit.host_names import LocalNames
 from ascendgen.emit.host_spelling import CHOICE, CTYPES, LOGICAL, Code
 from ascendgen.formula import host
 from ascendgen.formula.bounds import may_fail
@@ -26,7 +26,6 @@ _TAKEN = {
     *("Dims", "Reals", "Known", "Minimum", "Maximum", "SameText", "Contains", "BroadcastsTo", "FitsWithin", "Saturate"),
     *("ToFloat32", "ToFloat16", "ToBfloat16", "kUnknown", "kOpen", "kNone", "kInfinity", "kNan", "HostMath"),
 }
-_DEFAULT_NAMES = {"ints": "shape", "floats": "numbers", "axes": "axes", "bool": "holds", "str": "text", "int": "count"}
 
 
 class _Local:
@@ -51,15 +50,37 @@ class _Local:
 _Lines = list[tuple[int, "str | _Local"]]
 
 
+def _is_trivial(node: Host) -> bool:
+    """Whether it reads as well as any name for it would."""
+    if node.op == "item":
+        return node.args[0].op == "attr" and node.args[1].op == "const"
+    if node.op in ("len", "float", "not", *host.COMPARISONS) or (node.op == "tuple" and len(node.args) == 1):
+        return all(map(_is_trivial, node.args))
+    return not node.args or node.op == "known"
+
+
+def _count_uses(root: Host, uses: Counter[Host]) -> Counter[Host]:
+    uses[root] += 1
+    pending = [root] if uses[root] == 1 else []
+    while pending:
+        for arg in pending.pop().args:
+            uses[arg] += 1
+            if uses[arg] == 1:
+                pending.append(arg)
+    return uses
+
+
 class HostPrinter:
     def __init__(self, nodes: Nodes, reserved: Iterable[str] = ()) -> None:
         self.nodes = nodes
+        self.names = ChainMap({}, nodes.names)
+        self._local_names = LocalNames(self.names)
         self._lines: _Lines = []
         self._depth = 0
         self._known: ChainMap[Host, Code | _Local] = ChainMap()
         self._checked: ChainMap[Host, None] = ChainMap()
         self._taken = {*_TAKEN, *reserved}
-        self._shared: set[Host] = set()
+        self._uses: Counter[Host] = Counter()  # over the whole function, so that what is asked for again gets a name
         self._strict: dict[Host, frozenset[Host]] = {}
 
     @property
@@ -101,23 +122,23 @@ class HostPrinter:
 
     def expression(self, node: Host) -> str:
         """C++ for `node`, after appending the locals that it needs."""
-        self._note_shared(node)
+        _count_uses(node, self._uses)
         return self._region(node).text
 
     def inline(self, node: Host) -> str | None:
         """As `expression`, for a place where no statement can go, such as `else if`. None if it needs any."""
-        self._note_shared(node)
+        _count_uses(node, self._uses)
         lines, value = self._aside(node)
         return None if lines else value.text
 
     def operand(self, node: Host) -> str:
         """As `expression`, in brackets unless it needs none anywhere."""
-        self._note_shared(node)
+        _count_uses(node, self._uses)
         return self._region(node).within(spelling.ATOM)
 
     def check(self, node: Host) -> None:
         """Appends what evaluates the parts of `node` that can fail."""
-        self._note_shared(node)
+        _count_uses(node, self._uses)
         self._check(node)
 
     @contextmanager
@@ -125,10 +146,6 @@ class HostPrinter:
         self._known, self._checked = self._known.new_child(), self._checked.new_child()
         yield
         self._known, self._checked = self._known.parents, self._checked.parents
-
-    def _note_shared(self, root: Host) -> None:
-        uses = Counter(arg for node in walk([root]) if node.op != "checks" for arg in node.args)
-        self._shared.update(node for node, count in uses.items() if count > 1)
 
     def _check(self, node: Host) -> None:
         if node in self._known or node in self._checked:
@@ -186,8 +203,8 @@ class HostPrinter:
         if root in self._known:
             return
         for node in sorted(self._always_evaluated(root), key=lambda node: (node.depth, node.serial)):
-            trivial = not node.args or (node.op in ("len", "float", "not") and not node.args[0].args)
-            if node not in self._known and not trivial and (node in self._shared or node in self.nodes.names):
+            deserves = self.names.get(node) or (self._uses[node] > 1 and not _is_trivial(node))
+            if deserves and node.args and node not in self._known:
                 self._declare(node, self._code(node))
 
     def _declare(self, node: Host, value: Code | None) -> _Local:
@@ -197,9 +214,7 @@ class HostPrinter:
         if len(self._taken) > MAX_LOCALS:
             position = self.nodes.origins[node].position if node in self.nodes.origins else GENERATED
             raise SpecError.at(position, f"the host code needs more than {MAX_LOCALS:,} values", "simplify it")
-        fallback = _DEFAULT_NAMES.get(node.type, "value")
-        wanted = self.nodes.names.get(node) or (lower_camel(node.op) if node.op in ("size", "axis") else fallback)
-        local = _Local(CTYPES[node.type], self.name(wanted, fallback), value)
+        local = _Local(CTYPES[node.type], self.name(self._local_names.wanted(node), LocalNames.fallback(node)), value)
         self._lines.append((self._depth, local))
         self._known[node] = local
         return local
@@ -237,10 +252,12 @@ class HostPrinter:
 
     def _aside(self, arm: Host) -> tuple[_Lines, Code]:
         """An arm's statements, which are not appended yet, and its value."""
-        outer, self._lines = self._lines, []
+        outer = self._lines, self._uses
+        self._lines, self._uses = [], _count_uses(arm, Counter())
         self._depth += 1
         with self._scope():
             value = self._region(arm)
         self._depth -= 1
-        lines, self._lines = self._lines, outer
+        lines = self._lines
+        self._lines, self._uses = outer
         return lines, value

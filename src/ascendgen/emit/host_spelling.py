@@ -54,7 +54,8 @@ _ON_REALS = {
     "floor_divide": "host.RealFloorDivide",
     "remainder": "host.RealRemainder",
 }
-_CANNOT_FAIL = ("contains", "broadcasts_to", "fits_within", "known")
+_CANNOT_FAIL = ("contains", "broadcasts_to", "fits_within")
+_LIMITS = {INT64_MIN: "INT64_MIN", INT64_MAX: "INT64_MAX", -(2**31): "INT32_MIN", 2**31 - 1: "INT32_MAX"}
 
 
 class Code(NamedTuple):
@@ -74,7 +75,7 @@ def literal(value: Any) -> Code:
     if value is None or isinstance(value, bool):
         return Code({None: "kNone", True: "true", False: "false"}[value])
     if isinstance(value, int):
-        text = {INT64_MIN: "INT64_MIN", INT64_MAX: "INT64_MAX"}.get(value, str(value))
+        text = _LIMITS.get(value, str(value))
     else:
         text = "kNan" if math.isnan(value) else repr(value).replace("inf", "kInfinity")
     return Code(text, PREFIX if text.startswith("-") else ATOM)
@@ -178,5 +179,6 @@ _SPECIAL = {
     "len": lambda node, operands: Code(f"{operands[0].within(ATOM)}.rank"),
     "itemsize": lambda node, operands: call("static_cast<int64_t>", call("ge::GetSizeByDataType", *operands)),
     "expect": lambda node, operands: call("host.Expect", *operands, literal(node.value)),
+    "known": lambda node, operands: Code(" && ".join(call("Known", each).text for each in operands), LOGICAL),
     "unknown": lambda node, operands: Code("kUnknown"),
 }

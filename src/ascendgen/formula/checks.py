@@ -29,7 +29,8 @@ def preconditions(nodes: Nodes, tensor: Tensor) -> Iterator[Host]:
     elif op == "narrow":
         yield shapes.item(nodes, x, hosts[0])
     elif op == "reshape":
-        same = apply(nodes, "equal", shapes.size(nodes, x), shapes.size(nodes, tensor.shape))
+        sizes = (shapes.size(nodes, x), shapes.size(nodes, tensor.shape))
+        same = apply(nodes, "equal", *sorted(sizes, key=lambda size: size.serial))  # there and back is one check
         yield expect(nodes, same, "`reshape` must keep the number of elements")
     elif op == "broadcast_to":
         if not is_natural(tensor.shape):

@@ -174,6 +174,8 @@ class Statements(Expressions):
             self.assignments[name] = Origin(partial(self.parsed.locate, tree), self.statement)
         if isinstance(value, Tensor) or (isinstance(value, Host) and value.args):
             self.nodes.names.setdefault(value, name)
+        if isinstance(value, Tensor) and value.op == "scalar" and value.hosts[0].args:
+            self.nodes.names.setdefault(value.hosts[0], name)
 
 
 def _restore(frame: Variables, before: Variables) -> None:

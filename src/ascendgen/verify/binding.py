@@ -5,8 +5,10 @@
 
 from __future__ import annotations
 
+import itertools
 import numbers
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -40,11 +42,12 @@ class Call(NamedTuple):
 
 
 class Rejected(CallError):
-    """`passed` counts the conditions that held before this one, which lets a search tell that it is getting closer."""
+    """For a search that wants to do better: how many conditions had `passed`, and the one that then `failed`."""
 
-    def __init__(self, message: str, passed: int = 0) -> None:
+    def __init__(self, message: str, passed: int = 0, failed: tuple[Host, Evaluator] | None = None) -> None:
         super().__init__(message)
         self.passed = passed
+        self.failed = failed
 
 
 def traced(spec: Spec, source: Source, type: HostType) -> Host:
@@ -84,31 +87,43 @@ def bind(
     numbers = {name: _number(spec.params[name], value) for name, value in given.items() if name not in spec.attrs}
     instance = _instance(spec, dtypes, shapes, numbers)
     numbers = {**(instance.params if instance else {}), **numbers}
-    passed = 0
-    try:
+    progress = _Progress(spec)
+    with progress.explaining():
         chosen = [_decide(spec, dtypes, numbers, leaves) for leaves in members]
         hosts = tuple(map(Evaluator, members))
-        for host in hosts:
-            for source in spec.require:
-                if not host(traced(spec, source, "bool")):
-                    raise Rejected(f"{spec.op} requires `{source.text.strip()}`", passed)
-                passed += 1
-        if undecided := next((each for each in chosen if isinstance(each, str)), None):
-            raise Rejected(undecided, passed)
-        if any(each != chosen[0] for each in chosen):
-            raise Rejected("the members of the lists choose different parameter values", passed)
-        numbers = dict(chosen[0])  # type: ignore[arg-type]
+        for host, source in itertools.product(hosts, spec.require):
+            progress.test(host, traced(spec, source, "bool"), f"{spec.op} requires `{source.text.strip()}`")
+        if isinstance(decided := chosen[0], str) or any(each != decided for each in chosen):
+            problem = decided if isinstance(decided, str) else "the members of the lists choose different variants"
+            raise Rejected(problem, progress.passed)
         computable = spec.formula is not None and all(dtype.kind != "opaque" for dtype in dtypes.values())
-        graph = spec.graph(dtypes, numbers) if computable else None
-        for host in hosts:
-            for step in graph.checks.args if graph else ():
-                host(step)
-                passed += 1
+        graph = spec.graph(dtypes, decided) if computable else None
+        for host, step in itertools.product(hosts, graph.checks.args if graph else ()):
+            progress.test(host, step)
         outputs = dict(_output_shapes(spec, graph, hosts))
-    except Refusal as refusal:
-        origin = spec.graphs.nodes.origins.get(refusal.node) if refusal.node else None
-        raise Rejected(f"{refusal}, in `{origin.statement}`" if origin else str(refusal), passed) from None
-    return Call(dtypes, values, numbers, shapes, outputs, hosts, graph, instance)
+    return Call(dtypes, values, decided, shapes, outputs, hosts, graph, instance)
+
+
+class _Progress:
+    def __init__(self, spec: Spec) -> None:
+        self.passed = 0
+        self._origins = spec.graphs.nodes.origins
+        self._host: Evaluator | None = None
+
+    def test(self, host: Evaluator, node: Host, message_if_false: str = "") -> None:
+        self._host = host
+        if not host(node) and message_if_false:
+            raise Rejected(message_if_false, self.passed, (node, host))
+        self.passed += 1
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            node = refusal.node
+            message = f"{refusal}, in `{self._origins[node].statement}`" if node in self._origins else str(refusal)
+            raise Rejected(message, self.passed, (node, self._host) if node and self._host else None) from None
 
 
 def member_views(spec: Spec, tensors: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """Small cases drawn from a spec, and the rest of a case that a user gave in part. All of it is seeded.
 
 Nothing here solves constraints. A draft of attributes and extents is changed at random, with the numbers that the spec
-mentions, and a change is kept if `bind` gets at least as far. A case is kept if it shows something new.
+mentions, and repaired where `bind` refuses it. A case is kept if it shows something new.
 """
 
 from __future__ import annotations
@@ -24,9 +24,10 @@ from ascendgen.verify.drafts import Draft, Drafter
 from ascendgen.verify.evaluate import each_member
 
 MAX_ELEMENTS = 300_000  # of any tensor in a drawn case
-_STEPS = 250
+_ENOUGH_ACCEPTED = 150
+_STEPS = 1_500
 _MOST_STEPS = 6_000  # while a mode has not been reached
-_STEPS_FROM_ONE_START = 60
+_REPAIRS = 25  # of one draft, before another is drawn
 _MOST_CASES = 40
 
 
@@ -69,7 +70,7 @@ def complete_case(spec: Spec, case: Case, dtypes: Mapping[str, DType]) -> Case:
     drafter = Drafter(spec, dtypes, random.Random(0), shapes, attrs)
     is_whole = len(shapes) == len(spec.inputs) and len(attrs) == len(spec.attrs)
     errors: list[Rejected] = []
-    for drawn, outcome in _search(spec, dtypes, drafter, 1 if is_whole else _MOST_STEPS // 4, case.params):
+    for drawn, outcome in _search(spec, dtypes, drafter, 1 if is_whole else _STEPS, case.params):
         if isinstance(outcome, Call):
             missing = {name: shape for name, shape in drawn.shapes.items() if name not in case.inputs}
             needed = {name: value for name, value in drawn.attrs.items() if name not in attrs}
@@ -88,10 +89,12 @@ def draw_cases(spec: Spec, dtypes: Mapping[str, DType], seed: int = 0) -> list[C
     wanted = {("mode", param.name, number) for param, number in modes(spec)}
     seen: set[Hashable] = set()
     cases: list[Case] = []
+    accepted = 0
     for step, (case, call) in enumerate(_search(spec, dtypes, drafter, _MOST_STEPS)):
-        if step >= _STEPS and cases and wanted <= seen:
+        if (step >= _STEPS or accepted >= _ENOUGH_ACCEPTED) and cases and wanted <= seen:
             break
         if isinstance(call, Call):
+            accepted += 1
             features = set(_features(spec, call, drafter.conditions)) - seen
             worthwhile = features & wanted or (features and len(cases) < _MOST_CASES)
             if worthwhile and largest_tensor(spec, call) <= MAX_ELEMENTS:
@@ -123,26 +126,28 @@ def _instance_cases(spec: Spec, dtypes: Mapping[str, DType]) -> Iterator[Case]:
 def _search(
     spec: Spec, dtypes: Mapping[str, DType], drafter: Drafter, steps: int, params: Mapping[str, int] | None = None
 ) -> Iterator[tuple[Case, Call | Rejected]]:
-    best: tuple[float, Draft] | None = None
-    stale = 0
-    for step in range(steps):
-        if best is None or stale >= (_STEPS_FROM_ONE_START if best[0] < math.inf else _STEPS_FROM_ONE_START // 5):
-            best, stale, draft = None, 0, drafter.fresh(plain=step == 0)
-        else:
-            draft = drafter.changed(best[1])
+    draft = drafter.fresh(plain=True)
+    closest: tuple[Draft, Rejected] | None = None
+    attempts = 0
+    for _ in range(steps):
         case = drafter.case(draft)
         if params is not None:
             case = case._replace(params=params)
-        outcome: Call | Rejected
         try:
-            outcome = bind(spec, dtypes, case.shapes, case.attrs, case.params)
+            call = bind(spec, dtypes, case.shapes, case.attrs, case.params)
         except Rejected as error:
-            outcome = error
-        score = outcome.passed if isinstance(outcome, Rejected) else math.inf
-        stale = 0 if best is not None and score > best[0] else stale + 1
-        if best is None or score >= best[0]:
-            best = score, draft
-        yield case, outcome
+            yield case, error
+            attempts += 1
+            if closest is None or error.passed >= closest[1].passed:
+                closest = draft, error
+            if attempts < _REPAIRS:
+                draft = drafter.repaired(closest[0], closest[1].failed)
+                continue
+            draft = drafter.fresh()
+        else:
+            yield case, call
+            draft = drafter.next_after(draft)
+        closest, attempts = None, 0
 
 
 def _features(spec: Spec, call: Call, conditions: list[Host]) -> Iterator[Hashable]:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ascendgen.base.dtypes import DType
 from ascendgen.formula import host
 from ascendgen.formula.graph import Host, walk
+from ascendgen.formula.host_values import Evaluator, Refusal
 from ascendgen.formula.scope import MAX_RANK, Run
 from ascendgen.spec.model import Attr, Case, Spec
 from ascendgen.spec.params import built_values
@@ -88,9 +89,24 @@ class Drafter:
             draft[key] = self._plain(key, draft) if plain else self._draw(key, draft)
         return draft
 
-    def changed(self, draft: Draft) -> Draft:
+    def next_after(self, accepted: Draft) -> Draft:
+        return self.fresh() if self._rng.random() < 0.15 else self._changed(accepted, self._keys)
+
+    def repaired(self, draft: Draft, failed: tuple[Host, Evaluator] | None) -> Draft:
+        """Changes what the failed condition reads, if possible to a value that makes part of it hold."""
+        if failed is None:
+            return self._changed(draft, self._keys)
+        condition, values = failed
+        mends = [mend for node in walk([condition]) for mend in _mends(node, values) if mend[0] in self._keys]
+        if mends and self._rng.random() < 0.7:
+            key, value = self._rng.choice(mends)
+            return draft | {key: value}
+        read = host.leaves(condition)
+        return self._changed(draft, [key for key in self._keys if key in read] or self._keys)
+
+    def _changed(self, draft: Draft, keys: Sequence[tuple[str, str]]) -> Draft:
         draft = dict(draft)
-        for key in self._rng.sample(self._keys, min(len(self._keys), self._rng.choice((1, 1, 2)))):
+        for key in self._rng.sample(keys, min(len(keys), self._rng.choice((1, 1, 2)))):
             old = draft[key]
             if isinstance(old, tuple) and old and key[0] != "attr" and self._rng.random() < 0.6:
                 place, extent = self._rng.randrange(len(old)), self._extent(key, draft)
@@ -224,6 +240,28 @@ class Drafter:
             a, b = float(rng.choice(numbers)), float(rng.choice(numbers))
             return rng.choice([a, a, a, *(each for each in ((a + b) / 2, a - 0.5, a + 0.5) if math.isfinite(each))])
         return rng.choice(_FLOATS)
+
+
+def _mends(node: Host, values: Evaluator) -> Iterator[tuple[tuple[str, str], Any]]:
+    """Values for a leaf, or for a member of one, that make an equality hold or a division come out even."""
+    if node.op not in ("equal", "remainder", "share", "broadcast_extent") or node.args[0].type not in ("int", "ints"):
+        return
+    try:
+        a, b = map(values, node.args[:2])
+        if node.op in ("remainder", "share"):
+            options = [(node.args[0], -(-a // b) * b)] if b > 0 and a % b else []
+        else:
+            options = [(node.args[0], b), (node.args[1], a)] if a != b else []
+        for target, value in options:
+            if target.op == "item":
+                members = list(values(target.args[0]))
+                members[values(target.args[1])] = value
+                target, value = target.args[0], tuple(members)
+            sizes = value if isinstance(value, tuple) else [value]
+            if not target.args and (target.op == "attr" or all(0 <= size <= _LARGEST_EXTENT for size in sizes)):
+                yield (target.op, target.value), value
+    except Refusal:
+        return  # it is in an arm that this call does not take
 
 
 def _roots(spec: Spec, dtypes: Mapping[str, DType]) -> Iterator[Host]:

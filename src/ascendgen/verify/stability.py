@@ -81,8 +81,8 @@ def _finding(spec: Spec, case: Case, call: Call, inputs: Tensors) -> Finding:
     assert loss is not None and call.graph is not None
     name, got, right = loss
     message = (
-        f"the formula is numerically unstable: `{name}` is {show(got)} at working precision, but {show(right)} exactly, "
-        f"for {case_text(spec, case, inputs)}"
+        f"the formula is numerically unstable: `{name}` is {show(got)} at working precision, "
+        f"but {show(right)} exactly, for {case_text(spec, case, inputs)}"
     )
     return Finding(call.graph.nodes.origins[call.graph.outputs[name]].position, message, _HINT, "warning")
 
