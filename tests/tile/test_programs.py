@@ -103,7 +103,9 @@ def test_a_destroyed_operand_is_copied_only_while_it_is_live(is_needed_later):
     builder.call("Fold({src});", TILE, {"src": builder.value(y, TILE)}, destroys=["src"])
     if is_needed_later:
         builder.store(y, "yLocal", TILE)
-    assert any(line.startswith("CopyTile") for line in print_program(builder.finish())) == is_needed_later
+    lines = print_program(builder.finish())
+    assert ("CopyTile(yCopy, yLocal, count);" in lines) == is_needed_later
+    assert lines[-1] == ("Fold(yCopy);" if is_needed_later else "Fold(y);")
 
 
 def test_an_accumulator_is_not_overwritten_before_it_is_read():

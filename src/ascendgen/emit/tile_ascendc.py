@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ascendgen.base.dtypes import FLOAT32, INT32, DType
+from ascendgen.base.dtypes import FLOAT32, INT32, UINT32, DType
 from ascendgen.emit import cpp
 from ascendgen.formula.graph import Host
 from ascendgen.lower.tile.naming import field_dtype
@@ -55,7 +55,7 @@ def math_context(programs: Iterable[Program]) -> dict[str, object]:
     routines: dict[str, Routine] = {}
     for program in programs:
         for step in program.all_steps():
-            helpers.update((step.op, *_HELPERS_NEEDED.get(step.op, ())))
+            helpers.update((f"Mask{step.op}" if _is_mask_logic(step) else step.op, *_HELPERS_NEEDED.get(step.op, ())))
             if isinstance(step.detail, Routine):
                 routines[step.detail.name] = step.detail
             if any(isinstance(each, Scalar) and not math.isfinite(each.constant or 0) for each in step.sources):
@@ -69,6 +69,10 @@ def _function(routine: Routine) -> Function:
     parameters = [f"const LocalTensor<{dtype.ctype}>& {name}" for name, dtype in tensors.items()]
     body = "\n".join(print_program(routine.program))
     return Function(routine.name, routine.doc, ", ".join([*parameters, "uint32_t count"]), body)
+
+
+def _is_mask_logic(step: Step) -> bool:
+    return step.op in ("And", "Or", "Not") and step.dst is not None and step.dst.buffer.dtype is MASK
 
 
 def _step(step: Step, program: Program) -> list[str]:
@@ -96,6 +100,8 @@ def _instruction(step: Step) -> tuple[str, list[str]]:
     takes_scalar = isinstance(step.sources[-1], Scalar)
     if isinstance(step.detail, Routine):
         return step.detail.name, []
+    if _is_mask_logic(step):
+        return f"Mask{step.op}", []
     if step.op == "Cast":
         return "Cast", [f"RoundMode::CAST_{step.mode}"]
     if step.op == "Compare":
@@ -111,7 +117,7 @@ def _count(step: Step) -> str:
     if step.op == "Compare":
         return f"WholeRepeats<{step.sources[0].dtype.ctype}>({count})"
     element, lane = step.dst.buffer.dtype.bits, step.dst.dtype.bits
-    if element == lane:
+    if element == lane or _is_mask_logic(step):
         return count
     count = count if count.isidentifier() else f"({count})"
     if element > lane:
@@ -143,7 +149,8 @@ def _storage(buffer: Buffer) -> str:
 def _operand(operand: Tile | Scalar, program: Program) -> str:
     if isinstance(operand, Tile):
         variable = operand.buffer.variable
-        return variable if operand.dtype == operand.buffer.dtype else f"As<{operand.dtype.ctype}>({variable})"
+        is_view = operand.buffer.dtype not in (operand.dtype, MASK)
+        return f"As<{operand.dtype.ctype}>({variable})" if is_view else variable
     if not isinstance(operand.value, Host):
         return literal(operand.value, operand.dtype)
     field = "-" * operand.negated + program.field_prefix + program.scalars[operand.value, operand.dtype].name
@@ -155,6 +162,8 @@ def literal(number: float, dtype: DType) -> str:
     """A scalar operand must have the tensor's very type."""
     if dtype.is_float:
         text = _float_literal(float(number).hex())
+    elif dtype == UINT32:
+        return f"{int(number)}U"
     elif number == -(2 ** (dtype.bits - 1)) and dtype.bits >= 32:
         text = f"{int(number) + 1} - 1"
     else:

@@ -37,6 +37,36 @@ def without_dead_steps(steps: list[Step]) -> list[Step]:
     return kept[::-1]
 
 
+def with_copies_to_destroy(steps: list[Step]) -> list[Step]:
+    """A step that destroys an operand gets a copy of it, unless it is a work value that nothing else needs."""
+    if not any(step.destroys for step in steps):
+        return steps
+    lives = Lives(steps)
+    readers = Counter(buffer for step in steps for buffer in step.reads())
+    stored = {buffer for step in steps if step.op == "Store" for buffer in step.reads()}
+    result = []
+    for index, step in enumerate(steps):
+        for tile in step.destroys:
+            buffer = tile.buffer
+            if buffer.role == "widened" and readers[buffer] == 1:
+                buffer.role, buffer.home = "work", ""
+                steps[lives.first[buffer]].op = "WidenInto"
+            if (
+                buffer.role != "work"
+                or buffer in stored
+                or lives.last[buffer] > index
+                or step.reads().count(buffer) > 1
+            ):
+                copy = Tile(Buffer(buffer.dtype, buffer.level, f"{buffer.name}Copy", buffer.ctype), tile.dtype)
+                result.append(Step("Copy", buffer.level, copy, (tile,)))
+                result[-1].statement = step.statement
+                position = step.sources.index(tile)
+                step.sources = (*step.sources[:position], copy, *step.sources[position + 1 :])
+                step.destroys = tuple(copy if each == tile else each for each in step.destroys)
+        result.append(step)
+    return result
+
+
 class Coalescer:
     """Lets values share storage, and drops the copies that this makes needless."""
 
@@ -58,7 +88,7 @@ class Coalescer:
         for index in reversed(range(len(self._steps))):
             step = self._steps[index]
             if step not in replacements and self._overwrite_a_source(step, index) and step.op == "Copy":
-                replacements[step] = []
+                replacements[step] = []  # an arm of a branch computes straight into its result
         return [each for step in self._steps for each in replacements.get(step, (step,))]
 
     def _store(self, step: Step) -> list[Step]:
@@ -108,7 +138,8 @@ class Coalescer:
             ):
                 source.heir = storage
                 source.role, source.home, source.queued = storage.role, storage.home, storage.queued
-                if not source.named:
+                maker = self._steps[self._lives.first[source]]
+                if not source.named and maker.statement == step.statement and maker.op not in ("Call", "Duplicate"):
                     source.name, source.named = result.name, result.named
                 return True
         return False

@@ -203,7 +203,8 @@ class Assembler:
         return tile
 
     def allocated(self, reserved: Collection[str], *, busy_on_entry: bool) -> Program:
-        steps = allocation.Coalescer(allocation.without_dead_steps(self.steps)).run()
+        steps = allocation.with_copies_to_destroy(allocation.without_dead_steps(self.steps))
+        steps = allocation.Coalescer(steps).run()
         slots, masks = allocation.assign_slots(steps)
         barriers.place_barriers(steps, busy_on_entry=busy_on_entry)
         naming.Variables(reserved).assign(steps)

@@ -26,7 +26,7 @@ from ascendgen.lower.tile import casts, floats, naming
 from ascendgen.lower.tile.assembler import Assembler, Number, Unsupported, named
 from ascendgen.lower.tile.legalise import as_tensor, cast, legalise
 from ascendgen.lower.tile.logic import Value, to_number
-from ascendgen.lower.tile.program import Call, Level, Mask, Program, Scalar, Tile
+from ascendgen.lower.tile.program import Call, Level, Mask, Program, Scalar, Step, Tile
 from ascendgen.targets import Chip, InstructionSet, instruction_set
 
 # Done once on narrow floats, these round just as they would through float32.
@@ -55,6 +55,7 @@ class TileBuilder:
         self._asm = Assembler(instructions or instruction_set(chips), Level("", ""), inline=instructions is not None)
         self._values: dict[tuple[Tensor, Level], Value] = {}
         self._leaves: set[tuple[Tensor, Level]] = set()
+        self._conversions: list[Step] = []  # made by the last `value`, and so part of the `call` that reads it
 
     def operand(self, node: Tensor, name: str, level: Level, ctype: str | None = None, *, queued: bool = True) -> None:
         """`node` is in the schedule's tensor `name`, which is only read. If not `queued`, vector work wrote it."""
@@ -67,11 +68,14 @@ class TileBuilder:
     def value(self, node: Tensor, level: Level, dtype: DType | None = None) -> Tile:
         """`node` as a tensor, cast to `dtype` if one is given. Without, a bound tensor comes back as it is."""
         self._enter(level)
-        value = self._compute(node)
+        asm, value = self._asm, self._compute(node)
         if dtype is None and isinstance(value, Tile) and value.dtype == node.dtype:
             return value
+        done = len(asm.steps)
         with self._refusing(node, "cast", dtype):
-            return as_tensor(self._asm, cast(self._asm, value, node.dtype, dtype or node.dtype), dtype or node.dtype)
+            tile = as_tensor(asm, cast(asm, value, node.dtype, dtype or node.dtype), dtype or node.dtype)
+        self._conversions = asm.steps[done:]
+        return tile
 
     def store(self, node: Tensor, name: str, level: Level, ctype: str | None = None, *, queued: bool = True) -> None:
         """`node` ends up in the schedule's tensor `name`. An operand of that name must not be needed afterwards."""
@@ -87,6 +91,7 @@ class TileBuilder:
             asm.append("Store", target, moved)
         else:
             asm.append("Store", target, self.value(source, level, FLOAT32), mode="narrow")
+        self._conversions = []
 
     def call(
         self,
@@ -112,12 +117,9 @@ class TileBuilder:
         sources, spares = dict(reads or {}), []
         if defines is not None:
             self._comment_on(defines)
-        for key in destroys:
-            original = sources[key].buffer
-            asm.level = original.level
-            copy = asm.tile(original.dtype, naming.camel(original.name, "copy"), original.ctype)
-            asm.append("Copy", copy, Tile(original, original.dtype))
-            sources[key] = copy.view(sources[key].dtype)
+        for conversion in self._conversions:
+            conversion.statement = asm.statement
+        self._conversions = []
         for dtype, scratch_level in (scratch or {}).values():
             asm.level = scratch_level
             spares.append(asm.tile(dtype, ""))
@@ -269,6 +271,8 @@ class TileBuilder:
         name = self._nodes.names.get(node)
         if name and isinstance(tile, Tile) and tile.buffer.role == "work" and not tile.buffer.named:
             named(name, tile)
+        elif name and node.op == "scalar":
+            self._nodes.names.setdefault(node.hosts[0], name)
 
     @contextmanager
     def _refusing(self, node: Tensor, function: str, target: DType | None = None) -> Iterator[None]:

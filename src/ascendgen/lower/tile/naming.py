@@ -118,6 +118,8 @@ def _describe(host: Host, nodes: Nodes, depth: int = 3) -> str:
         value = host.value[0] if host.op == "symbol" else host.value
         text = f"{value:g}".replace(".", "p") if isinstance(value, float) else str(value)
         return text.replace("-", "Neg") + ("Absent" if host.op == "absent" else "")
+    if host.op == "select":
+        return _describe(host.args[1], nodes, depth)
     parts = [_describe(arg, nodes, depth - 1) for arg in host.args] if depth else []
     if host.op in _INFIXES and len(parts) == 2:
         return camel(parts[0], _INFIXES[host.op], parts[1])
