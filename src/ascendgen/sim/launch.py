@@ -11,10 +11,10 @@ from enum import IntEnum
 from pathlib import Path
 from typing import IO, Any
 
-import ml_dtypes  # noqa: F401
 import numpy as np
 
 from ascendgen.base.errors import Finding, KernelError, Position, SetupError
+from ascendgen.formula.arrays import numpy_dtype
 from ascendgen.sim.chips import CHIPS
 from ascendgen.sim.model import Operand, Operands, Options, Outcome, Plan, Request
 from ascendgen.sim.results import PIPES, Buffer, Counts, Event, NotModelledError, Stats, TimeLimitError, Trace
@@ -75,7 +75,7 @@ class _Memory:
         data = np.empty(operand.bytes, np.uint8)
         self._file.seek(self._offsets[region])
         self._file.readinto(data)  # type: ignore[attr-defined]
-        return operand._replace(data=data.view(operand.dtype.name).reshape(operand.shape))
+        return operand._replace(data=data.view(numpy_dtype(operand.dtype)).reshape(operand.shape))
 
 
 def launch(
@@ -113,7 +113,7 @@ def launch(
 def skipped(plan: Plan) -> Outcome:
     """The outcome of a call whose outputs are all empty, for which CANN launches nothing."""
     outputs = {
-        name: tuple(operand._replace(data=np.empty(operand.shape, operand.dtype.name)) for operand in operands)
+        name: tuple(operand._replace(data=np.empty(operand.shape, numpy_dtype(operand.dtype))) for operand in operands)
         for name, operands in plan.outputs.items()
     }
     return Outcome(outputs, _stats(Counts(), [], 0, 1), Trace((), False, (), 0, 1))

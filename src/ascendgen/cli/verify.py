@@ -1,0 +1,106 @@
+"""`ascendgen verify`."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+from ascendgen.base.cann import SOCS
+from ascendgen.base.errors import FindingsError
+from ascendgen.cli.shared import CANNOT_RUN, FINDINGS, counted, json_option, print_json, specs_argument
+from ascendgen.emit.operator import plan, render_plan
+from ascendgen.project import Settings, SpecFile, find_specs, load_settings, write_atomically
+from ascendgen.sim.compiler import find_compiler
+from ascendgen.spec import load_spec
+from ascendgen.verify import report
+from ascendgen.verify.kernels import verify
+from ascendgen.verify.report import Failure, Report
+from ascendgen.verify.trials import Choices
+
+_T = TypeVar("_T")
+
+auto_sync_option = click.option(
+    "--auto-sync", is_flag=True, help="Assume that the compiler orders vector with vector, and scalar with every pipe."
+)
+
+
+def _read_shard(_ctx: click.Context, _option: click.Parameter, text: str) -> slice:
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter("write I/N with I from 1 to N, as in 2/4")
+    return slice(int(match[1]) - 1, None, int(match[2]))
+
+
+@click.command()
+@specs_argument
+@click.option("--soc", "socs", multiple=True, type=click.Choice(SOCS), help="Only this chip. May be repeated.")
+@click.option("--seed", default=0, type=click.IntRange(min=0), show_default=True, help="Seed of the drawn cases.")
+@click.option("--shard", default="1/1", metavar="I/N", callback=_read_shard, help="Only every Nth spec, from the Ith.")
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(0, 1e5, min_open=True),
+    metavar="SECONDS",
+    help="CPU time for each launch.  [default: 10, and more for large tensors]",
+)
+@auto_sync_option
+@click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Write JUnit XML to this file.")
+@json_option
+@click.pass_context
+def command(
+    ctx: click.Context,
+    paths: tuple[Path, ...],
+    socs: tuple[str, ...],
+    seed: int,
+    shard: slice,
+    time_limit: float | None,
+    auto_sync: bool,
+    junit: Path | None,
+    as_json: bool,
+) -> None:
+    """Compile the C++, run every variant on the CPU model, and compare with the formula."""
+    settings = load_settings()
+    spec_files = find_specs(paths, settings)
+    find_compiler()
+    choices = Choices(socs, seed, time_limit, auto_sync)
+    reports = []
+    for spec_file in spec_files[shard]:
+        reports.append(_verify(spec_file, settings, choices))
+        if not as_json:
+            click.echo(f"{reports[-1]}\n")
+    if junit:
+        write_atomically(junit, report.as_junit(reports))
+    statuses = [each.status for each in reports]
+    if as_json:
+        print_json(report.as_json(reports))
+    else:
+        tally = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
+        click.echo(f"{counted(len(reports), 'spec')} on the CPU model" + (f": {tally}" if tally else ""))
+    if "failed" in statuses:
+        ctx.exit(FINDINGS)
+    if "not modelled" in statuses or statuses.count("skipped") == len(spec_files):
+        ctx.exit(CANNOT_RUN)
+
+
+def _verify(spec_file: SpecFile, settings: Settings, choices: Choices) -> Report:
+    try:
+        spec = load_spec(spec_file.path)
+        planned = plan(spec)
+        files = render_plan(planned, settings.renderer)
+        return verify(spec, planned.table, files, os.path.join(settings.out, spec_file.folder), choices, _track)
+    except FindingsError as error:
+        return Report(str(spec_file.path), stopped=(Failure.of(error),))
+
+
+def _track(label: str, items: Sequence[_T]) -> Iterator[_T]:
+    if not sys.stderr.isatty():
+        yield from items
+        return
+    with click.progressbar(items, label=label, file=sys.stderr, show_pos=True, show_eta=False) as bar:
+        yield from bar
+    click.echo("\x1b[A\x1b[K", err=True, nl=False)  # the table takes the bar's place

@@ -1,0 +1,77 @@
+"""A profile as a Chrome trace, and as one HTML page that needs no other file."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+
+from ascendgen.sim.results import PIPES, Buffer, Event
+from ascendgen.verify.profile import PIPE_TITLES, Profile
+
+_EVENTS_PER_CORE = 3000  # a browser draws more than this slowly; the trace has them all
+_TICKS = 10
+
+
+class _Timeline(NamedTuple):
+    core: int
+    lanes: dict[str, list[Event]]
+
+
+def chrome_trace(profile: Profile) -> str:
+    """For chrome://tracing or Perfetto: a process for each core, and a thread for each pipe."""
+    return json.dumps({"traceEvents": list(_trace_events(profile)), "displayTimeUnit": "ns"})
+
+
+def page(profile: Profile) -> str:
+    by_core: dict[int, list[Event]] = {}
+    for event in profile.trace.events:
+        by_core.setdefault(event.core, []).append(event)
+    shown = {core: events[:_EVENTS_PER_CORE] for core, events in sorted(by_core.items())}
+    span = max((event.end_us for events in shown.values() for event in events), default=0) or 1
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"buffer_name": buffer_name, "file_name": lambda path: Path(path).name}
+    return environment.from_string(Path(__file__).with_name("profile.html.j2").read_text("utf-8")).render(
+        profile=profile,
+        pipes=PIPE_TITLES,
+        timelines=[_Timeline(core, _lanes(events)) for core, events in shown.items()],
+        is_cut=profile.trace.is_cut or any(len(events) > _EVENTS_PER_CORE for events in by_core.values()),
+        span=span,
+        ticks=[span * tick / _TICKS for tick in range(_TICKS)],
+    )
+
+
+def buffer_name(buffer: Buffer) -> str:
+    """The variable on the line that allocated it."""
+    named = re.search(r"\w\(\s*&?(?:this->)?([\w.\[\]]+)\s*,", buffer.position.text)
+    return named[1] if named else buffer.kind
+
+
+def _lanes(events: Iterable[Event]) -> dict[str, list[Event]]:
+    lanes: dict[str, list[Event]] = {pipe: [] for pipe in PIPE_TITLES}
+    for event in events:
+        lanes[event.pipe].append(event)
+    return lanes
+
+
+def _trace_events(profile: Profile) -> Iterator[dict[str, Any]]:
+    for core in sorted({event.core for event in profile.trace.events}):
+        yield {"ph": "M", "name": "process_name", "pid": core, "args": {"name": f"core {core} (modelled)"}}
+        for lane, pipe in enumerate(PIPES):
+            name = f"{pipe} ({PIPE_TITLES[pipe]})"
+            yield {"ph": "M", "name": "thread_name", "pid": core, "tid": lane, "args": {"name": name}}
+    for event in profile.trace.events:
+        yield {
+            "ph": "X",
+            "name": event.name,
+            "cat": event.pipe,
+            "pid": event.core,
+            "tid": PIPES.index(event.pipe),
+            "ts": event.start_us,
+            "dur": event.end_us - event.start_us,
+            "args": {"bytes": event.bytes, "line": f"{event.position.path}:{event.position.line}"},
+        }

@@ -1,0 +1,76 @@
+"""The smallest case that shows a fault, as a line for the spec's `cases`."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+
+from ascendgen.base.errors import FindingsError
+from ascendgen.sim.results import NotModelledError, TimeLimitError
+from ascendgen.spec.model import Case
+from ascendgen.verify.case_text import MAX_LITERAL_ELEMENTS, case_text
+from ascendgen.verify.evaluate import members_of
+from ascendgen.verify.families import find_family
+from ascendgen.verify.report import Failure, kind_of
+from ascendgen.verify.trials import Bench, Result, Trial
+
+_MAX_RUNS = 80
+_MAX_SECONDS = 15
+
+
+def smallest_failure(bench: Bench, trial: Trial, result: Result, error: FindingsError, shrink: bool) -> Failure:
+    """Elements that are to blame are written out if they are few. Else the same shapes and seed draw them again."""
+    case = trial.case
+    if shrink and not isinstance(error, TimeLimitError | NotModelledError) and not case.inputs:
+        case, result = _Shrinker(bench, trial, result, error).smallest()
+    spec, inputs = bench.spec, result.inputs or {}
+    sizes = [member.size for name, value in inputs.items() for member in members_of(spec.inputs[name], value)]
+    is_literal = sizes and all(sizes) and sum(sizes) <= MAX_LITERAL_ELEMENTS
+    case = case._replace(dtypes={name: (dtype,) for name, dtype in bench.combination.dtypes.items()})
+    return Failure.of(result.error or error, result.soc, case_text(spec, case, inputs if is_literal else None))
+
+
+class _Shrinker:
+    def __init__(self, bench: Bench, trial: Trial, result: Result, error: FindingsError) -> None:
+        self._bench = bench
+        self._trial = trial
+        self._result = result
+        self._kind = kind_of(error.findings)
+        self._runs = 0
+        self._deadline = time.monotonic() + _MAX_SECONDS
+
+    def smallest(self) -> tuple[Case, Result]:
+        """Each axis in turn tries a ladder of lengths, and then closes in by halves."""
+        family = find_family(self._trial.case, self._bench.measure)
+        lengths = list(family.lengths)
+        for axis in sorted(range(len(lengths)), key=lengths.__getitem__):
+            passing = 0
+            for length in _ladder(lengths[axis]):
+                if self._still_fails(family.case([*lengths[:axis], length, *lengths[axis + 1 :]])):
+                    lengths[axis] = length
+                    break
+                passing = length
+            while lengths[axis] - passing > 1:
+                length = (passing + lengths[axis]) // 2
+                if self._still_fails(family.case([*lengths[:axis], length, *lengths[axis + 1 :]])):
+                    lengths[axis] = length
+                else:
+                    passing = length
+        return self._trial.case, self._result
+
+    def _still_fails(self, case: Case) -> bool:
+        size = self._bench.measure(case)
+        if size is None or size > self._trial.size or self._runs >= _MAX_RUNS or time.monotonic() > self._deadline:
+            return False
+        self._runs += 1
+        trial = self._trial._replace(case=case._replace(expect={}), size=size, plans={self._result.soc: None})
+        for result in self._bench.run(trial):
+            if result.error and kind_of(result.error.findings) == self._kind:
+                self._trial, self._result = trial, result
+                return True
+        return False
+
+
+def _ladder(limit: int) -> Iterator[int]:
+    steps = (1, 2, 3, *(4**power + 1 for power in range(1, 32)))
+    return (length for length in steps if length < limit)

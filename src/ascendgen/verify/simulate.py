@@ -1,0 +1,65 @@
+"""One call on the CPU model, and the translation between a bound call and the model's terms."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ascendgen.base.errors import CallError, Error
+from ascendgen.sim import open_model
+from ascendgen.sim.model import Model, Operand, Operands, Options, Plan, Request
+from ascendgen.sim.results import Run
+from ascendgen.spec.model import Combination, Spec
+from ascendgen.variants import Table
+from ascendgen.verify.binding import Call
+from ascendgen.verify.evaluate import Tensors, bind_arrays, members_of
+
+
+def simulate(
+    table: Table, files: Mapping[str, str], inputs: Tensors, attrs: Mapping[str, Any], soc: str | None, auto_sync: bool
+) -> Run:
+    """With no `soc`, the call runs on the first chip that has its dtypes."""
+    spec = table.spec
+    check_soc(spec, soc)
+    call, arrays = bind_arrays(spec, inputs, attrs, soc)
+    combination = next(each for each in spec.combinations if each.dtypes == call.dtypes and soc in (None, *each.socs))
+    request = make_request(spec, call, combination, soc or combination.socs[0], arrays)
+    model = open_model(table, files)
+    plan = plan_one(model, request)
+    outcome = model.launch(request, plan, Options(auto_sync=auto_sync))
+    return Run(output_arrays(spec, outcome.outputs), plan.variant.key, outcome.stats)
+
+
+def check_soc(spec: Spec, soc: str | None) -> None:
+    if soc is not None and soc not in spec.socs:
+        raise CallError(f"{spec.op} is not built for {soc!r}; its `socs` are {', '.join(spec.socs)}")
+
+
+def plan_one(model: Model, request: Request) -> Plan:
+    (plan,) = model.plan([request])
+    if isinstance(plan, Error):
+        raise plan
+    return plan
+
+
+def make_request(spec: Spec, call: Call, combination: Combination, soc: str, arrays: Tensors | None = None) -> Request:
+    inputs = {}
+    for name, tensor in spec.inputs.items():
+        shapes = members_of(tensor, call.shapes[name])
+        data = members_of(tensor, arrays[name]) if arrays else [None] * len(shapes)
+        dtype = tensor.dtype_in(call.dtypes)
+        inputs[name] = tuple(Operand(dtype, tuple(shape), each) for shape, each in zip(shapes, data, strict=True))
+    outputs = {}
+    for name, tensor in spec.outputs.items():
+        unknown = [()] * (len(call.members) if tensor.presence == "list" else 1)
+        shapes = members_of(tensor, call.output_shapes.get(name)) or unknown
+        outputs[name] = tuple(Operand(tensor.dtype_in(call.dtypes), shape) for shape in shapes)
+    unshaped = frozenset(spec.outputs).difference(call.output_shapes)
+    return Request(soc, combination, inputs, outputs, call.attrs, call.params, unshaped)
+
+
+def output_arrays(spec: Spec, outputs: Operands) -> dict[str, Any]:
+    return {
+        name: [operand.data for operand in operands] if spec.outputs[name].presence == "list" else operands[0].data
+        for name, operands in outputs.items()
+    }

@@ -1,0 +1,146 @@
+"""Running one case on the CPU model and judging it."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ascendgen.base.errors import CallError, Error, Finding, FindingsError, KernelError
+from ascendgen.sim.model import Model, Options, Plan, Request
+from ascendgen.sim.results import TimeLimitError
+from ascendgen.spec.model import Case, Combination, Spec
+from ascendgen.verify.binding import Call, is_free
+from ascendgen.verify.cases import bind_case, largest_tensor
+from ascendgen.verify.data import Flavour, make_inputs
+from ascendgen.verify.evaluate import Tensors, members_of
+from ascendgen.verify.judge import judge
+from ascendgen.verify.simulate import make_request, output_arrays, plan_one
+from ascendgen.verify.sizes import BEYOND_32_BITS
+
+MAX_ELEMENTS_WITH_DATA = 2**26
+
+# A whole run past 2^32 elements takes many seconds. The last core goes first, so a wrapped offset shows early.
+_SECONDS_FOR_HUGE = 0.3
+
+
+class Choices(NamedTuple):
+    socs: Sequence[str] = ()  # all of a spec's, if empty
+    seed: int = 0
+    seconds: float | None = None
+    auto_sync: bool = False
+
+
+class Trial(NamedTuple):
+    """`plans` has, for each chip to run on, what the host decided, if it was asked already."""
+
+    case: Case
+    size: int
+    plans: dict[str, Plan | Error | None]
+    flavour: Flavour | None = "plain"  # None checks addresses only
+
+
+class Result(NamedTuple):
+    soc: str
+    key: int | None  # None if the call got no further than the host
+    error: FindingsError | None = None
+    inputs: Tensors | None = None  # kept where the elements are to blame
+
+
+class Bench:
+    """Runs the cases of one combination of dtypes."""
+
+    def __init__(self, spec: Spec, model: Model, combination: Combination, choices: Choices) -> None:
+        self.spec = spec
+        self.model = model
+        self.combination = combination
+        self.choices = choices
+        self.socs = [soc for soc in combination.socs if soc in (choices.socs or combination.socs)]
+        self._host_reads_data = any(tensor.value_depend for tensor in spec.inputs.values())
+
+    def bind(self, case: Case, soc: str | None = None) -> Call:
+        return bind_case(self.spec, case, self.combination.dtypes, soc or self.socs[0])
+
+    def measure(self, case: Case) -> int | None:
+        """The elements of its largest tensor, or None if the spec refuses it."""
+        try:
+            return largest_tensor(self.spec, self.bind(case))
+        except CallError:
+            return None
+
+    def request(self, case: Case, call: Call, soc: str) -> Request:
+        """For the host alone, which sees no elements but those of `value_depend` tensors."""
+        needs_data = self._host_reads_data and largest_tensor(self.spec, call) <= MAX_ELEMENTS_WITH_DATA
+        return make_request(
+            self.spec, call, self.combination, soc, self._inputs(case, call, "plain") if needs_data else None
+        )
+
+    def run(self, trial: Trial) -> Iterator[Result]:
+        """Nothing comes for a chip on which the spec refuses the case."""
+        inputs: Tensors | None = None
+        right: object = None  # chips mostly agree to the bit, and then one judgement serves both
+        for soc, known in trial.plans.items():
+            try:
+                call = self.bind(trial.case, soc)
+            except CallError:
+                continue
+            key = None
+            try:
+                if trial.flavour:
+                    inputs = inputs or self._inputs(trial.case, call, trial.flavour)
+                    request = make_request(self.spec, call, self.combination, soc, inputs)
+                else:
+                    request = self.request(trial.case, call, soc)
+                plan = known if isinstance(known, Plan) and not self._host_reads_data else plan_one(self.model, request)
+                key = plan.variant.key
+                outputs = self._launch(trial, request, plan)
+                if (
+                    inputs
+                    and (bits := (plan.variant.params if self._has_free_params else 0, _bits(self.spec, outputs)))
+                    != right
+                ):
+                    if problem := self._judge(trial.case, soc, plan, inputs, outputs):
+                        finding = Finding(self.spec.position("compute"), f"[wrong-result] {problem}")
+                        yield Result(soc, key, KernelError([finding]), inputs)
+                        continue
+                    right = bits
+                yield Result(soc, key)
+            except CallError as error:
+                if trial.size < BEYOND_32_BITS // 2:  # a host may well draw its line at 32 bits
+                    hint = "if the host is right, state its condition under `require` or `ranges`"
+                    finding = Finding(
+                        self.spec.position("require"), f"[refused] the spec accepts this call, but {error}", hint
+                    )
+                    yield Result(soc, key, KernelError([finding]))
+            except FindingsError as error:
+                yield Result(soc, key, error)
+
+    @property
+    def _has_free_params(self) -> bool:
+        return any(map(is_free, self.spec.params.values()))
+
+    def _inputs(self, case: Case, call: Call, flavour: Flavour) -> Tensors:
+        """They depend on the shapes, not on what ran before, so a case that is pasted into the spec gets the same."""
+        seed = self.choices.seed << 32 | zlib.crc32(repr(call.shapes).encode())
+        return make_inputs(self.spec, case, call, seed, flavour)
+
+    def _launch(self, trial: Trial, request: Request, plan: Plan) -> dict[str, Any]:
+        is_cut_short = trial.size > MAX_ELEMENTS_WITH_DATA
+        seconds = self.choices.seconds or (_SECONDS_FOR_HUGE if is_cut_short else None)
+        options = Options(addresses_only=not trial.flavour, auto_sync=self.choices.auto_sync, seconds=seconds)
+        try:
+            return output_arrays(self.spec, self.model.launch(request, plan, options).outputs)
+        except TimeLimitError:
+            if is_cut_short:
+                return {}
+            raise
+
+    def _judge(self, case: Case, soc: str, plan: Plan, inputs: Tensors, outputs: Tensors) -> str | None:
+        """A parameter that only the host decides has the value that it chose."""
+        chosen = {name: plan.variant.params[name] for name, param in self.spec.params.items() if is_free(param)}
+        expect = case.expect if case.params.items() <= chosen.items() else {}
+        return judge(self.spec, self.bind(case._replace(params=chosen), soc), inputs, outputs, expect)
+
+
+def _bits(spec: Spec, outputs: Tensors) -> list[bytes]:
+    return [member.tobytes() for name, tensor in spec.outputs.items() for member in members_of(tensor, outputs[name])]
