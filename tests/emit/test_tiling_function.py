@@ -1,9 +1,18 @@
 """Runs generated host tiling functions on the CPU model, around a kernel that only reports what it was given."""
 
+import struct
+
 import numpy as np
 import pytest
 
 import ascendgen
+from ascendgen.base.dtypes import FLOAT32, INT8, INT64
+from ascendgen.emit.operator import render
+from ascendgen.emit.renderer import Renderer
+from ascendgen.sim import open_model
+from ascendgen.sim.model import Operand, Request
+from ascendgen.spec import define_spec
+from ascendgen.variants import prove
 
 REPORT = """\
 AscendC::GlobalTensor<int64_t> report;
@@ -40,6 +49,7 @@ SPEC = {
             "scale": "float = scale",
         },
         "blocks": "min(rows, 3)",
+        "workspace": "2**33 if bytes > 2**32 else 0",
     },
     "entry": {"kernel_type": "AIV_ONLY"},
     "dispatch": [{"code": REPORT}],
@@ -61,27 +71,53 @@ def probe():
         ((0,), np.float32, False, 0, [0, 0, 0, 2]),
     ],
 )
-def test_keys_fields_and_blocks(probe, shape, dtype, weighted, key, report):
+def test_keys_and_fields_reach_the_kernel(probe, shape, dtype, weighted, key, report):
     inputs = {"x": np.zeros(shape, dtype)} | ({"w": np.zeros(shape[0], dtype)} if weighted else {})
     run = probe.simulate(inputs, soc="ascend910b")
     assert (run.key, run.outputs["y"].tolist()) == (key, report)
-    assert run.stats.cores == min(max(shape[0], 1), 3)
+
+
+@pytest.fixture(scope="module")
+def host():
+    """The compiled host alone: `simulate` would refuse most bad calls before it saw them."""
+    table = prove(define_spec(**SPEC))
+    model = open_model(table, render(table.spec, Renderer()))
+
+    def call(x, w=None, dtype=FLOAT32, w_dtype=FLOAT32, soc="ascend910b", **attrs):
+        inputs = {"x": (Operand(dtype, x),), "w": (Operand(w_dtype, w),) if w else ()}
+        outputs = {"y": (Operand(INT64, (4,)),)}
+        attrs = {"scale": 1.0, "mode": "on"} | attrs
+        [plan] = model.plan([Request(soc, table.spec.combinations[0], inputs, outputs, attrs, {})])
+        return plan
+
+    return call
 
 
 @pytest.mark.parametrize(
-    ("shapes", "attrs", "message"),
+    ("call", "message"),
     [
-        ({"x": (2,)}, {"scale": 0}, "scale > 0"),
-        ({"x": (2,)}, {"mode": "off"}, "mode != 'off'"),
-        ({"x": (2, 2)}, {}, "SHAPE"),
-        ({"x": (2, 3), "w": (2,)}, {}, "built"),
-        ({"x": (256,)}, {}, "rows does not fit uint8_t"),
-        ({"x": (2, 1, 1, 1)}, {}, "shape has more than 3 members"),
+        ({"x": (2,), "scale": 0.0}, "requires scale > 0"),
+        ({"x": (2,), "mode": "off"}, "requires mode != 'off'"),
+        ({"x": (2,), "dtype": INT64}, "the dtypes must be T: float32, float16, int8"),
+        ({"x": (2,), "dtype": INT8}, "on ascend910b, the dtypes must be T: float32, float16"),
+        ({"x": (2,), "w": (2,), "w_dtype": INT8}, "w must have the dtype of x"),
+        ({"x": (2,), "w": (3,)}, "w has shape [3]"),
+        ({"x": (2, 2)}, "no value of SHAPE suits this call"),
+        ({"x": (2, 3), "w": (2,)}, "no kernel is built for the variant"),
+        ({"x": (256,)}, "rows does not fit uint8_t"),
+        ({"x": (2, 1, 1, 1)}, "shape has more than 3 members"),
     ],
 )
-def test_a_refusal_says_why(probe, shapes, attrs, message):
-    with pytest.raises(ascendgen.CallError, match=message):
-        probe.simulate({name: np.zeros(shape, np.float32) for name, shape in shapes.items()}, attrs, soc="ascend910b")
+def test_the_host_refuses_and_says_why(host, call, message):
+    refusal = host(**call)
+    assert isinstance(refusal, ascendgen.CallError)
+    assert message in str(refusal)
+
+
+def test_sizes_are_64_bits_wide(host):
+    plan = host((2, 2**31 - 1, 3))
+    assert struct.unpack_from("q", plan.tiling, 8) == (24 * (2**31 - 1) + 2,)
+    assert (plan.blocks, plan.workspace) == (2, 16 * 2**20 + 2**33)
 
 
 def test_a_parameter_that_the_host_cannot_choose_is_refused_until_the_caller_gives_it():

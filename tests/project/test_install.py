@@ -30,12 +30,15 @@ def test_an_installed_copy_generates_the_same_files(project, origin):
         [source] = Path("dist").glob("*.whl")
     pip("install", source, "--no-compile", "--target", "installed/lib")
     assert project.files("installed/lib/ascendgen").keys() >= project.files("src/ascendgen").keys()
+    assert project.files("installed/lib/ascendgen/templates") == project.files("templates")
     for name in ("src", "templates"):
         shutil.rmtree(name)
 
+    shutil.copy(ROOT / "specs/cdist_grad.yaml", "specs")
+    shutil.copytree(ROOT / "specs/upstream", "specs/upstream")
     library = str(Path("installed/lib").resolve())
     script = f"import ascendgen.cli as cli; assert cli.__file__.startswith({library!r}); cli.main()"
-    command = [sys.executable, "-c", script, "gen", ROOT / "specs", "--out", "theirs"]
+    command = [sys.executable, "-c", script, "gen", "--out", "theirs"]
     subprocess.run(command, env=os.environ | {"PYTHONPATH": library, "ASCENDGEN_CACHE": "cache"}, check=True)
-    assert project.run("gen", str(ROOT / "specs"), "--out", "ours").exit_code == 0
+    assert project.run("gen", "--out", "ours").exit_code == 0
     assert project.files("theirs") == project.files("ours")

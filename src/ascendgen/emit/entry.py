@@ -196,7 +196,7 @@ class _Entry:
 
     def _in_groups(self, routes: Sequence[Route]) -> str:
         groups = {id(route.variant.group): route.variant.group for route in routes}.values()
-        tests = list(dict.fromkeys(self._parameters.in_group(group, self._among) for group in groups))
+        tests = self._parameters.in_groups(groups, self._among)
         return tests[0] if len(tests) == 1 else " || ".join(f"({test})" if "&&" in test else test for test in tests)
 
     def _among(self, param: Param, numbers: Sequence[int]) -> list[str]:

@@ -10,6 +10,8 @@ from ascendgen.spec.model import Group, Param, Spec
 from ascendgen.variants.conditions import Term
 from ascendgen.variants.keys import template_type
 
+_Product = tuple[frozenset[int], ...]  # the numbers of each parameter
+
 _SHORTEST_RANGE = 3
 _PRECEDENCE = {"||": 1, "&&": 2, "==": 3, "!=": 3, "<": 3, "<=": 3, ">": 3, ">=": 3, "+": 5, "-": 5, "*": 6, "/": 6}
 _PRECEDENCE |= {"%": 6}
@@ -35,6 +37,23 @@ def runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
         else:
             found.append((number, number))
     return found
+
+
+def _merged(products: list[_Product]) -> list[_Product]:
+    """Joins the products that differ in one parameter only."""
+    for place in reversed(range(len(products[0]))):
+        joined: dict[tuple[_Product, _Product], set[int]] = {}
+        for product in products:
+            joined.setdefault((product[:place], product[place + 1 :]), set()).update(product[place])
+        products = [(*before, frozenset(numbers), *after) for (before, after), numbers in joined.items()]
+    return products
+
+
+def _all_of(alternatives: Sequence[Sequence[str]]) -> str:
+    needed = [each for each in alternatives if each]
+    if len(needed) == 1:
+        return " || ".join(needed[0])
+    return " && ".join(each[0] if len(each) == 1 else f"({' || '.join(each)})" for each in needed) or "true"
 
 
 class Parameters:
@@ -76,24 +95,23 @@ class Parameters:
         return f"{cpp.unsigned(number)} /* {name} */" if name else cpp.unsigned(number)
 
     def among(self, param: Param, variable: str, numbers: Sequence[int]) -> list[str]:
-        """Alternatives, one of which holds if `variable` is among `numbers`."""
+        """Alternatives, one of which holds if `variable` is among `numbers`, which rise."""
         if param.kind == "bool":
             return [variable if number else f"!{variable}" for number in numbers]
         tests = []
-        for low, high in runs(sorted(numbers)):
+        for low, high in runs(numbers):
             if high - low + 1 < _SHORTEST_RANGE or self._names[param.name][low]:
                 tests += [f"{variable} == {self.value(param, number)}" for number in range(low, high + 1)]
             else:
                 tests.append(f"({variable} >= {low} && {variable} <= {high})" if low else f"{variable} <= {high}")
         return tests
 
-    def in_group(self, group: Group, among: Callable[[Param, Sequence[int]], list[str]]) -> str:
-        """A test that holds for the keys of `group`. `among` gives nothing for a parameter that needs no test."""
-        tests = [among(param, group.numbers(param)) for param in self._spec.params.values()]
-        tests = [alternatives for alternatives in tests if alternatives]
-        if len(tests) == 1:
-            return " || ".join(tests[0])
-        return " && ".join(each[0] if len(each) == 1 else f"({' || '.join(each)})" for each in tests) or "true"
+    def in_groups(self, groups: Iterable[Group], among: Callable[[Param, Sequence[int]], list[str]]) -> list[str]:
+        """Tests, one of which holds for each key of `groups`. `among` gives nothing where no test is needed."""
+        params = list(self._spec.params.values())
+        products = _merged([tuple(frozenset(group.numbers(param)) for param in params) for group in groups])
+        tests = (_all_of(list(map(among, params, map(sorted, product)))) for product in products)
+        return list(dict.fromkeys(tests))
 
     def condition(self, term: Term) -> str:
         """A rule's `when`, for `if constexpr`."""

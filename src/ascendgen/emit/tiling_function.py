@@ -256,12 +256,13 @@ class TilingFunction:
 
     def _check_built(self) -> None:
         """The vendor's encoder gives a plausible key for a variant that is not built."""
-        tests = list(dict.fromkeys(self._parameters.in_group(group, self._among) for group in self._spec.select))
+        tests = self._parameters.in_groups(self._spec.select, self._among)
         if "true" in tests:
             return
         built = self.code.name("isBuilt")
-        for place, test in enumerate(tests):
-            self.code.line(f"{built} = {built} || ({test});" if place else f"bool {built} = {test};")
+        self.code.line(f"{'const ' if len(tests) == 1 else ''}bool {built} = {tests[0]};")
+        for test in tests[1:]:
+            self.code.line(f"{built} = {built} || ({test});")
         self.code.line(f'host.Expect({built}, "no kernel is built for the variant that this call needs");')
 
 
