@@ -193,7 +193,7 @@ def real_floor_divide(asm: Assembler, a: Tile, b: Tile) -> Tile:
     whole = named("whole", asm.div(asm.sub(a, rest), b))
     floored = named("floored", asm.cast(asm.select(overshot, asm.sub(whole, 1), whole), FLOAT32))
     quotient = named("quotient", asm.div(a, b))
-    return asm.select(asm.compare("EQ", b, 0), quotient, _with_sign_of(asm, floored, quotient))
+    return asm.select(asm.compare("EQ", b, 0), quotient, _with_sign_of(asm, _absolute(asm, floored), quotient))
 
 
 def _routine(sequence: Callable[..., Tile], asm: Assembler, *operands: Number) -> Tile:

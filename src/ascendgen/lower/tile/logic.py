@@ -38,6 +38,8 @@ def _in_carrier(asm: Assembler, op: str, a: Number, b: Number, dtype: DType) -> 
     low, high = union([range_of(asm, each, dtype) for each in (a, b)])
     present = [each.dtype for each in (a, b) if isinstance(each, Tile)]
     for carrier in (*present, casts.stored_dtype(dtype), *_EXACT_CARRIERS):
+        if carrier.bits == 8 and op in ("Compare", "Equal"):
+            continue  # a whole repeat would be 256 elements, and a tile may end at 128
         if asm.has(op, carrier) and casts.holds(carrier, low, high):
             return casts.convert(asm, a, carrier, dtype), casts.convert(asm, b, carrier, dtype)
     return None
