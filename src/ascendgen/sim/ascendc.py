@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -55,8 +54,7 @@ class AscendCModel:
     def launch(self, request: Request, plan: Plan, options: Options) -> Outcome:
         chip = CHIPS[request.soc]
         definition = self._hosts[chip].definition
-        sizes = [math.prod(operand.shape) for operands in plan.outputs.values() for operand in operands]
-        if not any(sizes) and not definition.launches_empty:
+        if self._is_skipped(request, plan):
             return skipped(plan)
         program = build(self._binaries_by_key(chip, request.combination)[plan.variant.key])
         kernel_type = self._kernel.kernel_type(plan.variant)
@@ -67,9 +65,15 @@ class AscendCModel:
         wrapper = self._wrapper(chip, request.combination, plan.variant)
         return read_fields(self._kernel, wrapper, plan.tiling_struct or self._struct(chip, plan.variant), plan.tiling)
 
+    def _is_skipped(self, request: Request, plan: Plan) -> bool:
+        is_empty = all(0 in operand.shape for operands in plan.outputs.values() for operand in operands)
+        return is_empty and not self._hosts[CHIPS[request.soc]].definition.launches_empty
+
     def _checked(self, request: Request, plan: Plan | Error) -> Plan | Error:
         """On a chip, the kernel for another dtype would misread the data, or the launch would fail."""
-        if isinstance(plan, Error) or any(v.key == plan.variant.key for v in self.variants(request.combination)):
+        if isinstance(plan, Error) or self._is_skipped(request, plan):
+            return plan
+        if any(variant.key == plan.variant.key for variant in self.variants(request.combination)):
             return plan
         dtypes = ", ".join(f"{name}={dtype}" for name, dtype in request.combination.dtypes.items())
         meaning = describe(self._spec, plan.variant.params)

@@ -55,7 +55,7 @@ class Definition:
         return {name for name, tensor in zip(self._spec.outputs, outputs, strict=True) if tensor.zeroed}
 
     def tiling_class(self, key: int) -> str | None:
-        classes: Mapping[str, str] = {owner: name for owner, name in self._answer.all("class")}
+        classes: Mapping[str, str] = {record[0]: record[1] for record in self._answer.all("class")}
         return classes.get(f"{self._spec.op}_{key}") or classes.get(self._spec.op)
 
     def tiling_structs(self) -> str:

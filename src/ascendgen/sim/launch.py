@@ -160,12 +160,12 @@ def _read(tree: Tree, answer: Answer) -> tuple[Stats, Trace]:
 
     if found := answer.last("finding"):
         is_not_modelled, rule, path, line, core, buffer, message = found
-        details = [f"core {core}"] * (core >= 0) + [f"buffer {buffer}"] * bool(buffer)
+        details = [*([f"core {core}"] if core >= 0 else []), *([f"buffer {buffer}"] if buffer else [])]
         message += f" ({', '.join(details)})" if details else ""
         if is_not_modelled:
             raise NotModelledError([Finding(locate(path, line), message)])
-        kind = TimeLimitError if rule == "timeout" else KernelError
-        raise kind([Finding(locate(path, line), f"[{rule}] {message}")])
+        findings = [Finding(locate(path, line), f"[{rule}] {message}")]
+        raise TimeLimitError(findings, core) if rule == "timeout" else KernelError(findings)
     passed, total = answer.last("passed"), answer.last("total")
     if not passed or not total:
         raise KernelError([Finding(entry_position, _sudden_end(answer.status), " ".join(answer.printed()[-2:]))])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
@@ -14,13 +14,17 @@ PIPES = ("S", "V", "MTE2", "MTE3")
 class NotModelledError(KernelError):
     """The C++ uses something that the model lacks. It may well be right."""
 
-    def __init__(self, findings: tuple[Finding, ...] | list[Finding]) -> None:
+    def __init__(self, findings: Iterable[Finding]) -> None:
         hint = "the CPU model lacks this, so it cannot judge the kernel; the code may well be right"
         super().__init__(f._replace(message=f"not modelled: {f.message}", hint=f.hint or hint) for f in findings)
 
 
 class TimeLimitError(KernelError):
     """The kernel was still running when its time was up."""
+
+    def __init__(self, findings: Iterable[Finding], core: int = -1) -> None:
+        super().__init__(findings)
+        self.core = core
 
 
 class Counts(NamedTuple):

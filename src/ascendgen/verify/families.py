@@ -35,10 +35,16 @@ class Family(NamedTuple):
     seed: Case
     axes: tuple[Mapping[Slot, int], ...]
     lengths: tuple[int, ...]  # of the seed
+    steps: tuple[int, ...]  # the spec accepts multiples of these
 
     def case(self, lengths: Sequence[int]) -> Case:
-        axes = zip(self.axes, lengths, strict=True)
+        """Each length is rounded up to its step."""
+        rounded = [length + -length % step for length, step in zip(lengths, self.steps, strict=True)]
+        axes = zip(self.axes, rounded, strict=True)
         return _with(self.seed, {slot: factor * length for axis, length in axes for slot, factor in axis.items()})
+
+    def resized(self, lengths: Sequence[int], axis: int, length: int) -> Case:
+        return self.case([*lengths[:axis], length, *lengths[axis + 1 :]])
 
 
 def find_family(seed: Case, measure: Measure) -> Family:
@@ -61,7 +67,16 @@ def find_family(seed: Case, measure: Measure) -> Family:
 
     lengths = [math.gcd(*(values[slot] for slot in slots)) for slots in found]
     axes = [{slot: values[slot] // n if n else 1 for slot in slots} for slots, n in zip(found, lengths, strict=True)]
-    return Family(seed, tuple(axes), tuple(lengths))
+    family = Family(seed, tuple(axes), tuple(lengths), (1,) * len(axes))
+    return family._replace(steps=tuple(_step(family, axis, measure) for axis in range(len(axes))))
+
+
+def _step(family: Family, axis: int, measure: Measure) -> int:
+    """The smallest divisor of the seed's length by which the axis can grow."""
+    length = family.lengths[axis]
+    divisors = (divisor for divisor in range(1, length) if length % divisor == 0)
+    growing = (step for step in divisors if measure(family.resized(family.lengths, axis, length + step)) is not None)
+    return next(growing, max(length, 1))
 
 
 def _smallest_sets(slots: Sequence[Slot], is_axis: Callable[[Sequence[Slot]], bool]) -> list[Sequence[Slot]]:

@@ -42,16 +42,17 @@ def verify(spec: Spec, table: Table, files: Mapping[str, str], folder: str, choi
     runner = _Runner()
     try:
         binaries = model.binaries((soc, bench.combination) for bench in benches for soc in bench.socs)
-        for step in track(f"{spec.op}: building", start_building(binaries)):
+        builds = start_building(binaries)
+        searches = [runner.start(bench, bench in _first_of_each_chip(benches)) for bench in benches]
+        for step in track(f"{spec.op}: building", builds):
             wait([step])
         for binary in binaries:
             build(binary)
-        steps = [step for bench in benches for step in runner.start(bench, bench in _first_of_each_chip(benches))]
-        for step in track(f"{spec.op}: running", steps):
-            step.result()
+        for search in track(f"{spec.op}: running", searches):
+            wait(search.result())
     finally:
-        stop_building()
         runner.stop()
+        stop_building()
     shrunk: set[Hashable] = set()
     rows = tuple(row for bench in benches for row in _rows(table.spec, bench, runner.results(bench), shrunk))
     return report._replace(rows=rows, warnings=tuple(_warnings(spec, rows)))
@@ -82,26 +83,33 @@ class _Runner:
     """Runs trials on all cores. It gives up on a key that keeps failing, and on everything after a hang."""
 
     def __init__(self) -> None:
+        self._searcher = ThreadPoolExecutor(1)
         self._pool = ThreadPoolExecutor(JOBS)
         self._steps: dict[Bench, list[tuple[Trial, Future[list[Result]]]]] = {}
         self._failures: Counter[Hashable] = Counter()
-        self._hung = threading.Event()
+        self._stopped = threading.Event()
 
-    def start(self, bench: Bench, with_huge: bool) -> list[Future[list[Result]]]:
-        trials = [] if self._hung.is_set() else choose_trials(bench, with_huge)
-        self._steps[bench] = [(trial, self._pool.submit(self._run, bench, trial)) for trial in trials]
-        return [step for _, step in self._steps[bench]]
+    def start(self, bench: Bench, with_huge: bool) -> Future[list[Future[list[Result]]]]:
+        """The search needs little more than the host program, so it goes on while the kernels are compiled."""
+        return self._searcher.submit(self._search, bench, with_huge)
 
     def stop(self) -> None:
+        self._stopped.set()
+        self._searcher.shutdown(cancel_futures=True)
         self._pool.shutdown(cancel_futures=True)
 
     def results(self, bench: Bench) -> _Done:
         return [(trial, result) for trial, step in self._steps[bench] for result in step.result()]
 
+    def _search(self, bench: Bench, with_huge: bool) -> list[Future[list[Result]]]:
+        trials = [] if self._stopped.is_set() else choose_trials(bench, with_huge)
+        self._steps[bench] = [(trial, self._pool.submit(self._run, bench, trial)) for trial in trials]
+        return [step for _, step in self._steps[bench]]
+
     def _run(self, bench: Bench, trial: Trial) -> list[Result]:
         def is_worth_running(soc: str, plan: Plan | Error | None) -> bool:
             key = plan.variant.key if isinstance(plan, Plan) else None
-            return not self._hung.is_set() and self._failures[bench, soc, key] < _MAX_FAILURES_PER_KEY
+            return not self._stopped.is_set() and self._failures[bench, soc, key] < _MAX_FAILURES_PER_KEY
 
         plans = {soc: plan for soc, plan in trial.plans.items() if is_worth_running(soc, plan)}
         results = []
@@ -109,7 +117,7 @@ class _Runner:
             results.append(result)
             self._failures[bench, result.soc, result.key] += result.error is not None
             if isinstance(result.error, TimeLimitError):
-                self._hung.set()
+                self._stopped.set()
                 break
         return results
 

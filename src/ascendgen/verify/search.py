@@ -30,6 +30,9 @@ _ROUNDS = 8  # of further candidates, while a key has not been reached
 _CANDIDATES_PER_ROUND = 150
 _FOR_EACH_KEY = {SMALL: 8, MEDIUM: 3, LARGE: 4}  # by tier, on each chip
 _LINES = 3  # families along which boundaries are sought
+_LADDER = tuple(8**power for power in range(8))
+_MANY_ROWS = 67  # more than any chip has cores
+_BOUNDARY_LIMIT = 8 * LARGE
 _SMALL_FLAVOURS: tuple[Flavour, ...] = ("plain", "special", "plain", "special", "ties")
 _MEDIUM_FLAVOURS: tuple[Flavour, ...] = ("plain", "plain", "special", "offset")
 
@@ -44,9 +47,20 @@ class _Candidate(NamedTuple):
     def tier(self) -> int:
         return next((limit for limit in (SMALL, MEDIUM) if self.size <= limit), LARGE)
 
-    def keys(self) -> list[tuple[str, int | None]]:
-        """With its chip. None stands for a call that the host refuses or gets wrong."""
+    def reached(self) -> list[tuple[str, int | None]]:
+        """Each chip with its key. None stands for a call that the host refuses or gets wrong."""
         return [(soc, plan.variant.key if isinstance(plan, Plan) else None) for soc, plan in self.plans.items()]
+
+
+class _Ray:
+    """The cases of a family that have so many rows, by the length of a row."""
+
+    def __init__(self, family: Family, rows: Pattern) -> None:
+        self._family = family
+        self._rows = rows
+
+    def case(self, length: int) -> Case:
+        return self._family.case(sizes.innermost(self._family, (*self._rows, length)))
 
 
 def choose_trials(bench: Bench, with_huge: bool) -> list[Trial]:
@@ -126,7 +140,7 @@ class _Search:
         }
         for _ in range(_ROUNDS):
             pool += self._candidates(self._drawn(next(turns), patterns) for _ in range(_CANDIDATES_PER_ROUND))
-            if built <= {key for candidate in (*known, *pool) for key in candidate.keys()}:
+            if built <= {key for candidate in (*known, *pool) for key in candidate.reached()}:
                 break
         return pool
 
@@ -148,7 +162,7 @@ class _Search:
     def _share_out(self, pool: Sequence[_Candidate]) -> Iterator[_Candidate]:
         shares: Counter[Hashable] = Counter()
         for candidate in pool:
-            places = [(key, candidate.tier) for key in candidate.keys()]
+            places = [(key, candidate.tier) for key in candidate.reached()]
             if candidate.pattern or any(shares[place] < _FOR_EACH_KEY[candidate.tier] for place in places):
                 shares.update(places if not candidate.pattern or candidate.tier == LARGE else ())
                 yield candidate
@@ -156,44 +170,39 @@ class _Search:
     def _lines(self, families: Sequence[Family]) -> list[Family]:
         """A few families that start in different keys, where there are such."""
         samples = [self._ask_host([(each.case(sizes.innermost(each, (4096,))), ())], LARGE) for each in families[:12]]
-        by_keys = {tuple(sample[0].keys()): family for family, sample in zip(families, samples, strict=False) if sample}
+        by_keys = {
+            tuple(sample[0].reached()): family for family, sample in zip(families, samples, strict=False) if sample
+        }
         return list(by_keys.values())[:_LINES]
 
     def _key_boundaries(self, lines: Sequence[Family]) -> list[_Candidate]:
-        """The last length before, and the first after, each change of key or from one block to several."""
-
-        def look(points: Sequence[tuple[int, Pattern]]) -> dict[tuple[int, Pattern], Hashable]:
-            cases = [
-                (lines[line].case(sizes.innermost(lines[line], pattern)), (line, *pattern)) for line, pattern in points
-            ]
-            return {(each.pattern[0], each.pattern[1:]): _regime(each) for each in self._ask_host(cases, 8 * LARGE)}
-
-        rays = [(line, rows) for line, family in enumerate(lines) for rows in ((), (67,))[: len(family.axes)]]
-        ladder = [8**power for power in range(8)]
-        regimes = look([(line, (*rows, length)) for line, rows in rays for length in ladder])
-        gaps = [(line, rows, low, high) for line, rows in rays for low, high in itertools.pairwise(ladder)]
-        edges: list[tuple[int, Pattern]] = []
+        """The lengths on either side of each change: of key, from one block to several, or to a refusal."""
+        rays = [_Ray(family, rows) for family in lines for rows in ((), (_MANY_ROWS,))[: len(family.axes)]]
+        regimes = self._regimes([(ray, length) for ray in rays for length in _LADDER])
+        gaps = [(ray, low, high) for ray in rays for low, high in itertools.pairwise(_LADDER)]
+        edges: list[Case] = []
         while gaps:
-            ends = [((line, (*rows, low)), (line, (*rows, high))) for line, rows, low, high in gaps]
-            changing = [
-                (gap, pair)
-                for gap, pair in zip(gaps, ends, strict=True)
-                if len({regimes.get(end) for end in pair} - {None}) == 2
-            ]
-            edges += [end for (_, _, low, high), pair in changing if high - low == 1 for end in pair]
-            wide = [
-                (line, rows, low, (low + high) // 2, high) for (line, rows, low, high), _ in changing if high - low > 1
-            ]
-            regimes |= look([(line, (*rows, middle)) for line, rows, _, middle, _ in wide])
-            gaps = [(line, rows, *half) for line, rows, *points in wide for half in itertools.pairwise(points)]
-        return self._candidates(
-            ((lines[line].case(sizes.innermost(lines[line], each)), ()) for line, each in edges), 8 * LARGE
-        )
+            gaps = [(ray, low, high) for ray, low, high in gaps if _differ(regimes[ray, low], regimes[ray, high])]
+            edges += [ray.case(length) for ray, low, high in gaps if high - low == 1 for length in (low, high)]
+            halved = [(ray, (low, (low + high) // 2, high)) for ray, low, high in gaps if high - low > 1]
+            regimes |= self._regimes([(ray, middle) for ray, (_, middle, _) in halved])
+            gaps = [(ray, low, high) for ray, lengths in halved for low, high in itertools.pairwise(lengths)]
+        return self._candidates(((case, ()) for case in edges), _BOUNDARY_LIMIT)
+
+    def _regimes(self, points: Sequence[tuple[_Ray, int]]) -> dict[tuple[_Ray, int], Hashable]:
+        """None is for a case too large to try."""
+        cases = [ray.case(length) for ray, length in points]
+        asked = self._ask_host([(case, (index,)) for index, case in enumerate(cases)], _BOUNDARY_LIMIT)
+        found = {candidate.pattern[0]: _regime(candidate) for candidate in asked}
+        return {
+            point: found.get(index) or ("refused" if self._bench.measure(cases[index]) is None else None)
+            for index, point in enumerate(points)
+        }
 
     def _tile_boundaries(self, lines: Sequence[Family]) -> Iterator[_Candidate]:
         """The tile is the longest copy that the kernel makes of a long row."""
         for family in lines[:1]:
-            for long_row in self._ask_host([(family.case(sizes.innermost(family, (LARGE,))), ())], 8 * LARGE):
+            for long_row in self._ask_host([(family.case(sizes.innermost(family, (LARGE,))), ())], _BOUNDARY_LIMIT):
                 for soc, plan in long_row.plans.items():
                     if isinstance(plan, Plan) and (tile := self._tile(long_row.case, soc, plan)):
                         patterns = sizes.tile_patterns(tile, plan.blocks)
@@ -237,7 +246,7 @@ class _Search:
 
     def _trial(self, candidate: _Candidate, large_data: bool = True) -> Trial:
         """Data costs far more than addresses, so only the first large case or two of each key get it."""
-        places = [(key, candidate.tier) for key in candidate.keys()]
+        places = [(key, candidate.tier) for key in candidate.reached()]
         turn = min(self._counts[place] for place in places)
         self._counts.update(places)
         flavours = _SMALL_FLAVOURS if candidate.tier == SMALL else _MEDIUM_FLAVOURS
@@ -255,3 +264,7 @@ def _regime(candidate: _Candidate) -> Hashable:
     return tuple(
         (plan.variant.key, plan.blocks > 1) if isinstance(plan, Plan) else None for plan in candidate.plans.values()
     )
+
+
+def _differ(one: Hashable, other: Hashable) -> bool:
+    return one is not None and other is not None and one != other

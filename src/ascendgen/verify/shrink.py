@@ -46,13 +46,13 @@ class _Shrinker:
         for axis in sorted(range(len(lengths)), key=lengths.__getitem__):
             passing = 0
             for length in _ladder(lengths[axis]):
-                if self._still_fails(family.case([*lengths[:axis], length, *lengths[axis + 1 :]])):
+                if self._still_fails(family.resized(lengths, axis, length)):
                     lengths[axis] = length
                     break
                 passing = length
             while lengths[axis] - passing > 1:
                 length = (passing + lengths[axis]) // 2
-                if self._still_fails(family.case([*lengths[:axis], length, *lengths[axis + 1 :]])):
+                if self._still_fails(family.resized(lengths, axis, length)):
                     lengths[axis] = length
                 else:
                     passing = length

@@ -37,7 +37,7 @@ def tile_patterns(tile: int, blocks: int) -> list[Pattern]:
 
 def huge_patterns(blocks: int) -> list[Pattern]:
     """Sized so that the last core starts just past 2^32, where a wrapped offset meets the first core's."""
-    size = BEYOND_32_BITS * blocks // max(blocks - 1, 1) + 2**20 + 1
+    size = BEYOND_32_BITS * blocks // max(blocks - 1, 1) + blocks + 1
     return [(size,), *((size // row + 1, row) for row in (4099, 2**17 + 1, size // 3, 7))]
 
 

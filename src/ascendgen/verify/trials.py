@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ascendgen.base.errors import CallError, Error, Finding, FindingsError, KernelError
+from ascendgen.base.errors import CallError, Error, Finding, FindingsError, KernelError, SpecError
 from ascendgen.sim.model import Model, Options, Plan, Request
 from ascendgen.sim.results import TimeLimitError
 from ascendgen.spec.model import Case, Combination, Spec
@@ -21,7 +21,8 @@ from ascendgen.verify.sizes import BEYOND_32_BITS
 MAX_ELEMENTS_WITH_DATA = 2**26
 
 # A whole run past 2^32 elements takes many seconds. The last core goes first, so a wrapped offset shows early.
-_SECONDS_FOR_HUGE = 0.3
+# A hand-written kernel gets the longer time if that core has not ended within the shorter.
+_SECONDS_FOR_HUGE = (0.2, 4.0)
 
 
 class Choices(NamedTuple):
@@ -78,69 +79,73 @@ class Bench:
     def run(self, trial: Trial) -> Iterator[Result]:
         """Nothing comes for a chip on which the spec refuses the case."""
         inputs: Tensors | None = None
-        right: object = None  # chips mostly agree to the bit, and then one judgement serves both
+        accepted: list[object] = []
         for soc, known in trial.plans.items():
             try:
                 call = self.bind(trial.case, soc)
             except CallError:
                 continue
+            if trial.flavour and inputs is None:
+                inputs = self._inputs(trial.case, call, trial.flavour)
+            request = (
+                make_request(self.spec, call, self.combination, soc, inputs)
+                if inputs
+                else self.request(trial.case, call, soc)
+            )
             key = None
             try:
-                if trial.flavour:
-                    inputs = inputs or self._inputs(trial.case, call, trial.flavour)
-                    request = make_request(self.spec, call, self.combination, soc, inputs)
-                else:
-                    request = self.request(trial.case, call, soc)
                 plan = known if isinstance(known, Plan) and not self._host_reads_data else plan_one(self.model, request)
                 key = plan.variant.key
                 outputs = self._launch(trial, request, plan)
-                if (
-                    inputs
-                    and (bits := (plan.variant.params if self._has_free_params else 0, _bits(self.spec, outputs)))
-                    != right
-                ):
-                    if problem := self._judge(trial.case, soc, plan, inputs, outputs):
-                        finding = Finding(self.spec.position("compute"), f"[wrong-result] {problem}")
-                        yield Result(soc, key, KernelError([finding]), inputs)
-                        continue
-                    right = bits
-                yield Result(soc, key)
+                if inputs is not None and (problem := self._judge(trial.case, soc, plan, inputs, outputs, accepted)):
+                    yield Result(soc, key, self._error("compute", f"[wrong-result] {problem}"), inputs)
+                else:
+                    yield Result(soc, key)
             except CallError as error:
                 if trial.size < BEYOND_32_BITS // 2:  # a host may well draw its line at 32 bits
                     hint = "if the host is right, state its condition under `require` or `ranges`"
-                    finding = Finding(
-                        self.spec.position("require"), f"[refused] the spec accepts this call, but {error}", hint
+                    yield Result(
+                        soc, key, self._error("require", f"[refused] the spec accepts this call, but {error}", hint)
                     )
-                    yield Result(soc, key, KernelError([finding]))
             except FindingsError as error:
                 yield Result(soc, key, error)
 
-    @property
-    def _has_free_params(self) -> bool:
-        return any(map(is_free, self.spec.params.values()))
+    def _error(self, spec_key: str, message: str, hint: str = "") -> KernelError:
+        return KernelError([Finding(self.spec.position(spec_key), message, hint)])
 
     def _inputs(self, case: Case, call: Call, flavour: Flavour) -> Tensors:
         """They depend on the shapes, not on what ran before, so a case that is pasted into the spec gets the same."""
         seed = self.choices.seed << 32 | zlib.crc32(repr(call.shapes).encode())
-        return make_inputs(self.spec, case, call, seed, flavour)
+        try:
+            return make_inputs(self.spec, case, call, seed, flavour)
+        except CallError as error:
+            position = case.position if case.inputs else self.spec.position("ranges")
+            raise SpecError.at(position, f"a case cannot run: {error}", "see `ascendgen check`") from None
 
     def _launch(self, trial: Trial, request: Request, plan: Plan) -> dict[str, Any]:
-        is_cut_short = trial.size > MAX_ELEMENTS_WITH_DATA
-        seconds = self.choices.seconds or (_SECONDS_FOR_HUGE if is_cut_short else None)
-        options = Options(addresses_only=not trial.flavour, auto_sync=self.choices.auto_sync, seconds=seconds)
-        try:
+        options = Options(not trial.flavour, self.choices.auto_sync, seconds=self.choices.seconds)
+        if trial.size <= MAX_ELEMENTS_WITH_DATA:
             return output_arrays(self.spec, self.model.launch(request, plan, options).outputs)
-        except TimeLimitError:
-            if is_cut_short:
-                return {}
-            raise
+        for seconds in [options.seconds] if options.seconds else _SECONDS_FOR_HUGE:
+            try:
+                self.model.launch(request, plan, options._replace(seconds=seconds))
+                break
+            except TimeLimitError as error:
+                if error.core != plan.blocks - 1 or self.spec.generates_kernel:
+                    break
+        return {}
 
-    def _judge(self, case: Case, soc: str, plan: Plan, inputs: Tensors, outputs: Tensors) -> str | None:
-        """A parameter that only the host decides has the value that it chose."""
+    def _judge(
+        self, case: Case, soc: str, plan: Plan, inputs: Tensors, outputs: Tensors, accepted: list[object]
+    ) -> str | None:
+        """Chips mostly agree to the bit, and then the judgement that is in `accepted` serves both."""
         chosen = {name: plan.variant.params[name] for name, param in self.spec.params.items() if is_free(param)}
-        expect = case.expect if case.params.items() <= chosen.items() else {}
-        return judge(self.spec, self.bind(case._replace(params=chosen), soc), inputs, outputs, expect)
-
-
-def _bits(spec: Spec, outputs: Tensors) -> list[bytes]:
-    return [member.tobytes() for name, tensor in spec.outputs.items() for member in members_of(tensor, outputs[name])]
+        call = self.bind(case._replace(params=chosen), soc)
+        members = [member for name, tensor in self.spec.outputs.items() for member in members_of(tensor, outputs[name])]
+        answer = call.params, [member.tobytes() for member in members]
+        if answer in accepted:
+            return None
+        problem = judge(self.spec, call, inputs, outputs, case.expect if case.params.items() <= chosen.items() else {})
+        if problem is None:
+            accepted.append(answer)
+        return problem

@@ -12,4 +12,5 @@
 #include <string>
 #include <vector>
 
+#include "ascendgen/log_text.h"
 #include "securec.h"
