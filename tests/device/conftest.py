@@ -43,7 +43,9 @@ def launch(tmp_path_factory):
     def run(kernel, chip, x, dtype=np.float32, **options):
         options.setdefault("x_bytes", x.nbytes)
         command = [drivers[chip], kernel, *(f"{name}={int(value)}" for name, value in options.items())]
-        report, _, y = subprocess.run(command, input=x.tobytes(), capture_output=True, check=True).stdout.partition(b"\n")
+        report, _, y = subprocess.run(command, input=x.tobytes(), capture_output=True, check=True).stdout.partition(
+            b"\n"
+        )
         return {**json.loads(report), "y": np.frombuffer(y, dtype)}
 
     return run

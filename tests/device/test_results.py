@@ -100,7 +100,9 @@ def test_directed_narrowing_brackets_the_value(compute):
 )
 def test_casts_to_integers_round_saturate_and_take_nan_to_zero(compute, mode, expected):
     values = floats(2.5, -2.5, 0.3, 3e9, -np.inf, np.nan)
-    assert_same(compute("float32_to_int32", 2201, values, dtype=np.int32, key=mode), [*expected, 2**31 - 1, -(2**31), 0])
+    assert_same(
+        compute("float32_to_int32", 2201, values, dtype=np.int32, key=mode), [*expected, 2**31 - 1, -(2**31), 0]
+    )
 
 
 def test_narrow_integers_saturate(compute):
@@ -222,3 +224,18 @@ def test_counts_trace_and_estimate_of_a_tiled_add(launch):
     assert report["cycles"] < add(1, 4)["cycles"] < add(1, 1)["cycles"]
     assert add(2, 48)["cores"] == tiles
     assert add(2, 4, addresses_only=True)["cycles"] == report["cycles"]
+
+
+@pytest.mark.parametrize(
+    ("blocks", "tile_bytes", "buffers", "microseconds"),
+    [(1, 8192, 1, 6909.1), (48, 8192, 1, 297.1), (48, 32768, 1, 261.5), (48, 16384, 2, 257.6)],
+)
+def test_estimate_is_near_the_vendors_timings_of_an_add(launch, blocks, tile_bytes, buffers, microseconds):
+    """Cases 1 to 4 of asc-devkit's examples/.../add_high_performance, on an Atlas A2: 128 MiB per tensor.
+
+    Case 4's two buffers of 32 KiB are halved here, to leave room for the bench's own.
+    """
+    size = 128 << 20
+    options = {"count": size // 4, "tile": tile_bytes // 4, "key": buffers, "blocks": blocks, "addresses_only": True}
+    report = launch("tiled_add", 2201, np.float32([]), x_bytes=2 * size, y_bytes=size, **options)
+    assert report["cycles"] / 1850 == pytest.approx(microseconds, rel=0.25)

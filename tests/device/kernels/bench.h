@@ -8,6 +8,7 @@ using namespace AscendC;
 struct Arguments {
     bool broken;
     uint64_t count;  // elements of x
+    uint32_t tile;
     uint8_t* x;
     uint8_t* y;
     uint8_t* workspace;

@@ -78,6 +78,7 @@ int main(int, char** argv)
     const uint64_t xBytes = Option("x_bytes", 0);
     const uint64_t yBytes = Option("y_bytes", 0);
     Arguments arguments = {Option("broken", 0) != 0, Option("count", 0),
+        static_cast<uint32_t>(Option("tile", 4096)),
         npusim::AddGlobal("x", npusim::Role::Input, xBytes, sizeof(float)),
         npusim::AddGlobal("y", npusim::Role::Output, yBytes, sizeof(float)),
         npusim::AddWorkspace((16 << 20) + 1024), npusim::AddGlobal("tiling", npusim::Role::Tiling, 16), nullptr};

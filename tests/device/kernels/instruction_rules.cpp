@@ -17,9 +17,9 @@ RULE(int32_sum, "unsupported-dtype", chip=3510)
 {
     Load();
     if (broken) {
-        ReduceSum(b.ReinterpretCast<int32_t>(), a.ReinterpretCast<int32_t>(), c.ReinterpretCast<int32_t>(), 8);  // caught
+        ReduceSum(second.Get<int32_t>(), first.Get<int32_t>(), third.Get<int32_t>(), 8);  // caught
     } else {
-        ReduceSum(b.ReinterpretCast<int64_t>(), a.ReinterpretCast<int64_t>(), c.ReinterpretCast<int64_t>(), 8);
+        ReduceSum(second.Get<int64_t>(), first.Get<int64_t>(), third.Get<int64_t>(), 8);
     }
     Store(a);
 }
@@ -221,6 +221,17 @@ RULE(no_room_for_the_thread_cache, "ub-capacity", chip=3510)
 {
     Scratch<uint8_t>(221184 - 768 + broken);
     asc_vf_call<Move>(dim3(32), yGm.GetPhyAddr(0), xGm.GetPhyAddr(0), N);  // caught
+}
+
+#else
+
+RULE(copy_with_a_count, "unsupported-call", chip=2201)
+{
+    Load();
+    if (broken) {
+        Copy(b, a, N);  // caught
+    }
+    Store(a);
 }
 
 #endif

@@ -18,7 +18,7 @@ void Apply(Bench& bench, Compute compute, uint32_t results = 0)
 }
 
 #define TENSORS(In, Out) \
-    const LocalTensor<Out>& out, const LocalTensor<In>& a, [[maybe_unused]] const LocalTensor<In>& b, [[maybe_unused]] int n
+    LocalTensor<Out> out, LocalTensor<In> a, [[maybe_unused]] LocalTensor<In> b, [[maybe_unused]] int n
 #define RESULTS(name, In, Out, results, ...)                                 \
     KERNEL(name)                                                             \
     {                                                                        \
@@ -124,32 +124,31 @@ KERNEL(through_a_list)
     DataCopy(Global<float>(tensors.GetDataPtr<uint8_t>(tensors.GetSize() - 1)), a, N);
 }
 
-// y is the first half of x plus the second, in tiles of 4096. The key is the number of buffers per queue.
+// y is the first half of x plus the second. The key is the number of buffers per queue.
 KERNEL(tiled_add)
 {
-    constexpr uint32_t TILE = 4096;
     TQue<TPosition::VECIN, 1> left;
     TQue<TPosition::VECIN, 1> right;
     TQue<TPosition::VECOUT, 1> sums;
-    pipe.InitBuffer(left, TILING_KEY_VAR, TILE * sizeof(float));
-    pipe.InitBuffer(right, TILING_KEY_VAR, TILE * sizeof(float));
-    pipe.InitBuffer(sums, TILING_KEY_VAR, TILE * sizeof(float));
-    for (uint64_t offset = GetBlockIdx() * TILE; offset < count; offset += GetBlockNum() * TILE) {
+    pipe.InitBuffer(left, TILING_KEY_VAR, tile * sizeof(float));
+    pipe.InitBuffer(right, TILING_KEY_VAR, tile * sizeof(float));
+    pipe.InitBuffer(sums, TILING_KEY_VAR, tile * sizeof(float));
+    for (uint64_t offset = GetBlockIdx() * tile; offset < count; offset += GetBlockNum() * tile) {
         a = left.AllocTensor<float>();
         b = right.AllocTensor<float>();
-        DataCopy(a, xGm[offset], TILE);
-        DataCopy(b, xGm[count + offset], TILE);
+        DataCopy(a, xGm[offset], tile);
+        DataCopy(b, xGm[count + offset], tile);
         left.EnQue(a);
         right.EnQue(b);
         a = left.DeQue<float>();
         b = right.DeQue<float>();
         c = sums.AllocTensor<float>();
-        Add(c, a, b, TILE);
+        Add(c, a, b, tile);
         left.FreeTensor(a);
         right.FreeTensor(b);
         sums.EnQue(c);
         c = sums.DeQue<float>();
-        DataCopy(yGm[offset], c, TILE);
+        DataCopy(yGm[offset], c, tile);
         sums.FreeTensor(c);
     }
 }

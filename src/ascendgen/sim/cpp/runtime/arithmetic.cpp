@@ -303,9 +303,10 @@ int64_t ReduceIntegers(Reduction kind, Values result, Values src, int64_t count)
     for (int64_t index = 0; index < count; ++index) {
         int64_t value;
         WidenIntegers(Advance(src, index), 1, &value);
+        const bool better = kind == Reduction::Max ? Below(best, value, src.type) : Below(value, best, src.type);
         if (kind == Reduction::Sum) {
             best = static_cast<uint64_t>(best) + value;
-        } else if (index == 0 || (kind == Reduction::Max ? Below(best, value, src.type) : Below(value, best, src.type))) {
+        } else if (index == 0 || better) {
             best = value;
             bestIndex = index;
         }

@@ -63,15 +63,18 @@ constexpr uint64_t SYSTEM_WORKSPACE_BYTES = 16 << 20;
 constexpr int64_t CACHE_LINE_BYTES = 64;
 constexpr int64_t MAX_REPEATS = 255;
 
-constexpr double ISSUE_CYCLES = 4;
-constexpr double VECTOR_START_CYCLES = 16;
-constexpr double COPY_START_CYCLES = 100;
+constexpr double ISSUE_CYCLES = 6;
+constexpr double VECTOR_START_CYCLES = 22;
+constexpr double COPY_START_CYCLES = 20;
+constexpr double LOAD_LATENCY_CYCLES = 405;
+constexpr double STORE_LATENCY_CYCLES = 147;
 constexpr double LINK_BYTES_PER_CYCLE = 64;
 constexpr double UNALIGNED_BURST_EFFICIENCY = 0.7;
 constexpr int64_t ALIGNED_BURST_BYTES = 512;
-constexpr double SCALAR_ACCESS_CYCLES = 10;
-constexpr double THREAD_ACCESSES_PER_CYCLE = 8;
-constexpr double CORE_SYNC_CYCLES = 1000;
+constexpr double SCALAR_ACCESS_CYCLES = 11;
+constexpr double THREAD_LOCAL_ACCESSES_PER_CYCLE = 6.3;
+constexpr double THREAD_GLOBAL_ACCESSES_PER_CYCLE = 2.4;
+constexpr double CORE_SYNC_CYCLES = LOAD_LATENCY_CYCLES + STORE_LATENCY_CYCLES;
 
 const Chip& ThisChip();
 // One core's share of the memory bandwidth.

@@ -14,24 +14,35 @@ void CopyAs(void* to, const void* from, int64_t count)
     }
 }
 
-double RoundToWhole(Rounding mode, double value)
+// Without calls to libm, which would cost several times as much as the rest of a Cast.
+__attribute__((always_inline)) inline double RoundToWhole(Rounding mode, double value)
 {
+    constexpr double ALL_WHOLE = 0x1p52;
+    if (!(__builtin_fabs(value) < ALL_WHOLE)) {
+        return value;
+    }
+    const int64_t truncated = static_cast<int64_t>(value);
+    const double rest = value - static_cast<double>(truncated);
+    int64_t step = 0;
     switch (mode) {
         case Rounding::Floor:
-            return __builtin_floor(value);
+            step = -(rest < 0);
+            break;
         case Rounding::Ceil:
-            return __builtin_ceil(value);
+            step = rest > 0;
+            break;
         case Rounding::Round:
-            return __builtin_round(value);
+            step = (rest >= 0.5) - (rest <= -0.5);
+            break;
+        case Rounding::Odd:
+            step = truncated % 2 != 0 ? 0 : (rest > 0) - (rest < 0);
+            break;
         case Rounding::Trunc:
-            return __builtin_trunc(value);
-        case Rounding::Odd: {
-            const double below = __builtin_floor(value);
-            return below == value || __builtin_fmod(below, 2) != 0 ? below : below + 1;
-        }
+            break;
         default:
-            return __builtin_rint(value);
+            return __builtin_copysign(__builtin_fabs(value) + ALL_WHOLE - ALL_WHOLE, value);
     }
+    return __builtin_copysign(static_cast<double>(truncated + step), value);
 }
 
 // Rounds to a value that `type` holds exactly, or to infinity.

@@ -56,17 +56,18 @@ void TouchRows(const Local& tensor, int64_t rows, int64_t bytes, int64_t step, A
     }
 }
 
-void RetireCopy(const void* global, const Bursts& bursts, uint64_t& traffic)
+void RetireCopy(const void* global, const Bursts& bursts, Access access)
 {
     const int64_t bytes = bursts.count * bursts.bytes;
     const int64_t step = bursts.count > 1 ? bursts.bytes + bursts.globalGapBytes : 0;
     const bool aligned = (reinterpret_cast<uintptr_t>(global) | step) % ALIGNED_BURST_BYTES == 0;
     const double linkRate = LINK_BYTES_PER_CYCLE * (aligned ? 1 : UNALIGNED_BURST_EFFICIENCY);
     const double linkCycles = COPY_START_CYCLES + bursts.count * AlignUp(bursts.bytes, BLOCK_BYTES) / linkRate;
-    traffic += bytes;
+    (access == Access::Read ? core->counts.gmReadBytes : core->counts.gmWriteBytes) += bytes;
     core->counts.dmaBytes += bytes;
     ++core->counts.dmaCalls;
-    Retire(Larger(linkCycles, bytes / CoreBytesPerCycle()), bytes);
+    Retire(Larger(linkCycles, bytes / CoreBytesPerCycle()), bytes,
+        access == Access::Read ? LOAD_LATENCY_CYCLES : STORE_LATENCY_CYCLES);
 }
 
 void FillPadding(int64_t begin, int64_t end, uint32_t itemBytes, const void* value, uint8_t taint)
@@ -126,7 +127,7 @@ void CopyIn(const Call& call, const Local& dst, const void* src, const Bursts& b
             FillPadding(row + leftBytes + bursts.bytes, row + walk.localBytes, dst.itemBytes, filler, taint);
         }
     }
-    RetireCopy(src, bursts, core->counts.gmReadBytes);
+    RetireCopy(src, bursts, Access::Read);
 }
 
 void CopyOut(const Call& call, void* dst, const Local& src, const Bursts& bursts)
@@ -156,7 +157,7 @@ void CopyOut(const Call& call, void* dst, const Local& src, const Bursts& bursts
     }
     now.stamp |= atomic ? ATOMIC_STAMP : 0;
     TouchBursts(walk, global, bursts, Access::Write);
-    RetireCopy(dst, bursts, core->counts.gmWriteBytes);
+    RetireCopy(dst, bursts, Access::Write);
 }
 
 void CopyLocal(const Call& call, const Local& dst, const Local& src, int64_t count, int64_t blocks, int64_t srcGap,
@@ -204,7 +205,7 @@ void FillGlobal(const Call& call, void* dst, int64_t count, uint32_t itemBytes, 
         memcpy(element, &value, itemBytes);
         StoreGlobalTaint(region, element, itemBytes, clean);
     }
-    RetireCopy(dst, {1, count * itemBytes, 0, 0}, core->counts.gmWriteBytes);
+    RetireCopy(dst, {1, count * itemBytes, 0, 0}, Access::Write);
 }
 
 void SetPadRegister(uint64_t value)

@@ -73,7 +73,7 @@ size_t LineTableBytes(const Region& region)
     uint64_t least = arena.bytes;
     for (const Region& region : regions) {
         const int64_t offset = OffsetIn(region, address);
-        const uint64_t distance = offset < 0 ? -static_cast<uint64_t>(offset) : Larger(offset - region.bytes, int64_t{0});
+        const uint64_t distance = offset < 0 ? -offset : Larger<int64_t>(offset - region.bytes, 0);
         if (distance < least) {
             least = distance;
             nearest = &region;

@@ -293,7 +293,20 @@ bool Stream::CheckOverlap(const Stream& source, bool mayAccumulate) const
         }
         return false;
     }
+    const bool sameShape = to.address == from.address && to.itemBytes == from.itemBytes &&
+                           operand_.blockStride == 1 && source.operand_.blockStride == 1 &&
+                           operand_.repeatStride == source.operand_.repeatStride;
+    const int64_t repeatEnd = lanes_.mask[lanes_.maskRanges - 1].end * to.itemBytes;
+    if (sameShape && operand_.repeatStride * BLOCK_BYTES >= repeatEnd) {
+        return false;
+    }
+    return CheckOverlapByRepeat(source, mayAccumulate);
+}
 
+bool Stream::CheckOverlapByRepeat(const Stream& source, bool mayAccumulate) const
+{
+    const bool sameSteps = operand_.tensor.itemBytes <= source.operand_.tensor.itemBytes &&
+                           operand_.blockStride == source.operand_.blockStride;
     // For each block, the last repeat to write it. Numbers rise from call to call, so the table is never cleared.
     static uint64_t writtenIn[MAX_UB_BYTES / BLOCK_BYTES];
     static uint64_t serial;
@@ -305,8 +318,7 @@ bool Stream::CheckOverlap(const Stream& source, bool mayAccumulate) const
         reads.size = writes.size = 0;
         source.AddRepeat(reads, repeat);
         AddRepeat(writes, repeat);
-        const bool same = reads.size == writes.size && reads[0].begin == writes[0].begin &&
-                          to.itemBytes <= from.itemBytes && source.operand_.blockStride == operand_.blockStride;
+        const bool same = sameSteps && reads.size == writes.size && reads[0].begin == writes[0].begin;
         ++serial;
         for (const Range& read : reads) {
             for (int64_t block = read.begin / BLOCK_BYTES; block * BLOCK_BYTES < read.end; ++block) {
@@ -351,9 +363,12 @@ void ElementTaint::Add(const Packed& source)
     }
 }
 
-bool ElementTaint::Has(int64_t index) const
+void ElementTaint::MarkClean(uint8_t* flags) const
 {
-    return any_ && taintedElements[index] != 0;
+    memset(flags, 1, count_);
+    for (int64_t index = 0; any_ && index < count_; ++index) {
+        flags[index] = taintedElements[index] == 0;
+    }
 }
 
 void ElementTaint::StoreIn(const Packed& target) const

@@ -26,6 +26,11 @@ Lanes ResolveLanes(const Extent& extent, int64_t widestItem);
 // The active positions, as ranges in rising order. The list lasts until the next call.
 const List<Range>& ActivePositions(const Lanes& lanes);
 
+inline void RetireLanes(const Lanes& lanes, const Operand& operand, double cyclesPerRepeat = 1)
+{
+    RetireVector(lanes.repeats, lanes.repeats * cyclesPerRepeat, lanes.total * operand.tensor.itemBytes);
+}
+
 // The elements of one operand side by side, with their taint.
 struct Packed {
     uint8_t* data;
@@ -55,6 +60,7 @@ public:
 
 private:
     void AddRepeat(List<Range>& runs, int64_t repeat) const;
+    bool CheckOverlapByRepeat(const Stream& source, bool mayAccumulate) const;
     void Transfer(bool toMemory) const;
     [[noreturn]] void FailOverlap(const char* role, const char* problem) const;
 
@@ -74,7 +80,8 @@ class ElementTaint {
 public:
     explicit ElementTaint(int64_t count) : count_(count) {}
     void Add(const Packed& source);
-    bool Has(int64_t index) const;
+    // Sets a byte per element: 1 if it is clean, else 0.
+    void MarkClean(uint8_t* flags) const;
     void StoreIn(const Packed& target) const;
 
 private:

@@ -83,6 +83,7 @@ void ReleaseBuffer(uint32_t buffer)
 Local PlaceBuffer(const Call& call, const char* kind, int64_t address, int64_t bytes)
 {
     now.call = call;
+    bytes = AlignUp(bytes, BLOCK_BYTES);
     const BufferInfo wanted = {kind, call.site, 0, static_cast<uint32_t>(address), static_cast<uint32_t>(bytes)};
     for (uint32_t buffer = 1; buffer < core->buffers.size; ++buffer) {
         if (SamePlace(core->buffers[buffer].info, wanted)) {

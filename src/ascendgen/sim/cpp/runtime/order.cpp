@@ -32,7 +32,8 @@ uint32_t InternCall(const Call& call)
 Flag Signal(Pipe from)
 {
     const int source = static_cast<int>(from);
-    Flag flag = {true, core->known[source], Larger(core->freeAt[source], core->freeAt[S]), now.call.site};
+    const double cycle = Larger(core->doneAt[source], Larger(core->freeAt[source], core->freeAt[S]));
+    Flag flag = {true, core->known[source], cycle, now.call.site};
     flag.clock.after[source] = launch.tick;
     if (from == Pipe::S) {
         core->scalarTick = 0;
@@ -94,7 +95,7 @@ void Issue(const Call& call, Pipe pipe)
     now = {call, MakeStamp(pipe == Pipe::S ? core->scalarTick : ++launch.tick, InternCall(call), pipe)};
 }
 
-void Retire(double cycles, uint64_t bytes)
+void Retire(double cycles, uint64_t bytes, double latency)
 {
     const int pipe = static_cast<int>(PipeOf(now.stamp));
     if (pipe != S) {
@@ -103,6 +104,7 @@ void Retire(double cycles, uint64_t bytes)
     }
     const double start = Larger(core->freeAt[pipe], core->freeAt[S]);
     core->freeAt[pipe] = start + cycles;
+    core->doneAt[pipe] = start + cycles + latency;
     core->counts.busyCycles[pipe] += cycles;
     if (launch.config.trace) {
         Trace(PipeOf(now.stamp), bytes, start, start + cycles);

@@ -223,7 +223,7 @@ void CheckBuffersPerPosition()
         }
         if (++counts[static_cast<int>(route.from)][static_cast<int>(route.to)] > EVENT_IDS && !state.gaveEventsBack) {
             now.call = {"InitBuffer", owner.site};
-            FailQueue("event-ids", slot.owner, "makes a ninth queue buffer at this position, and there are 8 event ids");
+            FailQueue("event-ids", slot.owner, "makes a ninth queue buffer at a position with 8 event ids");
         }
     }
 }

@@ -40,7 +40,8 @@ void TouchRaw(const void* address, int64_t bytes, Access access)
     }
     const Stamp plain = now.stamp;
     const uint8_t* pointer = static_cast<const uint8_t*>(address);
-    if (pointer < arena.base + arena.localBytes) {
+    const bool local = pointer < arena.base + arena.localBytes;
+    if (local) {
         TouchRawLocal(pointer, bytes, access);
     } else {
         now.stamp |= core->rawAtomic ? ATOMIC_STAMP : 0;
@@ -49,6 +50,7 @@ void TouchRaw(const void* address, int64_t bytes, Access access)
     }
     if (threaded) {
         ++core->counts.simtAccesses;
+        core->threadCycles += local ? 1 / THREAD_LOCAL_ACCESSES_PER_CYCLE : 1 / THREAD_GLOBAL_ACCESSES_PER_CYCLE;
     } else {
         ++core->counts.scalarAccesses;
         Retire(SCALAR_ACCESS_CYCLES, bytes);
@@ -86,6 +88,7 @@ void RunThreads(const Call& call, Dim3 threads, void (*body)(void*), void* argum
     core->usedThreads = true;
     launch.sampledThreads |= !launch.holdsData;
     core->inThreads = true;
+    core->threadCycles = 0;
     threadIds = {{}, threads, {core->index, 0, 0}, {launch.config.blocks, 1, 1}};
     const Counts before = core->counts;
     for (uint32_t thread = 0; thread < total; ++thread) {
@@ -96,11 +99,9 @@ void RunThreads(const Call& call, Dim3 threads, void (*body)(void*), void* argum
     }
     core->inThreads = false;
     now.call = call;
-    Counts& counts = core->counts;
+    const Counts& counts = core->counts;
     const uint64_t bytes = counts.gmReadBytes + counts.gmWriteBytes - before.gmReadBytes - before.gmWriteBytes;
-    const double accessCycles = (counts.simtAccesses - before.simtAccesses) / THREAD_ACCESSES_PER_CYCLE;
-    ++counts.vectorCalls;
-    Retire(COPY_START_CYCLES + Larger(accessCycles, bytes / CoreBytesPerCycle()), bytes);
+    RetireVector(0, Larger(core->threadCycles, bytes / CoreBytesPerCycle()), bytes);
 }
 
 void SetRawAtomic(bool atomic)

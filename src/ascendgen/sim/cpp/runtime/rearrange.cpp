@@ -93,7 +93,7 @@ void Gather(const Call& call, const Extent& extent, const Operand& dst, const Lo
     const int64_t item = src.itemBytes;
     const Lanes lanes = ResolveLanes(extent, item);
     if (!launch.is950) {
-        CheckRange("the repeat count, which is the count over 256 bytes,", lanes.total / lanes.perRepeat, 0, MAX_REPEATS);
+        CheckRange("the number of 256-byte repeats", lanes.total / lanes.perRepeat, 0, MAX_REPEATS);
     }
     if (lanes.total == 0) {
         return;

@@ -49,7 +49,8 @@ struct CopyState {
 struct CoreRun {
     uint32_t index;
     Clock known[PIPE_COUNT];  // what is ordered before the next instruction of each pipe
-    double freeAt[PIPE_COUNT];
+    double freeAt[PIPE_COUNT];  // the cycle at which each pipe can start its next instruction
+    double doneAt[PIPE_COUNT];  // and at which its last one has taken effect
     uint64_t scalarTick;  // shared by scalar accesses until a flag tells them apart
     Flag flags[PIPE_COUNT][PIPE_COUNT][EVENT_IDS];
     VectorState vector;
@@ -61,6 +62,7 @@ struct CoreRun {
     Site testedKeyAt;
     bool usedThreads;
     bool inThreads;
+    double threadCycles;
     bool rawAtomic;
     void* frontEnd;  // the front end's own state, from Reallocate
     Counts counts;
@@ -134,8 +136,8 @@ void CheckRange(const char* field, int64_t value, int64_t low, int64_t high);
 // ---- order.cpp ----
 
 void Issue(const Call& call, Pipe pipe);
-// Ends the instruction, which keeps its pipe busy for `cycles`.
-void Retire(double cycles, uint64_t bytes);
+// Ends the instruction, which keeps its pipe busy for `cycles` and takes effect `latency` after that.
+void Retire(double cycles, uint64_t bytes, double latency = 0);
 void RetireVector(int64_t repeats, double cycles, uint64_t bytes);
 const Call& CallOfStamp(Stamp stamp);
 // What a flag that is set and waited for at once does.

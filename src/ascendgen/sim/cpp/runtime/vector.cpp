@@ -5,8 +5,6 @@
 namespace npusim {
 namespace {
 
-constexpr int64_t SELECT_SCRATCH_BYTES = 128;
-
 bool IsBitwise(Op op)
 {
     return op == Op::And || op == Op::Or || op == Op::Not || op == Op::Xor;
@@ -17,24 +15,21 @@ int64_t WidestItem(const Operand& a, const Operand& b)
     return Larger(a.tensor.itemBytes, b.tensor.itemBytes);
 }
 
-void RetireLanes(const Lanes& lanes, const Operand& dst, double cyclesPerRepeat = 1)
-{
-    RetireVector(lanes.repeats, lanes.repeats * cyclesPerRepeat, lanes.total * dst.tensor.itemBytes);
-}
-
 // Bit by bit, since these combine masks whose last bits are padding. A known 0 decides an And, a known 1 an Or.
-void ApplyBitwise(Op op, const Packed& dst, const Packed& a, const Packed& b, int64_t bytes)
+template <typename Word>
+void ApplyBitwise(Op op, const Packed& dst, const Packed& a, const Packed& b, int64_t begin, int64_t end)
 {
-    for (int64_t index = 0; index < bytes; ++index) {
-        const uint8_t x = a.data[index];
-        const uint8_t y = op == Op::Not ? 0xff : b.data[index];
-        const uint8_t xTaint = a.taint[index];
-        const uint8_t yTaint = op == Op::Not ? 0 : b.taint[index];
-        const int decided = op == Op::And ? (~x & ~xTaint) | (~y & ~yTaint)
-                          : op == Op::Or  ? (x & ~xTaint) | (y & ~yTaint)
-                                          : 0;
-        dst.data[index] = op == Op::And ? x & y : op == Op::Or ? x | y : x ^ y;
-        dst.taint[index] = (xTaint | yTaint) & ~decided;
+    const auto at = [](uint8_t* bytes, int64_t index) -> Word& { return reinterpret_cast<Word*>(bytes)[index]; };
+    for (int64_t index = begin; index < end; ++index) {
+        const Word x = at(a.data, index);
+        const Word y = op == Op::Not ? ~Word{0} : at(b.data, index);
+        const Word xTaint = at(a.taint, index);
+        const Word yTaint = op == Op::Not ? 0 : at(b.taint, index);
+        const Word decided = op == Op::And ? (~x & ~xTaint) | (~y & ~yTaint)
+                           : op == Op::Or  ? (x & ~xTaint) | (y & ~yTaint)
+                                           : 0;
+        at(dst.data, index) = op == Op::And ? x & y : op == Op::Or ? x | y : x ^ y;
+        at(dst.taint, index) = (xTaint | yTaint) & ~decided;
     }
 }
 
@@ -49,7 +44,8 @@ void Apply(Op op, bool precise, const Stream& dst, const Stream& a, const Stream
         memmove(out.data, first.data, bytes);
         memmove(out.taint, first.taint, bytes);
     } else if (IsBitwise(op)) {
-        ApplyBitwise(op, out, first, second, bytes);
+        ApplyBitwise<uint64_t>(op, out, first, second, 0, bytes / 8);
+        ApplyBitwise<uint8_t>(op, out, first, second, bytes / 8 * 8, bytes);
     } else if ((op == Op::ShiftLeft || op == Op::ShiftRight) && !AnyTaint(second.taint, bytes)) {
         Evaluate(op, false, {out.taint, out.type}, {first.taint, out.type}, second, count);
         Evaluate(op, false, out, first, second, count);
@@ -103,45 +99,6 @@ void CheckShift(const Operand& bits)
 {
     if (bits.kind == Operand::Kind::Scalar) {
         CheckRange("the shift", bits.scalar, 0, 8 * bits.tensor.itemBytes);
-    }
-}
-
-int64_t BitAt(const uint8_t* bytes, int64_t position)
-{
-    return bytes[position >> 3] >> (position & 7) & 1;
-}
-
-template <typename Word>
-void Choose(const uint8_t* picks, uint8_t* out, const uint8_t* a, const uint8_t* b, int64_t count)
-{
-    for (int64_t index = 0; index < count; ++index) {
-        const Word mask = -static_cast<Word>(picks[index] & 1);
-        const Word first = reinterpret_cast<const Word*>(a)[index];
-        const Word second = reinterpret_cast<const Word*>(b)[index];
-        reinterpret_cast<Word*>(out)[index] = (first & mask) | (second & ~mask);
-    }
-}
-
-uint8_t* ByteRoom(int64_t count)
-{
-    static uint8_t* room;
-    static int64_t capacity;
-    if (count > capacity) {
-        room = static_cast<uint8_t*>(Reallocate(room, capacity = count));
-    }
-    return room;
-}
-
-void CheckSelectScratch()
-{
-    for (uint32_t index = 1; core->heldBytes > SELECT_SCRATCH_ADDRESS && index < core->buffers.size; ++index) {
-        const BufferInfo& info = core->buffers[index].info;
-        const int64_t end = info.offset + info.bytes;
-        if (info.offset < SELECT_SCRATCH_ADDRESS + SELECT_SCRATCH_BYTES && end > SELECT_SCRATCH_ADDRESS) {
-            const Text name = DescribeBuffer(index);
-            Fail("ub-capacity", name.chars, "uses on-chip memory at byte %u as scratch on the 910B, and %s lies there; "
-                "keep all buffers below that byte", SELECT_SCRATCH_ADDRESS, name.chars);
-        }
     }
 }
 
@@ -245,117 +202,6 @@ void Cast(const Call& call, Rounding mode, const Extent& extent, const Operand& 
         taint.Add(values);
         Convert(mode, out.Target(), values, lanes.total);
         taint.StoreIn(out.Target());
-        out.Store();
-    }
-    RetireLanes(lanes, dst);
-}
-
-void Compare(const Call& call, Comparison mode, const Extent& extent, const Local& bits, const Operand& a,
-    const Operand& b)
-{
-    Issue(call, Pipe::V);
-    const DType type = a.tensor.type;
-    if (type == DType::I32 && mode != Comparison::EQ && !launch.is950) {
-        Fail("unsupported-dtype", "", "takes int32 only with CMPMODE::EQ on the 910B");
-    }
-    RequireType(type, {types::FLOATS | types::I32, types::BF16 | types::INTEGERS});
-    const Lanes lanes = ResolveLanes(extent, a.tensor.itemBytes);
-    if (extent.form == Extent::Form::Count && lanes.total % lanes.perRepeat != 0) {
-        Fail("misaligned", "", "is given %lld elements, and skips those past the last multiple of %lld (256 bytes); "
-            "round the count up", Printed(lanes.total), Printed(lanes.perRepeat));
-    }
-    if (lanes.total == 0) {
-        return;
-    }
-    const Stream first(a, lanes, 1, "its source");
-    const Stream second(b, lanes, 2, "its second source");
-    first.Touch(Access::Read);
-    second.Touch(Access::Read);
-    const int64_t bytes = lanes.repeats * lanes.perRepeat / 8;
-    CheckAligned(bits, BLOCK_BYTES, "its destination");
-    TouchLocal(bits, bits.address, bits.address + bytes, Access::Write);
-    if (bits.address != a.tensor.address && bits.address != b.tensor.address) {
-        first.CheckApart(bits, {0, bytes}, "its destination");
-        second.CheckApart(bits, {0, bytes}, "its destination");
-    }
-    if (launch.holdsData) {
-        const Packed x = first.Load();
-        const Packed y = second.Load();
-        ElementTaint taint(lanes.total);
-        taint.Add(x);
-        taint.Add(y);
-        uint8_t* results = ByteRoom(lanes.total);
-        CompareValues(mode, results, x, y, lanes.total);
-        uint8_t* const data = static_cast<uint8_t*>(memset(core->data + bits.address, 0, bytes));
-        uint8_t* const dataTaint = static_cast<uint8_t*>(memset(core->taint + bits.address, TAINTED, bytes));
-        int64_t index = 0;
-        for (const Range& range : ActivePositions(lanes)) {
-            for (int64_t position = range.begin; position < range.end; ++position, ++index) {
-                data[position >> 3] |= results[index] << (position & 7);
-                dataTaint[position >> 3] ^= !taint.Has(index) << (position & 7);
-            }
-        }
-    }
-    RetireLanes(lanes, a);
-}
-
-void Select(const Call& call, const Extent& extent, const Operand& dst, const Local& bits, const Operand& a,
-    const Operand& b, bool firstRepeatOnly)
-{
-    Issue(call, Pipe::V);
-    RequireType(dst.tensor.type, {types::FLOATS, types::BF16 | types::INTEGERS});
-    if (!launch.is950 && !firstRepeatOnly) {
-        CheckSelectScratch();
-    }
-    const int64_t item = dst.tensor.itemBytes;
-    const Lanes lanes = ResolveLanes(extent, item);
-    if (lanes.total == 0) {
-        return;
-    }
-    const Stream out(dst, lanes, 0, "its destination");
-    const Stream first(a, lanes, 1, "its source");
-    const Stream second(b, lanes, 2, "its second source");
-    const List<Range>& positions = ActivePositions(lanes);
-    const int64_t bitBytes = CeilDiv(Smaller(positions.Last().end, firstRepeatOnly ? lanes.perRepeat : INT64_MAX), 8);
-    CheckAligned(bits, BLOCK_BYTES, "its mask");
-    TouchLocal(bits, bits.address, bits.address + bitBytes, Access::Read);
-    first.Touch(Access::Read);
-    second.Touch(Access::Read);
-    out.Touch(Access::Write);
-    out.CheckOverlap(first, false);
-    out.CheckOverlap(second, false);
-    if (lanes.repeats > 1 && !firstRepeatOnly) {
-        out.CheckApart(bits, {0, bitBytes}, "its mask");
-    }
-    if (launch.holdsData) {
-        // Bit 0 of a pick chooses, and bit 1 says that the choice is tainted.
-        uint8_t* const picks = ByteRoom(lanes.total);
-        const uint8_t* const mask = core->data + bits.address;
-        const uint8_t* const maskTaint = core->taint + bits.address;
-        const bool maskTainted = AnyTaint(maskTaint, bitBytes);
-        const int64_t wrap = firstRepeatOnly ? lanes.perRepeat - 1 : -1;
-        uint8_t* pick = picks;
-        for (const Range& range : positions) {
-            for (int64_t position = range.begin; position < range.end; ++position) {
-                *pick++ = BitAt(mask, position & wrap) | (maskTainted ? BitAt(maskTaint, position & wrap) << 1 : 0);
-            }
-        }
-        const Packed x = first.Load();
-        const Packed y = second.Load();
-        const Packed result = out.Target();
-        const auto choose = item == 1 ? Choose<uint8_t> : item == 2 ? Choose<uint16_t>
-                          : item == 4 ? Choose<uint32_t> : Choose<uint64_t>;
-        choose(picks, result.data, x.data, y.data, lanes.total);
-        if (AnyTaint(x.taint, lanes.total * item) || AnyTaint(y.taint, lanes.total * item)) {
-            choose(picks, result.taint, x.taint, y.taint, lanes.total);
-        } else {
-            memset(result.taint, 0, lanes.total * item);
-        }
-        for (int64_t index = 0; maskTainted && index < lanes.total; ++index) {
-            if (picks[index] > 1) {
-                memset(result.taint + index * item, TAINTED, item);
-            }
-        }
         out.Store();
     }
     RetireLanes(lanes, dst);

@@ -26,6 +26,7 @@
 #define __gm__
 #define __ubuf__
 #define __local_mem__
+#define __tiling_data_ptr__
 #define __forceinline__ inline
 
 namespace npusim {
@@ -142,3 +143,34 @@ inline int64_t get_block_num()
 {
     return npusim::BlockCount();
 }
+
+// Templates in a namespace of their own, so that libm's functions and a kernel's own take precedence.
+namespace npusim::builtin {
+
+template <typename A, typename B, typename Result = std::common_type_t<A, B>>
+constexpr Result min(const A& a, const B& b)
+{
+    return static_cast<Result>(b) < static_cast<Result>(a) ? b : a;
+}
+
+template <typename A, typename B, typename Result = std::common_type_t<A, B>>
+constexpr Result max(const A& a, const B& b)
+{
+    return static_cast<Result>(a) < static_cast<Result>(b) ? b : a;
+}
+
+template <typename T>
+constexpr T abs(T value)
+{
+    return value < T(0) ? T(-value) : value;
+}
+
+template <typename T>
+T sqrt(T value)
+{
+    return static_cast<T>(__builtin_sqrt(value));
+}
+
+}  // namespace npusim::builtin
+
+using namespace npusim::builtin;

@@ -138,8 +138,8 @@ template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params, npusim::Site at = {})
 {
     const npusim::Call call = {"DataCopy", at};
-    const npusim::Bursts blocks = npusim::BurstsOf(call, params, true, 1);
-    npusim::CopyLocal(call, dst.view, src.view, blocks.count, blocks.bytes, blocks.globalGapBytes, blocks.localGapBlocks);
+    npusim::CopyLocal(call, dst.view, src.view, params.blockCount.given, params.blockLen.Checked(call, "blockLen"),
+        params.srcStride.Checked(call, "srcStride"), params.dstStride.Checked(call, "dstStride"));
 }
 
 #define NPUSIM_COUNTED_COPY(Dst, Src)                                                          \
@@ -168,7 +168,8 @@ void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Da
 {
     const npusim::Call call = {"DataCopyPad", at};
     npusim::CheckPaddingMode(mode, at);
-    npusim::CopyIn(call, dst.view, src.GetPhyAddr(), npusim::BurstsOf(call, params, true, 1), npusim::PaddingOf(padding));
+    npusim::CopyIn(call, dst.view, src.GetPhyAddr(), npusim::BurstsOf(call, params, true, 1),
+        npusim::PaddingOf(padding));
 }
 
 template <typename T, PaddingMode mode = PaddingMode::Normal>

@@ -7,7 +7,12 @@ namespace AscendC {
 
 #if __NPU_ARCH__ == 3510
 #define NPUSIM_ALGORITHMS(Name, FLUSHING, KEEPING)                                                                \
-    enum class Name##Algo { INTRINSIC, FLUSHING, PRECISION_1ULP_FTZ_FALSE = npusim::FIRST_PRECISE_ALGORITHM, KEEPING }; \
+    enum class Name##Algo {                                                                                       \
+        INTRINSIC,                                                                                                \
+        FLUSHING,                                                                                                 \
+        PRECISION_1ULP_FTZ_FALSE = npusim::FIRST_PRECISE_ALGORITHM,                                               \
+        KEEPING                                                                                                   \
+    };                                                                                                            \
     struct Name##Config {                                                                                         \
         Name##Algo algo = Name##Algo::INTRINSIC;                                                                  \
     };
@@ -35,7 +40,8 @@ NPUSIM_ALGORITHMS(Div, NPUSIM_LIST(DIFF_COMPENSATION, PRECISION_1ULP_FTZ_TRUE, P
         const UnaryRepeatParams& params, npusim::Site at = {})                                                    \
     {                                                                                                             \
         const npusim::Operands all({#Name, at}, params, dst.view, src.view);                                      \
-        npusim::Elementwise({#Name, at}, npusim::Op::Name, mask.Over(repeats, isSetMask), all.dst, all.a, {}, precise); \
+        npusim::Elementwise({#Name, at}, npusim::Op::Name, mask.Over(repeats, isSetMask), all.dst, all.a, {},     \
+            precise);                                                                                             \
     }
 NPUSIM_UNARY(Abs, , false)
 NPUSIM_UNARY(Neg, , false)

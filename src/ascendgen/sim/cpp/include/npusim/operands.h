@@ -118,7 +118,8 @@ struct Mask {
 
     Extent Over(int64_t repeats, bool setsMask = true) const
     {
-        return {setsMask ? extent.form : Extent::Form::Register, extent.count, repeats, {extent.bits[0], extent.bits[1]}};
+        const Extent::Form form = setsMask ? extent.form : Extent::Form::Register;
+        return {form, extent.count, repeats, {extent.bits[0], extent.bits[1]}};
     }
 
     Extent extent;

@@ -23,8 +23,8 @@ void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTen
 
 struct GatherMaskParams {
     GatherMaskParams() = default;
-    GatherMaskParams(npusim::Field<uint8_t> srcBlock, npusim::Field<uint16_t> repeats, npusim::Field<uint16_t> srcRepeat,
-        npusim::Field<uint8_t> patternRepeat)
+    GatherMaskParams(npusim::Field<uint8_t> srcBlock, npusim::Field<uint16_t> repeats,
+        npusim::Field<uint16_t> srcRepeat, npusim::Field<uint8_t> patternRepeat)
         : src0BlockStride(srcBlock), repeatTimes(repeats), src0RepeatStride(srcRepeat), src1RepeatStride(patternRepeat)
     {}
 
@@ -42,8 +42,8 @@ inline uint64_t GatherByPattern(Site at, const Local& dst, const Local& src, con
     bool counts, int64_t count, const AscendC::GatherMaskParams& params)
 {
     const Call call = {"GatherMask", at};
-    const Extent extent = {
-        Extent::Form::Count, counts ? count : REPEAT_BYTES / dst.itemBytes, params.repeatTimes.Checked(call, "repeatTimes")};
+    const int64_t perRepeat = counts ? count : REPEAT_BYTES / dst.itemBytes;
+    const Extent extent = {Extent::Form::Count, perRepeat, params.repeatTimes.Checked(call, "repeatTimes")};
     return Compress(call, extent, dst, Strided(call, src, params.src0BlockStride, params.src0RepeatStride),
         pattern != nullptr ? Strided<uint8_t>(call, *pattern, 1, params.src1RepeatStride) : Operand{}, builtIn);
 }

@@ -27,8 +27,8 @@ template <auto function, typename... Arguments>
 void asc_vf_call(dim3 threads, Arguments... arguments)
 {
     auto body = [&] { function(arguments...); };
-    npusim::RunThreads({"The SIMT call", threads.site}, threads, [](void* it) { (*static_cast<decltype(body)*>(it))(); },
-        &body);
+    const auto callBody = [](void* it) { (*static_cast<decltype(body)*>(it))(); };
+    npusim::RunThreads({"The SIMT call", threads.site}, threads, callBody, &body);
 }
 
 inline void asc_syncthreads(npusim::Site at = {})
@@ -131,7 +131,7 @@ T Max(T a, T b)
 template <typename T>
 T Abs(T value)
 {
-    return value < T(0) ? T(-value) : value;
+    return npusim::builtin::abs(value);
 }
 
 }  // namespace Simt

@@ -17,7 +17,7 @@ public:
     }
     explicit LocalTensor(const npusim::Local& bytes) : LocalTensor(bytes, (bytes.end - bytes.address) / sizeof(T)) {}
     LocalTensor(TPosition, uint32_t address, uint32_t size, npusim::Site at = {})
-        : LocalTensor(npusim::PlaceBuffer({"LocalTensor", at}, "static", address, (size * sizeof(T) + 31) / 32 * 32), size)
+        : LocalTensor(npusim::PlaceBuffer({"LocalTensor", at}, "static", address, size * sizeof(T)), size)
     {}
 
     LocalTensor operator[](uint32_t offset) const
