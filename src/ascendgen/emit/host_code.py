@@ -99,7 +99,8 @@ class HostCode(HostPrinter):
         with self.block(f"for (size_t member = 0; member < {count}; ++member)"):
             yield
 
-    def bind(self) -> None:
+    def bind(self, *, static: bool = True) -> None:
+        """Unless shapes are `static`, an input may lack an extent that another gives."""
         for name, attr in self.scope.attrs.items():
             if attr.length is not None and attr.type != "none":
                 message = cpp.string(f"{name} must have {attr.length} members")
@@ -116,10 +117,11 @@ class HostCode(HostPrinter):
                 self.line(
                     f"host.Match({self._shapes[name]}, {cpp.string(name)}, {cpp.string(declared.shape_text)}{axes});"
                 )
-        self.name_input_shapes()
+        if static:
+            self._name_input_shapes()
         self.stop_if_failed()
 
-    def name_input_shapes(self) -> None:
+    def _name_input_shapes(self) -> None:
         for name, declared in self.scope.inputs.items():
             shape = input_shape(self.nodes, name, declared)
             if shape.op == "tuple" and shape.args and declared.presence != "optional" and shape not in self._known:

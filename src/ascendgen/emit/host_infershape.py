@@ -84,7 +84,7 @@ def _inference(spec: Spec) -> list[str]:
     steps = [unknowns.resolved(step) for step in (*_requirements(spec), *_common_checks(traces))]
     code.line("host.AllowUnknown();")
     with code.each_member():
-        code.bind()
+        code.bind(static=False)
         code.line()
         for step in filter(unknowns.is_tolerant, steps):
             code.check(step)

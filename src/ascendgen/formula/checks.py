@@ -17,8 +17,8 @@ def preconditions(nodes: Nodes, tensor: Tensor) -> Iterator[Host]:
     x = tensor.args[0].shape if tensor.args else tensor.shape
     if op in ("sum", "mean", "var", "any", "all", "max", "min", "argmax", "argmin"):
         count = shapes.reduced_size(nodes, x, hosts[0])
-        if op in ("max", "min", "argmax", "argmin"):
-            yield expect(nodes, apply(nodes, "greater", count, 0), f"`{op}` needs at least one element")
+        if (written := tensor.detail or op) in ("max", "min", "argmax", "argmin"):
+            yield expect(nodes, apply(nodes, "greater", count, 0), f"`{written}` needs at least one element")
         if op.startswith("arg"):
             yield host.fit(nodes, count, INT32)
     elif op == "arange":

@@ -80,7 +80,7 @@ class Tensor:
     | `arange` | | the length | |
     | `cast` | x | | true if stated, false for a promotion |
     | an elementwise function, by its NumPy name | operands, cast to the type it works in | | `fmod`: precise |
-    | `sum mean max min argmax argmin any all` | x | axes, keepdims | |
+    | `sum mean max min argmax argmin any all` | x | axes, keepdims | `max` or `min`, if it was one on bools |
     | `var` | x | axes, keepdims, ddof | |
     | `subscript` | x | start, stop, step of each `slice`; the index of each `int` | `slice int new ellipsis` items |
     | `narrow` (a part of `split`) | x | axis, start, length | |

@@ -123,7 +123,8 @@ def _on_integers(nodes: Nodes, op: str, dtype: DType, operands: Sequence[Value])
 
 def reduce(nodes: Nodes, op: str, x: Tensor, axes: Operand, keepdims: Host | bool = False, ddof: Operand = 0) -> Tensor:
     working = promote(x.dtype, x.dtype)
-    if working == BOOL and op in ("max", "min"):
+    written = op if working == BOOL and op in ("max", "min") else None
+    if written:
         op = "any" if op == "max" else "all"
     if op in ("any", "all"):
         working = BOOL
@@ -138,7 +139,7 @@ def reduce(nodes: Nodes, op: str, x: Tensor, axes: Operand, keepdims: Host | boo
         correction = const(nodes, ddof)
         hosts += (host.coerce(nodes, correction, "float" if correction.type == "float" else "int"),)
     operand = cast(nodes, x, working, stated=working == BOOL)
-    return nodes.tensor(op, INT32 if op.startswith("arg") else working, shape, (operand,), hosts)
+    return nodes.tensor(op, INT32 if op.startswith("arg") else working, shape, (operand,), hosts, written)
 
 
 def arange(nodes: Nodes, length: Operand) -> Tensor:

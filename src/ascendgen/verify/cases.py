@@ -146,7 +146,7 @@ def _search(
             draft = drafter.fresh()
         else:
             yield case, call
-            draft = drafter.next_after(draft)
+            draft = drafter.next_after(draft, call.members[0])
         closest, attempts = None, 0
 
 

@@ -89,8 +89,13 @@ class Drafter:
             draft[key] = self._plain(key, draft) if plain else self._draw(key, draft)
         return draft
 
-    def next_after(self, accepted: Draft) -> Draft:
-        return self.fresh() if self._rng.random() < 0.15 else self._changed(accepted, self._keys)
+    def next_after(self, accepted: Draft, values: Evaluator) -> Draft:
+        chance = self._rng.random()
+        if chance < 0.15:
+            return self.fresh()
+        if chance < 0.35 and self.conditions:
+            return self.repaired(accepted, (self._rng.choice(self.conditions), values))
+        return self._changed(accepted, self._keys)
 
     def repaired(self, draft: Draft, failed: tuple[Host, Evaluator] | None) -> Draft:
         """Changes what the failed condition reads, if possible to a value that makes part of it hold."""
@@ -242,26 +247,50 @@ class Drafter:
         return rng.choice(_FLOATS)
 
 
-def _mends(node: Host, values: Evaluator) -> Iterator[tuple[tuple[str, str], Any]]:
-    """Values for a leaf, or for a member of one, that make an equality hold or a division come out even."""
-    if node.op not in ("equal", "remainder", "share", "broadcast_extent") or node.args[0].type not in ("int", "ints"):
-        return
+def _mends(node: Host, values: Evaluator) -> list[tuple[tuple[str, str], Any]]:
+    """Values for a leaf that make two sides equal, turn an inequality round, or make a division come out even."""
+    if node.op not in (*host.COMPARISONS, "remainder", "share", "broadcast_extent"):
+        return []
+    if node.args[0].type not in ("int", "ints"):
+        return []
+    left, right = node.args[:2]
     try:
-        a, b = map(values, node.args[:2])
+        a, b = values(left), values(right)
         if node.op in ("remainder", "share"):
-            options = [(node.args[0], -(-a // b) * b)] if b > 0 and a % b else []
+            options = [(left, -(-a // b) * b)] if b > 0 and a % b else []
+        elif node.op in ("equal", "not_equal", "broadcast_extent"):
+            options = [(left, b), (right, a)] if a != b else []
         else:
-            options = [(node.args[0], b), (node.args[1], a)] if a != b else []
-        for target, value in options:
-            if target.op == "item":
-                members = list(values(target.args[0]))
-                members[values(target.args[1])] = value
-                target, value = target.args[0], tuple(members)
-            sizes = value if isinstance(value, tuple) else [value]
-            if not target.args and (target.op == "attr" or all(0 <= size <= _LARGEST_EXTENT for size in sizes)):
-                yield (target.op, target.value), value
+            step = -1 if a > b else 1
+            options = [(left, b + step), (right, a - step)]
+        solved = [_solved(target, value, values) for target, value in options]
     except Refusal:
-        return  # it is in an arm that this call does not take
+        return []  # it is in an arm that this call does not take
+    return [((leaf.op, leaf.value), value) for leaf, value in solved if not leaf.args and _is_drawable(leaf, value)]
+
+
+def _solved(target: Host, value: Any, values: Evaluator) -> tuple[Host, Any]:
+    """An operand of `target`, as deep as can be undone, and what it must be for `target` to be about `value`."""
+    while target.op in ("item", "add", "subtract", "multiply", "floor_divide"):
+        unknown, other = target.args
+        if unknown.op == "const" and target.op in ("add", "multiply"):
+            unknown, other = other, unknown
+        known = values(other)
+        if target.op == "item":
+            members = list(values(unknown))
+            members[known] = value
+            value = tuple(members)
+        elif target.op in ("add", "subtract"):
+            value += known if target.op == "subtract" else -known
+        else:
+            value = value * known if target.op == "floor_divide" else -(-value // (known or 1))
+        target = unknown
+    return target, value
+
+
+def _is_drawable(leaf: Host, value: Any) -> bool:
+    sizes = value if isinstance(value, tuple) else [value]
+    return all((leaf.op == "attr" or size >= 0) and abs(size) <= _LARGEST_EXTENT for size in sizes)
 
 
 def _roots(spec: Spec, dtypes: Mapping[str, DType]) -> Iterator[Host]:
