@@ -97,7 +97,7 @@ def main():
     compileall.compile_dir(Path(ascendgen.__file__).parent, quiet=1)  # as pip does, except for an editable install
     with tempfile.TemporaryDirectory() as scratch:
         work, out = Path(scratch), Path(scratch, "out")
-        cold_gen(SPECS, out, 1)
+        cold_gen(library(work / "warm-up", len(LIBRARY)), out, 1)
         pairs = [(run_once(YARDSTICK), cold_gen(SPECS / "cdist_grad.yaml", out, 1)) for _ in range(15)]
         yardstick, one = (min(costs) for costs in zip(*pairs, strict=True))
         print(f"{'yardstick':<30}{yardstick.seconds:8.3f} s on {os.cpu_count()} cores")

@@ -174,6 +174,7 @@ CONDITIONS = [
     "a & 1 == 1 and b | a > 2",
     "1 < a <= b",
     "a - (a - a // 2) == 1 and b not in (0, 3)",
+    "b & 2",
     "(a == 0) == (b == 0) or not a",
 ]
 

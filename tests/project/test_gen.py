@@ -59,6 +59,13 @@ def test_naming_one_file_leaves_the_other_operators(project):
     assert project.files() == before
 
 
+def test_generating_another_folder_leaves_the_projects_operators(project):
+    project.run("gen")
+    project.write("drafts/other.yaml", Path("specs/demo.yaml").read_text())
+    project.run("gen", "drafts")
+    assert sorted(os.listdir("generated")) == ["demo", "other"]
+
+
 def test_with_out_the_folder_given_is_mirrored(project):
     project.write("specs/nn/demo.yaml", Path("specs/demo.yaml").read_text())
     project.run("gen", "specs/nn", "--out", "one")

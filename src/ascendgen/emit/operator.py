@@ -19,6 +19,7 @@ from ascendgen.variants.keys import check_key_count
 
 if TYPE_CHECKING:
     from ascendgen.lower import Lowered
+    from ascendgen.lower.pto import Kernel
 
 
 class Plan(NamedTuple):
@@ -26,10 +27,16 @@ class Plan(NamedTuple):
 
     table: Table
     lowered: Lowered | None
+    pto: Kernel | None = None
 
 
 def plan(spec: Spec) -> Plan:
     """Lowers the formula if the kernel is generated, and proves the dispatch. Raises SpecError."""
+    if spec.backend == "pto":
+        from ascendgen.emit.pto import list_instances, lower_file
+
+        table = list_instances(spec)
+        return Plan(table, None, lower_file(table.spec))
     if not spec.generates_kernel:
         return Plan(prove(spec), None)
     from ascendgen.lower import lower
@@ -45,8 +52,12 @@ def render(spec: Spec, renderer: Renderer) -> dict[str, str]:
 
 
 def render_plan(planned: Plan, renderer: Renderer) -> dict[str, str]:
-    table, lowered = planned
+    table, lowered, pto = planned
     spec = table.spec
+    if spec.backend == "pto":
+        from ascendgen.emit.pto import render_file
+
+        return render_file(spec, pto, renderer)
     parameters = Parameters(spec)
     files: dict[str, str] = {}
 

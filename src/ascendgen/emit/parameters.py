@@ -15,6 +15,7 @@ _Product = tuple[frozenset[int], ...]  # the numbers of each parameter
 _SHORTEST_RANGE = 3
 _PRECEDENCE = {"||": 1, "&&": 2, "==": 3, "!=": 3, "<": 3, "<=": 3, ">": 3, ">=": 3, "+": 5, "-": 5, "*": 6, "/": 6}
 _PRECEDENCE |= {"%": 6}
+_GIVE_BOOL = ("||", "&&", "!", "==", "!=", "<", "<=", ">", ">=")
 
 
 class Constant(NamedTuple):
@@ -114,7 +115,13 @@ class Parameters:
         return list(dict.fromkeys(tests))
 
     def condition(self, term: Term) -> str:
-        """A rule's `when`, for `if constexpr`."""
+        """A rule's `when`, for `if constexpr`, which may not narrow a number to a bool."""
+        is_flag = term.op == "param" and self._spec.params[term.name].kind == "bool"
+        if is_flag or term.op in _GIVE_BOOL:
+            return self._term(term)
+        return f"({self._term(term)}) != 0" if term.args else f"{self._term(term)} != 0"
+
+    def _term(self, term: Term) -> str:
         if term.op in ("param", "variable", "dtype"):
             return term.name
         if term.op in ("number", "constant"):
@@ -129,7 +136,7 @@ class Parameters:
 
     def _operand(self, parent: Term, place: int, term: Term) -> str:
         """With brackets wherever C++ needs them, or a compiler would suggest them."""
-        text = self.condition(term)
+        text = self._term(term)
         if not term.args or term.op == "sizeof" or (term.args[0].is_dtype and parent.op in ("&&", "||")):
             return text
         if term.op == "!":

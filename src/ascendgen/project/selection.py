@@ -64,7 +64,7 @@ def mirrors(paths: Sequence[Path], settings: Settings) -> list[Mirror]:
 
 
 def orphans(paths: Sequence[Path], settings: Settings, specs: Sequence[SpecFile]) -> list[str]:
-    """The generated folders that a mirror holds and that none of `specs` accounts for."""
+    """The generated folders that a mirror holds and that neither `specs` nor the project's own specs account for."""
     wanted = {spec_file.folder for spec_file in specs}
     owned = {
         str((mirror.below / name).parent)
@@ -72,7 +72,11 @@ def orphans(paths: Sequence[Path], settings: Settings, specs: Sequence[SpecFile]
         for name in _files(settings.out / mirror.below)
         if name.endswith(f"/{manifest.NAME}")
     }
-    return sorted(owned - wanted)
+    strays = owned - wanted
+    if strays and settings.out_is_the_projects:
+        own = Mirror(settings.specs, PurePosixPath())
+        strays -= {own.place(name).folder for name in _files(own.specs) if is_spec(name)}
+    return sorted(strays)
 
 
 def _in_project(folder: Path, settings: Settings) -> PurePosixPath | None:
