@@ -7,7 +7,7 @@ import click
 from ascendgen.base.cann import SOCS
 from ascendgen.base.dtypes import DTYPES, find_dtype
 from ascendgen.base.errors import Error
-from ascendgen.cli.shared import counted, json_option, out_option, print_json
+from ascendgen.cli.shared import counted, json_option, out_option, print_findings, print_json
 from ascendgen.project import find_specs, load_settings
 from ascendgen.project.add_dtype import Request, add_dtype
 from ascendgen.spec.report import suggest
@@ -39,11 +39,13 @@ def command(
         raise Error(f"unknown dtype `{spelling}`; {suggest(spelling, DTYPES)}")
     settings = load_settings(out=out)
     additions = add_dtype(Request(dtype, variable, socs, force), find_specs(paths, settings), settings)
+    warnings = [warning for addition in additions for warning in addition.warnings]
     if as_json:
         edited = [{"path": str(each.path), "line": each.edit.line} for each in additions if each.changes_spec]
         changed = [str(each.update.path(change)) for each in additions for change in each.update.changes]
-        print_json({"edited": edited, "regenerated": changed, "findings": []})
+        print_json({"edited": edited, "regenerated": changed, "findings": [each.as_json() for each in warnings]})
         return
+    print_findings(warnings)
     for addition in additions:
         variable = addition.edit.variable
         done = f"added {dtype} to {variable}" if addition.changes_spec else f"{variable} already has {dtype}"

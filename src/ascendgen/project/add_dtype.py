@@ -17,6 +17,7 @@ from ascendgen.spec import Spec, parse_spec
 from ascendgen.spec.edit import Edit, with_dtype
 from ascendgen.spec.load import read_spec_file
 from ascendgen.spec.report import listed
+from ascendgen.verify.check import check
 
 
 class Request(NamedTuple):
@@ -31,6 +32,7 @@ class Addition(NamedTuple):
     before: bytes
     edit: Edit
     update: Update
+    warnings: Sequence[Finding]
 
     @property
     def changes_spec(self) -> bool:
@@ -63,8 +65,9 @@ def _prepare(request: Request, spec_file: SpecFile, settings: Settings) -> Addit
     try:
         new = parse_spec(edit.data, path)
         update = plan_update(new, spec_file.folder, settings)
-        if old is not None and (moved := list(_moved_keys(old, new, edit.variable, request.dtype))):
-            raise FindingsError(moved)
+        moved = [] if old is None else list(_moved_keys(old, new, edit.variable, request.dtype))
+        if findings := moved or _failed_cases(new, edit.variable, request.dtype):
+            raise FindingsError(findings)
     except FindingsError as error:
         if old is None:
             raise
@@ -72,7 +75,7 @@ def _prepare(request: Request, spec_file: SpecFile, settings: Settings) -> Addit
         raise FindingsError(finding._replace(message=context + finding.message) for finding in error.findings) from None
     if update.conflicts and not request.force:
         raise FindingsError(update.conflicts)
-    return Addition(path, before, edit, update)
+    return Addition(path, before, edit, update, new.warnings)
 
 
 def _usable(data: bytes, path: Path, settings: Settings) -> Spec | None:
@@ -93,6 +96,13 @@ def _moved_keys(old: Spec, new: Spec, variable: str, dtype: DType) -> Iterator[F
             if after[: len(before)] != before:
                 hint = f"keep the present numbers with `values: [{listed([*before, dtype])}]`, and run this again"
                 yield Finding(param.position, f"`{name}` would be renumbered, and tiling keys would move", hint)
+
+
+def _failed_cases(spec: Spec, variable: str, dtype: DType) -> list[Finding]:
+    """What `check` finds in the new dtype. The `reference` is the user's code, and is not run here."""
+    added = tuple(each for each in spec.combinations if each.dtypes[variable] == dtype)
+    checked = check(spec._replace(combinations=added, reference=None))
+    return [finding for finding in checked.findings if finding.severity == "error"]
 
 
 def _write_specs(additions: Sequence[Addition]) -> None:
