@@ -144,6 +144,11 @@ def test_add_dtype_can_pick_a_group_by_its_chips():
     assert "[uint8, int8]" in path.read_text()
 
 
+def test_add_dtype_runs_no_code_of_the_specs():
+    Path("specs/ref.py").write_text("raise SystemExit(9)")
+    run("add-dtype", "bf16", str(write(HAND_WRITTEN + "compute: y = x\nreference: ref.py:scale\n")))
+
+
 def test_add_dtype_again_only_finishes_the_job():
     path = write(HAND_WRITTEN)
     assert "already has" in run("add-dtype", "half", str(path))
@@ -164,9 +169,10 @@ def test_add_dtype_again_only_finishes_the_job():
         (changed(HAND_WRITTEN, LIST, LIST + "  U: [float32]\n"), "bf16", "--var T"),
         (changed(HAND_WRITTEN, "- kernel: Slow", "- when: T in (half, float)\n    kernel: Slow"), "bf16", "bfloat16"),
         ((SPECS / "add_v2.yaml").read_text(), "float64", "float64"),
+        (HAND_WRITTEN + "compute: y = x\ncases: [{inputs: {x: 0.5}}]\n", "int32", "cannot hold 0.5"),
         (HAND_WRITTEN, "bflaot16", "did you mean `bfloat16`"),
     ],
-    ids=["narrow key", "pinned values", "moved keys", "two variables", "no rule", "chip", "misspelt"],
+    ids=["narrow key", "pinned values", "moved keys", "two variables", "no rule", "chip", "case", "misspelt"],
 )
 def test_add_dtype_writes_nothing_if_any_spec_cannot_take_it(text, dtype, words):
     paths = [write(HAND_WRITTEN, "a_good_one"), write(text)]

@@ -106,6 +106,11 @@ def test_instances_fill_in_bools_and_the_valid_part():
     ]
 
 
+def test_a_dtype_with_no_instance_draws_a_warning():
+    (warning,) = parse_spec(changed((SPECS / "tfmod.yaml").read_text(), "[uint16,", "[int8, uint16,")).warnings
+    assert "T: int8" in warning.message
+
+
 def test_a_tensor_updated_in_place_is_two_arguments():
     assert parse_spec(changed(HAND_WRITTEN, "  y: T", "  x: T")).entry.args == ("x", "x_ref")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ascendgen.spec.forms import Item
 from ascendgen.spec.model import Param, Spec
-from ascendgen.spec.report import WORD, Report
+from ascendgen.spec.report import WORD, Report, listed
 
 SCHEDULE_PARAM = "SCH_MODE"  # of a generated kernel that declares none
 _ENTRY_KEYS_OF_GENERATED = ("file", "key_header", "namespace", "args")
@@ -41,7 +41,8 @@ def _check_generated(spec: Spec, root: Item, report: Report) -> None:
     hint = "remove it, or add `dispatch` to call hand-written classes"
     entry = root.entries("entry")
     unwanted = [item for key, item in entry.items() if key not in _ENTRY_KEYS_OF_GENERATED]
-    unwanted += [root.value[key] for key in ("tiling", "sources") if key in root.value]
+    keys = ("tiling",) if spec.backend == "pto" else ("tiling", "sources")  # PTO has no `dispatch` to go with sources
+    unwanted += [root.value[key] for key in keys if key in root.value]
     for item in unwanted:
         report.error(item.key.position, f"`{item.key.text}` is for hand-written kernels", hint)
     schedules = [param for param in spec.params.values() if param.kind == "schedule"]
@@ -85,6 +86,15 @@ def _check_backend(spec: Spec, root: Item, report: Report) -> None:
         if key in root.value:
             hint = "remove it: PTO builds `compute` for each of `instances`"
             report.error(spec.position(key), f"`{key}` is for the Ascend C back end", hint)
+    _check_instances(spec, report)
+
+
+def _check_instances(spec: Spec, report: Report) -> None:
+    for combination in spec.combinations:
+        if all(instance.dtypes != combination.dtypes for instance in spec.instances):
+            dtypes = listed(f"{name}: {dtype}" for name, dtype in combination.dtypes.items())
+            hint = f"add one to `instances`, as in `{{{dtypes}, tile: [32, 32]}}`"
+            report.warn(combination.position, f"no instance has {dtypes}, so nothing is built for it", hint)
     seen: dict[object, int] = {}
     for index, instance in enumerate(spec.instances):
         identity = (*instance.dtypes.values(), *instance.params.values(), instance.tile, instance.valid)

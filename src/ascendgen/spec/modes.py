@@ -39,7 +39,7 @@ def check_mode_tests(spec: Spec, formula: Formula, built: Mapping[str, Sequence[
         if len(rest) > 1 and name not in read_otherwise and spec.generates_kernel:
             message = f"`compute` has no branch for `{rest[-1]}`, so it computes the same as for `{rest[0]}`"
             hint = f"add `elif {name} == {rest[-1]}:`; if they are meant to be the same, name one of them in a test"
-            report.warnings.append(Finding(rest[-1].position, message, hint, "warning"))
+            report.warn(rest[-1].position, message, hint)
 
 
 def _equality_tests(nodes: Sequence[ast.AST], params: Mapping[str, object]) -> Iterator[tuple[ast.Name, ast.expr]]:

@@ -24,6 +24,9 @@ class Report:
     def error(self, position: Position, message: str, hint: str) -> None:
         self.add([Finding(position, message, hint)])
 
+    def warn(self, position: Position, message: str, hint: str) -> None:
+        self.warnings.append(Finding(position, message, hint, "warning"))
+
     def stop(self, position: Position, message: str, hint: str) -> NoReturn:
         """For an error after which reading on would be slow or meaningless."""
         raise SpecError(sorted([*self.errors, Finding(position, message, hint)]))
