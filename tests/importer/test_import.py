@@ -200,6 +200,14 @@ def test_an_operator_is_adopted_in_place(scale):
     assert (kernels / "scale.h").exists()
 
 
+def test_a_chain_of_hundreds_of_keys(scale):
+    arms = (f"if (TILING_KEY_IS({key})) {{ Small<int> op; op.Init({key}); }}" for key in range(400))
+    scale.set_body(" else ".join(arms), templated=False)
+    assert len(imported(scale)[0]["dispatch"]) == 400
+    assert keys() == list(range(400))
+    assert scale.findings("audit") == (0, [])
+
+
 def test_files_as_windows_saves_them(scale):
     clean, _ = imported(scale)
     for path in scale.folder.rglob("*.*"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,9 @@ from ascendgen.importer.definition import Unreadable
 from ascendgen.importer.folder import EntryFile, Operator, operator_folders, read_operators
 from ascendgen.importer.msopgen import import_json
 
+# C++ nests each `else if` in the one before, and entries chain hundreds of them.
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
+
 
 class Outcome(NamedTuple):
     """`stem` and `text` are those of the spec, if there is one."""
@@ -24,10 +28,10 @@ class Outcome(NamedTuple):
     text: str = ""
 
 
-def _folders(paths: Iterable[Path]) -> list[Path]:
+def _folders(paths: Iterable[Path], files: Files) -> list[Path]:
     folders = []
     for path in paths:
-        if not (found := operator_folders(path)):
+        if not (found := operator_folders(path, files)):
             raise SetupError(f"{path} is no operator folder: there is no op_kernel/ in it or below it")
         folders += found
     return list(dict.fromkeys(folders))
@@ -38,7 +42,7 @@ def audit_all(paths: Sequence[Path], include_folders: Sequence[Path]) -> tuple[i
     files = Files(include_folders)
     findings: list[Finding] = []
     operators: list[Operator] = []
-    for folder in _folders(paths):
+    for folder in _folders(paths, files):
         try:
             operators += read_operators(folder, files)
         except Unreadable as error:
@@ -72,7 +76,7 @@ def import_all(paths: Sequence[Path], include_folders: Sequence[Path]) -> Iterat
         except Unreadable as error:
             return Outcome(display_path(entry.source.path), error.findings)
 
-    for path in [*(path.resolve() for path in paths if path.is_file()), *_folders(filter(Path.is_dir, paths))]:
+    for path in [*(path.resolve() for path in paths if path.is_file()), *_folders(filter(Path.is_dir, paths), files)]:
         try:
             if path.is_file():
                 yield from (outcome(path, stem, imported) for stem, imported in import_json(path, files).items())

@@ -22,6 +22,7 @@ _BOOKKEEPING = (
     *("GetCtrlSpr", "SetCtrlSpr", "InitSocState", "Destroy", "PipeBarrier", "printf", "PRINTF", "ASCENDC_ASSERT"),
     *("static_cast", "reinterpret_cast", "const_cast"),
 )
+_MAYBE_CALLS = ("identifier", "binary_expression")  # an unknown macro, or template arguments parsed as `<` and `>`
 _MAX_CALL_DEPTH = 6
 
 
@@ -70,8 +71,8 @@ def does_work(node: Node) -> bool:
         return True
     if node.type == "declaration":
         return False
-    if node.type == "expression_statement" and node.named_children[0].type in ("identifier", "binary_expression"):
-        return True  # an unknown macro, or a call with template arguments
+    if node.type == "expression_statement" and any(child.type in _MAYBE_CALLS for child in node.named_children):
+        return True
     if node.type in ("compound_statement", "else_clause"):
         return any(map(does_work, node.named_children))
     if node.type == "if_statement":

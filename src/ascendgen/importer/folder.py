@@ -208,21 +208,23 @@ class Operator:
                     yield [word.strip('"') for argument in call.arguments for word in argument.text.split()]
 
 
-def operator_folders(given: Path) -> list[Path]:
-    """The folder itself, or else the operator folders below it."""
+def _entry_sources(folder: Path, files: Files) -> list[SourceFile]:
+    sources = map(files.read, files_below(folder / "op_kernel", (".cpp",)))
+    return [source for source in sources if "__global__" in source.words]
+
+
+def operator_folders(given: Path, files: Files) -> list[Path]:
+    """The folder itself, or else the folders below it that have an entry point."""
     given = given.resolve()
     if (given / "op_kernel").is_dir():
         return [given]
-    kernels = (
-        parent for path in files_below(given, (".cpp",)) for parent in path.parents if parent.name == "op_kernel"
-    )
-    return list(dict.fromkeys(kernel.parent for kernel in kernels))
+    parents = dict.fromkeys(parent for path in files_below(given, (".cpp",)) for parent in path.parents)
+    return [each.parent for each in parents if each.name == "op_kernel" and _entry_sources(each.parent, files)]
 
 
 def read_operators(folder: Path, files: Files) -> list[Operator]:
     """An ops repository has one operator in a folder, and an msopgen project has all of its own."""
-    sources = [files.read(path) for path in files_below(folder / "op_kernel", (".cpp",))]
-    sources = [source for source in sources if "__global__" in source.words]
+    sources = _entry_sources(folder, files)
     position = Position(display_path(folder))
     if not sources:
         raise Unreadable(position, "no .cpp file in op_kernel/ defines a `__global__` function")
