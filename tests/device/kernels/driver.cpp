@@ -81,7 +81,8 @@ int main(int, char** argv)
         static_cast<uint32_t>(Option("tile", 4096)),
         npusim::AddGlobal("x", npusim::Role::Input, xBytes, sizeof(float)),
         npusim::AddGlobal("y", npusim::Role::Output, yBytes, sizeof(float)),
-        npusim::AddWorkspace((16 << 20) + 1024), npusim::AddGlobal("tiling", npusim::Role::Tiling, 16), nullptr};
+        npusim::AddWorkspace(Option("workspace", (16 << 20) + 1024)),
+        npusim::AddGlobal("tiling", npusim::Role::Tiling, 16), nullptr};
     const int64_t shapes[] = {8, 8, 64};
     const npusim::ListMember members[] = {{arguments.x, 2, shapes}, {arguments.y, 1, shapes + 2}};
     arguments.list = npusim::AddTensorList("both", members, 2);

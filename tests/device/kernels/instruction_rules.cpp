@@ -212,6 +212,22 @@ RULE(threads_of_two_cores, "core-race", chip=3510, blocks=2, buffer="y")
     asc_vf_call<Move>(dim3(32), yGm.GetPhyAddr(GetBlockIdx() * (N - broken)), xGm.GetPhyAddr(0), N);  // caught
 }
 
+__simt_vf__ inline void Count(__gm__ float* total, bool atomically)
+{
+    if (atomically) {
+        asc_atomic_add(total, 1.0f);
+    } else {
+        *total += 1.0f;
+    }
+}
+
+RULE(threads_add_without_atomics, "core-race", chip=3510, blocks=2, buffer="y")
+{
+    Fill(yGm, GetBlockIdx() == 0 ? count : 0, 0.0f);
+    SyncAll();
+    asc_vf_call<Count>(dim3(32), yGm.GetPhyAddr(0), !broken);  // caught
+}
+
 RULE(too_many_threads, "field-range", chip=3510)
 {
     asc_vf_call<Move>(dim3(2048 + broken), yGm.GetPhyAddr(0), xGm.GetPhyAddr(0), N);  // caught

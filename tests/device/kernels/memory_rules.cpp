@@ -40,6 +40,30 @@ RULE(workspace_too_small, "out-of-bounds", buffer="workspace")
     Store(a);
 }
 
+RULE(system_part_forgotten, "out-of-bounds", workspace=1024, buffer="workspace")
+{
+    Load();
+    if (broken) {
+        DataCopy(Global<float>(GetUserWorkspace(workspace)), a, N);  // caught
+    }
+    Store(a);
+}
+
+RULE(mixed_kernel_without_workspace, "no-workspace", workspace=0)
+{
+    KERNEL_TASK_TYPE_DEFAULT(broken ? KERNEL_TYPE_MIX_AIV_1_0 : KERNEL_TYPE_AIV_ONLY);  // caught
+    Fill(yGm, count, 0.0f);
+}
+
+RULE(index_needs_more_scratch, "out-of-bounds", chip=2201)
+{
+    const auto values = Scratch<float>(2 * N);
+    Duplicate(values, 1.0f, 2 * N);
+    Load();
+    ReduceMax(b, values, Scratch<float>(8), 2 * N, broken);  // caught
+    Store(a);
+}
+
 RULE(absent_tensor, "out-of-bounds")
 {
     DataCopy(a, Global<float>(broken ? nullptr : x), N);  // caught

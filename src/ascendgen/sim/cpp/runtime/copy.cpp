@@ -1,7 +1,7 @@
 // Copies between global and on-chip memory, and within the latter.
 #include "arithmetic.h"
 #include "chip.h"
-#include "state.h"
+#include "global.h"
 
 namespace npusim {
 namespace {

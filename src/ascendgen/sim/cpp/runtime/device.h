@@ -28,7 +28,7 @@ int64_t BlockCount();
 uint64_t TilingKey();
 bool TilingKeyIs(const Call& call, uint64_t key);
 uint64_t SystemCycle();
-void DeclareKernelType(int kernelType, bool isDefault);
+void DeclareKernelType(int kernelType, bool isDefault, Site at = {});
 // `signature` is the __PRETTY_FUNCTION__ of a template, whose last argument is the struct.
 void ReadTiling(const Call& call, void* to, const void* tiling, uint64_t bytes, const char* signature);
 uint8_t* UserWorkspace();

@@ -1,31 +1,13 @@
-// Global memory: where tensors lie, who touched them, and the scalar data cache in front of them.
+// Global memory: where tensors lie, and who touched them.
 #include <sys/mman.h>
 
 #include "chip.h"
-#include "state.h"
+#include "global.h"
 
 namespace npusim {
 
-// The last scalar use of one cache line.
-struct CacheLine {
-    Stamp dirtiedBy;  // a write that has not been flushed
-    uint32_t writer;
-    uint32_t reader;
-    uint64_t readAt;  // the tick after which the reader's copy was loaded; 0 if there is no copy
-};
-
-struct Region {
-    Text name;
-    Role role;
-    uint32_t itemBytes;
-    uint8_t* data;
-    int64_t bytes;
-    Shadow shadow;     // of writable memory only
-    uint8_t* taint;    // mapped once something tainted is stored
-    CacheLine* lines;  // mapped at the first scalar access to writable memory
-};
-
 Arena arena;
+List<Region> regions;
 
 namespace {
 
@@ -35,8 +17,6 @@ constexpr int64_t HUGE_PAGE_BYTES = 2 << 20;
 constexpr int64_t TILING_ALIGNMENT = 8;
 constexpr uint32_t WIDELY_SPACED_REGIONS = 64;
 
-List<Region> regions;  // by rising address
-List<uint64_t> flushedAt;  // by core: the tick after it last flushed its whole cache
 uint64_t arenaUsed;
 uint8_t* userWorkspace;
 bool workspaceIsShort;
@@ -54,16 +34,6 @@ void ReserveArena()
 void Remap(uint8_t* address, uint64_t bytes, int protection)
 {
     mmap(address, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
-}
-
-int64_t OffsetIn(const Region& region, const void* address)
-{
-    return static_cast<const uint8_t*>(address) - region.data;
-}
-
-size_t LineTableBytes(const Region& region)
-{
-    return (region.bytes / CACHE_LINE_BYTES + 1) * sizeof(CacheLine);
 }
 
 [[noreturn]] void FailOutside(const void* address, int64_t bytes, Access access)
@@ -88,79 +58,6 @@ size_t LineTableBytes(const Region& region)
     Fail("out-of-bounds", nearest->name.chars, "%s bytes %lld to %lld of %s, which has %lld%s", verb, Printed(offset),
         Printed(offset + bytes), nearest->name.chars, Printed(nearest->bytes),
         lacksSystemPart ? "; the host must ask for the system's 16 MiB plus the kernel's own bytes" : "");
-}
-
-bool FlushedSince(uint32_t coreIndex, uint64_t tick)
-{
-    return coreIndex < flushedAt.size && flushedAt[coreIndex] > tick;
-}
-
-bool IsDirty(const CacheLine& line)
-{
-    return line.dirtiedBy != 0 && !FlushedSince(line.writer, TickOf(line.dirtiedBy));
-}
-
-// Checks an access against scalar writes that are still in some core's cache.
-void CheckDirtyLines(const Region& region, int64_t begin, int64_t end, Access access)
-{
-    const bool scalar = PipeOf(now.stamp) == Pipe::S;
-    for (int64_t index = begin / CACHE_LINE_BYTES; index * CACHE_LINE_BYTES < end; ++index) {
-        const CacheLine& line = region.lines[index];
-        const bool sameCore = line.writer == core->index;
-        const bool dirty = IsDirty(line);
-        if (line.dirtiedBy == 0 || (scalar && sameCore)) {
-            continue;
-        }
-        const Text earlier = Where(CallOfStamp(line.dirtiedBy).site);
-        const int64_t start = index * CACHE_LINE_BYTES;
-        if (access == Access::Write && !sameCore && (dirty || IsFromRivalCore(line.dirtiedBy))) {
-            Fail("cache-line", region.name.chars, "writes within the 64-byte cache line at byte %lld of %s, where core "
-                "%u writes a scalar at %s; whole lines are written back, so one overwrites the other. Use DataCopyPad",
-                Printed(start), region.name.chars, line.writer, earlier.chars);
-        }
-        for (int64_t at = Larger(begin, start); dirty && at < Smaller(end, start + CACHE_LINE_BYTES); ++at) {
-            uint64_t runEnd;
-            const Stamp write = region.shadow.LastWrite(at, &runEnd);
-            if (access == Access::Write || (write != 0 && PipeOf(write) == Pipe::S)) {
-                Fail("stale-cache", region.name.chars, "reaches byte %lld of %s while the scalar write at %s may still "
-                    "be in core %u's cache; call DataCacheCleanAndInvalid after that write", Printed(at),
-                    region.name.chars, earlier.chars, line.writer);
-            }
-        }
-    }
-}
-
-// Checks a scalar access against what changed in memory behind the core's cached copy, and notes the copy.
-void UseCacheLine(Region& region, int64_t offset, Access access)
-{
-    CacheLine& line = region.lines[offset / CACHE_LINE_BYTES];
-    const bool cached = line.readAt != 0 && line.reader == core->index && !FlushedSince(line.reader, line.readAt);
-    uint64_t runEnd;
-    const Stamp write = region.shadow.LastWrite(offset, &runEnd);
-    const bool ownScalar = PipeOf(write) == Pipe::S && line.writer == core->index;
-    if (access == Access::Read && cached && TickOf(write) > line.readAt && !ownScalar) {
-        Fail("stale-cache", region.name.chars, "reads byte %lld of %s from a cache line that was loaded before the "
-            "write at %s; call DataCacheCleanAndInvalid first", Printed(offset), region.name.chars,
-            Where(CallOfStamp(write).site).chars);
-    }
-    if (!cached) {
-        line.reader = core->index;
-        line.readAt = launch.tick;
-    }
-    if (access == Access::Read) {
-        return;
-    }
-    const int64_t start = offset / CACHE_LINE_BYTES * CACHE_LINE_BYTES;
-    for (int64_t at = start; at < Smaller(start + CACHE_LINE_BYTES, region.bytes); at = runEnd) {
-        const Stamp neighbour = region.shadow.LastWrite(at, &runEnd);
-        if (IsFromRivalCore(neighbour)) {
-            Fail("cache-line", region.name.chars, "writes a scalar within the 64-byte cache line at byte %lld of %s, "
-                "where another core writes at %s; whole lines are written back, so one overwrites the other. Use "
-                "DataCopyPad", Printed(start), region.name.chars, Where(CallOfStamp(neighbour).site).chars);
-        }
-    }
-    line.dirtiedBy = now.stamp;
-    line.writer = core->index;
 }
 
 void CheckWritten(const Region& region)
@@ -234,14 +131,13 @@ uint8_t* MapLocalMemory(uint32_t slot)
 void ForgetGlobals()
 {
     ReserveArena();
+    ForgetCaches();
     for (Region& region : regions) {
         Remap(region.data, region.bytes + 1, PROT_NONE);
         region.shadow.Destroy();
         UnmapPages(region.taint, region.bytes);
-        UnmapPages(region.lines, LineTableBytes(region));
     }
     regions.size = 0;
-    flushedAt.size = 0;
     arenaUsed = arena.localBytes;
     userWorkspace = nullptr;
 }
@@ -270,6 +166,7 @@ uint8_t* AddGlobal(const char* name, Role role, uint64_t bytes, uint32_t itemByt
 
 uint8_t* AddWorkspace(uint64_t requestedBytes)
 {
+    launch.lacksWorkspace = requestedBytes == 0;
     workspaceIsShort = requestedBytes <= SYSTEM_WORKSPACE_BYTES;
     const uint64_t bytes = workspaceIsShort ? 0 : requestedBytes - SYSTEM_WORKSPACE_BYTES;
     return userWorkspace = AddGlobal("workspace", Role::Workspace, bytes);
@@ -302,11 +199,6 @@ uint8_t* AddTensorList(const char* name, const ListMember* members, uint32_t cou
         words[pointersAt + index] = reinterpret_cast<uintptr_t>(member.data);
     }
     return data;
-}
-
-bool IsReadOnly(const Region& region)
-{
-    return region.role == Role::Input || region.role == Role::Tiling;
 }
 
 Region& FindRegion(const void* address, int64_t bytes, Access access)
@@ -359,10 +251,6 @@ void TouchGlobalScalar(const void* address, int64_t bytes, Access access)
     if (region.role == Role::Input) {
         return;
     }
-    const bool cached = PipeOf(now.stamp) == Pipe::S && (now.stamp & ATOMIC_STAMP) == 0;
-    if (cached && region.lines == nullptr) {
-        region.lines = reinterpret_cast<CacheLine*>(MapPages(LineTableBytes(region)));
-    }
     const bool atomic = (now.stamp & ATOMIC_STAMP) != 0;
     if (access == Access::Read && launch.holdsData) {
         uint8_t taint[sizeof(uint64_t)];
@@ -374,7 +262,7 @@ void TouchGlobalScalar(const void* address, int64_t bytes, Access access)
         }
     }
     TouchGlobal(region, address, bytes, atomic ? Access::Write : access);
-    if (cached) {
+    if (PipeOf(now.stamp) == Pipe::S && !atomic) {
         UseCacheLine(region, offset, access);
     }
     if (access == Access::Write && region.taint != nullptr) {
@@ -433,27 +321,6 @@ void WriteGlobal(const Call& call, void* address, uint32_t bytes, const void* va
     uint8_t* target = AccessScalar(call, address, bytes, Access::Write);
     if (launch.holdsData) {
         memcpy(target, value, bytes);
-    }
-}
-
-void FlushCache(const Call& call, const void* address)
-{
-    now.call = call;
-    core->scalarTick = 0;
-    if (address == nullptr) {
-        while (flushedAt.size <= core->index) {
-            flushedAt.Append(0);
-        }
-        flushedAt[core->index] = ++launch.tick;
-        return;
-    }
-    for (const Region& region : regions) {
-        const int64_t offset = OffsetIn(region, address);
-        if (region.lines != nullptr && offset >= 0 && offset < region.bytes) {
-            CacheLine& line = region.lines[offset / CACHE_LINE_BYTES];
-            line.dirtiedBy = line.writer == core->index ? 0 : line.dirtiedBy;
-            line.readAt = line.reader == core->index ? 0 : line.readAt;
-        }
     }
 }
 

@@ -140,11 +140,6 @@ const List<Range>& ActivePositions(const Lanes& lanes)
     return positions;
 }
 
-Operand Dense(const Local& tensor)
-{
-    return {Operand::Kind::Tensor, tensor};
-}
-
 Stream::Stream(const Operand& operand, const Lanes& lanes, int slot, const char* role)
     : operand_(operand), lanes_(lanes), slot_(slot), role_(role), runs_(runsOfSlot[slot])
 {
@@ -340,6 +335,15 @@ bool Stream::CheckOverlapByRepeat(const Stream& source, bool mayAccumulate) cons
         FailOverlap(source.role_, "so that one repeat reads what an earlier one wrote");
     }
     return accumulates;
+}
+
+Streams::Streams(const Lanes& lanes, const Operand& dst, const Operand& a, const Operand& b)
+    : out(dst, lanes, 0, "its destination"), first(a, lanes, 1, "its source"), second(b, lanes, 2, "its second source")
+{
+    first.Touch(Access::Read);
+    second.Touch(Access::Read);
+    out.Touch(Access::Write);
+    out.CheckOverlap(first, false);
 }
 
 void ElementTaint::Add(const Packed& source)

@@ -43,7 +43,7 @@ struct Packed {
 // One operand of the current instruction. Each of those in use at once needs its own `slot`.
 class Stream {
 public:
-    static constexpr int SLOTS = 4;
+    static constexpr int SLOTS = 3;
 
     Stream(const Operand& operand, const Lanes& lanes, int slot, const char* role);
 
@@ -72,8 +72,15 @@ private:
     Range span_ = {};
 };
 
-// The operand of a call in its count form.
-Operand Dense(const Local& tensor);
+// The operands of an instruction with one result per element. Making it records the accesses, and checks how the
+// destination overlaps the first source.
+struct Streams {
+    Streams(const Lanes& lanes, const Operand& dst, const Operand& a, const Operand& b);
+
+    Stream out;
+    Stream first;
+    Stream second;
+};
 
 // A flag per element, for instructions in which one tainted bit spoils the whole result.
 class ElementTaint {

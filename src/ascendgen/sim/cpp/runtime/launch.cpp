@@ -11,7 +11,7 @@
 #include <ucontext.h>
 
 #include "chip.h"
-#include "state.h"
+#include "global.h"
 
 namespace npusim {
 
@@ -71,8 +71,17 @@ void Prepare(ucontext_t& context, uint8_t* stack, void (*body)(), ucontext_t& ne
     makecontext(&context, body, 0);
 }
 
+int KernelType()
+{
+    return launch.config.kernelType != KERNEL_TYPE_FROM_ENTRY ? launch.config.kernelType : launch.declaredKernelType;
+}
+
 void CheckEndOfKernel()
 {
+    if (KernelType() >= FIRST_MIXED_KERNEL_TYPE && launch.lacksWorkspace) {
+        now.call = {"A kernel of a mixed type", launch.declaredAt};
+        Fail("no-workspace", "workspace", "needs the system's workspace, and the host asked for none");
+    }
     CheckNoFlagLeft();
     if (core->testedKeyAt.line != 0 && !core->matchedKey) {
         now.call = {"TILING_KEY_IS", core->testedKeyAt};
@@ -286,7 +295,7 @@ void Summarise(Result& result)
 void CheckLaunchAllowsHardwareBarrier()
 {
     const LaunchConfig& config = launch.config;
-    const int type = config.kernelType != KERNEL_TYPE_FROM_ENTRY ? config.kernelType : launch.declaredKernelType;
+    const int type = KernelType();
     // With no type declared, the vendor's build infers a mixed one from the barrier itself.
     if (type != KERNEL_TYPE_FROM_ENTRY && type < FIRST_MIXED_KERNEL_TYPE) {
         Fail("sync-all", "", "needs a mixed kernel type even in vector code; declare KERNEL_TYPE_MIX_AIV_1_0");
@@ -348,6 +357,7 @@ void BeginLaunch(const LaunchConfig& config)
     launch.is950 = config.arch == 3510;
     launch.holdsData = !config.addressesOnly;
     launch.declaredKernelType = KERNEL_TYPE_FROM_ENTRY;
+    launch.declaredAt = NO_CALL.site;
 }
 
 const Result& RunLaunch(void (*kernel)(void*), void* argument)
@@ -384,10 +394,11 @@ void SyncCores(const Call& call, int64_t cores, bool inHardware)
     now.call = call;
 }
 
-void DeclareKernelType(int kernelType, bool isDefault)
+void DeclareKernelType(int kernelType, bool isDefault, Site at)
 {
     if (!isDefault || launch.declaredKernelType == KERNEL_TYPE_FROM_ENTRY) {
         launch.declaredKernelType = kernelType;
+        launch.declaredAt = at;
     }
 }
 

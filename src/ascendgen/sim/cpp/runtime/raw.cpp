@@ -1,7 +1,7 @@
 // Accesses through raw pointers, and the SIMT threads that make most of them. Kernels are compiled with
 // -fsanitize=thread, which calls a hook before every load and store; the hooks are defined here.
 #include "chip.h"
-#include "state.h"
+#include "global.h"
 
 namespace npusim {
 

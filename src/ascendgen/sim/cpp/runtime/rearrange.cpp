@@ -103,7 +103,7 @@ void Gather(const Call& call, const Extent& extent, const Operand& dst, const Lo
         Fail("misaligned", "", "is given the base offset %lld, which is not a multiple of the element size",
             Printed(baseBytes));
     }
-    const Operand denseOffsets = Dense(offsets);
+    const Operand denseOffsets = Whole(offsets);
     const Stream out(dst, lanes, 0, "its destination");
     const Stream positions(denseOffsets, lanes, 1, "its offsets");
     positions.Touch(Access::Read);
@@ -206,7 +206,7 @@ void BroadcastAxes(const Call& call, const Local& dst, const Local& src, int ran
     const int64_t item = src.itemBytes;
     const Lanes lanes = ResolveLanes({Extent::Form::Count, Product(dstShape, rank)}, item);
     const Lanes srcLanes = ResolveLanes({Extent::Form::Count, Product(srcShape, rank)}, item);
-    const Operand operands[] = {Dense(dst), Dense(src)};
+    const Operand operands[] = {Whole(dst), Whole(src)};
     const Stream out(operands[0], lanes, 0, "its destination");
     const Stream in(operands[1], srcLanes, 1, "its source");
     in.Touch(Access::Read);
@@ -232,7 +232,7 @@ void Transpose16(const Call& call, const Local& dst, const Local& src)
     RequireType(src.type, {types::INT16S | types::F16, 0});
     constexpr int64_t COUNT = TRANSPOSE_SIDE * TRANSPOSE_SIDE;
     const Lanes lanes = ResolveLanes({Extent::Form::Count, COUNT}, sizeof(uint16_t));
-    const Operand operands[] = {Dense(dst), Dense(src)};
+    const Operand operands[] = {Whole(dst), Whole(src)};
     const Stream out(operands[0], lanes, 0, "its destination");
     const Stream in(operands[1], lanes, 1, "its source");
     in.Touch(Access::Read);

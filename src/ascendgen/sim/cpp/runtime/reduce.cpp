@@ -55,10 +55,15 @@ int64_t ActiveLanes(const Lanes& lanes, int64_t repeat, Range group)
     return count;
 }
 
-// The scratch holds each repeat's result.
-void UseReduceScratch(const Local& scratch, Reduction kind, const Lanes& lanes, int64_t item)
+// The scratch holds each repeat's result. To trace an index back, it keeps those of the later rounds too.
+void UseReduceScratch(const Local& scratch, Reduction kind, const Lanes& lanes, int64_t item, bool withIndex)
 {
-    const int64_t bytes = AlignUp(lanes.repeats * (kind == Reduction::Sum ? 1 : 2) * item, BLOCK_BYTES);
+    int64_t results = lanes.repeats * (kind == Reduction::Sum ? 1 : 2);
+    int64_t bytes = AlignUp(results * item, BLOCK_BYTES);
+    while (withIndex && results > 2) {
+        results = 2 * CeilDiv(results, lanes.perRepeat);
+        bytes += AlignUp(results * item, BLOCK_BYTES);
+    }
     CheckAligned(scratch, BLOCK_BYTES, "its scratch");
     TouchLocal(scratch, scratch.address, scratch.address + bytes, Access::Write);
     SetTaint(scratch.address, bytes, TAINTED);
@@ -93,15 +98,16 @@ void Reduce(const Call& call, Reduction kind, const Extent& extent, const Local&
     }
     const Stream in(src, lanes, 1, "its source");
     in.Touch(Access::Read);
-    CheckAligned(dst, item, "its destination");
+    const int64_t resultBytes = withIndex ? 2 * item : item;
+    CheckAligned(dst, resultBytes, "its destination");
     const Reduced reduced =
         launch.holdsData ? ReducePacked(kind, dst.type, in.Load(), 0, lanes.total, lanes.perRepeat) : Reduced{};
     const bool viaRegister = !launch.is950 && sums && extent.form == Extent::Form::Count;
     if (launch.is950 ? sums : !viaRegister) {
-        UseReduceScratch(scratch, kind, lanes, item);
+        UseReduceScratch(scratch, kind, lanes, item, withIndex);
     }
     if (!viaRegister) {
-        TouchLocal(dst, dst.address, dst.address + (withIndex ? 2 : 1) * item, Access::Write);
+        TouchLocal(dst, dst.address, dst.address + resultBytes, Access::Write);
     }
     const int64_t passes = viaRegister ? 1 : 3;
     RetireVector(lanes.repeats, lanes.repeats * ThisChip().repeatReduceCycles + (passes - 1) * VECTOR_START_CYCLES,

@@ -177,17 +177,11 @@ void Select(const Call& call, const Extent& extent, const Operand& dst, const Lo
     if (lanes.total == 0) {
         return;
     }
-    const Stream out(dst, lanes, 0, "its destination");
-    const Stream first(a, lanes, 1, "its source");
-    const Stream second(b, lanes, 2, "its second source");
+    const auto [out, first, second] = Streams(lanes, dst, a, b);
     const int64_t lastPosition = ActivePositions(lanes).Last().end;
     const int64_t bitBytes = CeilDiv(firstRepeatOnly ? Smaller(lastPosition, lanes.perRepeat) : lastPosition, 8);
     CheckAligned(bits, BLOCK_BYTES, "its mask");
     TouchLocal(bits, bits.address, bits.address + bitBytes, Access::Read);
-    first.Touch(Access::Read);
-    second.Touch(Access::Read);
-    out.Touch(Access::Write);
-    out.CheckOverlap(first, false);
     out.CheckOverlap(second, false);
     if (lanes.repeats > 1 && !firstRepeatOnly) {
         out.CheckApart(bits, {0, bitBytes}, "its mask");

@@ -87,7 +87,9 @@ struct Launch {
     bool is950;
     bool holdsData;
     bool sampledThreads;  // some SIMT threads were left out, so outputs have gaps
+    bool lacksWorkspace;
     int declaredKernelType;
+    Site declaredAt;
     uint64_t tick;
     uint64_t phaseTick;  // the clock at the last barrier between cores
     uint64_t turnTick;   // the clock when the running core took over
@@ -161,29 +163,5 @@ void TouchLocalScalar(const Local& tensor, int64_t address, int64_t bytes, Acces
 void SetTaint(int64_t address, int64_t bytes, uint8_t taint);
 bool AnyTaint(const uint8_t* taint, int64_t bytes);
 [[noreturn]] void FailTainted(const Local& tensor, int64_t address, const char* use);
-
-// ---- global.cpp ----
-
-struct Region;
-
-// One range of addresses holds all on-chip and global memory, so that a raw access is recognised at once.
-struct Arena {
-    uint8_t* base;
-    uint64_t bytes;
-    uint64_t localBytes;  // the cores' memories come first
-};
-
-extern Arena arena;
-
-uint8_t* MapLocalMemory(uint32_t slot);
-void ForgetGlobals();
-// The tensor that holds [address, address + bytes).
-Region& FindRegion(const void* address, int64_t bytes, Access access);
-void TouchGlobal(Region& region, const void* address, int64_t bytes, Access access);
-void TouchGlobalScalar(const void* address, int64_t bytes, Access access);
-bool IsReadOnly(const Region& region);
-void LoadGlobalTaint(const Region& region, const void* address, int64_t bytes, uint8_t* taint);
-void StoreGlobalTaint(Region& region, const void* address, int64_t bytes, const uint8_t* taint);
-void CheckOutputs();
 
 }  // namespace npusim

@@ -126,13 +126,7 @@ void Elementwise(const Call& call, Op op, const Extent& extent, const Operand& d
     if (lanes.total == 0) {
         return;
     }
-    const Stream out(dst, lanes, 0, "its destination");
-    const Stream first(a, lanes, 1, "its source");
-    const Stream second(b, lanes, 2, "its second source");
-    first.Touch(Access::Read);
-    second.Touch(Access::Read);
-    out.Touch(Access::Write);
-    out.CheckOverlap(first, false);
+    const auto [out, first, second] = Streams(lanes, dst, a, b);
     const bool accumulates = out.CheckOverlap(second, MayAccumulate(op, dst, b));
     if (launch.holdsData && (accumulates || (op == Op::MulAddDst && dst.repeatStride == 0))) {
         ApplyRepeatByRepeat(op, lanes, dst, a, b);
@@ -153,13 +147,7 @@ void Routine(const Call& call, Op op, int64_t count, const Operand& dst, const O
     if (count == 0) {
         return;
     }
-    const Stream out(dst, lanes, 0, "its destination");
-    const Stream first(a, lanes, 1, "its source");
-    const Stream second(b, lanes, 2, "its second source");
-    first.Touch(Access::Read);
-    second.Touch(Access::Read);
-    out.Touch(Access::Write);
-    out.CheckOverlap(first, false);
+    const auto [out, first, second] = Streams(lanes, dst, a, b);
     const Operand* const sources[] = {&a, &b};
     for (const Operand* source : sources) {
         if (!traits.mayBeInPlace && source->kind == Operand::Kind::Tensor) {
@@ -191,11 +179,8 @@ void Cast(const Call& call, Rounding mode, const Extent& extent, const Operand& 
     if (lanes.total == 0) {
         return;
     }
-    const Stream out(dst, lanes, 0, "its destination");
-    const Stream in(src, lanes, 1, "its source");
-    in.Touch(Access::Read);
-    out.Touch(Access::Write);
-    out.CheckOverlap(in, false);
+    const Operand none;
+    const auto [out, in, absent] = Streams(lanes, dst, src, none);
     if (launch.holdsData) {
         const Packed values = in.Load();
         ElementTaint taint(lanes.total);

@@ -47,6 +47,12 @@ struct Operand {
     uint64_t scalar = 0;
 };
 
+// The operand of a call in its count form.
+inline Operand Whole(const Local& tensor)
+{
+    return {Operand::Kind::Tensor, tensor};
+}
+
 void SetMaskRegister(uint64_t high, uint64_t low);
 void SetMaskLength(const Call& call, int64_t length);
 void SetMaskCounts(const Call& call, bool counts);

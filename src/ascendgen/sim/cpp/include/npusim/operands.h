@@ -130,11 +130,6 @@ inline Extent Counted(int64_t count)
     return {Extent::Form::Count, count};
 }
 
-inline Operand Whole(const Local& tensor)
-{
-    return {Operand::Kind::Tensor, tensor};
-}
-
 template <typename Block, typename Repeat>
 Operand Strided(const Call& call, const Local& tensor, Field<Block> blockStride, Field<Repeat> repeatStride)
 {

@@ -46,11 +46,14 @@ inline void asc_syncthreads(npusim::Site at = {})
         npusim::SetRawAtomic(false);                           \
         return old;                                            \
     }                                                          \
-    namespace AscendC::Simt {                                  \
+    namespace AscendC {                                        \
     template <typename T>                                      \
     T Atomic##Name(T* address, std::remove_cv_t<T> value)      \
     {                                                          \
         return asc_atomic_##name(address, value);              \
+    }                                                          \
+    namespace Simt {                                           \
+    using AscendC::Atomic##Name;                               \
     }                                                          \
     }
 NPUSIM_ATOMIC(add, Add, old + value)

@@ -83,6 +83,7 @@ constexpr int32_t DEFAULT_BLK_NUM = 8;
 constexpr uint8_t DEFAULT_BLK_STRIDE = 1;
 constexpr uint8_t DEFAULT_REPEAT_STRIDE = 8;
 constexpr uint8_t HALF_DEFAULT_REPEAT_STRIDE = 4;
+constexpr uint16_t DEFAULT_DATA_COPY_STRIDE = 0;
 constexpr uint8_t MAX_REPEAT_TIMES = 255;
 constexpr int32_t B16_DATA_NUM_PER_BLOCK = 16;
 constexpr int32_t B32_DATA_NUM_PER_BLOCK = 8;
