@@ -64,6 +64,8 @@ GENERATED_SLIPS = [
     ("attrs:", "<<<<<<< HEAD\nattrs:", "<<<", "merge conflict"),
     ("[float32, float16]", "float32, float16", "float32", "in brackets"),
     ("|\n  if MODE == ONE:\n      y = x\n  else:\n      y = x * p", "\n  a = x\n  y = a", "y = a", "compute: |"),
+    ("  x: T[N, C]", "  x: T[N, C]\n  pipe: T", "pipe", "generated code"),
+    ("params:", "params:\n  ScaleTilingData: {values: 1}", "ScaleTilingData", "generated code"),
     # Half-done edits of a mode.
     ("[ONE, ANY]", "[ONE, ANY, ZERO]", "ZERO", "no entry in `choose`"),
     ("      ANY: else", "      ZERO: p == 0\n      ANY: else", "ZERO", "params.MODE.values"),

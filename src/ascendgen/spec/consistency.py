@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ascendgen.spec.forms import Item
 from ascendgen.spec.model import Param, Spec
+from ascendgen.spec.names import Namespace
 from ascendgen.spec.report import WORD, Report, listed
 
 SCHEDULE_PARAM = "SCH_MODE"  # of a generated kernel that declares none
@@ -28,6 +29,17 @@ def check_consistency(spec: Spec, root: Item, report: Report) -> None:
     if len({(path or "").lower() for path in paths}) < len(paths):
         message = f"the key header and the tiling data would both be written to `{spec.entry.key_header}`"
         report.error(spec.entry.position, message, "give each its own path")
+
+
+def check_generated_names(spec: Spec, names: Namespace) -> None:
+    """Attributes and extents are renamed in C++ where need be. The other names are printed as they are."""
+    exempt = spec.scope.constants if spec.entry.macros else ()
+    names.refuse_build_macros([tensor.name for tensor in spec.tensors], exempt)
+    in_template = {*spec.params, *spec.dtypes}
+    in_entry = {spec.tiling.struct, spec.namespace, *(["pipe"] if spec.generates_kernel else [])}
+    names.refuse_generated(in_entry & {*in_template, *spec.entry.args})
+    names.refuse_generated(in_template & {spec.name})
+    names.refuse_generated(spec.scope.constants.keys() & {spec.tiling.struct})
 
 
 def _check_hand_written(spec: Spec, report: Report) -> None:

@@ -9,7 +9,7 @@ from types import MappingProxyType
 from ascendgen.base.errors import SetupError
 from ascendgen.spec import limits
 from ascendgen.spec.cases import CaseReader, read_tolerance
-from ascendgen.spec.consistency import check_consistency
+from ascendgen.spec.consistency import check_consistency, check_generated_names
 from ascendgen.spec.expressions import check_expressions, make_scope, parse_compute
 from ascendgen.spec.forms import Item
 from ascendgen.spec.grammar import SPEC
@@ -55,25 +55,24 @@ def read_root(node: Node, report: Report) -> Item:
 
 def build_spec(node: Node, path: Path | None, report: Report) -> Spec:
     root = read_root(node, report)
-    spec = _assemble(root, path, report)
+    names = Namespace(report)
+    spec = _assemble(root, path, names, report)
+    check_generated_names(spec, names)
     check_consistency(spec, root, report)
     check_expressions(spec, report)
     report.raise_errors()
     return spec._replace(warnings=tuple(report.warnings))
 
 
-def _assemble(root: Item, path: Path | None, report: Report) -> Spec:
+def _assemble(root: Item, path: Path | None, names: Namespace, report: Report) -> Spec:
     """Stands something in for each part that was refused, so that the other parts can still be checked."""
     op = root.get("op", "Op")
     name = _name(root, op, report)
-    names = Namespace(report)
     signature = read_signature(root, names, report)
     params = ParamReader(signature.dtypes, root.get("backend") == "pto", names, report)
     select = params.read(root)
     cases = CaseReader(signature, params, report)
     tensors = [*signature.inputs.values(), *signature.outputs.values()]
-    entry = read_entry(root, name, tensors, names, report)
-    names.refuse_build_macros([tensor.name for tensor in tensors], params.constants if entry.macros else ())
     folder = Path() if path is None else path.parent
     compute, sources, reference = root.child("compute"), root.get("sources"), root.child("reference")
     scope, formula = make_scope(signature, params), parse_compute(compute, report)
@@ -87,7 +86,7 @@ def _assemble(root: Item, path: Path | None, report: Report) -> Spec:
         params=MappingProxyType(params.params),
         select=select,
         compute=compute.source if compute else None,
-        entry=entry,
+        entry=read_entry(root, name, tensors, names, report),
         dispatch=read_rules(root, report),
         tiling=read_tiling(root, op, name, report),
         sources=folder / sources if sources else None,

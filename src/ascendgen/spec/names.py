@@ -25,11 +25,12 @@ _MACROS = "NULL NAN INFINITY EOF errno GM_ADDR AICORE"
 _DECLARED_BY_HEADERS = "std ge gert AscendC size_t TPipe GlobalTensor LocalTensor"
 _VENDOR_MACROS = {*(f"DT_{dtype.cann}" for dtype in DTYPES.values()), *(f"FORMAT_{name}" for name in FORMATS)}
 CPP_KEYWORDS = frozenset(_KEYWORDS.split())
-GENERATED_NAMES = frozenset({"tiling", "workspace", "tilingData"})
+_GENERATED = ("tiling", "workspace", "tilingData")
+_COLLIDES = "collides with a name in the generated code"
 _UNUSABLE = dict.fromkeys(_MACROS.split(), "is a macro in C++") | dict.fromkeys(CPP_KEYWORDS, "is a C++ keyword")
 _SHADOWING = dict.fromkeys(
     [*_DECLARED_BY_HEADERS.split(), *(dtype.ctype for dtype in DTYPES.values())], "is already a name in Ascend C"
-) | dict.fromkeys(GENERATED_NAMES, "collides with a name in the generated code")
+) | dict.fromkeys(_GENERATED, _COLLIDES)
 
 
 def snake_case(op: str) -> str:
@@ -92,6 +93,11 @@ class Namespace:
             self._report.error(position, refusal.message, refusal.hint)
         self.declared[name] = Declared(role, position)
         return True
+
+    def refuse_generated(self, generated: Iterable[str]) -> None:
+        for name in self.declared.keys() & generated:
+            hint = f"rename it, to `my_{name}` for example"
+            self._report.error(self.declared[name].position, f"`{name}` {_COLLIDES}", hint)
 
     def refuse_build_macros(self, tensors: Iterable[str], exempt: Collection[str]) -> None:
         """The build defines some macros for each tensor, so this waits until all names are known."""
