@@ -18,6 +18,8 @@ from tile.tile_samples import (
     special_values,
 )
 
+import ascendgen
+
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 NUMPY = {
@@ -51,9 +53,29 @@ def test_functions_of_one_float(soc):
     exact = ["-a", "abs(a)", "sign(a)", "floor(a)", "ceil(a)", "rint(a)", "trunc(a)", "isnan(a)", "isinf(a)"]
     exact += ["isfinite(a)", "3 - a", "a - 3", "a / 4", "a ** 0", "a ** 1", "a ** 2", "where(a, 2.0, 3.0)"]
     close = ["sqrt(a)", "rsqrt(a)", "exp(a)", "expm1(a)", "log(a)", "log1p(a)", "tanh(a)", "erf(a)", "sigmoid(a)"]
-    close += ["sin(a)", "cos(a)", "a ** 0.5", "a ** 3", "a ** -1", "a ** -2", "a / 3", "3 / a"]
+    close += ["a ** 0.5", "a ** 3", "a ** -1", "a ** -2", "a / 3", "3 / a"]
     by_logarithm = ["a ** 1.5", "a ** -0.25", "a ** 21", "a ** inf", "2 ** a"]
     check(dict.fromkeys(exact, 0) | dict.fromkeys(close, 4) | dict.fromkeys(by_logarithm, 128), {"a": a}, soc, "f8")
+
+
+@pytest.mark.parametrize("soc", SOCS)
+@pytest.mark.parametrize("has_column", [False, True], ids=["flat", "padded rows"])
+def test_functions_that_reduce_an_argument_of_any_size(has_column, soc):
+    sizes = np.concatenate([np.geomspace(1e-12, 3e38, 9000), np.arange(1, 6000) * np.pi / 2])
+    a = np.resize(np.concatenate([special_values("float32"), sizes, -sizes]).astype(np.float32), (300, 101))
+    b = np.geomspace(1e-44, 1e20, 300, dtype=np.float32)[:, None]
+    operator = ascendgen.define(
+        op="Sample",
+        socs=[soc],
+        inputs={"a": "float32[R, C]", "b": "float32[R, 1]" if has_column else "float32[R, C]"},
+        outputs=dict.fromkeys(["sine", "cosine", "rest"], "float32[R, C]"),
+        compute="sine = sin(a)\ncosine = cos(a)\nrest = fmod(a, b)",
+    )
+    outputs = operator.simulate({"a": a, "b": b if has_column else np.repeat(b, 101, 1)}).outputs
+    inputs, absolute = {"a": a.ravel()}, np.where(abs(a.ravel()) > 8192, 3e-9, 0)
+    for name, function in (("sine", np.sin), ("cosine", np.cos)):
+        assert mismatches(outputs[name].ravel(), function(a.ravel(), dtype="f8"), inputs, 4, absolute=absolute) == []
+    assert mismatches(outputs["rest"].ravel(), np.fmod(a, b).ravel(), inputs) == []
 
 
 @pytest.mark.parametrize("soc", SOCS)

@@ -136,7 +136,7 @@ def faults(seed):
         assert "cannot be computed exactly on ascend910b" in str(error)
         run = ascendgen.define(**spec, socs=["ascend950"]).simulate(drawing.inputs, ATTRS)
     found = {
-        name: mismatches(run.outputs[name], array, drawing.inputs, ulps, signed_zero=False)
+        name: mismatches(run.outputs[name], array, drawing.inputs, ulps, signed_zero=False, absolute=ulps * 1e-9)
         for name, (array, ulps) in expected.items()
     }
     return (found, spec) if any(found.values()) else None

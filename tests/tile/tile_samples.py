@@ -60,14 +60,14 @@ def saturated(values, name):
     return np.array([0 if x != x else int(min(max(x, limits.min), limits.max)) for x in numbers], name)
 
 
-def mismatches(actual, expected, inputs, ulps=0, signed_zero=True):
+def mismatches(actual, expected, inputs, ulps=0, signed_zero=True, absolute=0):
     """The first few elements that differ, as text. `expected` may be more precise than `actual`."""
     assert actual.shape == expected.shape
     if actual.dtype.name in FLOATS:
         with np.errstate(all="ignore"):
             limits = ml_dtypes.finfo(actual.dtype)
             rounded, got = expected.astype(actual.dtype).astype(np.float64), actual.astype(np.float64)
-            allowed = ulps * float(limits.eps) * np.abs(rounded) + (float(limits.tiny) if ulps else 0)
+            allowed = ulps * float(limits.eps) * np.abs(rounded) + (float(limits.tiny) if ulps else 0) + absolute
             agree = (got == rounded) | (np.isfinite(rounded) & (np.abs(got - rounded) <= allowed))
         agree &= (np.signbit(got) == np.signbit(rounded)) | (not signed_zero)
         agree |= np.isnan(got) & np.isnan(rounded)

@@ -93,6 +93,8 @@ def _step(step: Step, program: Program) -> list[str]:
         names = (*["dst"] * len(dst), *step.detail.sources, *step.detail.scratch)
         return lines + step.detail.text.format(**dict(zip(names, dst + sources + scratch, strict=True))).splitlines()
     name, modes = _instruction(step)
+    if "AnySet" in _HELPERS_NEEDED.get(step.op, ()):
+        name += "<true>" if program.dense else "<false>"
     return [*lines, f"{name}({', '.join([*dst, *sources, *scratch, *modes, _count(step)])});"]
 
 

@@ -37,7 +37,7 @@ class TileBuilder:
     """One program serves all of `chips`.
 
     `fields` is the C++ in front of a tiling-data field. A back end other than Ascend C passes its own `instructions`,
-    and then gets every routine inline.
+    and then gets every routine inline. `dense` promises that rows are not padded, which makes some functions faster.
     """
 
     def __init__(
@@ -47,11 +47,14 @@ class TileBuilder:
         reserved_names: Collection[str] = (),
         fields: str = "",
         instructions: InstructionSet | None = None,
+        *,
+        dense: bool = False,
     ) -> None:
         self._chips = chips
         self._nodes = nodes
         self._reserved = set(reserved_names)
         self._field_prefix = fields
+        self._dense = dense
         self._asm = Assembler(instructions or instruction_set(chips), Level("", ""), inline=instructions is not None)
         self._values: dict[tuple[Tensor, Level], Value] = {}
         self._leaves: set[tuple[Tensor, Level]] = set()
@@ -137,7 +140,7 @@ class TileBuilder:
     def finish(self) -> Program:
         program = self._asm.allocated(self._reserved, busy_on_entry=True)
         scalars = naming.name_fields(program.steps, self._nodes)
-        return program._replace(scalars=scalars, field_prefix=self._field_prefix)
+        return program._replace(scalars=scalars, field_prefix=self._field_prefix, dense=self._dense)
 
     def _enter(self, level: Level, *names: str) -> None:
         self._asm.level = level

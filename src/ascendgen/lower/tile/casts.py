@@ -7,6 +7,7 @@ stays wide for the next, and a promotion costs nothing until an instruction asks
 from __future__ import annotations
 
 import functools
+import struct
 from collections.abc import Iterable
 
 from ascendgen.base.dtypes import BFLOAT16, BOOL, DTYPES, FLOAT16, FLOAT32, INT16, INT32, INT64, UINT8, DType
@@ -140,7 +141,9 @@ def tile(asm: Assembler, x: Number) -> Tile:
     if x.dtype.bits == 8:
         return asm.cast(asm.fill(x._replace(dtype=FLOAT16)), x.dtype)
     if x.dtype.is_float:
-        raise Unsupported
+        if x.constant is None:
+            raise Unsupported
+        return tile(asm, Scalar(INT64, *struct.unpack("<q", struct.pack("<d", x.constant)))).view(x.dtype)
     return _fill_64_bits(asm, x).view(x.dtype)
 
 

@@ -179,21 +179,29 @@ def _overshot(asm: Assembler, rest: Tile, b: Tile) -> Mask:
     return asm.compare("LT", asm.mul(asm.routine(exact_sign, b), rest), 0)
 
 
-def real_remainder(asm: Assembler, a: Tile, b: Tile) -> Tile:
-    """a % b, with the sign of b."""
-    rest = named("rest", asm.instruction("Fmod", a, b))
+def real_remainder(asm: Assembler, rest: Tile, b: Tile) -> Tile:
+    """a % b, with the sign of b, where `rest` is fmod(a, b)."""
     floored = asm.select(_overshot(asm, rest, b), asm.add(rest, b), rest)
     return _with_sign_of(asm, _absolute(asm, floored), b)
 
 
-def real_floor_divide(asm: Assembler, a: Tile, b: Tile) -> Tile:
-    """a // b, from the exact remainder, as NumPy computes it."""
-    rest = named("rest", asm.instruction("Fmod", a, b))
+def real_floor_divide(asm: Assembler, rest: Tile, a: Tile, b: Tile) -> Tile:
+    """a // b as NumPy computes it, where `rest` is fmod(a, b)."""
     overshot = _overshot(asm, rest, b)
     whole = named("whole", asm.div(asm.sub(a, rest), b))
     floored = named("floored", asm.cast(asm.select(overshot, asm.sub(whole, 1), whole), FLOAT32))
     quotient = named("quotient", asm.div(a, b))
     return asm.select(asm.compare("EQ", b, 0), quotient, _with_sign_of(asm, _absolute(asm, floored), quotient))
+
+
+def _remainder(asm: Assembler, a: Number, b: Number) -> Tile:
+    divisor = asm.fill(b)
+    return asm.routine(real_remainder, _instruction("Fmod", asm, a, divisor), divisor)
+
+
+def _floor_divide(asm: Assembler, a: Number, b: Number) -> Tile:
+    operands = asm.fill(a), asm.fill(b)
+    return asm.routine(real_floor_divide, asm.instruction("Fmod", *operands), *operands)
 
 
 def _routine(sequence: Callable[..., Tile], asm: Assembler, *operands: Number) -> Tile:
@@ -230,6 +238,6 @@ FUNCTIONS: dict[str, Callable[..., Number | Mask]] = {
     "expm1": partial(_routine, accurate_expm1),
     "log1p": partial(_routine, accurate_log1p),
     "erf": partial(_routine, accurate_erf),
-    "remainder": partial(_routine, real_remainder),
-    "floor_divide": partial(_routine, real_floor_divide),
+    "remainder": _remainder,
+    "floor_divide": _floor_divide,
 }

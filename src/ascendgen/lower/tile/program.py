@@ -165,6 +165,7 @@ class Program(NamedTuple):
     masks: Mapping[Level, int]
     scalars: Mapping[tuple[Host, DType], Field]
     field_prefix: str
+    dense: bool = False  # no junk lies among the first `count` elements, so the program may branch on their values
 
     @property
     def fields(self) -> tuple[Field, ...]:
