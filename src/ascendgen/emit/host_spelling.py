@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ascendgen.base.dtypes import DType
@@ -167,7 +167,7 @@ def _extreme(node: Host, operands: Sequence[Code]) -> Code:
     return call(f"{node.op.capitalize()}<{CTYPES[node.type]}>", *operands)
 
 
-_SPECIAL = {
+_SPECIAL: dict[str, Callable[[Host, Sequence[Code]], Code]] = {
     "negative": _negative,
     "tuple": _tuple,
     **dict.fromkeys(("convert", "fit"), _convert),

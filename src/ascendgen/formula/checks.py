@@ -17,7 +17,7 @@ def preconditions(nodes: Nodes, tensor: Tensor) -> Iterator[Host]:
     x = tensor.args[0].shape if tensor.args else tensor.shape
     if op in ("sum", "mean", "var", "any", "all", "max", "min", "argmax", "argmin"):
         count = shapes.reduced_size(nodes, x, hosts[0])
-        if (written := tensor.detail or op) in ("max", "min", "argmax", "argmin"):
+        if (written := str(tensor.detail or op)) in ("max", "min", "argmax", "argmin"):
             yield expect(nodes, apply(nodes, "greater", count, 0), f"`{written}` needs at least one element")
         if op.startswith("arg"):
             yield host.fit(nodes, count, INT32)
@@ -96,7 +96,7 @@ def gather_checks(nodes: Nodes, roots: Iterable[Tensor], own: dict[Tensor, list[
                     arms = by_choice[tensor] = [under([arm]) for arm in tensor.args]
                 remaining = (nodes.host("checks", "bool", *(s for s in arm.args if s not in steps)) for arm in arms)
                 steps[host.select(nodes, tensor.hosts[0], *remaining)] = None
-            steps.update(dict.fromkeys(filter(can_fail, (*tensor.hosts, *own[tensor], *host.parts(tensor.shape)))))
+            steps.update(dict.fromkeys((*tensor.hosts, *own[tensor], *host.parts(tensor.shape))))
         return nodes.host("checks", "bool", *filter(can_fail, steps))
 
     by_choice: dict[Tensor, list[Host]] = {}

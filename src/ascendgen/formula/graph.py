@@ -129,14 +129,15 @@ class Nodes:
     def __init__(self) -> None:
         self._hosts: dict[Hashable, Host] = {}
         self._tensors: dict[Hashable, Tensor] = {}
+        self.broadcasts: dict[tuple[Host, Host], Host] = {}  # `shapes.broadcast` is asked the same again and again
         self.names: dict[Host | Tensor, str] = {}
         self.origins: dict[Host | Tensor, Origin] = {}
 
     def host(self, op: str, type: HostType, *args: Host, value: Hashable = None) -> Host:
         key = (op, type, args, repr(value))  # repr keeps 0.0 and -0.0 apart, and makes NaN equal itself
-        if key not in self._hosts:
-            self._hosts[key] = Host(op, type, args, value, len(self._hosts))
-        return self._hosts[key]
+        if (node := self._hosts.get(key)) is None:
+            node = self._hosts[key] = Host(op, type, args, value, len(self._hosts))
+        return node
 
     def tensor(
         self,
@@ -172,12 +173,19 @@ _Node = TypeVar("_Node", Host, Tensor)
 def walk(roots: Iterable[_Node]) -> Iterator[_Node]:
     """Every node that `roots` reach through `args`, once, operands first."""
     seen: set[_Node] = set()
-    pending = [(root, False) for root in reversed(list(roots))]
-    while pending:
-        node, ready = pending.pop()
-        if ready:
-            yield node
-        elif node not in seen:
+    path: list[_Node] = []
+    unvisited = [iter(roots)]
+    while unvisited:
+        for node in unvisited[-1]:
+            if node in seen:
+                continue
             seen.add(node)
-            pending.append((node, True))
-            pending.extend((arg, False) for arg in reversed(node.args))
+            if node.args:
+                path.append(node)
+                unvisited.append(iter(node.args))
+                break
+            yield node
+        else:
+            unvisited.pop()
+            if path:
+                yield path.pop()

@@ -72,7 +72,7 @@ class Names:
         return self.nodes.host("dtype", "dtype", value=spelling)
 
     def absent(self, value: Value) -> Host:
-        name = value.name if isinstance(value, Described) else None
+        name = value.name if isinstance(value, Described) else ""
         if isinstance(value, Tensor) and value.op == "input":
             name = str(value.detail)
         if name in self._tensors and self._tensors[name].presence == "optional":

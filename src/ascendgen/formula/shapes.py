@@ -133,7 +133,9 @@ def reduced_size(nodes: Nodes, shape: Host, axes: Host) -> Host:
 def broadcast(nodes: Nodes, *shapes: Host) -> Host:
     result = shapes[0] if shapes else pack(nodes)
     for shape in shapes[1:]:
-        result = _broadcast_pair(nodes, result, shape)
+        if (result, shape) not in nodes.broadcasts:
+            nodes.broadcasts[result, shape] = _broadcast_pair(nodes, result, shape)
+        result = nodes.broadcasts[result, shape]
     return result
 
 
@@ -312,4 +314,8 @@ def _restored_keepdims(nodes: Nodes, shape: Host, items: Sequence[str], limits: 
     dots = items.index("ellipsis")
     added = sorted(place if place < dots else place - len(items) for place, kind in enumerate(items) if kind == "new")
     one_side = not added or (added[0] < 0) == (added[-1] < 0)
-    return reduced(nodes, *shape.args[:2], True) if one_side and constant(shape.args[1]) == tuple(added) else None
+    return (
+        reduced(nodes, shape.args[0], shape.args[1], True)
+        if one_side and constant(shape.args[1]) == tuple(added)
+        else None
+    )

@@ -14,7 +14,7 @@ from ascendgen.base.errors import Finding, Position, SpecError
 from ascendgen.base.source import Source
 
 MAX_CHARACTERS = 200_000
-MAX_DEPTH = 100
+MAX_DEPTH = 200
 
 
 class Parsed:

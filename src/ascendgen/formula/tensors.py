@@ -10,6 +10,7 @@ from functools import reduce as fold
 
 from ascendgen.base.dtypes import BOOL, DTYPES, FLOAT32, FLOAT64, INT8, INT32, INT64, UINT64, DType
 from ascendgen.formula import host, shapes
+from ascendgen.formula.bounds import is_natural
 from ascendgen.formula.elementwise import ELEMENTWISE
 from ascendgen.formula.graph import FormulaError, Host, Nodes, Tensor
 from ascendgen.formula.host import Operand, const, constant, pack
@@ -144,7 +145,7 @@ def reduce(nodes: Nodes, op: str, x: Tensor, axes: Operand, keepdims: Host | boo
 
 def arange(nodes: Nodes, length: Operand) -> Tensor:
     count = host.coerce(nodes, length, "int")
-    if not shapes.is_natural(count):
+    if not is_natural(count):
         count = host.apply(nodes, "maximum", count, 0)
     return nodes.tensor("arange", INT32, pack(nodes, count), hosts=(count,))
 

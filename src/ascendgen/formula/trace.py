@@ -164,7 +164,7 @@ def _trace(formula: Formula, names: Names, decisions: Mapping[Host, bool]) -> Gr
         except FormulaError as error:
             findings.append(Finding(position(tensor), error.message, error.hint))
             continue
-        for node in walk(own[tensor]) if tensor in nodes.origins else ():
+        for node in walk(own[tensor]) if own[tensor] and tensor in nodes.origins else ():
             nodes.origins.setdefault(node, nodes.origins[tensor])
     for name, declared in names.scope.inputs.items():
         unsure = declared.presence == "optional" and not decisions

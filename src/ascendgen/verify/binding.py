@@ -20,6 +20,7 @@ from ascendgen.formula.graph import Graph, Host, HostType, Nodes
 from ascendgen.formula.host_values import MAX_OUTPUT_RANK, Evaluator, Refusal, Shape
 from ascendgen.formula.scope import MAX_RANK, Run, TensorType
 from ascendgen.formula.trace import declared_shape, trace_expression
+from ascendgen.lower.pto.shapes import serves
 from ascendgen.spec.model import Attr, AttrValue, Instance, Param, Spec
 from ascendgen.targets.chips import CHIPS
 
@@ -38,7 +39,6 @@ class Call(NamedTuple):
     output_shapes: Shapes  # leaves out what neither the formula nor a declaration gives
     members: tuple[Evaluator, ...]  # the host's values, for each member of the lists; one, if there are no lists
     graph: Graph | None
-    instance: Instance | None  # of a PTO kernel, if one has these dtypes and shapes
 
 
 class Rejected(CallError):
@@ -101,7 +101,7 @@ def bind(
         for host, step in itertools.product(hosts, graph.checks.args if graph else ()):
             progress.test(host, step)
         outputs = dict(_output_shapes(spec, graph, hosts))
-    return Call(dtypes, values, decided, shapes, outputs, hosts, graph, instance)
+    return Call(dtypes, values, decided, shapes, outputs, hosts, graph)
 
 
 class _Progress:
@@ -225,7 +225,7 @@ def _number(param: Param, given: Any) -> int:
 def _instance(spec: Spec, dtypes: Mapping[str, DType], shapes: Shapes, params: Mapping[str, int]) -> Instance | None:
     for instance in spec.instances:
         agrees = instance.dtypes == dtypes and all(instance.params.get(name) == params[name] for name in params)
-        if agrees and any(shape is not None and tuple(shape) == instance.valid for shape in shapes.values()):
+        if agrees and None not in shapes.values() and serves(spec, instance, shapes):
             return instance
     return None
 

@@ -49,5 +49,5 @@ def _flow(value: Any) -> str:
     if isinstance(value, (tuple, list)) or np.ndim(value):
         return "[" + ", ".join(map(_flow, value)) + "]"
     if isinstance(value, (np.ndarray, np.generic)):
-        return show(value[()]).lower()
+        return show(np.asarray(value)[()]).lower()
     return repr(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)

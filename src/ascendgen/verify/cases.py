@@ -17,6 +17,7 @@ from ascendgen.base.dtypes import DType
 from ascendgen.formula.graph import Host, walk
 from ascendgen.formula.host_values import Refusal
 from ascendgen.formula.interpret import used
+from ascendgen.lower.pto.shapes import input_shapes
 from ascendgen.spec.model import Case, Param, Spec
 from ascendgen.spec.params import built_values
 from ascendgen.verify.binding import Call, Rejected, bind
@@ -119,7 +120,7 @@ def _instance_cases(spec: Spec, dtypes: Mapping[str, DType]) -> Iterator[Case]:
     for instance in spec.instances:
         if instance.dtypes == dtypes:
             params = {name: number for name, number in instance.params.items() if not spec.params[name].choose}
-            case = Case(shapes=dict.fromkeys(spec.inputs, instance.valid), params=params, position=instance.position)
+            case = Case(shapes=input_shapes(spec, instance), params=params, position=instance.position)
             yield complete_case(spec, case, dtypes)
 
 
@@ -138,7 +139,8 @@ def _search(
         except Rejected as error:
             yield case, error
             attempts += 1
-            if closest is None or error.passed >= closest[1].passed:
+            # Mending one condition may break an earlier one, which can then be mended in turn.
+            if closest is None or error.passed >= closest[1].passed or attempts % 3 == 0:
                 closest = draft, error
             if attempts < _REPAIRS:
                 draft = drafter.repaired(closest[0], closest[1].failed)
@@ -166,7 +168,7 @@ def _features(spec: Spec, call: Call, conditions: list[Host]) -> Iterator[Hashab
     if math.prod(largest) == 1:
         yield "one element", len(largest) == 0
     yield "rank", min(len(largest), 5)
-    yield "long row", bool(largest) and largest[-1] > 256
+    yield "long row", math.prod(largest[-1:]) > 256
     yield "members", min(len(call.members), 3)
     if math.prod(largest) < 8:
         yield from (("small mode", name, number) for name, number in call.params.items() if spec.params[name].choose)

@@ -35,6 +35,7 @@ def check(spec: Spec, seed: int = 0) -> Checked:
             findings.setdefault((finding.position, finding.severity), finding)
 
     written = 0
+    reached: list[Call] = []
     drawn: list[tuple[Case, Call]] = []
     combinations = {tuple(each.dtypes.items()): each.dtypes for each in spec.combinations}.values()
     usable = [dtypes for dtypes in combinations if all(t.dtype_in(dtypes).kind != "opaque" for t in spec.tensors)]
@@ -42,7 +43,7 @@ def check(spec: Spec, seed: int = 0) -> Checked:
         for case in spec.cases:
             if runs_in(case, dtypes):
                 written += 1
-                note(_written_case(spec, case, dtypes, seed))
+                note(_written_case(spec, case, dtypes, seed, reached))
         if spec.formula is None and spec.reference is None:
             continue
         try:
@@ -53,7 +54,7 @@ def check(spec: Spec, seed: int = 0) -> Checked:
         except CallError as error:
             note(iter([Finding(spec.position("ranges"), f"no case can be drawn{_label(dtypes)}: {error}")]))
     if usable and not findings and (spec.formula or spec.reference):
-        note(_unreached(spec, [call for _, call in drawn]))
+        note(_unreached(spec, reached + [call for _, call in drawn]))
         note(find_instability(spec, drawn, seed))
     return Checked(written, len(drawn), tuple(findings.values()))
 
@@ -62,10 +63,13 @@ def _label(dtypes: Mapping[str, DType]) -> str:
     return " with " + ", ".join(f"{name} = {dtype}" for name, dtype in dtypes.items()) if dtypes else ""
 
 
-def _written_case(spec: Spec, case: Case, dtypes: Mapping[str, DType], seed: int) -> Iterator[Finding]:
+def _written_case(
+    spec: Spec, case: Case, dtypes: Mapping[str, DType], seed: int, reached: list[Call]
+) -> Iterator[Finding]:
     try:
         whole = complete_case(spec, case, dtypes)
         call = bind_case(spec, whole, dtypes)
+        reached.append(call)
         if largest_tensor(spec, call) > MAX_ELEMENTS or not (call.graph or spec.reference):
             return
         inputs = make_inputs(spec, whole, call, seed)
@@ -123,8 +127,7 @@ def _unreached(spec: Spec, calls: Sequence[Call]) -> Iterator[Finding]:
     if not calls:
         message = "no call that this spec accepts could be drawn"
         hint = "see whether `require` and the formula's shapes can hold together, and add one that does to `cases`"
-        if not spec.cases:
-            yield Finding(spec.position("require"), message, hint, "warning")
+        yield Finding(spec.position("require"), message, hint, "warning")
         return
     for param, number in modes(spec) if not spec.instances else ():
         if all(call.params[param.name] != number for call in calls):

@@ -90,8 +90,8 @@ def _uniform(rng: np.random.Generator, shape: Shape, dtype: DType, low: float, h
     if dtype.is_float:
         return arrays.cast(np.asarray(rng.uniform(low, high, shape)), dtype)
     least, most = integer_range(dtype)
-    ends = (min(max(end, least), most) for end in (math.ceil(low), math.floor(high)))
-    return np.asarray(rng.integers(*ends, size=shape, dtype=arrays.numpy_dtype(dtype), endpoint=True))
+    first, last = (min(max(end, least), most) for end in (math.ceil(low), math.floor(high)))
+    return np.asarray(rng.integers(first, last, size=shape, dtype=arrays.numpy_dtype(dtype), endpoint=True))
 
 
 def _within(
@@ -121,7 +121,7 @@ def _unlimited(rng: np.random.Generator, name: str, shape: Shape, dtype: DType, 
         return _uniform(rng, shape, dtype, 0, 1)
     low, high = uses.limits.get(name, (-5, 5) if dtype.is_float else (-100, 100))
     if flavour == "ties":
-        return arrays.cast(np.asarray(rng.integers(max(math.ceil(low), -2), min(high, 2) + 1, shape)), dtype)
+        return arrays.cast(np.asarray(rng.integers(max(math.ceil(low), -2), min(int(high), 2) + 1, shape)), dtype)
     if flavour in _STRAINS and dtype.is_float:
         array = _uniform(rng, shape, dtype, *_STRAINS[flavour])
         return np.asarray(np.abs(array)) if low > 0 else array

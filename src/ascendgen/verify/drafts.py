@@ -155,7 +155,7 @@ class Drafter:
         declared = self._spec.inputs[name].type.shape
         if declared is None:
             return tuple(draft["shape", name])
-        shape: list[int] = []
+        shape: list[Any] = []
         for axis in declared:
             if isinstance(axis, Run):
                 shape += draft["run", axis.name]

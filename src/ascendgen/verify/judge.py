@@ -145,8 +145,9 @@ class _Answers:
         # Where nothing was rounded on the way, a tie must go to even.
         tie = (got != golden) & (got - exact == exact - golden.astype(np.float64)) & (dtype.bits == 16)
         wrong = (_distance(actual, band) > 0) | tie
-        if wrong.any():
-            wrong &= np.minimum.reduce([_distance(actual, each) for each in self._allowances(name, golden)]) > 0
+        allowances = self._allowances(name, golden)
+        while wrong.any() and (allowed := next(allowances, None)):
+            wrong = wrong & (_distance(actual, allowed) > 0)
         return _describe(wrong, actual, golden, "beyond the error of float32 arithmetic and one rounding")
 
 

@@ -88,5 +88,6 @@ def _finding(spec: Spec, case: Case, call: Call, inputs: Tensors) -> Finding:
 
 
 def _corner(array: Array, limit: int, keep_last: bool) -> Array:
-    cuts = [slice(limit)] * array.ndim
-    return np.asarray(array[(*cuts[:-1], ...) if keep_last else (*cuts, ...)])
+    extents = [min(extent, limit) for extent in array.shape]
+    kept = (*extents[:-1], *array.shape[-1:]) if keep_last else extents
+    return np.asarray(array[tuple(map(slice, kept))])
