@@ -182,6 +182,14 @@ RULE(thread_past_a_buffer, "out-of-bounds", chip=3510, buffer="first")
     Store(a);
 }
 
+RULE(thread_into_the_next_buffer, "out-of-bounds", chip=3510, buffer="first")
+{
+    DataCopy(b, xGm, N);
+    Load();
+    asc_vf_call<Move>(dim3(32), Pointer(b), Pointer(a) + broken, N);  // caught
+    Store(b);
+}
+
 RULE(thread_past_a_tensor, "out-of-bounds", chip=3510, buffer="x")
 {
     Simt::VF_CALL<Move>(Simt::Dim3(32), yGm.GetPhyAddr(0), xGm.GetPhyAddr(broken), N);  // caught

@@ -11,7 +11,7 @@ List<Region> regions;
 
 namespace {
 
-constexpr uint64_t LOCAL_SLOT_BYTES = 4 * MAX_UB_BYTES;
+constexpr uint64_t LOCAL_SLOT_BYTES = WINDOWS * WINDOW_BYTES;
 constexpr uint64_t LOCAL_SLOTS = 1024;
 constexpr int64_t HUGE_PAGE_BYTES = 2 << 20;
 constexpr int64_t TILING_ALIGNMENT = 8;
@@ -124,7 +124,12 @@ uint8_t* MapLocalMemory(uint32_t slot)
 {
     ReserveArena();
     uint8_t* data = arena.base + slot * LOCAL_SLOT_BYTES + MAX_UB_BYTES;
-    Remap(data, MAX_UB_BYTES, PROT_READ | PROT_WRITE);
+    mmap(data, MAX_UB_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+#ifdef __linux__
+    for (uint32_t window = 1; window < WINDOWS; ++window) {
+        mremap(data, 0, MAX_UB_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED, data + window * WINDOW_BYTES);
+    }
+#endif
     return data;
 }
 

@@ -177,22 +177,23 @@ void* ExposeLocal(const Call& call, const Local& tensor)
         return nullptr;
     }
     CheckLive(tensor);
+    uint8_t* const pointer = core->data + tensor.buffer % WINDOWS * WINDOW_BYTES + tensor.address;
     for (Local& view : core->exposed) {
         if (view.buffer == tensor.buffer) {
             view.end = Larger(view.end, tensor.end);
-            return core->data + tensor.address;
+            return pointer;
         }
     }
     core->exposed.Append(tensor).address = core->buffers[tensor.buffer].info.offset;
-    return core->data + tensor.address;
+    return pointer;
 }
 
 void* LocalElement(const Call& call, const Local& tensor, uint64_t index)
 {
-    ExposeLocal(call, tensor);
+    uint8_t* const start = static_cast<uint8_t*>(ExposeLocal(call, tensor));
     const int64_t address = ElementAddress(tensor, index);
     CheckInside(tensor, address, address + tensor.itemBytes, Access::Read);
-    return core->data + address;
+    return start + (address - tensor.address);
 }
 
 void ReadLocal(const Call& call, const Local& tensor, uint64_t index, void* value)

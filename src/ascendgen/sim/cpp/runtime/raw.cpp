@@ -14,15 +14,15 @@ constexpr const char* RAW_ACCESS = "A raw pointer, at or after this line,";
 
 void TouchRawLocal(const uint8_t* pointer, int64_t bytes, Access access)
 {
-    const int64_t address = pointer - core->data;
+    const int64_t window = (pointer - core->data + MAX_UB_BYTES) / WINDOW_BYTES;
+    const int64_t address = pointer - core->data - window * WINDOW_BYTES;
     const Local* nearest = nullptr;
+    int64_t least = INT64_MAX;
     for (const Local& view : core->exposed) {
-        const bool holds = view.address <= address && address + bytes <= view.end;
-        if (holds || (view.address <= address && (nearest == nullptr || view.address > nearest->address))) {
+        const int64_t excess = Larger(view.address - address, address + bytes - view.end);
+        if (view.buffer % WINDOWS == window && excess < least) {
+            least = excess;
             nearest = &view;
-        }
-        if (holds) {
-            break;
         }
     }
     if (nearest == nullptr) {

@@ -8,6 +8,14 @@
 namespace npusim {
 
 constexpr uint32_t MAX_UB_BYTES = 256 * 1024;
+// A core's memory is mapped at several addresses, and neighbouring buffers are exposed through different ones. A raw
+// pointer that runs out of one buffer and into the next therefore still says which it came from.
+#ifdef __linux__
+constexpr uint32_t WINDOWS = 8;
+#else
+constexpr uint32_t WINDOWS = 1;
+#endif
+constexpr int64_t WINDOW_BYTES = 4 * MAX_UB_BYTES;
 // Every byte of data has a byte of taint, whose set bits mark the bits that are uninitialised or padding.
 constexpr uint8_t TAINTED = 0xff;
 
