@@ -33,7 +33,12 @@ def reduction(shape, axes, dtype="float32"):
 CASES = [
     Case("add_v2", "float16", {"x1": (M + 3,), "x2": (M + 3,)}),
     Case("gelu", "float32", {"x": (1023, 1025)}),
-    Case("apply_adam_w", "float16", dict.fromkeys(["var", "grad", "m", "v"], (M,)), dict.fromkeys(["lr", "beta1", "beta2", "weight_decay"], 0.5)),
+    Case(
+        "apply_adam_w",
+        "float16",
+        dict.fromkeys(["var", "grad", "m", "v"], (M,)),
+        dict.fromkeys(["lr", "beta1", "beta2", "weight_decay"], 0.5),
+    ),
     Case("maximum", "float32", {"x1": (1024, 1024), "x2": (1024,)}),
     Case("maximum", "float32", {"x1": (256, 4097), "x2": (4097,)}),
     Case("maximum", "float16", {"x1": (1001, 1049), "x2": (1001, 1)}),
@@ -95,7 +100,10 @@ def figures(case, soc):
         (f"{traffic:.3f}", case.traffic is None or traffic <= case.traffic),
         (f"{per_copy:,.0f}", per_copy >= 4096),
         (f"{elements / stats.vector_calls:,.0f}", elements >= 16 * stats.vector_calls),
-        (f"{elements / stats.scalar_accesses:,.0f}" if stats.scalar_accesses else "none", elements >= 500 * stats.scalar_accesses),
+        (
+            f"{elements / stats.scalar_accesses:,.0f}" if stats.scalar_accesses else "none",
+            elements >= 500 * stats.scalar_accesses,
+        ),
         (f"{stats.cores / CORES[soc]:.0%}", stats.cores >= 0.9 * CORES[soc]),
         (f"{busiest:.2f}", busiest <= 1.15),
         (f"{stats.estimated_us:.1f}", True),
@@ -107,7 +115,9 @@ def main():
     parser.add_argument("--soc", choices=CORES, default="ascend910b")
     parser.add_argument("words", nargs="*")
     options = parser.parse_args()
-    print("| Call | Traffic | Bytes a copy | Elements a vector call | Elements a scalar access | Cores | Busiest | Modelled us |")
+    print(
+        "| Call | Traffic | Bytes a copy | Elements a vector call | Elements a scalar access | Cores | Busiest | Modelled us |"
+    )
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for case in CASES:
         if all(word in label(case) for word in options.words):

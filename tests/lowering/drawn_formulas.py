@@ -73,7 +73,11 @@ def draw_expression(rng, x, y, rank, exact):
         (2, f"{x} - {rng.choice(['sum', 'max'])}({x}, axis={axes}, keepdims=True)", exact),
         (2, f"{rng.choice(['mean', 'var'])}({x}, axis={axes}, keepdims={keep})", False),
         (4, f"{x}[{before}{item}]", exact),
-        (1, f"reshape({x}, {rng.choice(['(-1,)', f'({x}.shape[0], -1)', f'(-1, {x}.shape[-1])', f'{y}.shape'])})", exact),
+        (
+            1,
+            f"reshape({x}, {rng.choice(['(-1,)', f'({x}.shape[0], -1)', f'(-1, {x}.shape[-1])', f'{y}.shape'])})",
+            exact,
+        ),
         (2, f"concatenate([{x}, {y}], axis={axis})", exact),
         (1, f"take({x}, rows, axis={axis})", exact),
         (1, f"take({x}, arange({x}.shape[{axis}] + 1) // 2, axis={axis})", exact),
@@ -97,7 +101,11 @@ def draw_formula(seed):
     exact = {f"{name}F": True for name in SHAPES if name != "rows"}
     newest, wanted = "aF", len(exact) + rng.randint(2, 6)
     while len(exact) < wanted:
-        x, y = rng.sample([newest, rng.choice(list(exact))], 2) if rng.random() < 0.3 else (newest, rng.choice(list(exact)))
+        x, y = (
+            rng.sample([newest, rng.choice(list(exact))], 2)
+            if rng.random() < 0.3
+            else (newest, rng.choice(list(exact)))
+        )
         rank = np.ndim(with_numpy("\n".join(lines), trials[0])[x])
         text, is_exact = draw_expression(rng, x, y, rank, exact[x] and exact[y])
         name = f"v{len(exact)}"

@@ -110,11 +110,12 @@ class LocalNodes:
         self.nodes.names.setdefault(deviation, "deviation")
         squares = self._fold(like, "sum", apply("multiply", deviation, deviation))
         drift = self._fold(like, "sum", deviation)
-        excess = apply("multiply", apply("divide", drift, self._scalar(count)), drift)
+        share = host.apply(self.nodes, "divide", 1, host.apply(self.nodes, "maximum", count, 1))
+        excess = apply("multiply", apply("multiply", drift, self._scalar(share)), drift)
         # Keeping the excess finite lets a sum of squares that overflowed stay infinite.
         corrected = apply("subtract", squares, apply("minimum", excess, self._scalar(3.0e38)))
         freedom = host.apply(self.nodes, "maximum", host.apply(self.nodes, "subtract", count, like.hosts[2]), 0)
-        for node, name in ((squares, "squares"), (drift, "drift"), (freedom, "freedom")):
+        for node, name in ((squares, "squares"), (drift, "drift"), (share, "share"), (freedom, "freedom")):
             self.nodes.names.setdefault(node, name)
         return apply("divide", apply("maximum", corrected, self._scalar(0.0)), self._scalar(freedom))
 

@@ -104,7 +104,7 @@ class _Compiler:
 
     def _start(self, finished: Iterable[Tensor], queued: bool = False) -> _Program:
         reserved = [*_LOCALS, *(operand.local for operand in self.members.operands)]
-        builder = TileBuilder(self._chips, self._nodes, reserved, "tiling_->")
+        builder = TileBuilder(self._chips, self._nodes, reserved, "tiling_->", dense=queued)
         return _Program(builder, self.members, set(finished), queued)
 
 

@@ -112,10 +112,13 @@ def _stage_class(
     if methods is None:
         methods = [name for name in compiled.programs if name != "Compute"]
     combinations = [variant.combination for variant in kernel.variants]
+    bodies = {
+        name: _merged([print_program(each.programs[name]) for each in versions], combinations) for name in methods
+    }
     work = {}
     for level in (TILE, ROWS):
-        if needed := max((each.programs[name].work_bytes(level) for each in versions for name in methods), default=0):
-            work[level.work] = needed
+        if any(level.work in body.mentions for body in bodies.values()):
+            work[level.work] = max(each.programs[name].work_bytes(level) for each in versions for name in methods)
     return StageClass(
         kind=kind,
         name=dispatch.class_name(kernel, path, compiled, schedule),
@@ -127,9 +130,7 @@ def _stage_class(
         totals=list(compiled.members.totals.values()),
         whole=compiled.whole,
         passes=compiled.passes,
-        bodies={
-            name: _merged([print_program(each.programs[name]) for each in versions], combinations) for name in methods
-        },
+        bodies=bodies,
         work=work,
         packs=features.strided_stores,
     )

@@ -129,8 +129,7 @@ class HostPlan:
 def _outline(path: Path) -> Hashable:
     """What the host code of a path depends on, beyond its kernel."""
     stages = [
-        (each.stage.space, each.stage.identities, *map(_view_outline, each.members.leaves))
-        for each in path.stages
+        (each.stage.space, each.stage.identities, *map(_view_outline, each.members.leaves)) for each in path.stages
     ]
     stages += [tuple(store.target.view for store in each.stage.stores) for each in path.stages]
     return tuple(path.decisions.items()), path.checks, path.fields, tuple(path.workspace.values()), tuple(stages)

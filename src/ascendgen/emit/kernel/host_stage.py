@@ -169,11 +169,17 @@ class StagePlan:
         def spell(step: Step, argument: Host) -> str:
             if step.method == "Positions":
                 return self._axes(argument)
-            return self._shape(argument, f"{operand.name}Dims") if argument.type == "ints" else self._code.expression(argument)
+            return (
+                self._shape(argument, f"{operand.name}Dims")
+                if argument.type == "ints"
+                else self._code.expression(argument)
+            )
 
         start = f"View({self._shape(view.dense, f'{operand.name}Dims')})"
         steps = [step for step in view.steps if step is not view.steps[-1] or not self._is_implied(step)]
-        return start + "".join(f".{step.method}({', '.join(spell(step, each) for each in step.arguments)})" for step in steps)
+        return start + "".join(
+            f".{step.method}({', '.join(spell(step, each) for each in step.arguments)})" for step in steps
+        )
 
     def _is_implied(self, last: Step) -> bool:
         """The planner broadcasts every view to its space."""
