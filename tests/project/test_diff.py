@@ -78,6 +78,17 @@ def test_operators_are_matched_by_name_when_their_file_moves(released):
     assert changes(released) == (1, [("added", None, None), ("removed", None, None)])
 
 
+def test_pto_instances_may_be_reordered_but_not_removed(project):
+    head = "op: Demo\nbackend: pto\ninputs:\n  x: float32[R, C]\noutputs:\n  y: float32[R, C]\ncompute: y = x + x\n"
+    small, large = "{tile: [8, 8]}", "{tile: [16, 16]}"
+    project.write("specs/demo.yaml", f"{head}instances: [{small}, {large}]")
+    project.commit()
+    project.edit(f"{small}, {large}", f"{large}, {small}")
+    assert changes(project) == (0, [])
+    project.edit(f"{large}, ", "")
+    assert changes(project) == (1, [("removed", None, None)])
+
+
 def test_a_revision_that_does_not_exist_exits_with_2(released):
     assert released.run("diff", "--against", "no-such-tag").exit_code == 2
     assert released.run("diff", "--against", "--output=x").exit_code == 2

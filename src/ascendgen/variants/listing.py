@@ -51,13 +51,23 @@ def list_keys(table: Table) -> list[Key]:
     return [
         Key(
             key=variant.key,
-            params={name: shown[name][number] for name, number in variant.params.items()},
+            params=_instance(table.spec, variant.key) | {name: shown[name][n] for name, n in variant.params.items()},
             args=list(variant.params.values()),
             kernel=" | ".join(dict.fromkeys(_kernel(route.rule) for route in routes[variant.key] if route.path)),
             kernel_type=variant.group.kernel_type or table.spec.entry.kernel_type,
         )
         for variant in sorted(table.variants, key=lambda variant: variant.key)
     ]
+
+
+def _instance(spec: Spec, key: int) -> dict[str, Shown]:
+    """What else tells PTO's instances apart. They have no tiling key, and are listed by their place in the spec."""
+    if not spec.instances:
+        return {}
+    instance = spec.instances[key]
+    shapes = {"tile": instance.tile, "valid": instance.valid}
+    dtypes: dict[str, Shown] = {variable: dtype.name for variable, dtype in instance.dtypes.items()}
+    return dtypes | {name: f"{rows}x{columns}" for name, (rows, columns) in shapes.items()}
 
 
 def _kernel(rule: Rule) -> str:

@@ -56,6 +56,7 @@ def summarise(table: Table, files: Mapping[str, str]) -> Release:
     signature = {
         "op": spec.op,
         "name": spec.name,
+        "backend": spec.backend,
         "inputs": ", ".join(map(_tensor, spec.inputs.values())),
         "outputs": ", ".join(map(_tensor, spec.outputs.values())),
         "attrs": ", ".join(map(_attr, spec.attrs.values())),
@@ -103,7 +104,8 @@ def compare(old: Release | None, new: Release | None) -> list[Difference]:
         for key, now in new.signature.items()
         if now != old.signature[key]
     ]
-    differences += _compare_keys(old, new)
+    has_instances = "pto" in (old.signature["backend"], new.signature["backend"])
+    differences += _compare_instances(old, new) if has_instances else _compare_keys(old, new)
     differences += _compare_dtypes(old, new)
     differences += _compare_layouts(old, new)
     return sorted(differences, key=lambda difference: not difference.is_breaking)
@@ -132,6 +134,13 @@ def _compare_keys(old: Release, new: Release) -> Iterator[Difference]:
     for key in new.keys:
         if key["key"] not in matched:
             yield Difference("added", f"key {key['key']} ({spell(key['params'])})", position, None, key["key"])
+
+
+def _compare_instances(old: Release, new: Release) -> Iterator[Difference]:
+    """Callers link to PTO's launchers by name, so their order means nothing."""
+    before, after = ({key["kernel"] for key in release.keys} for release in (old, new))
+    for kernel in sorted(before ^ after):
+        yield Difference("removed" if kernel in before else "added", kernel, new.position("instances"))
 
 
 def _runs(key: Key) -> str:
