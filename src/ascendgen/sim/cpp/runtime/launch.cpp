@@ -184,9 +184,12 @@ uint32_t PassBarrier(uint32_t waiting)
 void RunCores()
 {
     uint32_t waiting = 0;
-    for (uint32_t index = 0; index < launch.config.blocks; ++index) {
+    const uint32_t blocks = launch.config.blocks;
+    // Without data the last block goes first, so that a run cut short by its time limit has seen the highest offsets.
+    const uint32_t first = launch.holdsData ? 0 : blocks - 1;
+    for (uint32_t turn = 0; turn < blocks; ++turn) {
         Worker& worker = IdleWorker(waiting);
-        StartCore(worker, index);
+        StartCore(worker, (first + turn) % blocks);
         GiveTurn(worker);
         waiting += worker.waiting;
     }
