@@ -1,0 +1,10 @@
+"""The PTO back end: one file with the kernel template, its launcher and an explicit instantiation per instance.
+
+`signature` is what callers see, `body` prints the kernel's instructions, `launcher` its host arithmetic, and `file`
+puts them together.
+"""
+
+from ascendgen.emit.pto.file import lower_file, render_file
+from ascendgen.emit.pto.signature import list_instances
+
+__all__ = ["list_instances", "lower_file", "render_file"]
