@@ -135,3 +135,20 @@ def test_choices_cannot_depend_on_each_other_in_a_circle():
     }
     with pytest.raises(ascendgen.SpecError, match="depends on itself"):
         ascendgen.define(**SPEC | {"params": params, "select": None}).render()
+
+
+def generated(params):
+    tensors = {"inputs": {"x": "float32[N]"}, "outputs": {"y": "float32[N]"}}
+    return ascendgen.define(op="Names", **tensors, attrs={"planner": "int = 0"}, params=params, compute="y = exp(x)")
+
+
+def test_a_users_names_may_be_those_of_the_generated_hosts_locals():
+    op = generated(
+        {name: {"kind": "bool", "choose": {"true": "planner > 0", "false": "else"}} for name in ("machine", "blocks")}
+    )
+    assert op.simulate({"x": np.zeros(3, np.float32)}, {"planner": 1}).key >> 8 == 0b11
+
+
+def test_a_value_that_would_hide_a_vendor_function_is_refused():
+    with pytest.raises(ascendgen.SpecError, match="`Exp` collides"):
+        generated({"MODE": {"values": ["Exp"]}}).render()

@@ -77,12 +77,14 @@ def render_plan(planned: Plan, renderer: Renderer) -> dict[str, str]:
     if lowered or spec.tiling.blocks:
         add(f"op_host/{spec.name}_tiling.cpp", render_tiling_function, table, parameters, lowered)
     if lowered:
+        from ascendgen.emit.collisions import refuse_hiding_values
         from ascendgen.emit.kernel import kernel_files
 
         kernel = kernel_files(lowered, renderer)
         if path := min(kernel.keys() & files.keys(), default=None):
             raise SpecError.at(spec.entry.position, f"the generated kernel needs {path} for itself", "use another path")
         files |= kernel
+        refuse_hiding_values(spec, files)
     files |= shape_files(spec, renderer, files)
     return {path: files[path] for path in sorted(files) if path not in spec.keep}
 

@@ -46,12 +46,14 @@ _Step = tuple[Host, str]  # the shape that an output must have, or with no name,
 
 def render_tiling_function(table: Table, parameters: Parameters, lowered: Lowered | None, renderer: Renderer) -> str:
     spec = table.spec
-    function = TilingFunction(table, parameters)
     if lowered:
         from ascendgen.emit.kernel import write_plan
+        from ascendgen.emit.kernel.host_plan import PLAN_NAMES
 
+        function = TilingFunction(table, parameters, PLAN_NAMES)
         write_plan(lowered, function)
     else:
+        function = TilingFunction(table, parameters)
         _write_fields(spec, function)
     lines = function.code.lines
     return renderer.file(
@@ -65,7 +67,7 @@ def render_tiling_function(table: Table, parameters: Parameters, lowered: Lowere
 
 
 class TilingFunction:
-    def __init__(self, table: Table, parameters: Parameters) -> None:
+    def __init__(self, table: Table, parameters: Parameters, reserved: Sequence[str] = ()) -> None:
         self._table = table
         self._spec = spec = table.spec
         self._parameters = parameters
@@ -78,7 +80,7 @@ class TilingFunction:
         self.includes = [f"../op_kernel/{header}" for header in headers] + [f"{spec.name}_shapes.h"]
         self.namespaces = [host_namespace(spec)]
         constants = [constant.name for each in parameters.constants.values() for constant in each]
-        self.code = code = HostCode(spec.scope, self._nodes, [*_RESERVED, *constants])
+        self.code = code = HostCode(spec.scope, self._nodes, [*_RESERVED, *reserved, *constants])
         for name, local in _SOC_LOCALS.items():
             code.define_leaf("soc", name, local)
         self.dtypes = CallDtypes(spec, code)

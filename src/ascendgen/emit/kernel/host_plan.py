@@ -17,7 +17,7 @@ from ascendgen.lower.kernels import Kernel, Mode, Path, Variant
 from ascendgen.lower.programs import ROWS, TILE
 from ascendgen.lower.stage import Pick, Schedule, access_of
 
-_LOCALS = ("machine", "workspace", "blocks", "planner", "plan", "position", "View", "Machine", "Work", "Greater")
+PLAN_NAMES = ("machine", "workspace", "blocks", "planner", "plan", "position", "View", "Machine", "Work", "Greater")
 _Arm = TypeVar("_Arm")
 
 
@@ -34,8 +34,6 @@ class HostPlan:
     def write(self) -> None:
         code, function, uses = self._code, self._function, self._features
         function.includes.append(f"{self._lowered.spec.name}_{'stage_plan' if uses.tiles else 'machine'}.h")
-        for name in _LOCALS:
-            code.name(name)
         code.define_leaf("field", "position", "position")
         code.line("const Machine machine(platform);")
         code.line("int64_t blocks = 1;")
