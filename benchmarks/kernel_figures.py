@@ -116,7 +116,7 @@ def main():
     parser.add_argument("words", nargs="*")
     options = parser.parse_args()
     print(
-        "| Call | Traffic | Bytes a copy | Elements a vector call | Elements a scalar access | Cores | Busiest | Modelled us |"
+        "| Call | Traffic | Bytes a copy | Per vector call | Per scalar access | Cores | Busiest | Modelled us |"
     )
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for case in CASES:

@@ -155,7 +155,7 @@ def _mode(spec: Spec, nodes: Nodes, params: Mapping[str, int], lowered: Sequence
     for variant in lowered:
         families.setdefault(_outline(variant), []).append(variant)
     stem = "".join(_value_name(spec.params[name], number) for name, number in params.items())
-    kernels = []
+    kernels: list[Kernel] = []
     for variants in families.values():
         dtypes = "".join(upper_camel(dtype.name) for dtype in variants[0].combination.dtypes.values())
         unique = names.fresh(f"op{stem}{dtypes if kernels else ''}").removeprefix("op")

@@ -68,9 +68,9 @@ class Space(NamedTuple):
 
 
 class Identity(NamedTuple):
-    """A stage is a plain copy if each such index, of `length` elements, counts 0, 1, 2... up to `extent`."""
+    """A stage is a plain copy if each of its indices, of `length` elements, counts 0, 1, 2... up to `extent`."""
 
-    index: Host  # in terms of `schedules.position`
+    picked: Host  # in terms of `schedules.position`
     length: Host
     extent: Host
 

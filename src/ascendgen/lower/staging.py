@@ -14,7 +14,7 @@ from ascendgen.lower.local import LocalNodes
 from ascendgen.lower.names import Names
 from ascendgen.lower.schedules import identities, schedules_for
 from ascendgen.lower.stage import Access, Space, Stage, Store, access_of
-from ascendgen.lower.views import VIEWS, Buffer, Step, View
+from ascendgen.lower.views import VIEWS, Buffer, BufferKind, Step, View
 from ascendgen.spec.model import Spec
 from ascendgen.targets import Chip
 
@@ -80,7 +80,7 @@ class _Staging:
             self._fuse(*self._pending.pop(0))
         self._groups = self._grouped()
 
-    def _buffer(self, name: str, kind: str, node: Tensor) -> Buffer:
+    def _buffer(self, name: str, kind: BufferKind, node: Tensor) -> Buffer:
         declared = self._spec.outputs[name] if kind == "output" else None
         source = node
         while source.op in (*VIEWS, *TAKES, "concatenate"):
@@ -88,8 +88,7 @@ class _Staging:
         if declared is None and source.op == "input":
             declared = self._spec.inputs[str(source.detail)]
         ctype = declared.dtype if declared and isinstance(declared.dtype, str) else node.dtype.ctype
-        assert kind in ("input", "output", "workspace")
-        return Buffer(name, kind, node.dtype, "uint8_t" if node.dtype == BOOL else ctype)  # type: ignore[arg-type]
+        return Buffer(name, kind, node.dtype, "uint8_t" if node.dtype == BOOL else ctype)
 
     def _spill(self, node: Tensor) -> Buffer:
         if node not in self._spills:
@@ -112,7 +111,7 @@ class _Staging:
         self._jobs.append(_Job(space, store, reads, original))
 
     def _below_casts(self, value: Tensor) -> tuple[Tensor, list[Tensor]]:
-        casts = []
+        casts: list[Tensor] = []
         while value.op == "cast":
             casts.insert(0, value)
             value = value.args[0]

@@ -8,6 +8,7 @@ from ascendgen.base.dtypes import DType
 from ascendgen.formula import host, shapes
 from ascendgen.formula.graph import Host, Nodes, Tensor
 
+BufferKind = Literal["input", "output", "workspace"]
 VIEWS = ("subscript", "narrow", "reshape", "broadcast_to")
 _KEEP_ORDER = ("Reshape", "NewAxis")
 
@@ -16,7 +17,7 @@ class Buffer(NamedTuple):
     """A dense tensor in global memory. `ctype` is a dtype variable wherever one says what it holds."""
 
     name: str
-    kind: Literal["input", "output", "workspace"]
+    kind: BufferKind
     dtype: DType
     ctype: str
 

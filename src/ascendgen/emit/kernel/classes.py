@@ -139,8 +139,8 @@ def _stage_class(
 def _merged(texts: Sequence[list[str]], combinations: Sequence[Combination]) -> Body:
     """One body for all dtypes. What most of them share comes last and untested, so that another can join it freely."""
     groups: dict[tuple[str, ...], list[Combination]] = {}
-    for text, combination in zip(texts, combinations, strict=True):
-        groups.setdefault(tuple(text), []).append(combination)
+    for lines, combination in zip(texts, combinations, strict=True):
+        groups.setdefault(tuple(lines), []).append(combination)
     usual = max(groups, key=lambda text: sum(dtype.is_float for each in groups[text] for dtype in each.dtypes.values()))
     arms = []
     for text, members in groups.items():

@@ -92,11 +92,11 @@ class StagePlan:
         same = [f"{code.operand(each.length)} == {code.operand(each.extent)}" for each in self._stage.identities]
         code.line(f"bool {flag} = {' && '.join(same)};")
         for each in self._stage.identities:
-            if each.index is not position(self._nodes):
+            if each.picked is not position(self._nodes):
                 with code.block(
                     f"for (int64_t position = 0; {flag} && position < {code.operand(each.length)}; ++position)"
                 ):
-                    code.line(f"{flag} = {code.operand(each.index)} == position;")
+                    code.line(f"{flag} = {code.operand(each.picked)} == position;")
         return flag
 
     def _flat(self, schedule: Schedule) -> None:
@@ -156,7 +156,8 @@ class StagePlan:
         floats = all(fold.dtype == FLOAT32 or fold.detail == "index" for fold in folds)
         values = len(folds), passes, max(fold.dtype.size for fold in folds), floats, bool(self._compiled.passes)
         names = ("count", "passes", "elementBytes", "floats", "streams")
-        return f"Reductions{{{', '.join(f'/* {n} */ {str(v).lower()}' for n, v in zip(names, values, strict=True))}}}"
+        labelled = [f"/* {name} */ {str(value).lower()}" for name, value in zip(names, values, strict=True)]
+        return f"Reductions{{{', '.join(labelled)}}}"
 
     def _placed(self, method: str, operand: Operand, view: View) -> str:
         return f"{method}({self._plan}{operand.field}, {self._view(view, operand)}, {element_bytes(self._code, operand.ctype)})"

@@ -1,0 +1,179 @@
+"""Each structure that the lowering knows, run on the CPU model and compared with NumPy."""
+
+import numpy as np
+import pytest
+
+import ascendgen
+
+SOCS = ["ascend910b", "ascend950"]
+
+
+def whole_numbers(shape, dtype="float32", reach=9, seed=0):
+    return np.random.default_rng(seed).integers(-reach, reach + 1, shape).astype(dtype)
+
+
+def schedule_of(op, run):
+    return next(key["params"]["SCH_MODE"] for key in op.keys() if key["key"] == run.key)
+
+
+@pytest.fixture(scope="module")
+def statistics():
+    return ascendgen.define(
+        op="Statistics",
+        inputs={"x": "float32"},
+        outputs={"total": "float32", "spread": "float32", "first": "int32", "below": "float32"},
+        attrs={"dim": "int[]"},
+        compute="""
+total = sum(x, axis=dim)
+spread = var(x, axis=dim)
+first = argmax(x, axis=dim[0])
+below = x - max(x, axis=dim, keepdims=True)
+""",
+    )
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes"),
+    [
+        ((3000, 3), (1,)),
+        ((70, 1001), (1,)),
+        ((2, 25_001), (1,)),
+        ((200_001,), (0,)),
+        ((50, 20_011), (1,)),
+        ((30_000, 3), (0,)),
+        ((700, 333), (0,)),
+        ((40, 5, 3), (1,)),
+        ((6, 50, 7, 33), (0, 2)),
+        ((2, 3, 2, 3, 2, 3, 2, 3), (1, 3, 5, 7)),
+        ((1,), (0,)),
+        ((0, 5), (1,)),
+    ],
+)
+def test_reductions_over_any_axes(statistics, shape, axes):
+    x = whole_numbers(shape)
+    outputs = statistics.simulate({"x": x}, {"dim": list(axes)}).outputs
+    np.testing.assert_array_equal(outputs["total"], x.sum(axes))
+    np.testing.assert_allclose(outputs["spread"], x.var(axes, dtype=np.float64), rtol=1e-5)
+    np.testing.assert_array_equal(outputs["first"], x.argmax(axes[0]))
+    np.testing.assert_array_equal(outputs["below"], x - x.max(axes, keepdims=True))
+
+
+@pytest.mark.parametrize("length", [1000, 300_000])
+def test_var_stays_accurate_when_the_mean_dwarfs_the_spread(statistics, length):
+    x = (1e5 + np.random.default_rng(0).normal(0, 0.05, length)).astype(np.float32)
+    spread = statistics.simulate({"x": x}, {"dim": [0]}).outputs["spread"]
+    np.testing.assert_allclose(spread, x.var(dtype=np.float64), rtol=1e-5)
+
+
+def test_the_key_names_the_schedule_and_rows_that_fit_are_read_once():
+    op = ascendgen.define(op="Rows", inputs={"x": "float32[R, C]"}, outputs={"y": "float32"}, compute="y = sum(x, 1)")
+    for shape, schedule in [((150_000, 7), "SCH_ROWS"), ((2, 30_000), "SCH_STREAM"), ((1, 1 << 20), "SCH_SPLIT")]:
+        x = whole_numbers(shape)
+        run = op.simulate({"x": x})
+        np.testing.assert_array_equal(run.outputs["y"], x.sum(1))
+        assert schedule_of(op, run) == schedule
+        assert run.stats.gm_read_bytes <= 1.01 * x.nbytes
+        assert run.stats.cores == 48 or schedule == "SCH_STREAM"
+    np.testing.assert_array_equal(op.simulate({"x": whole_numbers((4, 0))}).outputs["y"], np.zeros(4))
+
+
+@pytest.mark.parametrize("soc", SOCS)
+def test_integer_sums_saturate_as_a_64_bit_sum_would(soc):
+    op = ascendgen.define(
+        op="Counts",
+        inputs={"x": "int32[R, C]"},
+        outputs={"total": "int32", "positive": "int32"},
+        compute="total = sum(x, axis=1)\npositive = sum(x > 0, axis=1)",
+    )
+    x = np.array([[2**31 - 1, 5, -7], [2**31 - 1, 1, 0], [-(2**31), -(2**31), 3], [2**30, 2**30, -(2**31)]], np.int32)
+    outputs = op.simulate({"x": x}, soc=soc).outputs
+    np.testing.assert_array_equal(outputs["total"], np.clip(x.sum(1, dtype=np.int64), -(2**31), 2**31 - 1))
+    np.testing.assert_array_equal(outputs["positive"], (x > 0).sum(1))
+
+
+@pytest.mark.parametrize(("dtype", "soc"), [("int8", SOCS[0]), ("float64", SOCS[0]), ("float16", SOCS[1])])
+def test_views_and_concatenation_only_move_data(dtype, soc):
+    op = ascendgen.define(
+        op="Shuffle",
+        inputs={"x": f"{dtype}[R, C]"},
+        outputs={"y": dtype},
+        compute="y = concatenate([x[::-1, 1::2], x[:, ::-1], x[:, -1, None]], axis=1)",
+    )
+    for shape in [(1, 1), (500, 3), (3, 20_001), (77, 130)]:
+        x = whole_numbers(shape, dtype, reach=100)
+        expected = np.concatenate([x[::-1, 1::2], x[:, ::-1], x[:, -1, None]], axis=1)
+        np.testing.assert_array_equal(op.simulate({"x": x}, soc=soc).outputs["y"], expected)
+
+
+@pytest.mark.parametrize("soc", SOCS)
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "int64"])
+def test_take_wraps_once_and_clamps(dtype, soc):
+    op = ascendgen.define(
+        op="Lookup",
+        inputs={"table": f"{dtype}[A, R, C]", "rows": "int32[K]"},
+        outputs={"y": dtype},
+        compute="y = take(table, rows, axis=1)",
+    )
+    for shape, count in [((2, 9, 3), 50), ((1, 300, 700), 40), ((1, 90_000, 1), 3000), ((33, 7, 33), 11)]:
+        table, extent = whole_numbers(shape, dtype, reach=100), shape[1]
+        rows = whole_numbers(count, "int32", reach=extent + 3)
+        expected = table[:, np.clip(np.where(rows < 0, rows + extent, rows), 0, extent - 1)]
+        np.testing.assert_array_equal(op.simulate({"table": table, "rows": rows}, soc=soc).outputs["y"], expected)
+
+
+def test_an_identity_index_is_a_plain_copy():
+    op = ascendgen.define(
+        op="Every",
+        inputs={"x": "float16[R, C]"},
+        outputs={"y": "float16"},
+        attrs={"step": "int"},
+        require=["step > 0"],
+        compute="y = take(x, arange(C) * step, axis=1)",
+    )
+    x = whole_numbers((30, 50), "float16")
+    copied, gathered = (op.simulate({"x": x}, {"step": step}) for step in (1, 2))
+    np.testing.assert_array_equal(copied.outputs["y"], x)
+    np.testing.assert_array_equal(gathered.outputs["y"], x[:, np.minimum(np.arange(50) * 2, 49)])
+    assert copied.stats.vector_calls == 0 < gathered.stats.vector_calls
+
+
+def test_an_update_in_place_waits_for_every_reader_of_the_old_value():
+    op = ascendgen.define(
+        op="Mirror",
+        inputs={"x": "float32[N]"},
+        outputs={"x": "float32[N]", "before": "float32"},
+        compute="before = sum(x)\nx = x + x[::-1]",
+    )
+    x = whole_numbers(100_001)
+    outputs = op.simulate({"x": x.copy()}).outputs
+    np.testing.assert_array_equal(outputs["x"], x + x[::-1])
+    assert outputs["before"] == x.sum()
+
+
+def test_lists_optional_inputs_and_choices_of_the_host():
+    op = ascendgen.define(
+        op="Each",
+        inputs={"x": "list float32[R, C]", "bias": "optional float32[]"},
+        outputs={"y": "list float32"},
+        attrs={"down": "bool"},
+        compute="total = sum(x, axis=0) if down else max(x, axis=1)\ny = total if bias is None else total + bias",
+    )
+    members = [whole_numbers(shape) for shape in [(3, 5), (1, 90_000), (400, 70)]]
+    for down, bias in [(True, None), (False, np.float32(2))]:
+        results = op.simulate({"x": members, "bias": bias}, {"down": down}).outputs["y"]
+        for x, y in zip(members, results, strict=True):
+            np.testing.assert_array_equal(y, (x.sum(0) if down else x.max(1)) + (bias or 0))
+
+
+def test_many_operands_and_repeated_stencils_are_spilled_not_refused():
+    inputs = {f"x{number}": whole_numbers(3000, seed=number) for number in range(14)}
+    lines = [f"v = {' + '.join(inputs)}", *["v = v[1:] - v[:-1]"] * 6, "y = v"]
+    op = ascendgen.define(
+        op="Wide", inputs=dict.fromkeys(inputs, "float32[N]"), outputs={"y": "float32"}, compute="\n".join(lines)
+    )
+    np.testing.assert_array_equal(op.simulate(inputs).outputs["y"], np.diff(sum(inputs.values()), 6))
+
+
+def test_a_reduction_that_a_chip_lacks_is_refused_at_its_place():
+    with pytest.raises(ascendgen.Error, match=r"`max` of int64 cannot be computed on ascend910b"):
+        ascendgen.define(op="Top", inputs={"x": "int64"}, outputs={"y": "int64"}, compute="y = max(x)").render()
