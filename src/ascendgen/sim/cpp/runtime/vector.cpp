@@ -5,6 +5,8 @@
 namespace npusim {
 namespace {
 
+constexpr int64_t LEAST_ELEMENTS_PER_PASS = 32;
+
 bool IsBitwise(Op op)
 {
     return op == Op::And || op == Op::Or || op == Op::Not || op == Op::Xor;
@@ -157,8 +159,9 @@ void Routine(const Call& call, Op op, int64_t count, const Operand& dst, const O
     // The 950 works in registers, so it demands no least scratch, but what it is given may still be overwritten.
     const int64_t factor = item == sizeof(float) ? traits.scratchForFloat : traits.scratchForHalf;
     const Stream* const operands[] = {&out, &first, &second};
-    UseScratch(scratch, launch.is950 ? 0 : factor * REPEAT_BYTES, factor * AlignUp(count * item, REPEAT_BYTES),
-        operands, 3);
+    // A scratch tensor is held to the documented least size, and borrowed memory to what the library can work with.
+    const int64_t least = factor * (scratch != nullptr ? REPEAT_BYTES : LEAST_ELEMENTS_PER_PASS * item);
+    UseScratch(scratch, launch.is950 ? 0 : least, factor * AlignUp(count * item, REPEAT_BYTES), operands, 3);
     if (launch.holdsData) {
         Apply(op, precise, out, first, second, count);
     }
