@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from ascendgen.base.errors import Finding, SpecError
 from ascendgen.spec.model import Spec
 
-_AS_FUNCTION_OR_TYPE = re.compile(r"[(<{&*]|::| [A-Za-z_]")
+_AS_FUNCTION_OR_TYPE = re.compile(r"[(<{&*]|::| [{A-Za-z_]")
 
 
 def refuse_hiding_values(spec: Spec, files: Mapping[str, str]) -> None:
@@ -40,7 +40,7 @@ def _uses(text: str, name: str) -> bool:
         before, end = text[text.rfind("\n", 0, start) + 1 : start], start + len(name)
         is_code = "//" not in before and before.count('"') % 2 == 0 and not before.startswith("#")
         if is_code and not re.search(r"(?:[\w.]|->|::)$", before):
-            is_constant = before.startswith(("constexpr ", "inline constexpr ")) and text.startswith(" =", end)
+            is_constant = before.startswith(("constexpr ", "inline ", "const ")) and text.startswith(" =", end)
             if is_constant or (name[0].isupper() and _AS_FUNCTION_OR_TYPE.match(text, end)):
                 return True
         start = text.find(name, end)

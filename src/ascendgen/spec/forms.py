@@ -261,10 +261,13 @@ class Raw(Form):
 class ListOf(Form):
     """With `single`, a lone scalar stands for a list of one."""
 
-    def __init__(self, member: Form, *, single: bool = False, least: int = 0, most: int | None = None) -> None:
+    def __init__(
+        self, member: Form, *, single: bool = False, least: int = 0, most: int | None = None, limit: int | None = None
+    ) -> None:
         self._member = member
         self._least = least
         self._most = most
+        self._limit = limit
         self.kinds = (list, str) if single else (list,)
         self.example = f"[{', '.join([member.example] * max(least, 1))}]"
 
@@ -277,6 +280,8 @@ class ListOf(Form):
 
     def _read(self, node: Node, label: str, report: Report) -> Item | None:
         nodes = node.content if isinstance(node.content, list) else [node]
+        if self._limit is not None and len(nodes) > self._limit:
+            report.stop(node.position, f"{label} passes the limit of {self._limit:,} items", "keep only those in use")
         if len(nodes) < self._least or (self._most is not None and len(nodes) > self._most):
             needs = f"exactly {self._least}" if self._most else f"at least {self._least}"
             report.error(node.position, f"{label} has {len(nodes)} items and needs {needs}", f"write `{self.example}`")

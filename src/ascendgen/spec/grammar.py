@@ -196,7 +196,10 @@ SPEC = Record(
         ),
         "socs": Key(_SOCS, "The chips to build for. Default: ascend910b and ascend950."),
         "backend": Key(Word(Vocabulary.of("backend", get_args(Backend))), "Default: ascendc."),
-        "dtypes": Key(Either(_DTYPE_GROUP, ListOf(_DTYPE_GROUP, least=1)), "Variable to dtypes, or a list of groups."),
+        "dtypes": Key(
+            Either(_DTYPE_GROUP, ListOf(_DTYPE_GROUP, least=1, limit=limits.COMBINATIONS)),
+            "Variable to dtypes, or a list of groups.",
+        ),
         "inputs": Key(_TENSORS, "Name to [optional|list] DTYPE[SHAPE], in order.", required=True),
         "outputs": Key(_TENSORS, "Name to [optional|list] DTYPE[SHAPE], in order.", required=True),
         "attrs": Key(
