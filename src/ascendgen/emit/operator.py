@@ -84,8 +84,9 @@ def render_plan(planned: Plan, renderer: Renderer) -> dict[str, str]:
         if path := min(kernel.keys() & files.keys(), default=None):
             raise SpecError.at(spec.entry.position, f"the generated kernel needs {path} for itself", "use another path")
         files |= kernel
-        refuse_hiding_values(spec, files)
     files |= shape_files(spec, renderer, files)
+    if lowered:
+        refuse_hiding_values(spec, files)
     return {path: files[path] for path in sorted(files) if path not in spec.keep}
 
 
