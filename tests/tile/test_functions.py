@@ -54,6 +54,7 @@ def test_functions_of_one_float(soc):
     exact += ["isfinite(a)", "3 - a", "a - 3", "a / 4", "a ** 0", "a ** 1", "a ** 2", "where(a, 2.0, 3.0)"]
     close = ["sqrt(a)", "rsqrt(a)", "exp(a)", "expm1(a)", "log(a)", "log1p(a)", "tanh(a)", "erf(a)", "sigmoid(a)"]
     close += ["a ** 0.5", "a ** 3", "a ** -1", "a ** -2", "a / 3", "3 / a"]
+    close += ["3 * rsqrt(a)", "sigmoid(a * -2) * 3", "-(a * 3)"]
     by_logarithm = ["a ** 1.5", "a ** -0.25", "a ** 21", "a ** inf", "2 ** a"]
     check(dict.fromkeys(exact, 0) | dict.fromkeys(close, 4) | dict.fromkeys(by_logarithm, 128), {"a": a}, soc, "f8")
 

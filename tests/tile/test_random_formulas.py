@@ -5,6 +5,7 @@ answers must match exactly; an output may add one rounded function on top. `pyth
 LAST`, from `tests/`, runs more seeds.
 """
 
+import re
 import sys
 
 import numpy as np
@@ -15,28 +16,24 @@ import ascendgen
 
 DTYPES = (*FLOATS, *FLOATS, *SIGNED, "int32", *UNSIGNED[:3], "bool")
 ATTRS = {"p": 1.5, "n": 3, "flag": True}
-ON_NUMBERS = ["{} + {}", "{} - {}", "{} * {}", "{} % {}", "fmod({}, {})", "minimum({}, {})", "maximum({}, {})"]
-ON_NUMBERS += ["-{}", "abs({})", "sign({})", "{} ** 2", "clip({}, 1, 9)"]
-ON_ANY = [
-    "{} < {}",
-    "{} >= {}",
-    "{} == {}",
-    "{} != {}",
-    "where({}, {}, {})",
-    "{} if flag else {}",
-    "{} if n > 5 else {}",
-]
-ON_BITS = ["{} & {}", "{} | {}", "{} ^ {}", "~{}"]
+ON_NUMBERS = ["X + Y", "X - Y", "X * Y", "X % Y", "fmod(X, Y)", "minimum(X, Y)", "maximum(X, Y)", "-X", "abs(X)"]
+ON_NUMBERS += ["sign(X)", "X ** 2", "clip(X, 1, 9)"]
+ON_NUMBERS += ["X - Y if flag else maximum(X, Y) * X", "X if n > 5 else (abs(X) + 1 if p > 1 else -X)"]
+ON_ANY = ["X < Y", "X >= Y", "X == Y", "X != Y", "where(C, X, Y)", "X < Y if n > 5 else X != Y"]
+ON_BITS = ["X & Y", "X | Y", "X ^ Y", "~X"]
 BY_KIND = {
-    "f": [*ON_NUMBERS, *ON_ANY, "floor({})", "rint({})", "isnan({})", "isfinite({})"],
-    "i": [*ON_NUMBERS, *ON_ANY, *ON_BITS, "{} // {}", "{} << {}", "{} >> {}"],
+    "f": [*ON_NUMBERS, *ON_ANY, "floor(X)", "rint(X)", "isnan(X)", "isfinite(X)"],
+    "i": [*ON_NUMBERS, *ON_ANY, *ON_BITS, "X // Y", "X << Y", "X >> Y"],
     "b": ON_ANY + ON_BITS,
 }
 ROUNDED = ("tanh", "sin", "log1p", "expm1", "sqrt")
 
 
-def is_float(value):
-    return isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype.name in FLOATS)
+def working_dtype(operands):
+    values = [value for _, value in operands]
+    if any(np.asarray(value).dtype.name in (*FLOATS, "float64") for value in values):
+        return np.dtype(np.float32)
+    return np.result_type(*values)
 
 
 def cast(array, name):
@@ -75,25 +72,17 @@ class Drawing:
         second = self.expression(self.random.integers(depth))
         if self.random.random() < 0.3:
             second = self.pick([("2", 2), ("7", 7), ("0", 0), ("n", ATTRS["n"]), ("0.25", 0.25), ("p", ATTRS["p"])])
-        operands = [first, second]
-        if any(is_float(value) for _, value in operands):
-            kind, working = "f", np.float32
-        else:
-            working = np.result_type(first[1], second[1])
-            kind = "b" if working == np.bool_ else "i"
-        form = self.pick(BY_KIND[kind])
-        if form.count("{}") == 1:
-            if is_float(second[1]) != is_float(first[1]) or first[1].dtype == np.bool_:
+        operands = [first, second] if self.random.random() < 0.7 else [second, first]
+        form = self.pick(BY_KIND[working_dtype(operands).kind.replace("u", "i")])
+        if "Y" not in form:
+            operands = [first]
+            if form not in BY_KIND[working_dtype(operands).kind.replace("u", "i")]:
                 return first
-            operands, working = [first], np.float32 if kind == "f" else first[1].dtype
-        elif "if" not in form and self.random.random() < 0.3:
-            operands.reverse()
-        operands = [(text, np.broadcast_to(value, self.length).astype(working)) for text, value in operands]
-        if form.startswith("where"):
-            text, value = self.leaf()
-            operands.insert(0, (text, value != 0))
-        values = dict(zip("xyz", (value for _, value in operands), strict=False))
-        return f"({form.format(*(text for text, _ in operands))})", eval(form.format(*values), vars(np), values | ATTRS)
+        working = working_dtype(operands)
+        texts = {name: text for name, (text, _) in zip("XY", operands, strict=False)}
+        values = {name: np.full(self.length, x, working) for name, (_, x) in zip("XY", operands, strict=False)}
+        texts["C"], values["C"] = self.leaf()
+        return f"({re.sub('[CXY]', lambda name: texts[name[0]], form)})", eval(form, vars(np), values | ATTRS)
 
     def statement(self, name):
         text, value = self.expression(self.random.integers(1, 4))

@@ -20,7 +20,7 @@ MIRRORED = {"EQ": "EQ", "LT": "GT", "LE": "GE", "GT": "LT", "GE": "LE"}
 
 _RESULT_NAMES = {
     "Add": "total", "Sub": "difference", "Mul": "product", "Div": "quotient", "Max": "larger", "Min": "smaller",
-    "Adds": "shifted", "Muls": "scaled", "Maxs": "clamped", "Mins": "clamped", "Abs": "magnitude",
+    "Adds": "term", "Muls": "term", "Maxs": "term", "Mins": "term", "Abs": "magnitude",
     "Exp": "exponential", "Ln": "logarithm", "Sqrt": "root", "And": "both", "Or": "either", "Not": "inverse",
     "ShiftLeft": "bits", "ShiftRight": "bits", "Duplicate": "filled", "Select": "chosen", "Sin": "sine",
     "Cos": "cosine", "Fmod": "remainder", "IntegerPower": "power", "ScalarPower": "power",
@@ -86,7 +86,10 @@ class Assembler:
         first = self.fill(first)
         if isinstance(second, Scalar) and self.has(f"{op}s", first.dtype):
             return self.instruction(f"{op}s", first, second)
-        return self.instruction(op, first, self.fill(second))
+        other = self.fill(second)
+        if op == "Div" and other is not second:
+            other.buffer.name = "divisor"
+        return self.instruction(op, first, other)
 
     def add(self, a: Operand, b: Operand) -> Tile:
         return self.binary("Add", a, b)
@@ -96,10 +99,12 @@ class Assembler:
 
     def sub(self, a: Operand, b: Operand) -> Tile:
         first, second = pair(a, b)
-        if isinstance(second, Scalar) and (opposite := _negated(second)):
-            return self.add(first, opposite)
-        if isinstance(first, Scalar) and isinstance(second, Tile) and second.dtype.kind != "uint":
-            return self.add(self.mul(second, -1), first) if self.has("Muls", second.dtype) else self.binary("Sub", a, b)
+        if isinstance(second, Scalar) and _has_opposite(second):
+            return self.add(first, second.opposite())
+        is_signed = second.dtype.kind != "uint"
+        if isinstance(first, Scalar) and isinstance(second, Tile) and is_signed and self.has("Muls", second.dtype):
+            negative = self.mul(second, -1)
+            return negative if first.constant == 0 and first.dtype.is_integer else self.add(negative, first)
         return self.binary("Sub", a, b)
 
     def div(self, a: Operand, b: Operand) -> Tile:
@@ -222,13 +227,11 @@ def named(name: str, tile: Tile) -> Tile:
     return tile
 
 
-def _negated(scalar: Scalar) -> Scalar | None:
-    constant, dtype = scalar.constant, scalar.dtype
-    if dtype.is_float:
-        return scalar._replace(negated=not scalar.negated) if constant is None else Scalar(dtype, -float(constant))
-    if constant is None or dtype.kind == "uint" or constant == -(2 ** (dtype.bits - 1)):
-        return None
-    return Scalar(dtype, -constant)
+def _has_opposite(scalar: Scalar) -> bool:
+    """The least integer has none, and the host may pass it."""
+    if scalar.dtype.is_float:
+        return True
+    return scalar.dtype.kind == "int" and scalar.constant not in (None, -(2 ** (scalar.dtype.bits - 1)))
 
 
 @functools.cache

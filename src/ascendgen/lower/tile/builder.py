@@ -175,8 +175,8 @@ class TileBuilder:
 
     def _compute(self, root: Tensor) -> Value:
         asm = self._asm
-        for node in self._in_order(root):
-            self._comment_on(node)
+        for node, statement in self._in_order(root):
+            asm.statement = statement or asm.statement
             with self._refusing(node, node.op):
                 value = self._branch(node) if node.op == "choice" else self._legalise(node)
             self._name(node, value)
@@ -214,17 +214,17 @@ class TileBuilder:
             self._values, asm.known = values, known
         return result
 
-    def _in_order(self, root: Tensor) -> Iterator[Tensor]:
+    def _in_order(self, root: Tensor) -> Iterator[tuple[Tensor, str]]:
         """The nodes that `root` still needs, operands first, and each statement's nodes together."""
-        pending: list[tuple[Tensor, str | None, bool]] = [(root, None, False)]
+        pending: list[tuple[Tensor, str, bool]] = [(root, "", False)]
         while pending:
             node, outer, ready = pending.pop()
             if (node, self._asm.level) in self._values:
                 continue
-            if ready:
-                yield node
-                continue
             statement = self._statement(node) or outer
+            if ready:
+                yield node, statement
+                continue
             needs = self._needs(node)
             if statement != outer:
                 needs = [*self._from_other_statements(node, statement), *needs]
@@ -248,7 +248,7 @@ class TileBuilder:
                 pending.extend(reversed(node.args))
         return found
 
-    def _from_other_statements(self, root: Tensor, statement: str | None) -> Iterator[Tensor]:
+    def _from_other_statements(self, root: Tensor, statement: str) -> Iterator[Tensor]:
         seen: set[Tensor] = set()
         pending = [root]
         while pending:

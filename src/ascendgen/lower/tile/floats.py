@@ -194,6 +194,28 @@ def real_floor_divide(asm: Assembler, rest: Tile, a: Tile, b: Tile) -> Tile:
     return asm.select(asm.compare("EQ", b, 0), quotient, _with_sign_of(asm, _absolute(asm, floored), quotient))
 
 
+def _reciprocal(asm: Assembler, x: Tile) -> Tile:
+    result = asm.div(1, x)
+    asm.known["reciprocal", result] = x
+    return result
+
+
+def _multiply(asm: Assembler, a: Number, b: Number) -> Tile:
+    """`sigmoid` and `rsqrt` end in a division, whose numerator can be the other factor."""
+    for factor, other in ((b, a), (a, b)):
+        if isinstance(denominator := asm.known.get(("reciprocal", factor)), Tile):
+            return asm.div(other, denominator)
+    return asm.mul(a, b)
+
+
+def _negative(asm: Assembler, x: Number) -> Tile:
+    """Straight after a multiplication by a scalar, the scalar takes the sign."""
+    last = asm.steps[-1] if asm.steps else None
+    if last and last.op == "Muls" and last.dst == x and isinstance(factor := last.sources[1], Scalar):
+        return asm.mul(last.sources[0], factor.opposite())
+    return asm.mul(x, -1)
+
+
 def _remainder(asm: Assembler, a: Number, b: Number) -> Tile:
     divisor = asm.fill(b)
     return asm.routine(real_remainder, _instruction("Fmod", asm, a, divisor), divisor)
@@ -211,20 +233,20 @@ def _routine(sequence: Callable[..., Tile], asm: Assembler, *operands: Number) -
 FUNCTIONS: dict[str, Callable[..., Number | Mask]] = {
     "add": Assembler.add,
     "subtract": Assembler.sub,
-    "multiply": Assembler.mul,
+    "multiply": _multiply,
     "divide": Assembler.div,
-    "negative": lambda asm, x: asm.mul(x, -1),
+    "negative": _negative,
     "abs": _absolute,
     "maximum": lambda asm, a, b: asm.binary("Max", a, b),
     "minimum": lambda asm, a, b: asm.binary("Min", a, b),
     "sqrt": partial(_instruction, "Sqrt"),
-    "rsqrt": lambda asm, x: asm.div(1, _instruction("Sqrt", asm, x)),
+    "rsqrt": lambda asm, x: _reciprocal(asm, _instruction("Sqrt", asm, x)),
     "exp": partial(_instruction, "Exp"),
     "log": partial(_instruction, "Ln"),
     "sin": partial(_instruction, "Sin"),
     "cos": partial(_instruction, "Cos"),
     "fmod": partial(_instruction, "Fmod"),
-    "sigmoid": lambda asm, x: asm.div(1, asm.add(asm.instruction("Exp", asm.mul(x, -1)), 1)),
+    "sigmoid": lambda asm, x: _reciprocal(asm, asm.add(asm.instruction("Exp", _negative(asm, x)), 1)),
     "power": power,
     "isnan": lambda asm, x: ~_is_number(asm, x),
     "isinf": lambda asm, x: asm.compare("EQ", _absolute(asm, x), math.inf),

@@ -122,5 +122,5 @@ def _describe(host: Host, nodes: Nodes, depth: int = 3) -> str:
         return _describe(host.args[1], nodes, depth)
     parts = [_describe(arg, nodes, depth - 1) for arg in host.args] if depth else []
     if host.op in _INFIXES and len(parts) == 2:
-        return camel(parts[0], _INFIXES[host.op], parts[1])
+        return camel("one" if parts[0] == "1" else parts[0], _INFIXES[host.op], parts[1])
     return camel(host.op, *parts)

@@ -73,6 +73,11 @@ class Scalar(NamedTuple):
     def constant(self) -> float | None:
         return None if isinstance(self.value, Host) else self.value
 
+    def opposite(self) -> Scalar:
+        if isinstance(self.value, Host):
+            return self._replace(negated=not self.negated)
+        return self._replace(value=-float(self.value) if self.dtype.is_float else -self.value)
+
 
 class Mask(NamedTuple):
     """Bools as one bit each. Negating one costs nothing."""
