@@ -160,8 +160,6 @@ def _division(sequence: Callable[..., Tile], asm: Assembler, a: Number, b: Numbe
             return _shift("ShiftRight", asm, a, Scalar(dtype, divisor.bit_length() - 1), dtype)
         if sequence is floor_remainder:
             return _bitwise("And", asm, a, Scalar(dtype, divisor - 1), dtype)
-    if sequence is truncated_remainder and asm.has("Fmod", dtype):
-        return asm.instruction("Fmod", _own(asm, a, dtype), _own(asm, b, dtype))
     if not casts.holds(INT32, *casts.span(dtype)):
         return sequence(asm, _own(asm, a, dtype), _own(asm, b, dtype))
     result = asm.routine(sequence, casts.convert(asm, a, INT32, dtype), casts.convert(asm, b, INT32, dtype))
