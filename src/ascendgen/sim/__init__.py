@@ -7,14 +7,15 @@ of a compiler a `SetupError`.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from ascendgen.sim.ascendc import AscendCModel
 from ascendgen.sim.model import Model
+from ascendgen.sim.pto import PtoModel
 from ascendgen.sim.tree import Tree
 from ascendgen.variants import Table
 
-_MODELS = {"ascendc": AscendCModel}
+_MODELS: Mapping[str, Callable[[Table, Tree], Model]] = {"ascendc": AscendCModel, "pto": PtoModel}
 
 
 def open_model(table: Table, files: Mapping[str, str], folder: str = "") -> Model:

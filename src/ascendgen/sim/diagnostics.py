@@ -23,6 +23,7 @@ _UNKNOWN_NAME = re.compile(
     r"there are no arguments to|no member named|undeclared identifier|unknown type name|no (template|type) named"
 )
 _VENDOR_SCOPE = re.compile(r"'(?:const |class |struct )*(AscendC|gert|ge|fe|ops|Ops|platform_ascendc|pto)\b")
+_USES_VENDOR_NAMES = re.compile(r"using namespace (AscendC|pto)\b")
 _VENDOR_FOLDERS = re.compile(
     r"(lib|adv_api|basic_api|simt_api|c_api|atvoss|tiling|register|graph|exe_graph|platform|op_common|op_host|util|"
     r"op_kernel|utils|pto|acl)/|kernel_\w+\.h$|infershape_\w+_util\.h$"
@@ -81,7 +82,7 @@ def _is_vendor_api(tree: Tree, message: str) -> bool:
     # A bare name may come from `using namespace AscendC`, unless it looks like one of the operator's own.
     names = re.findall(r"'(\w+)'", complaint)
     code = tree.text_of(filter(tree.is_hand_written, tree.files))
-    if not names or not names[0][0].isupper() or "member" in complaint or "using namespace AscendC" not in code:
+    if not names or not names[0][0].isupper() or "member" in complaint or not _USES_VENDOR_NAMES.search(code):
         return False
     own = re.findall(r"(?:class|struct|namespace|void|using|constexpr \w+|define)\s+(?:[\w<>, ]+::)?(\w+)", code)
     return names[0] in code and not difflib.get_close_matches(names[0], own, cutoff=0.8)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ascendgen.base.cann import KERNEL_TYPES
-from ascendgen.sim.build import CPP, Binary, Unit, own_digest, own_units
+from ascendgen.sim.build import CPP, Binary, Unit, digest, own_digest, own_units
 from ascendgen.sim.chips import Chip
 from ascendgen.sim.diagnostics import explain_build
 from ascendgen.sim.tree import Tree
@@ -23,8 +23,10 @@ KERNEL_FLAGS = (
     "-fsanitize=thread",
     *(f"-I{CPP / name}" for name in ("include", "host", "harness")),
 )
-_RUNTIME_FLAGS = ("-O1", "-fno-exceptions")
+RUNTIME_FLAGS = ("-O1", "-fno-exceptions")
 _FROM_ENTRY = -1
+# The vendor's headers for parts of its API. The model has all that it covers in one place.
+_VENDOR_PART = re.compile(r'#\s*include\s*["<]((?:(?:adv_api|basic_api|lib|simt_api)/[\w/]+|kernel_\w+)\.h)[">]')
 
 
 class Wrapper(NamedTuple):
@@ -37,7 +39,11 @@ class Wrapper(NamedTuple):
 
 def runtime_units() -> tuple[Unit, ...]:
     """The device model, which serves every chip and every operator."""
-    return own_units("runtime/*.cpp", _RUNTIME_FLAGS, ("runtime/*.h",))
+    return own_units("runtime/*.cpp", RUNTIME_FLAGS, ("runtime/*.h",))
+
+
+def harness_units() -> tuple[Unit, ...]:
+    return own_units("harness/kernel_main.cpp", ("-Iruntime",), ("runtime/launch.h", "harness/*.h"))
 
 
 class Kernel:
@@ -60,6 +66,8 @@ class Kernel:
             macros.append(f"NPUSIM_TILING_STRUCT {struct}")
         if "TILING_KEY_VAR" in self.code:  # the preprocessor may test it
             macros.append(f"TILING_KEY_VAR {variant.key}ULL")
+        if "<<<" in self.code:  # sources hide this syntax from the vendor's own CPU build behind these
+            macros += ["ASCENDC_CPU_DEBUG 1", "__CCE_KT_TEST__ 1"]
         return Wrapper(chip, tuple(macros), structs)
 
     def binary(self, wrapper: Wrapper, variants: Sequence[Variant]) -> Binary:
@@ -68,7 +76,7 @@ class Kernel:
             f"    case {variant.key}ULL: return {self._instantiation(variant)}({arguments});" for variant in variants
         ]
         function = ["void ascendgen::enter(uint64_t key, uint8_t* const* arguments)", "{", "    switch (key) {"]
-        harness = own_units("harness/kernel_main.cpp", ("-Iruntime",), ("runtime/launch.h", "harness/*.h"))
+        harness = harness_units()
         return self.program(wrapper, ['#include "enter.h"', *function, *cases, "    }", "}"], harness)
 
     def program(self, wrapper: Wrapper, lines: Sequence[str], harness: Sequence[Unit] = ()) -> Binary:
@@ -77,8 +85,12 @@ class Kernel:
         macros = ["ASCENDC_TPL_KERNEL", f"__NPU_ARCH__ {chip.arch}", f"__CCE_AICORE__ {chip.aicore}", *wrapper.macros]
         prologue = [f"#define {macro}" for macro in macros]
         prologue += ['#include "kernel_operator.h"', wrapper.declarations, f'#include "{self._entry}"']
-        source = self._tree.add("kernel", "\n".join([*prologue, *lines, ""]))
-        unit = Unit(source, (*KERNEL_FLAGS, "-I.", "-Iop_kernel"), self._contents, self._tree.folder)
+        source = self._tree.add(f"harness/kernel_{digest(prologue, lines)}.cpp", "\n".join([*prologue, *lines, ""]))
+        for header in _VENDOR_PART.findall(self.code):
+            self._tree.add(f"vendor/{header}", "#include <kernel_operator_list_tensor_intf.h>\n")
+        unit = Unit(
+            source, (*KERNEL_FLAGS, "-I.", "-Iop_kernel", "-idirafter", "vendor"), self._contents, self._tree.folder
+        )
         return Binary((unit, *runtime_units(), *harness), functools.partial(explain_build, self._tree))
 
     def kernel_type(self, variant: Variant) -> int:

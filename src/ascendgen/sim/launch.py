@@ -160,7 +160,10 @@ def _read(tree: Tree, answer: Answer) -> tuple[Stats, Trace]:
 
     if found := answer.last("finding"):
         is_not_modelled, rule, path, line, core, buffer, message = found
-        details = [*([f"core {core}"] if core >= 0 else []), *([f"buffer {buffer}"] if buffer else [])]
+        details = [
+            *([f"core {core}"] if core >= 0 else []),
+            *([f"buffer {buffer}"] if buffer and buffer not in message else []),
+        ]
         message += f" ({', '.join(details)})" if details else ""
         if is_not_modelled:
             raise NotModelledError([Finding(locate(path, line), message)])

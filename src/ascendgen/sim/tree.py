@@ -62,9 +62,8 @@ class Tree:
         shown = os.path.normpath(os.path.join(folder or "", path))
         return Position(shown, line, column or len(text) - len(text.lstrip()) + 1, text)
 
-    def add(self, stem: str, text: str) -> str:
-        """Puts a file of the harness beside the operator's, and returns its path."""
-        path = f"harness/{stem}_{digest(text)}.cpp"
+    def add(self, path: str, text: str) -> str:
+        """Puts a file of the harness beside the operator's. A path must always be given the same text."""
         _write(self.folder / path, text.encode())
         return path
 

@@ -23,6 +23,7 @@ from ascendgen.verify.binding import Call
 from ascendgen.verify.cases import complete_case, draw_cases, largest_tensor, runs_in
 from ascendgen.verify.data import Flavour
 from ascendgen.verify.families import Family, find_family
+from ascendgen.verify.instances import instance_trials
 from ascendgen.verify.sizes import LARGE, MEDIUM, SMALL, Pattern
 from ascendgen.verify.trials import MAX_ELEMENTS_WITH_DATA, Bench, Trial
 
@@ -79,14 +80,16 @@ class _Search:
 
     def trials(self, with_huge: bool) -> list[Trial]:
         written = list(self._written())
+        trials = [trial for candidate in written for trial in self._every_way(candidate)]
+        if self._spec.instances:
+            return [*trials, *instance_trials(self._bench)]
         drawn = self._candidates((case, ()) for case in draw_cases(self._spec, self._dtypes, self._bench.choices.seed))
         seeds = [each.case for each in (*drawn, *written) if each.size and not each.case.inputs]
         families = [family for seed in seeds if (family := find_family(seed, self._bench.measure)).axes]
         self._rng.shuffle(families)
 
-        trials = [trial for candidate in written for trial in self._every_way(candidate)]
         trials += [self._trial(candidate) for candidate in drawn]
-        if families and not self._spec.instances:
+        if families:
             pool = self._pool(families, [*written, *drawn])
             trials += map(self._trial, self._share_out(pool))
             lines = self._lines(families)

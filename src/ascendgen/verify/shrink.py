@@ -56,6 +56,8 @@ class _Shrinker:
                     lengths[axis] = length
                 else:
                     passing = length
+        while (lower := _without_first_axis(self._trial.case)) and self._still_fails(lower):
+            continue
         return self._trial.case, self._result
 
     def _still_fails(self, case: Case) -> bool:
@@ -69,6 +71,15 @@ class _Shrinker:
                 self._trial, self._result = trial, result
                 return True
         return False
+
+
+def _without_first_axis(case: Case) -> Case | None:
+    """Those of the tensors of highest rank, if they are all 1."""
+    rank = max((len(shape or ()) for shape in case.shapes.values()), default=0)
+    highest = {name: shape for name, shape in case.shapes.items() if shape and len(shape) == rank}
+    if rank < 2 or any(shape[0] != 1 for shape in highest.values()):
+        return None
+    return case._replace(shapes={**case.shapes, **{name: shape[1:] for name, shape in highest.items()}})
 
 
 def _ladder(limit: int) -> Iterator[int]:

@@ -31,6 +31,8 @@ constexpr uint64_t INVALID_TILING_KEY = UINT64_MAX;
 
 #ifdef ASCENDC_TPL_KERNEL
 
+#include "graph/c_types.h"
+
 #define ASCENDC_TPL_ARGS_DECL(...)
 
 #else
