@@ -177,3 +177,13 @@ def test_many_operands_and_repeated_stencils_are_spilled_not_refused():
 def test_a_reduction_that_a_chip_lacks_is_refused_at_its_place():
     with pytest.raises(ascendgen.Error, match=r"`max` of int64 cannot be computed on ascend910b"):
         ascendgen.define(op="Top", inputs={"x": "int64"}, outputs={"y": "int64"}, compute="y = max(x)").render()
+
+
+@pytest.mark.parametrize("compute", ["x = cast(x, float16) * 3", "x = x * 3 + 0 * x[::-1]"])
+def test_float_widths_share_a_kernel_only_where_they_mean_the_same(compute):
+    op = ascendgen.define(
+        op="Widths", dtypes={"T": ["float16", "float32"]}, inputs={"x": "T[N]"}, outputs={"x": "T[N]"}, compute=compute
+    )
+    x = np.linspace(1, 2, 999, dtype=np.float32)
+    expected = (x.astype(np.float16).astype(np.float32) if "cast" in compute else x) * np.float32(3)
+    np.testing.assert_array_equal(op.simulate({"x": x.copy()}).outputs["x"], expected)

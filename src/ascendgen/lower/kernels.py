@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ascendgen.base.errors import Finding, SpecError
 from ascendgen.base.naming import upper_camel
 from ascendgen.formula.graph import Host, Nodes
+from ascendgen.lower import sharing
 from ascendgen.lower.fields import Fields
 from ascendgen.lower.names import Names
 from ascendgen.lower.paths import Decisions, paths
@@ -105,13 +106,14 @@ def lower_modes(spec: Spec) -> tuple[Mode, ...]:
     modes = []
     for items, combinations in selected.items():
         graphs = spec.graphs if len(selected) == 1 else _own_graphs(spec)
-        variants = []
-        for place in sorted(combinations):
-            try:
-                variants.append(_lower_variant(spec, graphs, dict(items), combinations[place], ctypes))
-            except SpecError as error:
-                findings += error.findings
-        if variants and not findings:
+        try:
+            variants = _lower_variants(
+                spec, graphs, dict(items), [combinations[at] for at in sorted(combinations)], ctypes
+            )
+        except SpecError as error:
+            findings += error.findings
+            continue
+        if variants:
             modes.append(_mode(spec, graphs.nodes, dict(items), variants, names))
     if findings:
         raise SpecError(findings)
@@ -135,6 +137,35 @@ def _own_graphs(spec: Spec) -> Graphs:
     graphs.nodes = copy.copy(spec.graphs.nodes)
     graphs.nodes.names, graphs.nodes.origins = {}, {}
     return graphs
+
+
+def _lower_variants(
+    spec: Spec, graphs: Graphs, params: Mapping[str, int], combinations: Sequence[Combination], ctypes: dict[str, str]
+) -> list[Variant]:
+    """Raises SpecError, with what is wrong with each."""
+    findings: list[Finding] = []
+    stand_ins: dict[Hashable, list[Variant]] = {}
+    variants: dict[int, Variant] = {}
+    for place, combination in sorted(enumerate(combinations), key=lambda each: -sharing.narrow_floats(each[1])):
+        alike = stand_ins.setdefault(sharing.without_float_widths(spec, spec.graph(combination.dtypes, params)), [])
+        if stand_in := next((each for each in alike if sharing.can_stand_for(each.combination, combination)), None):
+            variants[place] = stand_in._replace(combination=combination)
+            continue
+        try:
+            variants[place] = _lower_variant(spec, graphs, params, combination, ctypes)
+        except SpecError as error:
+            findings += error.findings
+            continue
+        if _suits_any_float(variants[place]):
+            alike.append(variants[place])
+    if findings:
+        raise SpecError(findings)
+    return [variants[place] for place in sorted(variants)]
+
+
+def _suits_any_float(variant: Variant) -> bool:
+    programs = [program for path in variant.paths for each in path.stages for program in each.programs.values()]
+    return sharing.suits_any_float(programs, [buffer for path in variant.paths for buffer in path.workspace])
 
 
 def _lower_variant(

@@ -15,6 +15,7 @@ from ascendgen.lower.kernels import Kernel, Mode
 from ascendgen.lower.operands import Operand, Total
 from ascendgen.lower.programs import ROWS, TILE, Compiled, Pass
 from ascendgen.lower.stage import Schedule
+from ascendgen.lower.tile import Program
 from ascendgen.lower.views import Buffer
 from ascendgen.spec.model import Combination, Spec
 
@@ -112,9 +113,7 @@ def _stage_class(
     if methods is None:
         methods = [name for name in compiled.programs if name != "Compute"]
     combinations = [variant.combination for variant in kernel.variants]
-    bodies = {
-        name: _merged([print_program(each.programs[name]) for each in versions], combinations) for name in methods
-    }
+    bodies = {name: _merged([each.programs[name] for each in versions], combinations) for name in methods}
     work = {}
     for level in (TILE, ROWS):
         if any(level.work in body.mentions for body in bodies.values()):
@@ -136,11 +135,12 @@ def _stage_class(
     )
 
 
-def _merged(texts: Sequence[list[str]], combinations: Sequence[Combination]) -> Body:
+def _merged(programs: Sequence[Program], combinations: Sequence[Combination]) -> Body:
     """One body for all dtypes. What most of them share comes last and untested, so that another can join it freely."""
     groups: dict[tuple[str, ...], list[Combination]] = {}
-    for lines, combination in zip(texts, combinations, strict=True):
-        groups.setdefault(tuple(lines), []).append(combination)
+    printed = {key: tuple(print_program(program)) for key, program in {id(each): each for each in programs}.items()}
+    for program, combination in zip(programs, combinations, strict=True):
+        groups.setdefault(printed[id(program)], []).append(combination)
     usual = max(groups, key=lambda text: sum(dtype.is_float for each in groups[text] for dtype in each.dtypes.values()))
     arms = []
     for text, members in groups.items():
