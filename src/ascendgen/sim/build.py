@@ -88,7 +88,7 @@ _pool = ThreadPoolExecutor(JOBS)
 
 
 def _start(binary: Binary) -> Future[Path]:
-    target = _place("programs", [_identity(unit) for unit in binary.units])
+    target = _place("programs", "".join(map(_identity, binary.units)))
     with _lock:
         if target in _steps and (not _steps[target].done() or _steps[target].exception() or target.exists()):
             return _steps[target]
@@ -109,11 +109,12 @@ def _start_compiling(unit: Unit) -> Future[Path]:
     return _steps[target]
 
 
-def _identity(unit: Unit) -> object:
-    return unit.source, unit.flags, unit.contents
+@functools.lru_cache(maxsize=1024)
+def _identity(unit: Unit) -> str:
+    return digest(unit.source, unit.flags, unit.contents)
 
 
-def _place(kind: str, identity: object) -> Path:
+def _place(kind: str, identity: str) -> Path:
     return cache_folder().absolute() / "sim" / kind / digest(find_compiler(), _COMMON_FLAGS, identity)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ascendgen.base.cann import KERNEL_TYPES
+from ascendgen.base.errors import SpecError
 from ascendgen.sim.build import CPP, Binary, Unit, digest, own_digest, own_units
 from ascendgen.sim.chips import Chip
 from ascendgen.sim.diagnostics import explain_build
@@ -51,6 +52,9 @@ class Kernel:
         self._tree = tree
         self._spec = tree.spec
         self._entry = f"op_kernel/{tree.spec.entry.file}"
+        if self._entry not in tree.files:
+            message = f"{self._entry} is kept from being generated, and is not under `sources`"
+            raise SpecError.at(self._spec.position("keep"), message, "set `sources` to the folder that has it")
         self._contents = tree.digest_of(self._entry) + own_digest("**/*.h")
         self.code = tree.text_of(tree.reached_from(self._entry))
 
@@ -71,7 +75,8 @@ class Kernel:
         return Wrapper(chip, tuple(macros), structs)
 
     def binary(self, wrapper: Wrapper, variants: Sequence[Variant]) -> Binary:
-        arguments = ", ".join(f"arguments[{index}]" for index in range(len(self._spec.tensors) + 2))
+        count = len(self._spec.tensors) + len(self._spec.entry.trailing_args)
+        arguments = ", ".join(f"arguments[{index}]" for index in range(count))
         cases = [
             f"    case {variant.key}ULL: return {self._instantiation(variant)}({arguments});" for variant in variants
         ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import signal
 import tempfile
@@ -22,6 +21,7 @@ from ascendgen.sim.tree import Tree
 from ascendgen.sim.wire import Answer, Word, ask
 
 _NOT_IN_FILE = 2**64 - 1
+_SHAPE_BYTES = 9 * 8  # a rank and eight extents, for an output whose shape the kernel reports
 _BASE_SECONDS = 10
 _MAX_SECONDS = 3600
 _BYTES_PER_SECOND = 200_000  # far slower than the model, which leaves room for kernels that do much per byte
@@ -32,6 +32,7 @@ class _Role(IntEnum):
     INPUT = 0
     OUTPUT = 1
     IN_PLACE = 2
+    WORKSPACE = 3
     TILING = 4
 
 
@@ -92,13 +93,17 @@ def launch(
             memory = _Memory(file, not options.addresses_only)
             inputs, outputs = _add_tensors(memory, request.inputs, plan.outputs, zeroed)
             tiling = memory.add("tiling", _Role.TILING, len(plan.tiling), 1, plan.tiling)
-            arguments: list[Word] = [len(inputs) + len(outputs) + 2]
+            trailing = tree.spec.entry.trailing_args
+            arguments: list[Word] = [len(inputs) + len(outputs) + len(trailing)]
             for tensors, regions, operands in (
                 (tree.spec.inputs, inputs, request.inputs),
                 (tree.spec.outputs, outputs, plan.outputs),
             ):
                 for name, tensor in tensors.items():
                     arguments += _argument(name, tensor.presence == "list", regions[name], operands[name])
+            if len(trailing) > 2:
+                shapes = memory.add(trailing[0], _Role.WORKSPACE, len(outputs) * _SHAPE_BYTES, 8, None)
+                arguments += [_Argument.REGION, shapes]
             arguments += [_Argument.WORKSPACE, plan.workspace, _Argument.REGION, tiling]
 
             words = [*config, *memory.words(), *arguments]
@@ -174,7 +179,6 @@ def _read(tree: Tree, answer: Answer) -> tuple[Stats, Trace]:
         raise KernelError([Finding(entry_position, _sudden_end(answer.status), " ".join(answer.printed()[-2:]))])
 
     busy_cores, ub_capacity, rate, bytes_per_cycle, is_cut = passed
-    locate = functools.cache(locate)
     events = tuple(
         Event(name, locate(path, line), core, pipe, size, start / rate, end / rate)
         for name, path, line, core, pipe, size, start, end in answer.all("event")

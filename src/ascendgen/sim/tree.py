@@ -27,6 +27,7 @@ class Tree:
     def __init__(self, spec: Spec, generated: Mapping[str, str], folder: str) -> None:
         self.spec = spec
         self._shown_folder = folder
+        self._positions: dict[tuple[str, int, int], Position | None] = {}
         self._written = _read_sources(spec, generated)
         self.files = {path: text.encode() for path, text in generated.items()} | self._written
 
@@ -53,6 +54,11 @@ class Tree:
 
     def position(self, path: str, line: int, column: int = 0) -> Position | None:
         """Where the user will find a line that the compiler names, if it is in one of the operator's files."""
+        if (path, line, column) not in self._positions:
+            self._positions[path, line, column] = self._locate(path, line, column)
+        return self._positions[path, line, column]
+
+    def _locate(self, path: str, line: int, column: int) -> Position | None:
         path = posixpath.normpath(path)
         if path not in self.files:
             return None

@@ -39,7 +39,7 @@ def ask(command: Sequence[str | Path], words: Iterable[Word], seconds: float, fi
     except subprocess.TimeoutExpired:
         return Answer([], None)
     lines = done.stdout.decode(errors="replace").split("\n")
-    return Answer([_record(line) for line in lines if line], done.returncode)
+    return Answer(json.loads(f"[{','.join(_record(line) for line in lines if line)}]"), done.returncode)
 
 
 def _spell(word: Word) -> str:
@@ -49,8 +49,5 @@ def _spell(word: Word) -> str:
     return f"{len(data)} x{data.hex()}"
 
 
-def _record(line: str) -> list[Any]:
-    if line.startswith(_MARK) and line.endswith("]"):
-        record: list[Any] = json.loads(line[1:])
-        return record
-    return ["printed", line]
+def _record(line: str) -> str:
+    return line[1:] if line.startswith(f'{_MARK}["') and line.endswith("]") else json.dumps(["printed", line])

@@ -75,7 +75,6 @@ def _has_arrays(spec: Spec, combination: Combination) -> bool:
 
 
 def _first_of_each_chip(benches: Sequence[Bench]) -> list[Bench]:
-    """Offsets are the same code for every dtype, so these alone run the kernel past 2^32 elements."""
     return list({soc: bench for bench in reversed(benches) for soc in bench.socs}.values())
 
 
@@ -89,9 +88,9 @@ class _Runner:
         self._failures: Counter[Hashable] = Counter()
         self._stopped = threading.Event()
 
-    def start(self, bench: Bench, with_huge: bool) -> Future[list[Future[list[Result]]]]:
+    def start(self, bench: Bench, is_first: bool) -> Future[list[Future[list[Result]]]]:
         """The search needs little more than the host program, so it goes on while the kernels are compiled."""
-        return self._searcher.submit(self._search, bench, with_huge)
+        return self._searcher.submit(self._search, bench, is_first)
 
     def stop(self) -> None:
         self._stopped.set()
@@ -101,8 +100,8 @@ class _Runner:
     def results(self, bench: Bench) -> _Done:
         return [(trial, result) for trial, step in self._steps[bench] for result in step.result()]
 
-    def _search(self, bench: Bench, with_huge: bool) -> list[Future[list[Result]]]:
-        trials = [] if self._stopped.is_set() else choose_trials(bench, with_huge)
+    def _search(self, bench: Bench, is_first: bool) -> list[Future[list[Result]]]:
+        trials = [] if self._stopped.is_set() else choose_trials(bench, is_first)
         self._steps[bench] = [(trial, self._pool.submit(self._run, bench, trial)) for trial in trials]
         return [step for _, step in self._steps[bench]]
 

@@ -29,11 +29,13 @@ from ascendgen.verify.trials import MAX_ELEMENTS_WITH_DATA, Bench, Trial
 
 _ROUNDS = 8  # of further candidates, while a key has not been reached
 _CANDIDATES_PER_ROUND = 150
-_FOR_EACH_KEY = {SMALL: 8, MEDIUM: 3, LARGE: 4}  # by tier, on each chip
+# Cases for each key and chip, by tier: in a chip's first dtypes, and in the others, which share most of their code.
+_FIRST_SHARE = {SMALL: 8, MEDIUM: 3, LARGE: 4}
+_LATER_SHARE = {SMALL: 5, MEDIUM: 2, LARGE: 1}
 _LINES = 3  # families along which boundaries are sought
 _LADDER = tuple(8**power for power in range(8))
 _MANY_ROWS = 67  # more than any chip has cores
-_BOUNDARY_LIMIT = 8 * LARGE
+_BOUNDARY_LIMIT = 2 * LARGE
 _SMALL_FLAVOURS: tuple[Flavour, ...] = ("plain", "special", "plain", "special", "ties")
 _MEDIUM_FLAVOURS: tuple[Flavour, ...] = ("plain", "plain", "special", "offset")
 
@@ -64,13 +66,14 @@ class _Ray:
         return self._family.case(sizes.innermost(self._family, (*self._rows, length)))
 
 
-def choose_trials(bench: Bench, with_huge: bool) -> list[Trial]:
-    """Smallest first. Calls past 2^32 elements always reach the host, and the kernel too if `with_huge`."""
-    return _Search(bench).trials(with_huge)
+def choose_trials(bench: Bench, is_first: bool) -> list[Trial]:
+    """Smallest first. A chip's first dtypes get more large cases, and run the kernel past 2^32 elements."""
+    return _Search(bench, is_first).trials()
 
 
 class _Search:
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, bench: Bench, is_first: bool) -> None:
+        self._is_first = is_first
         self._bench = bench
         self._spec = bench.spec
         self._dtypes = bench.combination.dtypes
@@ -78,7 +81,7 @@ class _Search:
         self._seen: set[str] = set()
         self._counts: Counter[Hashable] = Counter()
 
-    def trials(self, with_huge: bool) -> list[Trial]:
+    def trials(self) -> list[Trial]:
         written = list(self._written())
         trials = [trial for candidate in written for trial in self._every_way(candidate)]
         if self._spec.instances:
@@ -95,7 +98,7 @@ class _Search:
             lines = self._lines(families)
             trials += (self._trial(each, large_data=False) for each in self._key_boundaries(lines))
             trials += (self._trial(each, large_data=False) for each in self._tile_boundaries(lines))
-            trials += self._huge(families, pool, with_huge)
+            trials += self._huge(families, pool)
         return sorted(trials, key=lambda trial: trial.size)
 
     def _written(self) -> Iterator[_Candidate]:
@@ -158,16 +161,23 @@ class _Search:
 
     def _drawn(self, family: Family, patterns: Sequence[Pattern]) -> tuple[Case, Pattern]:
         rng = self._rng
-        pattern = rng.choice(patterns) if rng.random() < 0.7 else sizes.random_pattern(rng, len(family.axes), LARGE)
+        choices = (
+            rng.choice(patterns),
+            rng.choice(sizes.LARGE_PATTERNS),
+            sizes.random_pattern(rng, len(family.axes), LARGE),
+        )
+        pattern = rng.choice(choices)
         lengths = sizes.anywhere(family, pattern, rng) if rng.random() < 0.5 else sizes.innermost(family, pattern)
         return family.case(lengths), ()
 
     def _share_out(self, pool: Sequence[_Candidate]) -> Iterator[_Candidate]:
+        share = _FIRST_SHARE if self._is_first else _LATER_SHARE
         shares: Counter[Hashable] = Counter()
         for candidate in pool:
             places = [(key, candidate.tier) for key in candidate.reached()]
-            if candidate.pattern or any(shares[place] < _FOR_EACH_KEY[candidate.tier] for place in places):
-                shares.update(places if not candidate.pattern or candidate.tier == LARGE else ())
+            is_standard = candidate.pattern and (self._is_first or candidate.tier == SMALL)
+            if is_standard or any(shares[place] < share[candidate.tier] for place in places):
+                shares.update(() if is_standard and candidate.tier != LARGE else places)
                 yield candidate
 
     def _lines(self, families: Sequence[Family]) -> list[Family]:
@@ -205,17 +215,19 @@ class _Search:
     def _tile_boundaries(self, lines: Sequence[Family]) -> Iterator[_Candidate]:
         """The tile is the longest copy that the kernel makes of a long row."""
         for family in lines[:1]:
-            for long_row in self._ask_host([(family.case(sizes.innermost(family, (LARGE,))), ())], _BOUNDARY_LIMIT):
+            for long_row in self._ask_host(
+                [(family.case(sizes.innermost(family, (LARGE // 2,))), ())], _BOUNDARY_LIMIT
+            ):
                 for soc, plan in long_row.plans.items():
                     if isinstance(plan, Plan) and (tile := self._tile(long_row.case, soc, plan)):
                         patterns = sizes.tile_patterns(tile, plan.blocks)
                         cases = ((family.case(sizes.innermost(family, pattern)), ()) for pattern in patterns)
-                        yield from self._candidates(cases, MAX_ELEMENTS_WITH_DATA)
+                        yield from self._candidates(cases, _BOUNDARY_LIMIT)
 
     def _tile(self, case: Case, soc: str, plan: Plan) -> int:
         bench = self._bench
         request = bench.request(case, bench.bind(case), soc)
-        options = Options(addresses_only=True, auto_sync=bench.choices.auto_sync, trace=True, seconds=1)
+        options = Options(addresses_only=True, auto_sync=bench.choices.auto_sync, trace=True, seconds=0.5)
         try:
             events = bench.model.launch(request, plan, options).trace.events
         except Error:
@@ -223,7 +235,7 @@ class _Search:
         item_size = max((operand.dtype.size for each in request.inputs.values() for operand in each), default=1)
         return max((event.bytes for event in events if event.pipe == "MTE2"), default=0) // item_size
 
-    def _huge(self, families: Sequence[Family], pool: Sequence[_Candidate], with_kernel: bool) -> Iterator[Trial]:
+    def _huge(self, families: Sequence[Family], pool: Sequence[_Candidate]) -> Iterator[Trial]:
         """One for each key that such sizes reach, and one that the host gets wrong."""
         covered: set[Hashable] = set()
         for soc in self._bench.socs:
@@ -232,8 +244,8 @@ class _Search:
             cases = [(each.case(sizes.innermost(each, pattern)), ()) for pattern in patterns for each in families[:8]]
             for candidate in self._ask_host(cases, 4 * sizes.BEYOND_32_BITS):
                 plan = candidate.plans[soc]
-                kind = (soc, plan.variant.key) if isinstance(plan, Plan) else (soc, type(plan))
-                is_wanted = with_kernel if isinstance(plan, Plan) else not isinstance(plan, CallError)
+                kind = (soc, plan.variant.key if isinstance(plan, Plan) else None)
+                is_wanted = self._is_first if isinstance(plan, Plan) else not isinstance(plan, CallError)
                 if is_wanted and candidate.size > sizes.BEYOND_32_BITS and kind not in covered:
                     covered.add(kind)
                     yield Trial(candidate.case, candidate.size, {soc: plan}, None)

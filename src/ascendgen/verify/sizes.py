@@ -17,7 +17,7 @@ BEYOND_32_BITS = 2**32
 _BLOCK_BYTES, _REPEAT_BYTES = 32, 256
 _SMALL_PATTERNS = ((1000,), (4097,), (8, 64), (37, 2), (700, 7), (65, 33), (3, 3001), (5, 67, 33))
 _MEDIUM_PATTERNS = ((20011, 5), (5, 20011), (70001,), (257, 513), (2, 100003), (3, 1301, 35), (67, 5, 259))
-_LARGE_PATTERNS = ((53, 20011), (2_000_003,), (400_009, 3), (2, 700_001), (1031, 1027), (49, 40009), (130, 67, 131))
+LARGE_PATTERNS = ((53, 20011), (2_000_003,), (400_009, 3), (2, 700_001), (1031, 1027), (131, 20023), (130, 67, 131))
 
 
 def standard_patterns(item_sizes: Iterable[int]) -> list[Pattern]:
@@ -27,12 +27,13 @@ def standard_patterns(item_sizes: Iterable[int]) -> list[Pattern]:
     }
     rows = [(3, edge) for edge in sorted(edges)[:: len(edges) - 1]]
     singles = [(length,) for length in sorted({0, 1, *edges})]
-    return [*singles, (0, 3), (3, 0), (1, 1, 1), *rows, *_SMALL_PATTERNS, *_MEDIUM_PATTERNS, *_LARGE_PATTERNS]
+    return [*singles, (0, 3), (3, 0), (1, 1, 1), *rows, *_SMALL_PATTERNS, *_MEDIUM_PATTERNS, *LARGE_PATTERNS]
 
 
 def tile_patterns(tile: int, blocks: int) -> list[Pattern]:
     """Either side of one tile and of one tile on every core, and enough tiles to use each buffer twice."""
-    return [(length + step,) for length in (tile, tile * blocks) for step in (-1, 0, 1)] + [(5 * tile * blocks + 3,)]
+    edges = [length + step for length in (tile, tile * blocks) for step in (-1, 0, 1)]
+    return [(length,) for length in (*edges, 5 * tile * blocks + 3)]
 
 
 def huge_patterns(blocks: int) -> list[Pattern]:

@@ -21,8 +21,8 @@ from ascendgen.verify.sizes import BEYOND_32_BITS
 MAX_ELEMENTS_WITH_DATA = 2**26
 
 # A whole run past 2^32 elements takes many seconds. The last core goes first, so a wrapped offset shows early.
-# A hand-written kernel gets the longer time if that core has not ended within the shorter.
-_SECONDS_FOR_HUGE = (0.2, 4.0)
+# A hand-written kernel gets the longer time if that core has not ended within the shorter, and all it needs for less.
+_SECONDS_WITHOUT_DATA = (0.2, 4.0)
 
 
 class Choices(NamedTuple):
@@ -124,9 +124,9 @@ class Bench:
 
     def _launch(self, trial: Trial, request: Request, plan: Plan) -> dict[str, Any]:
         options = Options(not trial.flavour, self.choices.auto_sync, seconds=self.choices.seconds)
-        if trial.size <= MAX_ELEMENTS_WITH_DATA:
+        if trial.flavour or (trial.size <= MAX_ELEMENTS_WITH_DATA and not self.spec.generates_kernel):
             return output_arrays(self.spec, self.model.launch(request, plan, options).outputs)
-        for seconds in [options.seconds] if options.seconds else _SECONDS_FOR_HUGE:
+        for seconds in [options.seconds] if options.seconds else _SECONDS_WITHOUT_DATA:
             try:
                 self.model.launch(request, plan, options._replace(seconds=seconds))
                 break
