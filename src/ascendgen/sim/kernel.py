@@ -89,6 +89,8 @@ class Kernel:
         chip = wrapper.chip
         macros = ["ASCENDC_TPL_KERNEL", f"__NPU_ARCH__ {chip.arch}", f"__CCE_AICORE__ {chip.aicore}", *wrapper.macros]
         prologue = [f"#define {macro}" for macro in macros]
+        # An `extern "C"` entry called `exp` or `read` must not replace the C library's, which the model calls.
+        prologue.append(f"#pragma redefine_extname {self._spec.name} ascendgen_entry")
         prologue += ['#include "kernel_operator.h"', wrapper.declarations, f'#include "{self._entry}"']
         source = self._tree.add(f"harness/kernel_{digest(prologue, lines)}.cpp", "\n".join([*prologue, *lines, ""]))
         for header in _VENDOR_PART.findall(self.code):

@@ -1,7 +1,7 @@
 """The PTO back end: one file with the kernel template, its launcher and an explicit instantiation per instance.
 
-`signature` is what callers see, `body` prints the kernel's instructions, `launcher` its host arithmetic, and `file`
-puts them together.
+`signature` is what callers see. `body` prints one instance with the types from `tiles`, `branches` joins the instances,
+`launcher` prints host arithmetic, and `file` puts them together.
 """
 
 from ascendgen.emit.pto.file import lower_file, render_file

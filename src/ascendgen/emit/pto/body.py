@@ -1,14 +1,15 @@
-"""The tiles and instructions of one instance as PTO."""
+"""The kernel of one instance as PTO: its declarations, and its instructions between the loads and the stores."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping
 from itertools import chain, count
 from typing import NamedTuple
 
 from ascendgen.base.dtypes import FLOAT32, DType
 from ascendgen.emit import cpp
-from ascendgen.emit.pto.tiles import Element, Types
+from ascendgen.emit.pto.tiles import Element, Types, element_of
 from ascendgen.emit.tile_ascendc import literal
 from ascendgen.formula.graph import Host
 from ascendgen.lower.pto import Body
@@ -16,8 +17,7 @@ from ascendgen.lower.pto.shapes import WHOLE
 from ascendgen.lower.tile import Field
 from ascendgen.lower.tile.naming import camel, field_dtype
 from ascendgen.lower.tile.program import Buffer, Scalar, Step, Tile
-
-BARRIER = "VectorBarrier();"
+from ascendgen.spec.model import Spec, Tensor
 
 _MNEMONICS = {
     "Ln": "TLOG", "Duplicate": "TEXPANDS", "Copy": "TMOV", "Cast": "TCVT", "Compare": "TCMP", "Select": "TSEL",
@@ -26,65 +26,102 @@ _MNEMONICS = {
 _INDENT = "    "
 
 
-class Printed(NamedTuple):
-    types: tuple[str, ...]
-    tiles: tuple[str, ...]
+class Declarations(NamedTuple):
+    """Lines of C++, in the order in which they depend on each other."""
+
+    aliases: tuple[str, ...]
     addresses: tuple[str, ...]
+    variables: tuple[tuple[str, str], ...]  # each a type and a declarator
+    assignments: tuple[str, ...]
+
+    @property
+    def statements(self) -> list[str]:
+        """The variables, with one statement for each type."""
+        ctypes = dict.fromkeys(ctype for ctype, _ in self.variables)
+        return [f"{ctype} {', '.join(name for own, name in self.variables if own == ctype)};" for ctype in ctypes]
+
+
+class Printed(NamedTuple):
+    declarations: Declarations
+    loads: tuple[str, ...]
     steps: tuple[str, ...]
+    stores: tuple[str, ...]
 
 
 class BodyPrinter:
-    """`tensors` has the declared element types of the loaded and stored tiles, which the caller declares."""
+    """Working tiles get their types by way of `variables`. No name is one of `taken`."""
 
     def __init__(
-        self,
-        body: Body,
-        types: Types,
-        tensors: Mapping[Buffer, Element],
-        arguments: Mapping[Field, str],
-        taken: set[str],
+        self, spec: Spec, body: Body, variables: Mapping[str, DType], arguments: Mapping[Field, str], taken: set[str]
     ) -> None:
         self._body = body
-        self._types = types
-        self._tensors = tensors
+        self._variables = variables
         self._arguments = arguments
-        self._taken = taken | {tile_name(tile) for tile in tensors}
-        self._names = {Tile(tile, tile.dtype): tile_name(tile) for tile in tensors}
+        self._taken = set(taken)
+        self._types = Types(spec)
+        self._inputs = {tile: spec.inputs[name] for name, tile in body.layout.loaded.items()}
+        self._outputs = {tile: spec.outputs[name] for name, tile in body.layout.stored.items()}
+        self._tensors: dict[str, Tensor] = {tile.name: each for tile, each in (self._inputs | self._outputs).items()}
+        self._names: dict[Tile, str] = {}
 
     def print(self) -> Printed:
-        layout = self._body.layout
-        tiles = [self._declare(Tile(tile, tile.dtype), tile_name(tile)) for tile in layout.others]
-        addresses = [self.assignment(tile) for tile in (*layout.others, *layout.stored)]
+        tiles = self._body.layout.tiles
+        variables = [self._declare(Tile(tile, tile.dtype), self._tile_name(tile)) for tile in tiles]
+        assignments = [f"TASSIGN({self._name(tile)}, ADDR_{tile.slot});" for tile in tiles]
         for view in self._views():
-            tiles.append(self._declare(view, camel(view.buffer.name.removesuffix("Tile"), "bits")))
-            addresses.append(f"TRESHAPE({self._names[view]}, {self._name(view.buffer)});")
-        steps = tuple(self._steps())
-        return Printed(tuple(self._types.lines), tuple(declarations(tiles)), tuple(addresses), steps)
+            variables.append(self._declare(view, self._unique(self._name(view.buffer).removesuffix("Tile"), "bits")))
+            assignments.append(f"TRESHAPE({self._names[view]}, {self._name(view.buffer)});")
+        tensors = {
+            f"{tensor.name}Global({tensor.name})": self._types.global_tensor(tensor.dtype, tile.level)
+            for tile, tensor in (self._inputs | self._outputs).items()
+        }
+        variables[:0] = [(ctype, declarator) for declarator, ctype in tensors.items()]
+        addresses = tuple(self._addresses())
+        return Printed(
+            Declarations(self._types.aliases, addresses, tuple(variables), tuple(assignments)),
+            tuple(f"TLOAD({self._name(tile)}, {tensor.name}Global);" for tile, tensor in self._inputs.items()),
+            tuple(self._steps()),
+            tuple(f"TSTORE({tensor.name}Global, {self._name(tile)});" for tile, tensor in self._outputs.items()),
+        )
 
-    def assignment(self, tile: Buffer) -> str:
-        before = self._body.layout.slots[: tile.slot]
-        elements = ((self._tensors.get(slot) or self._element(slot.dtype), slot.level) for slot in before)
-        return f"TASSIGN({self._name(tile)}, {self._types.offset(elements)});"
+    def _tile_name(self, tile: Buffer) -> str:
+        """A tensor `x` has `xTile`, and `xRow` if it is a row. Its value in another type is as in `xFloat32`."""
+        if tile.name in self._tensors:
+            return tile.name if tile.level == WHOLE else tile.name.removesuffix("Tile") + tile.level.elements
+        if numbered := re.fullmatch(r"(\w+)Tile\d+", tile.name):
+            return self._unique(numbered[1], tile.dtype.name)
+        return unique_name(tile.name, self._taken)
 
-    def _element(self, dtype: DType) -> Element:
-        return self._types.element(dtype, self._body.instance.dtypes)
+    def _unique(self, *phrases: str) -> str:
+        return unique_name(camel(*phrases), self._taken)
+
+    def _element(self, tile: Tile) -> Element:
+        if tile.buffer.name in self._tensors and tile.dtype == tile.buffer.dtype:
+            return self._tensors[tile.buffer.name].dtype
+        return element_of(tile.dtype, self._variables)
 
     def _name(self, tile: Buffer) -> str:
         return self._names[Tile(tile, tile.dtype)]
 
-    def _declare(self, tile: Tile, wanted: str) -> tuple[str, str]:
-        self._names[tile] = unique_name(wanted, self._taken)
-        return self._types.tile(self._element(tile.dtype), tile.buffer.level), self._names[tile]
+    def _declare(self, tile: Tile, name: str) -> tuple[str, str]:
+        self._names[tile] = name
+        return self._types.tile(self._element(tile), tile.buffer.level), name
 
     def _views(self) -> list[Tile]:
         operands = (each for step in self._body.layout.steps for each in (*step.sources, step.dst))
         return list(dict.fromkeys(each for each in operands if isinstance(each, Tile) and each not in self._names))
 
+    def _addresses(self) -> Iterator[str]:
+        address = "0"
+        for index, slot in enumerate(self._body.layout.slots):
+            yield f"constexpr unsigned ADDR_{index} = {address};"
+            address = f"ADDR_{index} + {self._types.size(self._element(Tile(slot, slot.dtype)), slot.level)}"
+
     def _steps(self) -> Iterator[str]:
         statement, depth = "", 0
         for step in self._body.layout.steps:
             depth -= step.op in ("Else", "End")
-            lines = [BARRIER] if step.barrier else []
+            lines = ["VectorBarrier();"] if step.barrier else []
             if step.statement not in ("", statement) and step.op not in ("Else", "End"):
                 statement = step.statement
                 lines += cpp.comment(statement).splitlines()
@@ -99,15 +136,16 @@ class BodyPrinter:
             return "} else {" if step.op == "Else" else "}"
         name = _MNEMONICS.get(step.op, f"T{step.op.upper()}")
         takes_scalar = isinstance(step.sources[-1], Scalar)
+        if takes_scalar and step.op in ("Compare", "Select"):
+            name += "S"
         if step.op == "Cast":
             operands += [f"RoundMode::CAST_{step.mode}", *_saturation(step.sources[0].dtype, step.dst.dtype)]
         elif step.op == "Compare":
             operands.append(f"CmpMode::{step.mode}")
         elif step.op == "Select":
-            operands.insert(len(operands) - takes_scalar, self._names[step.scratch[0]])
+            operands.insert(-1 if takes_scalar else len(operands), self._names[step.scratch[0]])
         elif step.op == "Fmod" and step.dst.dtype.is_float:
             name += "<FmodAlgorithm::HIGH_PRECISION>"
-        name += "S" * (takes_scalar and step.op in ("Compare", "Select"))
         return f"{name}({', '.join([self._names[step.dst], *operands])});"
 
     def _operand(self, operand: Tile | Scalar) -> str:
@@ -122,18 +160,7 @@ class BodyPrinter:
             return str(int(operand.value))
         if dtype == field_dtype(dtype) or dtype.kind == "bool":
             return text
-        return f"static_cast<{self._types.ctype(self._element(dtype))}>({text})"
-
-
-def tile_name(tile: Buffer) -> str:
-    """An input `x` that is broadcast is loaded into `xRow`, say, and expanded into `xTile`."""
-    return tile.name if tile.level == WHOLE or not tile.name.endswith("Tile") else tile.name[:-4] + tile.level.elements
-
-
-def declarations(tiles: Sequence[tuple[str, str]]) -> Iterator[str]:
-    """One statement for the names of each type."""
-    for ctype in dict.fromkeys(ctype for ctype, _ in tiles):
-        yield f"{ctype} {', '.join(name for own, name in tiles if own == ctype)};"
+        return f"static_cast<{self._types.ctype(element_of(dtype, self._variables))}>({text})"
 
 
 def _saturation(source: DType, target: DType) -> list[str]:

@@ -33,13 +33,16 @@ class LauncherValues:
     def argument(self, field: Field) -> str:
         """What the launcher passes for a scalar of the kernel."""
         node = field.host
-        while node.op == "fit" or (node.op, node.value) == ("convert", FLOAT32):
+        while node.op in ("fit", "float") or (node.op, node.value) == ("convert", FLOAT32) or _counts_a_bool(node):
             node = node.args[0]
         if node.op == "attr" and field.ctype == {"float": "float", "bool": "int32_t"}.get(node.type):
             return str(node.value)
         return f"static_cast<{field.ctype}>({self._code(node).text})"
 
-    def assertions(self, body: Body) -> Iterator[str]:
+    def assertions(self, body: Body) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self._assertions(body)))
+
+    def _assertions(self, body: Body) -> Iterator[str]:
         for condition, text in body.requirements.items():
             yield _assertion(self._code(condition), text)
         for node in walk(field.host for field in body.scalars.values()):
@@ -82,7 +85,7 @@ class LauncherValues:
             return spelling.infix(op, spelling.call("std::strcmp", *operands), Code("0"))
         if op in _INFIX or op in host.COMPARISONS:
             return spelling.infix(op, *operands)
-        if op in ("not", "float") or (kind == "float" and op in _ON_FLOATS) or (op, kind) == ("int", "bool"):
+        if op in ("not", "float") or (kind == "float" and op in _ON_FLOATS) or _counts_a_bool(node):
             return spelling.spell(node, operands)
         if op == "negative":
             return Code(f"-{operands[0].within(spelling.ATOM)}", spelling.PREFIX)
@@ -99,6 +102,10 @@ class LauncherValues:
         if (op, kind) == ("convert", "int") and node.value.is_integer:
             return spelling.call("std::clamp<int64_t>", *operands, *map(spelling.literal, integer_range(node.value)))
         return None
+
+
+def _counts_a_bool(node: Host) -> bool:
+    return node.op == "int" and node.args[0].type == "bool"
 
 
 def _choice(condition: Code, if_true: Code, if_false: Code) -> Code:

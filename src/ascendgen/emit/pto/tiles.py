@@ -1,9 +1,8 @@
-"""The C++ types and sizes of tiles. Each is declared once, in the outermost scope that asks for it."""
+"""The C++ types and sizes of tiles."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ascendgen.base.dtypes import DType
@@ -27,25 +26,27 @@ class Unsigned(NamedTuple):
 Element = DType | str | Unsigned  # a string is a dtype variable
 
 
+def element_of(dtype: DType, variables: Mapping[str, DType]) -> Element:
+    """`dtype` by way of a variable if it can be, so that the same text serves the variable's other dtypes."""
+    for name, value in variables.items():
+        if casts.stored_dtype(value) == dtype:
+            return name
+    for name, value in variables.items():
+        if value.kind == "int" and casts.unsigned(value) == dtype:
+            return Unsigned(name)
+    return dtype
+
+
 class Types:
-    def __init__(self, spec: Spec, outer: Types | None = None) -> None:
+    """Gives each type a name, and collects the `aliases` that declare those names."""
+
+    def __init__(self, spec: Spec) -> None:
         self._spec = spec
-        self._outer: Mapping[str, str] = outer.declared if outer else {}
-        self.declared: dict[str, str] = {}
+        self._definitions: dict[str, str] = {}
 
     @property
-    def lines(self) -> list[str]:
-        return sorted(self.declared.values(), key=lambda line: not line.startswith("using"))
-
-    def element(self, dtype: DType, dtypes: Mapping[str, DType]) -> Element:
-        """`dtype` by way of a variable if it can be, so that the same text serves the variable's other dtypes."""
-        for name, value in dtypes.items():
-            if casts.stored_dtype(value) == dtype:
-                return name
-        for name, value in dtypes.items():
-            if value.kind == "int" and casts.unsigned(value) == dtype:
-                return Unsigned(name)
-        return dtype
+    def aliases(self) -> tuple[str, ...]:
+        return tuple(f"using {name} = {definition};" for name, definition in self._definitions.items())
 
     def ctype(self, element: Element) -> str:
         if isinstance(element, Unsigned):
@@ -54,39 +55,34 @@ class Types:
 
     def tile(self, element: Element, form: Level) -> str:
         if form == TMP:
-            return self._declare("using", "TmpTile", f"Tile<TileType::Vec, uint8_t, 1, {ROW_ALIGNMENT}>")
+            return self._alias("TileTmp", f"Tile<TileType::Vec, uint8_t, 1, {ROW_ALIGNMENT}>")
         ctype = self.ctype(element)
         rows, valid_rows = ("kTRows", "vRows") if form in HAS_ROWS else ("1", "1")
-        columns, valid_columns = (
-            ("kTCols", "vCols") if form in HAS_COLUMNS else (f"{ROW_ALIGNMENT} / sizeof({ctype})", "1")
-        )
         if element is MASK:
             columns, valid_columns = _MASK_COLUMNS, "(vCols + 7) / 8"
+        elif form in HAS_COLUMNS:
+            columns, valid_columns = "kTCols", "vCols"
+        else:
+            columns, valid_columns = f"{ROW_ALIGNMENT} / sizeof({ctype})", "1"
         arguments = f"TileType::Vec, {ctype}, {rows}, {columns}, BLayout::RowMajor, {valid_rows}, {valid_columns}"
-        return self._declare("using", f"{form.elements}Tile{_stem(element)}", f"Tile<{arguments}>")
+        return self._alias(f"{form.elements}Tile{_stem(element)}", f"Tile<{arguments}>")
 
     def global_tensor(self, element: Element, form: Level) -> str:
-        rows, columns = "vRows" if form in HAS_ROWS else "1", "vCols" if form in HAS_COLUMNS else "1"
-        size = " * ".join(extent for extent in (rows, columns) if extent != "1") or "1"
-        shape, stride = f"Shape<1, 1, 1, {rows}, {columns}>", f"pto::Stride<{size}, {size}, {size}, {columns}, 1>"
-        definition = f"GlobalTensor<{self.ctype(element)}, {shape}, {stride}>"
-        return self._declare("using", f"{form.elements}Global{_stem(element)}", definition)
+        rows = "vRows" if form in HAS_ROWS else "1"
+        columns = "vCols" if form in HAS_COLUMNS else "1"
+        arguments = f"{self.ctype(element)}, Shape<1, 1, 1, {rows}, {columns}>, pto::Stride<1, 1, 1, {columns}, 1>"
+        return self._alias(f"{form.elements}Global{_stem(element)}", f"GlobalTensor<{arguments}>")
 
-    def offset(self, before: Iterable[tuple[Element, Level]]) -> str:
-        """The address that follows these tiles."""
-        sizes = Counter(self._size(element, form) for element, form in before)
-        return " + ".join(size if count == 1 else f"{count} * {size}" for size, count in sizes.items()) or "0"
+    def size(self, element: Element, form: Level) -> str:
+        """Of a tile, in bytes."""
+        if element is MASK:
+            row = f"{self.tile(element, form)}::Cols"
+        else:
+            row = f"kTCols * sizeof({self.ctype(element)})" if form in HAS_COLUMNS else str(ROW_ALIGNMENT)
+        return f"kTRows * {row}" if form in HAS_ROWS else row
 
-    def _size(self, element: Element, form: Level) -> str:
-        row_bytes = _MASK_COLUMNS if element is MASK else f"kTCols * sizeof({self.ctype(element)})"
-        if form not in HAS_COLUMNS:
-            return f"kTRows * {ROW_ALIGNMENT}" if form in HAS_ROWS else str(ROW_ALIGNMENT)
-        size = f"{row_bytes} * kTRows" if form in HAS_ROWS else row_bytes
-        return self._declare("constexpr unsigned", f"k{form.elements}Bytes{_stem(element)}", size)
-
-    def _declare(self, kind: str, name: str, definition: str) -> str:
-        if name not in self._outer:
-            self.declared[name] = f"{kind} {name} = {definition};"
+    def _alias(self, name: str, definition: str) -> str:
+        self._definitions[name] = definition
         return name
 
 

@@ -33,9 +33,7 @@ class Body(NamedTuple):
     requirements: Mapping[Host, str]  # those of `require` that depend on attributes, with their text
 
 
-class Kernel(NamedTuple):
-    inputs: tuple[str, ...]  # those that are loaded
-    bodies: tuple[Body, ...]
+Kernel = tuple[Body, ...]  # one for each instance
 
 
 def lower_kernel(spec: Spec, reserved: Collection[str]) -> Kernel:
@@ -60,7 +58,7 @@ def lower_kernel(spec: Spec, reserved: Collection[str]) -> Kernel:
             findings += error.findings
     if findings:
         raise SpecError(findings)
-    return Kernel(inputs, tuple(bodies))
+    return tuple(bodies)
 
 
 def chips_of(spec: Spec, instance: Instance) -> tuple[Chip, ...]:
@@ -98,11 +96,11 @@ def _lower(
     for node in walk(graph.outputs.values()):
         if node.op == "input":
             builder.operand(node, loads[str(node.detail)].home, WHOLE)
-    stores = [f"{name}OutTile" if name in spec.inputs else f"{name}Tile" for name in spec.outputs]
-    for name, home in zip(spec.outputs, stores, strict=True):
+    stores = {name: f"{name}OutTile" if name in spec.inputs else f"{name}Tile" for name in spec.outputs}
+    for name, home in stores.items():
         builder.store(graph.outputs[name], home, WHOLE)
     program = builder.finish()
-    return lay_out(program.steps, list(loads.values()), stores, target_of(chips)), program.scalars
+    return lay_out(program.steps, loads, stores, target_of(chips)), program.scalars
 
 
 def _evaluate(spec: Spec, instance: Instance, node: Host) -> object:
@@ -140,8 +138,7 @@ def _requirements(spec: Spec, instance: Instance) -> dict[Host, str]:
 def _check_fit(body: Body) -> None:
     instance, layout = body.instance, body.layout
     rows, columns = instance.tile
-    tiles = (*layout.loaded, *layout.stored, *layout.others)
-    dtypes = [tile.dtype for tile in tiles if tile.level in HAS_COLUMNS and tile.dtype is not MASK]
+    dtypes = [tile.dtype for tile in layout.tiles if tile.level in HAS_COLUMNS and tile.dtype is not MASK]
     narrowest = min(dtypes, key=lambda dtype: dtype.size)
     if columns * narrowest.size % ROW_ALIGNMENT:
         unit = ROW_ALIGNMENT // narrowest.size

@@ -33,28 +33,25 @@ class Layout(NamedTuple):
     """A tile is a Buffer with a `name` and a `slot`. Slots lie side by side, each as large as its first tile."""
 
     steps: tuple[Step, ...]
-    loaded: tuple[Buffer, ...]
-    stored: tuple[Buffer, ...]
-    others: tuple[Buffer, ...]
+    tiles: tuple[Buffer, ...]
+    loaded: Mapping[str, Buffer]  # by tensor
+    stored: Mapping[str, Buffer]
     slots: tuple[Buffer, ...]
 
 
-def lay_out(steps: Sequence[Step], loads: Sequence[Load], stores: Sequence[str], target: Target) -> Layout:
+def lay_out(steps: Sequence[Step], loads: Mapping[str, Load], stores: Mapping[str, str], target: Target) -> Layout:
     """`stores` are the homes of the outputs."""
     tiles = _Tiles(target)
-    loaded, placed = [], []
-    for load in loads:
-        loaded.append(tiles.get(load.home, load.dtype, load.form))
-        if any(buffer.home == load.home for step in steps for buffer in step.reads()):
-            placed += tiles.expand(load)
+    loaded = {name: tiles.get(*load) for name, load in loads.items()}
+    read = {buffer.home for step in steps for buffer in step.reads()}
+    placed = [step for load in loads.values() if load.home in read for step in tiles.expand(load)]
     placed += tiles.translate(steps)
-    stored = [tiles.written_as(home) for home in stores]
-    lives = tiles.lives(placed, loaded, stored)
+    stored = {name: tiles.written_as(home) for name, home in stores.items()}
+    lives = _lives(placed, loaded.values(), stored.values())
     slots = _assign_slots(lives)
     if not target.orders_vector_work:
         place_barriers(placed, busy_on_entry=False)
-    others = (tile for tile in lives if tile not in (*loaded, *stored))
-    return Layout(tuple(placed), tuple(loaded), tuple(stored), tuple(others), slots)
+    return Layout(tuple(placed), tuple(lives), loaded, stored, slots)
 
 
 class _Tiles:
@@ -113,27 +110,28 @@ class _Tiles:
         buffer = self._merged.get(tile.buffer, tile.buffer)
         return Tile(self.get(buffer.variable, buffer.dtype), lanes or tile.dtype)
 
-    def lives(self, steps: Sequence[Step], loaded: Iterable[Buffer], stored: Iterable[Buffer]) -> dict[Buffer, int]:
-        """For each tile, a bit for each moment at which it holds a value. A step reads at one moment, then writes."""
-        lives = dict.fromkeys(loaded, 1)
-        since = dict.fromkeys(loaded, 0)
-        depth = 0
 
-        def hold(tile: Buffer, until: int) -> None:
-            lives[tile] = lives.get(tile, 0) | (2 << until) - (1 << since[tile])
+def _lives(steps: Sequence[Step], loaded: Iterable[Buffer], stored: Iterable[Buffer]) -> dict[Buffer, int]:
+    """For each tile, a bit for each moment at which it holds a value. A step reads at one moment, then writes."""
+    lives = dict.fromkeys(loaded, 1)
+    since = dict.fromkeys(loaded, 0)
+    depth = 0
 
-        for index, step in enumerate(steps):
-            reading, writing = 2 * index + 1, 2 * index + 2
-            depth += (step.op == "If") - (step.op == "End")
-            for tile in step.reads():
-                hold(tile, reading)
-            for tile in step.writes():
-                if not (depth and tile in since):  # in an arm, the value from before may be needed by the other
-                    since[tile] = writing if step.in_place else reading
-                hold(tile, writing)
-        for tile in stored:
-            hold(tile, 2 * len(steps) + 1)
-        return lives
+    def hold(tile: Buffer, until: int) -> None:
+        lives[tile] = lives.get(tile, 0) | (2 << until) - (1 << since[tile])
+
+    for index, step in enumerate(steps):
+        reading, writing = 2 * index + 1, 2 * index + 2
+        depth += (step.op == "If") - (step.op == "End")
+        for tile in step.reads():
+            hold(tile, reading)
+        for tile in step.writes():
+            if not (depth and tile in since):  # in an arm, the value from before may be needed by the other
+                since[tile] = writing if step.in_place else reading
+            hold(tile, writing)
+    for tile in stored:
+        hold(tile, 2 * len(steps) + 1)
+    return lives
 
 
 def _lanes(step: Step) -> DType | None:
