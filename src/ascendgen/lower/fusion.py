@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping
 from typing import NamedTuple
 
 from ascendgen.base.dtypes import INT32
-from ascendgen.formula import shapes
+from ascendgen.formula import host, shapes
 from ascendgen.formula.graph import Host, Tensor, walk
 from ascendgen.formula.tensors import REDUCTIONS
 from ascendgen.lower.local import LocalNodes
@@ -188,7 +188,8 @@ class Fuser:
             fused = yield _Place(index, placed, None)
             indices.append(self._local.cast(take, self._local.as_tile(take, fused), INT32))
             placements.append(Index(placed, not any(each.op == "input" for each in walk([index]))))
-        pick = Pick(Access(source.buffer, view.followed_by(outer)), tuple(placements))
+        by_rows = all(take.op == "take" and host.constant(take.hosts[0]) != -1 for take in chain)
+        pick = Pick(Access(source.buffer, view.followed_by(outer)), tuple(placements), by_rows)
         return self._local.named_like(
             node, self._local.leaf("pick", node.dtype, self._local.tile, pick, tuple(indices))
         )

@@ -54,6 +54,7 @@ class Index(NamedTuple):
 class Pick(NamedTuple):
     source: Access
     indices: tuple[Index, ...]
+    by_rows: bool  # whether one index can stand for a whole row of the source
 
 
 class Store(NamedTuple):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ascendgen.formula.graph import Tensor
 from ascendgen.lower import Lowered
 from ascendgen.lower.kernels import Variant, has_lists
 from ascendgen.lower.programs import Compiled
@@ -68,15 +69,26 @@ class Features:
         self.operands = max((sum(1 + each.axes for each in c.members.operands) for c in tiled), default=0)
 
         self.gathered_axes = max((each.axes for compiled in tiled for each in compiled.members.operands), default=0)
-        takers = {soc for variant, c in stages if c.members.dtypes("Taker") for soc in variant.combination.socs}
-        self.simt = any(CHIPS[soc].simt_ub_budget for soc in takers)
-        self.windows = any(not CHIPS[soc].simt_ub_budget for soc in takers)
+        self.take_rows = any(_picks_rows(node) for compiled in tiled for node in compiled.members.leaves)
+        taken = {
+            (bool(CHIPS[soc].simt_ub_budget), dtype.size)
+            for variant, compiled in stages
+            for dtype in compiled.members.dtypes("Taker")
+            for soc in variant.combination.socs
+        }
+        self.simt = any(has_simt for has_simt, _ in taken)
+        self.windows = any(not has_simt for has_simt, _ in taken)
+        self.byte_windows, self.long_windows = (False, 1) in taken, (False, 8) in taken
 
-        moved = [*(fold.dtype for fold in folds)]
-        moved += [dtype for compiled in tiled for dtype in compiled.members.dtypes("Reader", "Taker", "Spreader")]
-        moved += [store.value.dtype for store in stores if self.strided_stores]
-        self.byte_elements = any(dtype.size == 1 for dtype in moved)
-        self.long_elements = any(dtype.size == 8 for dtype in moved)
+        arranged = [fold.dtype for fold in folds]
+        arranged += [dtype for compiled in tiled for dtype in compiled.members.dtypes("Reader", "Spreader")]
+        arranged += [store.value.dtype for store in stores if self.strided_stores]
+        self.byte_elements = any(dtype.size == 1 for dtype in arranged)
+        self.long_elements = any(dtype.size == 8 for dtype in arranged)
+
+
+def _picks_rows(node: Tensor) -> bool:
+    return isinstance(node.detail, Pick) and node.detail.by_rows
 
 
 def _views(compiled: Compiled) -> Iterator[View]:
