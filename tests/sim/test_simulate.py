@@ -69,8 +69,7 @@ def test_a_host_that_fills_another_struct(scaled_add):
     declaration = "struct Other { int32_t total; int64_t perCore; int64_t tileLength; double scale; };"
     other = {"<ScaledAddTilingData>": "<Other>", "static ge::": f"{declaration}\nstatic ge::"}
     message = finding_of(scaled_add(host=other)).message
-    assert "Other" in message
-    assert "ScaledAddTilingData" in message
+    assert "reads a struct of 24 bytes, but the host wrote 32" in message
 
 
 def test_a_workspace_that_the_host_never_asked_for(scaled_add):
@@ -133,3 +132,15 @@ def test_two_processes_share_a_cache(scaled_add):
     script = f"import ascendgen; print(ascendgen.load({str(path)!r}).simulate({{'x1': [3.], 'x2': [4.]}}).outputs['y'])"
     runs = [subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) for _ in range(2)]
     assert [run.communicate()[0] for run in runs] == ["[12.]\n"] * 2
+
+
+def test_an_entry_named_like_a_function_of_the_c_library():
+    operator = ascendgen.define(
+        op="Pread",
+        socs=["ascend910b"],
+        inputs={"x": "int32[1]"},
+        outputs={"y": "int32[1]"},
+        tiling={"fields": {"size": "int64 = 1"}, "blocks": "1"},
+        dispatch=[{"code": "*(__gm__ int32_t*)y = *(__gm__ int32_t*)x + 1;"}],
+    )
+    assert operator.simulate({"x": [41]}).outputs["y"].tolist() == [42]

@@ -12,7 +12,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,49 +64,65 @@ def own_units(pattern: str, flags: tuple[str, ...], headers: tuple[str, ...]) ->
 
 def build(binary: Binary) -> Path:
     try:
-        return _start(binary).result()
+        return _builder(os.getpid()).start(binary).result()
     except _FailedError as failure:
         raise binary.explain(str(failure)) from None
 
 
 def start_building(binaries: Iterable[Binary]) -> Sequence[Future[Path]]:
     """Builds in the background, in this order. `build` then waits for a binary, and reports its failure."""
-    return [_start(binary) for binary in binaries]
+    return [_builder(os.getpid()).start(binary) for binary in binaries]
 
 
 def stop_building() -> None:
-    """Drops the steps that have not begun, so that an interrupted run ends soon."""
-    with _lock:
-        for path, step in reversed(list(_steps.items())):
-            if step.cancel():
-                del _steps[path]
+    """Drops the steps that have not begun, so that a failed or interrupted run ends soon."""
+    _builder(os.getpid()).cancel()
 
 
-_lock = threading.Lock()
-_steps: dict[Path, Future[Path]] = {}
-_pool = ThreadPoolExecutor(JOBS)
+class _Builder:
+    """Runs each step once, however many threads and binaries want it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._steps: dict[Path, Future[Path]] = {}
+        self._compilers = ThreadPoolExecutor(JOBS)
+        self._linkers = ThreadPoolExecutor(JOBS)  # apart, as they mostly wait
+
+    def start(self, binary: Binary) -> Future[Path]:
+        target = _place("programs", "".join(map(_identity, binary.units)))
+        with self._lock:
+            if not self._is_settled(target):
+                objects = [self._start_compiling(unit) for unit in binary.units]
+                self._steps[target] = self._linkers.submit(_link, objects, target)
+            return self._steps[target]
+
+    def cancel(self) -> None:
+        with self._lock:
+            for step in self._steps.values():
+                step.cancel()
+            wait([step for step in self._steps.values() if not step.cancelled()])
+
+    def _start_compiling(self, unit: Unit) -> Future[Path]:
+        target = _place("objects", _identity(unit)).with_suffix(".o")
+        if not self._is_settled(target):
+            self._steps[target] = self._compilers.submit(_compile, unit, target)
+        return self._steps[target]
+
+    def _is_settled(self, target: Path) -> bool:
+        """Whether it is made, or under way, or has an error that trying again would only repeat."""
+        step = self._steps.get(target)
+        if step and not step.cancelled() and (not step.done() or isinstance(step.exception(), _FailedError)):
+            return True
+        if is_made := target.exists():
+            self._steps[target] = Future()
+            self._steps[target].set_result(target)
+        return is_made
 
 
-def _start(binary: Binary) -> Future[Path]:
-    target = _place("programs", "".join(map(_identity, binary.units)))
-    with _lock:
-        if target in _steps and (not _steps[target].done() or _steps[target].exception() or target.exists()):
-            return _steps[target]
-        if target.exists():
-            _steps[target] = Future()
-            _steps[target].set_result(target)
-        else:
-            # The pool works in order, so a link only ever waits for steps that have begun.
-            objects = [_start_compiling(unit) for unit in binary.units]
-            _steps[target] = _pool.submit(_link, objects, target)
-        return _steps[target]
-
-
-def _start_compiling(unit: Unit) -> Future[Path]:
-    target = _place("objects", _identity(unit)).with_suffix(".o")
-    if target not in _steps or _steps[target].done():
-        _steps[target] = _pool.submit(_compile, unit, target)
-    return _steps[target]
+@functools.cache
+def _builder(_process: int) -> _Builder:
+    """A forked process needs its own, since threads do not survive a fork."""
+    return _Builder()
 
 
 @functools.lru_cache(maxsize=1024)
@@ -119,15 +135,14 @@ def _place(kind: str, identity: str) -> Path:
 
 
 def _compile(unit: Unit, target: Path) -> Path:
-    if not target.exists():
-        try:
-            relative = f"-fdebug-prefix-map={unit.folder.resolve()}=."
-            _make(target, [*_COMMON_FLAGS, relative, *unit.flags, "-c", unit.source], unit.folder)
-        except _FailedError as failure:
-            if unit.folder == CPP:
-                problem = f"{find_compiler().command[0]} cannot build the CPU model; use g++ 12 or later, or clang"
-                raise SetupError(f"{problem}:\n{str(failure)[:2000]}") from None
+    relative_paths = f"-fdebug-prefix-map={unit.folder.resolve()}=."
+    try:
+        _make(target, [*_COMMON_FLAGS, relative_paths, *unit.flags, "-c", unit.source], unit.folder)
+    except _FailedError as failure:
+        if unit.folder != CPP:
             raise
+        problem = f"{find_compiler().command[0]} cannot build the CPU model; use g++ 12 or later, or clang"
+        raise SetupError(f"{problem}:\n{str(failure)[:2000]}") from None
     return target
 
 

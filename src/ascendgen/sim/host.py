@@ -17,6 +17,7 @@ from ascendgen.sim.chips import CHIPS, MAX_BLOCKS, Chip
 from ascendgen.sim.definition import Definition
 from ascendgen.sim.diagnostics import explain_build, locate_stack
 from ascendgen.sim.model import Operand, Operands, Plan, Request
+from ascendgen.sim.results import TimeLimitError
 from ascendgen.sim.tree import Tree
 from ascendgen.sim.wire import Answer, Word, ask
 from ascendgen.spec.model import Attr, Tensor
@@ -66,10 +67,10 @@ class Host:
                 results.append(self._read(request, answer))
             except Error as error:
                 results.append(error)
-        if len(results) < len(requests):  # the harness stops after a hang
-            if results:
-                raise results[-1] if isinstance(results[-1], Error) else self._error(None, "the host side ended early")
-            raise self._error(None, "the host side did not finish within its time limit")
+        if results and isinstance(results[-1], TimeLimitError):  # the harness has stopped there
+            raise results[-1]
+        if len(results) < len(requests):
+            raise self._error(None, "the host code did not finish within its time limit")
         return results
 
     def _unit(self, path: str) -> Unit:
@@ -95,7 +96,8 @@ class Host:
             stack = locate_stack(self._tree, build(self.binary), answer.last("stack") or ())
             what = _SIGNALS.get(answer.status, f"crashed ({signal.strsignal(answer.status)})")
             position = stack or places.get("tiling") or places.get("shape inference")
-            raise self._error(position, f"the host code {what}", " ".join(answer.printed()[-2:]))
+            error = self._error(position, f"the host code {what}", " ".join(answer.printed()[-2:]))
+            raise TimeLimitError(error.findings) if answer.status == signal.SIGPROF else error
         if refused := answer.last("refused"):
             reasons = [message for _, _, message in answer.all("log")] + answer.printed()
             raise CallError(f"the host's {refused[0]} refused the call" + (f": {reasons[0]}" if reasons else ""))

@@ -26,6 +26,8 @@ KERNEL_FLAGS = (
 )
 RUNTIME_FLAGS = ("-O1", "-fno-exceptions")
 _FROM_ENTRY = -1
+# An `extern "C"` entry called `exp` or `read` must not replace the C library's, which the model calls.
+_NO_ENTRY_SYMBOL = "#undef __global__\n#define __global__ inline __attribute__((gnu_inline, always_inline))"
 # The vendor's headers for parts of its API. The model has all that it covers in one place.
 _VENDOR_PART = re.compile(r'#\s*include\s*["<]((?:(?:adv_api|basic_api|lib|simt_api)/[\w/]+|kernel_\w+)\.h)[">]')
 
@@ -89,9 +91,8 @@ class Kernel:
         chip = wrapper.chip
         macros = ["ASCENDC_TPL_KERNEL", f"__NPU_ARCH__ {chip.arch}", f"__CCE_AICORE__ {chip.aicore}", *wrapper.macros]
         prologue = [f"#define {macro}" for macro in macros]
-        # An `extern "C"` entry called `exp` or `read` must not replace the C library's, which the model calls.
-        prologue.append(f"#pragma redefine_extname {self._spec.name} ascendgen_entry")
-        prologue += ['#include "kernel_operator.h"', wrapper.declarations, f'#include "{self._entry}"']
+        prologue += ['#include "kernel_operator.h"', _NO_ENTRY_SYMBOL, wrapper.declarations]
+        prologue.append(f'#include "{self._entry}"')
         source = self._tree.add(f"harness/kernel_{digest(prologue, lines)}.cpp", "\n".join([*prologue, *lines, ""]))
         for header in _VENDOR_PART.findall(self.code):
             self._tree.add(f"vendor/{header}", "#include <kernel_operator_list_tensor_intf.h>\n")

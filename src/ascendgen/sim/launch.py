@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import signal
 import tempfile
 from collections.abc import Collection, Iterator
@@ -22,6 +23,7 @@ from ascendgen.sim.wire import Answer, Word, ask
 
 _NOT_IN_FILE = 2**64 - 1
 _SHAPE_BYTES = 9 * 8  # a rank and eight extents, for an output whose shape the kernel reports
+_OUT_OF_ROOM = 1  # the harness's exit status
 _BASE_SECONDS = 10
 _MAX_SECONDS = 3600
 _BYTES_PER_SECOND = 200_000  # far slower than the model, which leaves room for kernels that do much per byte
@@ -165,9 +167,10 @@ def _read(tree: Tree, answer: Answer) -> tuple[Stats, Trace]:
 
     if found := answer.last("finding"):
         is_not_modelled, rule, path, line, core, buffer, message = found
+        is_named = re.search(rf" {re.escape(buffer)}(?!\w)", message)
         details = [
             *([f"core {core}"] if core >= 0 else []),
-            *([f"buffer {buffer}"] if buffer and buffer not in message else []),
+            *([f"buffer {buffer}"] if buffer and not is_named else []),
         ]
         message += f" ({', '.join(details)})" if details else ""
         if is_not_modelled:
@@ -175,6 +178,10 @@ def _read(tree: Tree, answer: Answer) -> tuple[Stats, Trace]:
         findings = [Finding(locate(path, line), f"[{rule}] {message}")]
         raise TimeLimitError(findings, core) if rule == "timeout" else KernelError(findings)
     passed, total = answer.last("passed"), answer.last("total")
+    if answer.status in (-signal.SIGKILL, _OUT_OF_ROOM) and not passed:
+        raise SetupError(
+            f"the CPU model ran out of memory or disk, or was killed. {' '.join(answer.printed())}".strip()
+        )
     if not passed or not total:
         raise KernelError([Finding(entry_position, _sudden_end(answer.status), " ".join(answer.printed()[-2:]))])
 

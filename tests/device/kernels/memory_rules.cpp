@@ -290,6 +290,16 @@ RULE(length_rounded_down, "unwritten-output", count=60, buffer="y")
     }
 }
 
+RULE(interleaved_stores_leave_a_gap, "unwritten-output", count=8000, buffer="y")
+{
+    const auto column = Scratch<float>(8 * 4000);
+    Duplicate(column, 1.0f, 8 * 4000);
+    Sync<HardEvent::V_MTE3>();
+    for (int start = 0; start < 2; ++start) {
+        DataCopyPad(yGm[start], column, {4000 - (broken && start == 1), 4, 0, 4, 0});  // caught
+    }
+}
+
 RULE(tail_never_computed, "uninitialised", buffer="y")
 {
     Load();

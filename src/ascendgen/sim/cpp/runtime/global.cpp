@@ -164,7 +164,7 @@ uint8_t* AddGlobal(const char* name, Role role, uint64_t bytes, uint32_t itemByt
     Region& region = regions.Append(
         {Format("%s", name), role, Larger(itemBytes, 1u), data, static_cast<int64_t>(bytes), {}, nullptr, nullptr});
     if (!IsReadOnly(region)) {
-        region.shadow.Create(bytes, launch.holdsData ? 12 : 20, true);
+        region.shadow.Create(bytes, true);
     }
     return data;
 }

@@ -129,9 +129,8 @@ void StartCore(Worker& worker, uint32_t index)
     fresh.buffers.size = 0;
     fresh.buffers.Append({});
     fresh.exposed.size = 0;
-    if (!fresh.shadow.Exists()) {
-        fresh.shadow.Create(MAX_UB_BYTES, launch.holdsData ? 11 : 14, false);
-    }
+    fresh.shadow.Destroy();
+    fresh.shadow.Create(MAX_UB_BYTES, false);
     if (launch.holdsData) {
         memset(fresh.taint, TAINTED, ThisChip().ubBytes);
     } else {
@@ -349,9 +348,6 @@ void AbandonLaunch()
 void BeginLaunch(const LaunchConfig& config)
 {
     ForgetGlobals();
-    for (Worker* worker : workers) {
-        worker->core.shadow.Destroy();
-    }
     launch.turns.Free();
     launch.events.Free();
     launch.bufferMap.Free();

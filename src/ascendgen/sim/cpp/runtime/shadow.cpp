@@ -3,6 +3,41 @@
 namespace npusim {
 namespace {
 
+constexpr int GLOBAL_PAGE_BITS = 20;
+constexpr int LOCAL_PAGE_BITS = 14;
+constexpr int PART_BITS = 4;
+constexpr uint64_t PARTS = 1 << PART_BITS;
+constexpr uint32_t MAX_SPANS = 64;
+
+Page* NewPages(uint64_t count)
+{
+    return static_cast<Page*>(memset(Reallocate(nullptr, count * sizeof(Page)), 0, count * sizeof(Page)));
+}
+
+void FreePages(Page* pages, uint64_t count)
+{
+    for (uint64_t index = 0; pages != nullptr && index < count; ++index) {
+        pages[index].spans.Free();
+        FreePages(pages[index].parts, PARTS);
+    }
+    Release(pages);
+}
+
+void DividePage(Page& page, int bits)
+{
+    const uint64_t partBytes = uint64_t{1} << (bits - PART_BITS);
+    page.parts = NewPages(PARTS);
+    uint64_t offset = 0;
+    for (const Span& span : page.spans) {
+        while (offset < span.end) {
+            const uint64_t part = offset / partBytes;
+            offset = Smaller(span.end, (part + 1) * partBytes);
+            page.parts[part].spans.Append({offset - part * partBytes, span.history});
+        }
+    }
+    page.spans.Free();
+}
+
 uint32_t FindSpan(const List<Span>& page, uint64_t offset)
 {
     uint32_t low = 0;
@@ -26,11 +61,17 @@ void SplitSpan(List<Span>& page, uint32_t index, uint64_t offset)
     page[index].end = offset;
 }
 
+bool Same(const History& a, const History& b)
+{
+    return a.write == b.write && a.reads[0] == b.reads[0] && a.reads[1] == b.reads[1] && a.reads[2] == b.reads[2] &&
+           a.reads[3] == b.reads[3] && a.displaced == b.displaced;
+}
+
 void MergeSpans(List<Span>& page, uint32_t first, uint32_t last)
 {
     uint32_t kept = first;
     for (uint32_t index = first + 1; index <= last; ++index) {
-        if (memcmp(&page[kept].history, &page[index].history, sizeof(History)) == 0) {
+        if (Same(page[kept].history, page[index].history)) {
             page[kept].end = page[index].end;
         } else if (++kept != index) {
             page[kept] = page[index];
@@ -57,21 +98,17 @@ bool Unordered(Stamp earlier, bool shared)
 
 }  // namespace
 
-void Shadow::Create(uint64_t bytes, int pageBits, bool shared)
+void Shadow::Create(uint64_t bytes, bool shared)
 {
-    pageBits_ = pageBits;
+    pageBits_ = shared ? GLOBAL_PAGE_BITS : LOCAL_PAGE_BITS;
     shared_ = shared;
-    pageCount_ = (bytes >> pageBits) + 1;
-    const size_t tableBytes = pageCount_ * sizeof(List<Span>);
-    pages_ = static_cast<List<Span>*>(memset(Reallocate(nullptr, tableBytes), 0, tableBytes));
+    pageCount_ = (bytes >> pageBits_) + 1;
+    pages_ = NewPages(pageCount_);
 }
 
 void Shadow::Destroy()
 {
-    for (uint64_t index = 0; index < pageCount_; ++index) {
-        pages_[index].Free();
-    }
-    Release(pages_);
+    FreePages(pages_, pageCount_);
     *this = {};
 }
 
@@ -104,11 +141,8 @@ Conflict Shadow::Update(History& history, Access access) const
     return {};
 }
 
-Conflict Shadow::RecordInPage(List<Span>& page, uint64_t begin, uint64_t end, Access access)
+Conflict Shadow::RecordInSpans(List<Span>& page, uint64_t begin, uint64_t end, Access access)
 {
-    if (page.size == 0) {
-        page.Append({uint64_t{1} << pageBits_, {}});
-    }
     uint32_t first = FindSpan(page, begin);
     if (begin != (first == 0 ? 0 : page[first - 1].end)) {
         SplitSpan(page, first++, begin);
@@ -127,12 +161,33 @@ Conflict Shadow::RecordInPage(List<Span>& page, uint64_t begin, uint64_t end, Ac
     return {};
 }
 
-Conflict Shadow::Record(uint64_t begin, uint64_t end, Access access)
+Conflict Shadow::RecordInPage(Page& page, int bits, uint64_t begin, uint64_t end, Access access)
+{
+    const uint64_t bytes = uint64_t{1} << bits;
+    if (page.spans.size > MAX_SPANS) {
+        DividePage(page, bits);
+    }
+    if (page.parts == nullptr) {
+        if (page.spans.size == 0) {
+            page.spans.Append({bytes, {}});
+        }
+        return RecordInSpans(page.spans, begin, end, access);
+    }
+    const Conflict conflict = RecordInPages(page.parts, bits - PART_BITS, begin, end, access);
+    if (end - begin == bytes && access == Access::Write && (now.stamp & ATOMIC_STAMP) == 0) {
+        FreePages(page.parts, PARTS);
+        page.parts = nullptr;
+        page.spans.Append({bytes, {now.stamp, {}, 0}});
+    }
+    return conflict;
+}
+
+Conflict Shadow::RecordInPages(Page* pages, int bits, uint64_t begin, uint64_t end, Access access)
 {
     while (begin < end) {
-        const uint64_t base = begin >> pageBits_ << pageBits_;
-        const uint64_t stop = Smaller(end, base + (uint64_t{1} << pageBits_));
-        const Conflict conflict = RecordInPage(pages_[begin >> pageBits_], begin - base, stop - base, access);
+        const uint64_t base = begin >> bits << bits;
+        const uint64_t stop = Smaller(end, base + (uint64_t{1} << bits));
+        const Conflict conflict = RecordInPage(pages[begin >> bits], bits, begin - base, stop - base, access);
         if (conflict.earlier != 0) {
             return {conflict.earlier, conflict.access, base + conflict.offset};
         }
@@ -141,15 +196,25 @@ Conflict Shadow::Record(uint64_t begin, uint64_t end, Access access)
     return {};
 }
 
+Conflict Shadow::Record(uint64_t begin, uint64_t end, Access access)
+{
+    return RecordInPages(pages_, pageBits_, begin, end, access);
+}
+
 Stamp Shadow::LastWrite(uint64_t offset, uint64_t* runEnd) const
 {
-    const uint64_t base = offset >> pageBits_ << pageBits_;
-    const List<Span>& page = pages_[offset >> pageBits_];
-    if (page.size == 0) {
-        *runEnd = base + (uint64_t{1} << pageBits_);
+    int bits = pageBits_;
+    const Page* page = &pages_[offset >> bits];
+    while (page->parts != nullptr) {
+        bits -= PART_BITS;
+        page = &page->parts[(offset >> bits) % PARTS];
+    }
+    const uint64_t base = offset >> bits << bits;
+    if (page->spans.size == 0) {
+        *runEnd = base + (uint64_t{1} << bits);
         return 0;
     }
-    const Span& span = page[FindSpan(page, offset - base)];
+    const Span& span = page->spans[FindSpan(page->spans, offset - base)];
     *runEnd = base + span.end;
     return span.history.write;
 }

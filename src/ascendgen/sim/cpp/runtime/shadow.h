@@ -51,12 +51,17 @@ struct Conflict {
     uint64_t offset;
 };
 
+// A range of 2^bits bytes: a short list of spans or, once that grows long, smaller pages. Empty if never touched.
+struct Page {
+    List<Span> spans;
+    Page* parts;
+};
+
 class Shadow {
 public:
     // `shared` is for memory that several cores see.
-    void Create(uint64_t bytes, int pageBits, bool shared);
+    void Create(uint64_t bytes, bool shared);
     void Destroy();
-    bool Exists() const { return pages_ != nullptr; }
 
     // Records an access by the current instruction.
     Conflict Record(uint64_t begin, uint64_t end, Access access);
@@ -64,10 +69,12 @@ public:
     Stamp LastWrite(uint64_t offset, uint64_t* runEnd) const;
 
 private:
-    Conflict RecordInPage(List<Span>& page, uint64_t begin, uint64_t end, Access access);
+    Conflict RecordInPages(Page* pages, int bits, uint64_t begin, uint64_t end, Access access);
+    Conflict RecordInPage(Page& page, int bits, uint64_t begin, uint64_t end, Access access);
+    Conflict RecordInSpans(List<Span>& page, uint64_t begin, uint64_t end, Access access);
     Conflict Update(History& history, Access access) const;
 
-    List<Span>* pages_;
+    Page* pages_;
     uint64_t pageCount_;
     int pageBits_;
     bool shared_;
