@@ -9,7 +9,7 @@ STRICT := $(CXX) -std=c++17 -Wall -Wextra -Werror -fsyntax-only
 # The main job: generate every operator in specs/, then run one of them on the CPU model.
 all: $(READY)
 	$(BIN)/ascendgen gen
-	$(BIN)/ascendgen verify specs/reduce_var.yaml
+	$(BIN)/ascendgen verify specs/rms_norm.yaml
 
 test: $(READY)
 	$(BIN)/pytest -n 2

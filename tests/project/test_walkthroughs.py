@@ -1,7 +1,7 @@
-"""Follows docs/variants-and-ci.md: makes the edits that it shows, runs its commands and looks for its output."""
+"""The walk-throughs of docs/variants-and-ci.md."""
 
+import functools
 import json
-import re
 import shlex
 import shutil
 from pathlib import Path
@@ -9,32 +9,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs/variants-and-ci.md").read_text()
+from project.pages import ROOT, Section
+
 SPEC = "specs/cdist_grad.yaml"
-
-
-def blocks(heading, language):
-    section = PAGE.split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return re.findall(f"```{language}\n(.*?)```", section, re.DOTALL)
-
-
-def make_edits(project, heading):
-    for hunk in blocks(heading, "diff")[0].rstrip("\n").split("\n\n"):
-        old, new = ("\n".join(line[1:] for line in hunk.split("\n") if line[0] != other) for other in "+-")
-        project.edit(old, new, SPEC)
-
-
-def run_commands(project, heading):
-    """Their exit codes. In the page's output, `...` stands for any text."""
-    codes = []
-    for step in blocks(heading, "console")[0].split("$ ascendgen ")[1:]:
-        command, *shown = step.splitlines()
-        result = project.run(*shlex.split(command))
-        for line in shown:
-            assert re.search(f"^{'.*'.join(map(re.escape, line.split('...')))}$", result.output, re.MULTILINE), line
-        codes.append(result.exit_code)
-    return codes
+section = functools.partial(Section, "docs/variants-and-ci.md")
 
 
 def keys(project):
@@ -52,34 +30,34 @@ def released(project):
 
 def test_listing_keys(project):
     shutil.copytree(ROOT / "specs/upstream", "specs/upstream")
-    assert run_commands(project, "List the keys") == [0]
+    assert section("List the keys").run_commands(project) == [0]
 
 
 def test_bfloat16_is_one_line(released):
-    assert run_commands(released, "Add a dtype") == [0, 0]
-    assert released.git("diff", "--unified=0", "specs").endswith("\n" + blocks("Add a dtype", "diff")[0])
+    assert section("Add a dtype").run_commands(released) == [0, 0]
+    assert released.git("diff", "--unified=0", "specs").endswith("\n" + section("Add a dtype").blocks("diff")[0])
     assert released.run("diff").exit_code == 0
     assert b"ge::DT_BF16" in released.files()["cdist_grad/op_host/cdist_grad_def.cpp"]
 
 
 def test_a_mode_that_is_appended_moves_no_key(released):
     before = keys(released)
-    make_edits(released, "Add a mode")
-    assert run_commands(released, "Add a mode") == [0, 0]
+    section("Add a mode").make_edits(released, SPEC)
+    assert section("Add a mode").run_commands(released) == [0, 0]
     assert before.items() < keys(released).items()
 
 
 def test_a_mode_that_is_inserted_first_is_caught(released):
-    make_edits(released, "Add a mode")
-    make_edits(released, "Catch a key that moves")
-    assert run_commands(released, "Catch a key that moves") == [1]
+    section("Add a mode").make_edits(released, SPEC)
+    section("Catch a key that moves").make_edits(released, SPEC)
+    assert section("Catch a key that moves").run_commands(released) == [1]
 
 
 def test_the_hooks_and_the_ci_job_run(project):
     project.run("gen")
     project.commit()
     project.git("update-ref", "refs/remotes/origin/main", "HEAD")
-    job, configuration = map(yaml.safe_load, blocks("Run it in CI", "yaml"))
+    job, configuration = map(yaml.safe_load, section("Run it in CI").blocks("yaml"))
     hooks = {hook["id"]: hook["entry"] for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())}
     commands = [hooks[hook["id"]] for hook in configuration["repos"][0]["hooks"]]
     commands += [step["run"] for step in job["jobs"]["operators"]["steps"] if "ascendgen diff" in step.get("run", "")]
