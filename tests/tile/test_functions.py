@@ -110,8 +110,9 @@ def test_integer_functions(dtype, soc):
     a, b = np.concatenate([all_pairs(special_values(dtype)), drawn], axis=1)
     expressions = ["a + b", "a - b", "3 - a", "a - 3", "-a", "abs(a)", "sign(a)", "minimum(a, b)", "maximum(a, 5)"]
     expressions += ["~a", "a & b", "a | 6", "a ^ b", "a % 8", "where(a, b, 1)", "a == b", "a < b", "a <= b", "3 < a"]
+    expressions += ["a << b", "a >> b", "a << 3", "a >> 3", "a >> 0", "a >> 32", "a << 63", "a >> 64", "a // 4"]
     if limits.bits < 64 or soc == "ascend950":
-        expressions += ["a * b", "a * 3", "a ** 3", "a << b", "a >> b", "a << 3", "a >> 3", "a >> 64", "a // 4"]
+        expressions += ["a * b", "a * 3", "a ** 3"]
     if soc == "ascend950" or np.can_cast(dtype, np.int32):
         expressions += ["a // b", "a % b", "fmod(a, b)"]
     if np.can_cast(dtype, np.int32):

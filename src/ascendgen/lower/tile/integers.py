@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 from ascendgen.base.dtypes import FLOAT32, INT16, INT32, INT64, DType
 from ascendgen.lower.tile import casts, logic
 from ascendgen.lower.tile.assembler import Assembler, Number, Unsupported, named
 from ascendgen.lower.tile.floats import repeated_product
 from ascendgen.lower.tile.program import Mask, Scalar, Tile
+
+_FLOAT32_BITS = 24
 
 
 def _own(asm: Assembler, x: Number, dtype: DType) -> Tile:
@@ -80,27 +82,54 @@ def invert(asm: Assembler, x: Number, dtype: DType) -> Tile:
     return asm.bitwise("Not", _own(asm, x, dtype))
 
 
+def _shift_through_floats(asm: Assembler, op: str, x: Tile, places: int) -> Tile:
+    """A 64-bit shift. Each run of bits that float32 holds exactly is scaled there, and Or joins the runs."""
+    if places == 0:
+        return x
+
+    def scaled(start: int, end: int, factor: float) -> Tile:
+        mask = asm.cast(asm.fill(float(casts.wrapped(2**end - 2**start, INT64))), INT64)
+        run = asm.cast(asm.bitwise("And", x.view(INT64), mask), FLOAT32)
+        return asm.cast(asm.mul(run, factor), INT64)
+
+    is_left = op == "ShiftLeft"
+    first, last, factor = (0, 63 - places, 2.0**places) if is_left else (places, 64, 2.0**-places)
+    runs = [(start, min(start + _FLOAT32_BITS, last), factor) for start in range(first, last, _FLOAT32_BITS)]
+    if is_left:  # the bit that becomes the sign counts as negative
+        runs.append((last, last + 1, -factor))
+    result = reduce(partial(asm.bitwise, "Or"), (scaled(*run) for run in runs))
+    if not is_left and x.dtype.kind == "uint":
+        result = asm.bitwise("And", result, casts.tile(asm, Scalar(INT64, 2 ** (64 - places) - 1)))
+    return result.view(x.dtype)
+
+
+def _shift_carrier(asm: Assembler, op: str, dtype: DType) -> DType | None:
+    return dtype if dtype.bits == 64 else casts.find_carrier(asm, op, dtype, (dtype, INT16))
+
+
 def _shift(op: str, asm: Assembler, x: Number, places: Number, dtype: DType) -> Number:
     """A negative or excessive count shifts everything out."""
-    carrier = casts.find_carrier(asm, op, dtype, (dtype, INT16))
+    carrier = _shift_carrier(asm, op, dtype)
     if carrier is None:
         raise Unsupported
+    shift = asm.shift if asm.has(op, carrier) else partial(_shift_through_floats, asm)
     bits = casts.tile(asm, casts.convert(asm, x, carrier, dtype))
     count = _constant(places)
     keeps_sign = op == "ShiftRight" and dtype.kind == "int"
     if count is not None and not 0 <= count < dtype.bits:
-        return asm.shift(op, bits, dtype.bits - 1) if keeps_sign else Scalar(dtype, 0)
+        return shift(op, bits, dtype.bits - 1) if keeps_sign else Scalar(dtype, 0)
     if count is not None:
-        bits = asm.shift(op, bits, count)
+        bits = shift(op, bits, count)
     else:
         counts = casts.tile(asm, casts.convert(asm, places, carrier, dtype))
         twin, stages = casts.signed(carrier), dtype.bits.bit_length() - 1
         for stage in range(stages):
-            on_top = asm.shift("ShiftLeft", counts, carrier.bits - 1 - stage).view(twin)
+            on_top = shift("ShiftLeft", counts, carrier.bits - 1 - stage).view(twin)
             is_set = logic.compare(asm, "LT", on_top, Scalar(twin, 0), twin)
-            bits = asm.select(is_set, asm.shift(op, bits, 1 << stage), bits)
-        too_far = logic.to_mask(asm, asm.shift("ShiftRight", counts, stages).view(twin), twin)
-        bits = asm.select(too_far, asm.shift(op, bits, dtype.bits - 1) if keeps_sign else 0, bits)
+            bits = logic.select(asm, is_set, shift(op, bits, 1 << stage), bits, carrier)
+        too_far = logic.to_mask(asm, shift("ShiftRight", counts, stages).view(twin), twin)
+        emptied = shift(op, bits, dtype.bits - 1) if keeps_sign else Scalar(carrier, 0)
+        bits = logic.select(asm, too_far, emptied, bits, carrier)
     return casts.wrap(asm, bits, dtype) if op == "ShiftLeft" else bits
 
 
@@ -156,7 +185,7 @@ def truncated_remainder(asm: Assembler, a: Tile, b: Tile) -> Tile:
 def _division(sequence: Callable[..., Tile], asm: Assembler, a: Number, b: Number, dtype: DType) -> Number:
     divisor = _constant(b) or 0
     if divisor > 0 and divisor.bit_count() == 1:
-        if sequence is floor_quotient and casts.find_carrier(asm, "ShiftRight", dtype, (dtype, INT16)):
+        if sequence is floor_quotient and _shift_carrier(asm, "ShiftRight", dtype):
             return _shift("ShiftRight", asm, a, Scalar(dtype, divisor.bit_length() - 1), dtype)
         if sequence is floor_remainder:
             return _bitwise("And", asm, a, Scalar(dtype, divisor - 1), dtype)
