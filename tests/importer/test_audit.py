@@ -64,6 +64,14 @@ def test_a_dtype_that_no_kernel_with_a_literal_type_names(scale):
     assert (finding["severity"], "float16" in finding["message"]) == ("warning", True)
 
 
+def test_a_kernel_for_each_width_serves_every_dtype(scale):
+    scale.edit(scale.DEFINITION, "ge::DT_FLOAT16}", "ge::DT_FLOAT16, ge::DT_BF16, ge::DT_UINT8}")
+    scale.set_body("if (tilingData.size == 2) { Move<half>(x); } else { Move<float>(x); }")
+    assert "bfloat16" in only_finding(scale)["message"]
+    scale.edit(scale.ENTRY, "else {", "else if (tilingData.size == 1) { Move<uint8_t>(x); } else {")
+    assert scale.findings("audit") == (0, [])
+
+
 def test_helpers_macros_and_enums_are_followed(scale):
     before = """\
 enum class Mode : uint32_t { LARGE = 3, HUGE, SMALL };

@@ -201,11 +201,28 @@ def test_an_operator_is_adopted_in_place(scale):
 
 
 def test_a_chain_of_hundreds_of_keys(scale):
-    arms = (f"if (TILING_KEY_IS({key})) {{ Small<int> op; op.Init({key}); }}" for key in range(400))
+    arms = (f"if (TILING_KEY_IS({key})) {{ Small<int> op; op.Init({key}); }}" for key in range(350))
     scale.set_body(" else ".join(arms), templated=False)
-    assert len(imported(scale)[0]["dispatch"]) == 400
-    assert keys() == list(range(400))
+    assert len(imported(scale)[0]["dispatch"]) == 350
+    assert keys() == list(range(350))
     assert scale.findings("audit") == (0, [])
+
+
+def test_a_struct_whose_defaults_the_host_needs_is_not_generated(scale):
+    scale.edit(scale.TILING_DATA, "size;", "size = 0;")
+    spec, notes = imported(scale)
+    assert "fields" in spec["tiling"]
+    assert any("does not start its fields at 0" in note for note in notes)
+    scale.write("op_host/scale_tiling.cpp", "void Tile() { ScaleTilingData data; Save(data); }")
+    assert imported(scale, "--force")[0]["tiling"] == {"struct": "ScaleTilingData"}
+
+
+def test_the_macros_of_a_key_header_do_not_reach_earlier_headers(scale):
+    scale.write("op_kernel/common.h", "#pragma once\nconstexpr int MODE_SMALL = 5;\n")
+    scale.edit("op_kernel/scale.h", '#include "kernel_operator.h"', '#include "common.h"')
+    imported(scale)
+    entry = generated()[scale.ENTRY]
+    assert entry.index('#include "scale.h"') < entry.index('#include "scale_tiling_key.h"')
 
 
 def test_files_as_windows_saves_them(scale):

@@ -188,6 +188,8 @@ def _unnamed_dtypes(entry: EntryFile) -> Iterator[Finding]:
     named = {dtype for view in views for dtype in _named_dtypes(view)}
     # Data that is only moved is often given to one kernel for each width.
     widths = {dtype.bits for dtype in named if not dtype.is_float or dtype not in accepted}
+    if any(dtype.is_integer for dtype in named) and len({dtype.bits for dtype in named}) == len(named):
+        widths = {dtype.bits for dtype in named}
     code = "".join(syntax.text(function.body) for view in views for function in view.functions).lower()
     missing = [
         dtype

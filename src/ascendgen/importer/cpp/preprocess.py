@@ -153,6 +153,12 @@ class Unit:
             names |= {macro.name for macro in self.macros.values() if any(known in macro.body for known in names)}
         return (file for file in self.chunks if not names.isdisjoint(file.words))
 
+    def redefines_earlier_words(self, header: SourceFile) -> bool:
+        """Whether code that comes before `header` uses a name which `header` then makes a macro."""
+        names = {name for name, macro in self.macros.items() if macro.file is header}
+        users = (file for file in self.chunks if file is not header and not names.isdisjoint(file.words))
+        return any((names & words(chunk.code)) - chunk.macros.keys() for file in users for chunk in self.chunks[file])
+
     def _walk(self, file: SourceFile, depth: int) -> None:
         chunks = self.chunks.setdefault(file, [])
         spans: list[Span] = []

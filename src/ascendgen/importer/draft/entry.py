@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from ascendgen.base.cann import SOCS
@@ -177,6 +179,7 @@ class Draft:
         if any(map(keys.value_names, self._params.values())):
             entry["macros"] = True
         entry |= self._layout.document(self._excerpts) | kernel_type | ({} if rules == [body] else body)
+        self._place_key_header(entry.get("includes", []))
         document: Document = {"op": subject.definition.op}
         if function.name != self._entry.operator.name:
             document["name"] = function.name
@@ -188,6 +191,15 @@ class Draft:
             document |= keys.select_document(self._params, keys.merged_groups(subject.headers, tied))
         self.notes += [*self._layout.notes, *self._signature.notes]
         return document | {"tiling": tiling, "entry": entry, "dispatch": rules}
+
+    def _place_key_header(self, includes: list[str]) -> None:
+        """A generated entry includes it first unless it is listed, and its macros would then reach earlier headers."""
+        unit, header = self._view.unit, self._view.header
+        if header and header.file.path.is_relative_to(self._entry.operator.kernel_folder):
+            path = Path(os.path.relpath(header.file.path, self._entry.source.path.parent)).as_posix()
+            through = unit.reached_by.get(header.file)
+            if through in includes and path not in includes and unit.redefines_earlier_words(header.file):
+                includes.insert(includes.index(through) + 1, path)
 
     def _naming(self) -> Document:
         function = self._subject.function

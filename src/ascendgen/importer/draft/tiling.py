@@ -10,13 +10,13 @@ from ascendgen.base.cann import KERNEL_TYPES
 from ascendgen.base.dtypes import DTYPES
 from ascendgen.base.errors import Finding
 from ascendgen.importer.cpp import syntax
-from ascendgen.importer.cpp.files import SourceFile, Span, words
+from ascendgen.importer.cpp.files import SourceFile, Span, files_below, words
 from ascendgen.importer.cpp.syntax import Call, field
 from ascendgen.importer.draft.document import Document, commented
 from ascendgen.importer.draft.excerpts import Excerpts
 from ascendgen.importer.draft.keys import inside_guard
 from ascendgen.importer.draft.rules import Block
-from ascendgen.importer.folder import EntryFile, View
+from ascendgen.importer.folder import EntryFile, Operator, View
 
 TILING_DATA = "tilingData"
 MANUAL: Document = {"style": "manual"}
@@ -90,11 +90,25 @@ def struct_fields(entry: EntryFile, view: View, struct: str, notes: list[Finding
             if not members or None in members:
                 break
             if any(field(member, "default_value") for member in body.named_children):
+                if _host_relies_on_defaults(entry.operator, struct):
+                    break
                 message = f"the generated `{struct}` does not start its fields at 0, as this one does"
                 notes.append(Finding(source.position_at(nodes[0].start_byte), message, severity="note"))
             path = source.path.relative_to(entry.operator.kernel_folder).as_posix()
             return {"file": path, "fields": dict(_with_comments(source, body.named_children))}
     return {}
+
+
+def _host_relies_on_defaults(operator: Operator, struct: str) -> bool:
+    """Whether host code declares an object of the struct. `GetTilingData` returns one that nothing has initialised."""
+    sources = map(operator.files.read, files_below(operator.folder / "op_host", (".cpp", ".h")))
+    return any(
+        syntax.last_name(field(node, "type")) == struct and syntax.text(field(node, "declarator")).isidentifier()
+        for source in sources
+        if struct in source.words
+        for kind in ("declaration", "field_declaration")
+        for node in syntax.descendants(syntax.parse(source.code), kind)
+    )
 
 
 def _field(member: Node) -> tuple[str, str] | None:
