@@ -59,8 +59,11 @@ CASES = [
     reduction((100, 129, 97), [1]),
     reduction((70_000, 5, 3), [1]),
     Case("reduce_var", "float32", {"x": (1049, 1001)}, {"dim": [1]}),
-    Case("reduce_var", "float32", {"x": (M,)}, {}, None),
+    Case("reduce_var", "float32", {"x": (M,)}),
+    Case("reduce_var", "float16", {"x": (4096, 1000)}, {"dim": [0]}, 1.1),
     Case("arg_max", "float32", {"input": (1024, 1024)}, {"dim": 1}),
+    Case("arg_max", "float16", {"input": (M + 1,)}, {"dim": 0}),
+    Case("arg_max", "float32", {"input": (2000, 777)}, {"dim": 0}, 1.1),
     Case("softmax", "float32", {"x": (210_000, 5)}),
     Case("softmax", "float16", {"x": (1025, 1023)}),
     Case("softmax", "float32", {"x": (512, 4096)}),
@@ -115,9 +118,7 @@ def main():
     parser.add_argument("--soc", choices=CORES, default="ascend910b")
     parser.add_argument("words", nargs="*")
     options = parser.parse_args()
-    print(
-        "| Call | Traffic | Bytes a copy | Per vector call | Per scalar access | Cores | Busiest | Modelled us |"
-    )
+    print("| Call | Traffic | Bytes a copy | Per vector call | Per scalar access | Cores | Busiest | Modelled us |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for case in CASES:
         if all(word in label(case) for word in options.words):

@@ -65,6 +65,27 @@ def test_var_stays_accurate_when_the_mean_dwarfs_the_spread(statistics, length):
     np.testing.assert_allclose(spread, x.var(dtype=np.float64), rtol=1e-5)
 
 
+@pytest.mark.parametrize("shape", [(300_000, 1), (200_000, 3), (9000, 130)])
+def test_var_and_argmax_read_a_long_row_once_however_its_start_misleads(shape):
+    op = ascendgen.define(
+        op="Once",
+        inputs={"x": "float32[R, C]"},
+        outputs={"spread": "float32", "first": "int32", "last": "int32"},
+        compute="spread = var(x, axis=0)\nfirst = argmin(x, axis=0)\nlast = argmax(x, axis=0)",
+    )
+    rising = (1e4 + np.linspace(0, 1, shape[0])[:, None] + whole_numbers(shape) / 64).astype(np.float32)
+    outlier, with_nans = rising.copy(), rising.copy()
+    outlier[0] = -3e5
+    with_nans[[shape[0] // 3, -2], 0] = np.nan
+    for x in (rising, outlier, with_nans, np.full(shape, -np.inf, np.float32)):
+        run = op.simulate({"x": x})
+        with np.errstate(invalid="ignore"):
+            np.testing.assert_allclose(run.outputs["spread"], x.var(0, dtype=np.float64), rtol=2e-5)
+        np.testing.assert_array_equal(run.outputs["first"], x.argmin(0))
+        np.testing.assert_array_equal(run.outputs["last"], x.argmax(0))
+        assert run.stats.gm_read_bytes <= 1.1 * x.nbytes
+
+
 def test_the_key_names_the_schedule_and_rows_that_fit_are_read_once():
     op = ascendgen.define(op="Rows", inputs={"x": "float32[R, C]"}, outputs={"y": "float32"}, compute="y = sum(x, 1)")
     for shape, schedule in [((150_000, 7), "SCH_ROWS"), ((2, 30_000), "SCH_STREAM"), ((1, 1 << 20), "SCH_SPLIT")]:

@@ -210,7 +210,8 @@ def _outline(variant: Variant) -> Hashable:
         (
             (each.stage.name, each.stage.schedules, each.stage.waits, each.stage.space.axes is None),
             tuple((name, buffer.name, buffer.kind) for name, buffer in each.members.buffers.items()),
-            (each.members.operands, tuple(each.members.totals.values()), each.whole, each.passes, place),
+            (each.members.operands, *each.members.totals.values(), *each.members.states.values()),
+            (each.whole, each.passes, place),
         )
         for place, path in enumerate(variant.paths)
         for each in path.stages

@@ -14,6 +14,9 @@ from ascendgen.targets import Chip, instruction_set
 
 # Indices are reduced as the floats that have their bits, so the largest must stay clear of infinity.
 NO_INDEX = 0x7E000000
+# Holding a correction within this lets a sum of squares that overflowed stay infinite.
+FAR = 3.0e38
+COMBINES = {"sum": "add", "squares": "add", "drift": "add", "max": "maximum", "min": "minimum", "index": "minimum"}
 
 
 class LocalNodes:
@@ -72,18 +75,28 @@ class LocalNodes:
             return self._exact_fold(node, node.op, x)
         if node.op in ("any", "all"):
             extreme = self._fold(node, "max" if node.op == "any" else "min", self.cast(node, x, FLOAT32))
-            return self.apply(node, "greater", BOOL, extreme, self._scalar(0.0))
+            return self.apply(node, "greater", BOOL, extreme, self.scalar(0.0))
         if node.op == "mean":
             return self._mean(node, x, count)
         if node.op == "var":
             return self._variance(node, x, count)
         return self._first_extreme(node, x, space, count)
 
-    def _scalar(self, value: Host | float, dtype: DType = FLOAT32) -> Tensor:
+    def scalar(self, value: Host | float, dtype: DType = FLOAT32) -> Tensor:
         return tensors.scalar(self.nodes, value, dtype)
 
-    def _fold(self, like: Tensor, kind: str, x: Tensor) -> Tensor:
-        return self.placed_like(like, self.leaf("fold", x.dtype, self.rows, kind, (self.as_tile(like, x),)))
+    def share(self, mean: Tensor) -> Tensor:
+        """What one element counts for in `mean`."""
+        count = mean.args[1].hosts[0]
+        share = host.apply(self.nodes, "divide", 1, host.apply(self.nodes, "maximum", count, 1))
+        self.nodes.names.setdefault(share, "share")
+        return self.scalar(share)
+
+    def combined(self, total: Tensor, fold: Tensor) -> Tensor:
+        return self.nodes.tensor(COMBINES[str(fold.detail)], fold.dtype, fold.shape, (total, fold))
+
+    def _fold(self, like: Tensor, kind: str, x: Tensor, *pivot: Tensor) -> Tensor:
+        return self.placed_like(like, self.leaf("fold", x.dtype, self.rows, kind, (self.as_tile(like, x), *pivot)))
 
     def _exact_fold(self, like: Tensor, kind: str, x: Tensor) -> Tensor:
         """In a type that holds every value of `x`, and that the chips can fold."""
@@ -98,7 +111,7 @@ class LocalNodes:
         raise SpecError.at(self.nodes.origins[like].position, message, f"{hint}, or leave the dtype out for this chip")
 
     def _mean(self, like: Tensor, x: Tensor, count: Host) -> Tensor:
-        return self.apply(like, "divide", FLOAT32, self._fold(like, "sum", x), self._scalar(count))
+        return self.apply(like, "divide", FLOAT32, self._fold(like, "sum", x), self.scalar(count))
 
     def _variance(self, like: Tensor, x: Tensor, count: Host) -> Tensor:
         """Centred, and corrected by what the deviations sum to, which is the error of the rounded mean."""
@@ -106,31 +119,31 @@ class LocalNodes:
         def apply(op: str, *args: Tensor) -> Tensor:
             return self.apply(like, op, FLOAT32, *args)
 
-        deviation = apply("subtract", x, self._mean(like, x, count))
+        mean = self._mean(like, x, count)
+        deviation = apply("subtract", x, mean)
         self.nodes.names.setdefault(deviation, "deviation")
-        squares = self._fold(like, "sum", apply("multiply", deviation, deviation))
-        drift = self._fold(like, "sum", deviation)
-        share = host.apply(self.nodes, "divide", 1, host.apply(self.nodes, "maximum", count, 1))
-        excess = apply("multiply", apply("multiply", drift, self._scalar(share)), drift)
-        # Keeping the excess finite lets a sum of squares that overflowed stay infinite.
-        corrected = apply("subtract", squares, apply("minimum", excess, self._scalar(3.0e38)))
+        squares = self._fold(like, "squares", apply("multiply", deviation, deviation), mean)
+        drift = self._fold(like, "drift", deviation, mean)
+        excess = apply("multiply", apply("multiply", drift, self.share(mean)), drift)
+        corrected = apply("subtract", squares, apply("minimum", excess, self.scalar(FAR)))
         freedom = host.apply(self.nodes, "maximum", host.apply(self.nodes, "subtract", count, like.hosts[2]), 0)
-        for node, name in ((squares, "squares"), (drift, "drift"), (share, "share"), (freedom, "freedom")):
+        for node, name in ((squares, "squares"), (drift, "drift"), (freedom, "freedom")):
             self.nodes.names.setdefault(node, name)
-        return apply("divide", apply("maximum", corrected, self._scalar(0.0)), self._scalar(freedom))
+        return apply("divide", apply("maximum", corrected, self.scalar(0.0)), self.scalar(freedom))
 
     def _first_extreme(self, like: Tensor, x: Tensor, space: Space, count: Host) -> Tensor:
         assert space.axes is not None
         message = f"`{like.op}` takes rows of fewer than {NO_INDEX} elements"
         self.checks.append(host.expect(self.nodes, host.apply(self.nodes, "less", count, NO_INDEX), message))
         x = self.cast(like, x, FLOAT32) if x.dtype.size < 4 else x
-        found = self.apply(like, "equal", BOOL, x, self._exact_fold(like, like.op.removeprefix("arg"), x))
+        extreme = self._exact_fold(like, like.op.removeprefix("arg"), x)
+        found = self.apply(like, "equal", BOOL, x, extreme)
         if x.dtype.is_float:
             found = self.apply(like, "bitwise_or", BOOL, found, self.apply(like, "isnan", BOOL, x))
         positions = View.of(space.shape).then(space.shape, Step("Positions", (space.axes,)))
         position = self.placed_like(like, self.leaf("ramp", INT32, self.tile, positions))
-        candidates = self.apply(like, "where", INT32, found, position, self._scalar(NO_INDEX, INT32))
-        return self._fold(like, "index", candidates)
+        candidates = self.apply(like, "where", INT32, found, position, self.scalar(NO_INDEX, INT32))
+        return self._fold(like, "index", candidates, extreme if extreme.op == "fold" else extreme.args[0])
 
     def without_long_sums(self, outputs: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
         """NumPy sums integers in 64 bits, which not every chip adds. A sum that is narrowed at once can do without."""

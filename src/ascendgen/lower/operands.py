@@ -8,12 +8,14 @@ from typing import Literal, NamedTuple
 from ascendgen.base.dtypes import DType
 from ascendgen.base.naming import upper_camel
 from ascendgen.formula.graph import Nodes, Tensor, walk
+from ascendgen.lower.local import COMBINES
 from ascendgen.lower.names import Names
+from ascendgen.lower.running import Running, running_folds
 from ascendgen.lower.stage import Stage, Store, access_of, is_per_row
 from ascendgen.lower.views import Buffer
 
 Role = Literal["Reader", "Writer", "Ramp", "Taker", "Spreader"]
-FOLDS = {"sum": "Sum", "max": "Greatest", "min": "Least", "index": "Least"}
+_FOLD_STRUCTS = {"add": "Sum", "maximum": "Greatest", "minimum": "Least"}
 
 
 class Operand(NamedTuple):
@@ -51,11 +53,25 @@ class Total(NamedTuple):
     def member(self) -> str:
         return f"{self.name}Total_"
 
+    @property
+    def values(self) -> str:
+        return f"{self.member}.values"
+
+
+class State(NamedTuple):
+    """A value for each row that a core keeps from tile to tile, and never shares."""
+
+    values: str
+    ctype: str
+    number: int  # counted on from the totals
+
 
 class Members(NamedTuple):
     leaves: dict[Tensor, Operand]  # loads, ramps, picks and spreads
     writers: dict[Store, Operand]
     totals: dict[Tensor, Total]
+    running: list[Running]
+    states: dict[Tensor, State]
     buffers: dict[str, Buffer]  # by the name of the argument that holds the address
 
     @property
@@ -86,7 +102,7 @@ def members_of(nodes: Nodes, stage: Stage) -> Members:
         if node.op == "ramp":
             leaves[node] = Operand("Ramp", names.fresh(nodes.names.get(node, "position")), node.dtype.ctype)
         elif node.op == "spread":
-            leaves[node] = Operand("Spreader", node.dtype.name, node.dtype.ctype)
+            leaves[node] = spreader(node.dtype)
         else:
             buffer = access_of(node).buffer
             name = names.fresh(nodes.names.get(node, buffer.name) if readings[buffer] > 1 else buffer.name)
@@ -98,7 +114,22 @@ def members_of(nodes: Nodes, stage: Stage) -> Members:
         updates = any(read.name == buffer.name for read in readings)
         name = names.fresh(f"new{upper_camel(buffer.name)}" if updates else buffer.name)
         writers[store] = Operand("Writer", name, buffer.ctype, address(buffer), store.per_row)
-    return Members(leaves, writers, _totals(nodes, stage), buffers)
+    totals = _totals(nodes, stage)
+    running = running_folds(nodes, list(totals))
+    named = [(state, name) for each in running for state, name in each.states.items()]
+    states = {
+        state: State(f"{names.fresh(name)}SoFar_", state.dtype.ctype, number)
+        for number, (state, name) in enumerate(named, len(totals))
+    }
+    return Members(leaves, writers, totals, running, states, buffers)
+
+
+def spreader(dtype: DType) -> Operand:
+    return Operand("Spreader", dtype.name, dtype.ctype)
+
+
+def fold_struct(fold: Tensor) -> str:
+    return _FOLD_STRUCTS[COMBINES[str(fold.detail)]]
 
 
 def _totals(nodes: Nodes, stage: Stage) -> dict[Tensor, Total]:
@@ -106,8 +137,8 @@ def _totals(nodes: Nodes, stage: Stage) -> dict[Tensor, Total]:
     passes: dict[Tensor, int] = {}
     totals: dict[Tensor, Total] = {}
     for node in walk(store.value for store in stage.stores):
-        passes[node] = max((passes[arg] for arg in node.args), default=0) + (node.op == "fold")
+        passes[node] = max((passes[arg] for arg in node.args), default=0) + (node.op == "fold" and len(node.args) == 1)
         if node.op == "fold":
             name = names.fresh(nodes.names.get(node, str(node.detail)))
-            totals[node] = Total(name, FOLDS[str(node.detail)], node.dtype.ctype, len(totals), passes[node])
+            totals[node] = Total(name, fold_struct(node), node.dtype.ctype, len(totals), passes[node])
     return totals

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
 
-from ascendgen.formula import tensors
 from ascendgen.formula.graph import Nodes, Tensor
 from ascendgen.formula.host_values import integer_range
 from ascendgen.lower.fields import Fields
-from ascendgen.lower.local import NO_INDEX
-from ascendgen.lower.operands import FOLDS, Members, Operand, Total, members_of
+from ascendgen.lower.local import NO_INDEX, LocalNodes
+from ascendgen.lower.operands import Members, Operand, Total, fold_struct, members_of, spreader
+from ascendgen.lower.running import Running, after_tile, at_row_pivot, so_far
 from ascendgen.lower.stage import Schedule, Stage, Store, is_per_row
 from ascendgen.lower.tile import Level, Program, TileBuilder
 from ascendgen.targets import Chip
 
 TILE = Level("count", "work_")
 ROWS = Level("rows", "rowWork_")
-_COMBINE = {"sum": "add", "max": "maximum", "min": "minimum", "index": "minimum"}
 _TEMP = "temp"  # stands for the room that the steps of the emitted headers share
 _LOCALS = ("in", "out", "count", "rows", "offset", "tile_", "tiling_")
 
@@ -29,8 +28,13 @@ class Pass(NamedTuple):
     name: str
     readers: tuple[Operand, ...]
     writers: tuple[Operand, ...]
-    needs: tuple[Total, ...] = ()
+    kind: Literal["store", "accumulate", "align"] = "store"  # `align` reads no tile, and runs only in a split row
+    needs: tuple[Total, ...] = ()  # that no earlier pass has needed
     makes: tuple[Total, ...] = ()
+
+    @property
+    def walks_row(self) -> bool:
+        return self.kind == "accumulate" or (self.kind == "store" and not self.writers[0].per_row)
 
 
 class Compiled(NamedTuple):
@@ -62,6 +66,8 @@ class _Compiler:
         self._nodes = nodes
         self._stage = stage
         self._chips = chips
+        self._local = LocalNodes(nodes, chips)
+        self._collected: set[Total] = set()
         self.members = members_of(nodes, stage)
         self.programs: dict[str, Program] = {}
 
@@ -74,33 +80,63 @@ class _Compiler:
             level = ROWS if store.per_row else TILE
             program.builder.store(store.value, writer.local, level, writer.ctype, queued=store.target.view.keeps_order)
         self.programs[f"Compute{name}"] = program.builder.finish()
-        return Pass(name, tuple(program.readers), tuple(self.members.writers[s] for s in stores), tuple(program.needs))
+        writers = tuple(self.members.writers[store] for store in stores)
+        return Pass(name, tuple(program.readers), writers, "store", self._first_needed(program))
 
     def streamed(self) -> Iterator[Pass]:
         totals = self.members.totals
         for number in range(1, max(total.pass_number for total in totals.values()) + 1):
             folds = [fold for fold, total in totals.items() if total.pass_number == number]
-            yield self._accumulating(f"Pass{number}", folds, [f for f, t in totals.items() if t.pass_number < number])
+            finished = [fold for fold, total in totals.items() if total.pass_number < number]
+            running = [each for each in self.members.running if each.source in folds]
+            yield self._accumulating(
+                f"Pass{number}", [fold for fold in folds if len(fold.args) == 1], running, finished
+            )
+            if running:
+                yield self._aligning(f"AlignPass{number}", running)
         for name, per_row in (("Tiles", False), ("Rows", True)):
             if stores := [store for store in self._stage.stores if store.per_row == per_row]:
                 yield self.storing(name, stores, totals)
 
-    def _accumulating(self, name: str, folds: Sequence[Tensor], finished: Sequence[Tensor]) -> Pass:
+    def _accumulating(
+        self, name: str, plain: Sequence[Tensor], running: Sequence[Running], finished: Sequence[Tensor]
+    ) -> Pass:
+        sources = {fold: self._local.combined(so_far(self._nodes, fold), fold) for fold in plain}
+        steps = [after_tile(self._local, each, sources[each.source]) for each in running]
+        # In this order, nothing is overwritten while its old value is still to be read.
+        updates = {kept: new for totals, states in steps for kept, new in (totals | states).items()} | sources
         start, program = self._start(()), self._start(finished)
-        for fold in folds:
-            total = self.members.totals[fold]
-            values = f"{total.member}.values"
-            start.builder.store(tensors.scalar(self._nodes, _identity(fold), fold.dtype), values, ROWS, queued=False)
-            so_far = self._nodes.tensor("total", fold.dtype, fold.shape, detail=total.number)
-            program.builder.operand(so_far, values, ROWS, queued=False)
-            program.prepare(fold)
-            combined = self._nodes.tensor(_COMBINE[str(fold.detail)], fold.dtype, fold.shape, (so_far, fold))
-            program.builder.store(combined, values, ROWS, queued=False)
+        for kept in updates:
+            start.builder.store(self._local.scalar(_identity(kept), kept.dtype), self._home(kept), ROWS, queued=False)
         self.programs[f"Start{name}"] = start.builder.finish()
-        self.programs[f"Compute{name}"] = program.builder.finish()
+        self.programs[f"Compute{name}"] = self._updating(program, updates, updates)
+        makes = tuple(self.members.totals[fold] for fold in plain)
+        return Pass(name, tuple(program.readers), (), "accumulate", self._first_needed(program), makes)
+
+    def _aligning(self, name: str, running: Sequence[Running]) -> Pass:
+        updates = {fold: new for each in running for fold, new in at_row_pivot(self._local, each).items()}
+        program = self._start(each.source for each in running)
+        kept = [*updates, *(state for each in running for state in each.states)]
+        self.programs[name] = self._updating(program, kept, updates)
         return Pass(
-            name, tuple(program.readers), (), tuple(program.needs), tuple(self.members.totals[f] for f in folds)
+            name, (), (), "align", self._first_needed(program), tuple(map(self.members.totals.__getitem__, updates))
         )
+
+    def _updating(self, program: _Program, kept: Iterable[Tensor], updates: Mapping[Tensor, Tensor]) -> Program:
+        for each in kept:
+            program.builder.operand(so_far(self._nodes, each), self._home(each), ROWS, queued=False)
+        for each, new in updates.items():
+            program.prepare(new)
+            program.builder.store(new, self._home(each), ROWS, queued=False)
+        return program.builder.finish()
+
+    def _home(self, kept: Tensor) -> str:
+        return (self.members.states.get(kept) or self.members.totals[kept]).values
+
+    def _first_needed(self, program: _Program) -> tuple[Total, ...]:
+        needs = tuple(total for total in program.needs if total not in self._collected)
+        self._collected.update(needs)
+        return needs
 
     def _start(self, finished: Iterable[Tensor], queued: bool = False) -> _Program:
         reserved = [*_LOCALS, *(operand.local for operand in self.members.operands)]
@@ -135,9 +171,17 @@ class _Program:
         builder, operand = self.builder, self._members.leaves.get(node)
         if node in self._finished:
             self.needs.append(self._members.totals[node])
-            builder.operand(node, f"{self.needs[-1].member}.values", ROWS, queued=False)
+            builder.operand(node, self.needs[-1].values, ROWS, queued=False)
+        elif node.op == "tally":
+            reads = {"src": builder.value(node.args[0], ROWS)}
+            text = "Adds({dst}, {src}, static_cast<float>(tile_.length), rows);"
+            builder.call(text, ROWS, reads=reads, defines=node, in_place=True)
+        elif node.op == "spread":
+            reads = {"src": builder.value(node.args[0], ROWS, node.dtype)}
+            text = f"{spreader(node.dtype).member}.Spread({{dst}}, {{src}});"
+            builder.call(text, TILE, reads=reads, defines=node, updates=[_TEMP])
         elif node.op == "fold":
-            method = "LeastIndex" if node.detail == "index" else f"Reduce<{FOLDS[str(node.detail)]}>"
+            method = "LeastIndex" if node.detail == "index" else f"Reduce<{fold_struct(node)}>"
             reads = {"src": builder.value(node.args[0], TILE, node.dtype)}
             text = f"reducer_.{method}({{dst}}, {{src}});"
             builder.call(text, ROWS, reads=reads, defines=node, destroys=["src"], updates=[_TEMP])
@@ -148,11 +192,6 @@ class _Program:
             builder.operand(node, operand.local, ROWS if is_per_row(node) else TILE, operand.ctype, queued=self._queued)
         elif node.op == "ramp":
             builder.call(f"{operand.member}.Fill({{dst}});", TILE, defines=node, uses=[operand.member])
-        elif node.op == "spread":
-            reads = {"src": builder.value(node.args[0], ROWS, node.dtype)}
-            builder.call(
-                f"{operand.member}.Spread({{dst}}, {{src}});", TILE, reads=reads, defines=node, updates=[_TEMP]
-            )
         else:
             reads = {f"index{axis}": builder.value(index, TILE) for axis, index in enumerate(node.args)}
             text = f"{operand.member}.Take({{dst}}, {', '.join(f'{{{name}}}' for name in reads)});"
@@ -160,7 +199,7 @@ class _Program:
 
 
 def _identity(fold: Tensor) -> float:
-    if fold.detail in ("sum", "index"):
-        return 0 if fold.detail == "sum" else NO_INDEX
+    if fold.detail not in ("max", "min"):
+        return NO_INDEX if fold.detail == "index" else 0
     least, most = (-math.inf, math.inf) if fold.dtype.is_float else integer_range(fold.dtype)
     return least if fold.detail == "max" else most

@@ -8,8 +8,11 @@ whole tile, or one value for each row that the stage reduces.
 | `load` | | an Access |
 | `ramp` (each element is its own index) | | a View |
 | `pick` | an int32 index for each axis that the view sets aside | a Pick |
-| `fold` (a tile to its rows) | x | `sum`, `max`, `min` or `index` (the least) |
+| `fold` (a tile to its rows) | x | `sum`, `max` or `min` |
+| `fold`, relative to a pivot | x, the pivot | `squares` and `drift` (sums), or `index` (the least) |
 | `spread` (rows to their tile) | x | |
+| `state` (kept from tile to tile) | | what it stands for |
+| `tally` (adds the tile's length) | a state | |
 """
 
 from __future__ import annotations

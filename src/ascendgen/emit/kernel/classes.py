@@ -12,7 +12,7 @@ from ascendgen.emit.kernel.tiling_data import member_struct, plan_prefix, worksp
 from ascendgen.emit.tile_ascendc import print_program
 from ascendgen.lower import Lowered, dispatch
 from ascendgen.lower.kernels import Kernel, Mode
-from ascendgen.lower.operands import Operand, Total
+from ascendgen.lower.operands import Operand, State, Total
 from ascendgen.lower.programs import ROWS, TILE, Compiled, Pass
 from ascendgen.lower.stage import Schedule
 from ascendgen.lower.tile import Program
@@ -50,6 +50,7 @@ class StageClass(NamedTuple):
     prefix: str
     operands: tuple[Operand, ...]
     totals: list[Total]
+    states: list[State]
     whole: Pass
     passes: tuple[Pass, ...]
     bodies: Mapping[str, Body]
@@ -127,6 +128,7 @@ def _stage_class(
         prefix=plan_prefix(compiled.stage),
         operands=compiled.members.operands,
         totals=list(compiled.members.totals.values()),
+        states=list(compiled.members.states.values()),
         whole=compiled.whole,
         passes=compiled.passes,
         bodies=bodies,

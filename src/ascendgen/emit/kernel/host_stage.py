@@ -152,10 +152,10 @@ class StagePlan:
 
     def _reductions(self) -> str:
         folds = self._compiled.members.totals
-        passes = sum(not (each.writers and each.writers[0].per_row) for each in self._compiled.passes)
+        passes = sum(each.walks_row for each in self._compiled.passes)
         floats = all(fold.dtype == FLOAT32 or fold.detail == "index" for fold in folds)
-        values = len(folds), passes, max(fold.dtype.size for fold in folds), floats, bool(self._compiled.passes)
-        names = ("count", "passes", "elementBytes", "floats", "streams")
+        values = len(folds), len(self._compiled.members.states), passes, max(fold.dtype.size for fold in folds), floats
+        names = ("count", "states", "passes", "elementBytes", "floats")
         labelled = [f"/* {name} */ {str(value).lower()}" for name, value in zip(names, values, strict=True)]
         return f"Reductions{{{', '.join(labelled)}}}"
 
