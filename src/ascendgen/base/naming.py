@@ -4,7 +4,7 @@
 def lower_camel(name: str) -> str:
     """`grad_output` and `P_MODE` as the vendor would name variables: `gradOutput` and `pMode`."""
     camel = upper_camel(name)
-    return camel[:1].lower() + camel[1:]
+    return f"value{camel}" if camel[:1].isdigit() else camel[:1].lower() + camel[1:]
 
 
 def upper_camel(name: str) -> str:

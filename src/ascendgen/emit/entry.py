@@ -248,7 +248,7 @@ class _Entry:
         if calls is None:
             calls = (f"Init({', '.join([*self._spec.entry.args, f'&{_TILING_DATA}'])})", "Process()")
         op = "op"
-        while op in self._spec.entry.args or op in self._spec.params:
+        while op in (*self._spec.entry.args, *self._spec.params, *self._spec.dtypes):
             op += "Kernel"
         construction = f"{rule.kernel} {op}({rule.construct});" if rule.construct else f"{rule.kernel} {op};"
         return [construction, *(f"{op}.{'template ' if _TEMPLATE_CALL.match(call) else ''}{call};" for call in calls)]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections import ChainMap, Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from ascendgen.base.errors import SpecError
+from ascendgen.base.naming import lower_camel
 from ascendgen.base.source import GENERATED
 from ascendgen.emit import host_spelling as spelling
 from ascendgen.emit.host_names import LocalNames
@@ -14,18 +16,15 @@ from ascendgen.emit.host_spelling import CHOICE, CTYPES, LOGICAL, Code
 from ascendgen.formula import host
 from ascendgen.formula.bounds import may_fail
 from ascendgen.formula.graph import Host, Nodes, walk
-from ascendgen.spec.forms import Refusal
-from ascendgen.spec.names import local_name
+from ascendgen.spec.names import is_local_name
 
 MAX_LOCALS = 5_000
 INDENT = "    "
 
 _LAZY = ("select", "and", "or")
-_TAKEN = {
-    *("host", "context", "member", "ops", "optiling", "linux", "unix", "stdin", "stdout", "stderr"),
-    *("Dims", "Reals", "Known", "Minimum", "Maximum", "SameText", "Contains", "BroadcastsTo", "FitsWithin", "Saturate"),
-    *("ToFloat32", "ToFloat16", "ToBfloat16", "kUnknown", "kOpen", "kNone", "kInfinity", "kNan", "HostMath"),
-}
+_TAKEN = ("host", "context", "member", "ops", "optiling", "linux", "unix", "stdin", "stdout", "stderr")
+# Other spellings are those of types, functions, constants and macros, which a local must not hide.
+_LOCAL_SPELLING = re.compile(r"(?!k[A-Z])[a-z][A-Za-z0-9_]*|[A-Z][0-9]*")
 
 
 class _Local:
@@ -105,10 +104,8 @@ class HostPrinter:
 
     def name(self, wanted: str, fallback: str = "value") -> str:
         """A C++ name like `wanted` that nothing else in the function has."""
-        try:
-            stem = local_name(wanted)
-        except Refusal:
-            stem = fallback
+        spellings = filter(_LOCAL_SPELLING.fullmatch, (wanted, lower_camel(wanted)))
+        stem = next(filter(is_local_name, spellings), fallback)
         name, count = stem, 1
         while name in self._taken:
             count += 1

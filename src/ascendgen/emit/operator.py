@@ -77,7 +77,7 @@ def render_plan(planned: Plan, renderer: Renderer) -> dict[str, str]:
     if lowered or spec.tiling.blocks:
         add(f"op_host/{spec.name}_tiling.cpp", render_tiling_function, table, parameters, lowered)
     if lowered:
-        from ascendgen.emit.collisions import refuse_hiding_values
+        from ascendgen.emit.collisions import refuse_collisions
         from ascendgen.emit.kernel import kernel_files
 
         kernel = kernel_files(lowered, renderer)
@@ -86,7 +86,7 @@ def render_plan(planned: Plan, renderer: Renderer) -> dict[str, str]:
         files |= kernel
     files |= shape_files(spec, renderer, files)
     if lowered:
-        refuse_hiding_values(spec, files)
+        refuse_collisions(spec, files)
     return {path: files[path] for path in sorted(files) if path not in spec.keep}
 
 

@@ -44,7 +44,8 @@ def add_dtype(request: Request, specs: Sequence[SpecFile], settings: Settings) -
 
     The specs are written first, so after an interruption the same command, or `gen`, finishes the job.
     """
-    additions, findings = [], []
+    additions = []
+    findings: list[Finding] = []
     for spec_file in specs:
         try:
             additions.append(_prepare(request, spec_file, settings))

@@ -60,10 +60,10 @@ def _check_generated(spec: Spec, root: Item, report: Report) -> None:
     schedules = [param for param in spec.params.values() if param.kind == "schedule"]
     for param in schedules[1:]:
         report.error(param.position, f"`{schedules[0].name}` is already the `schedule` parameter", "keep one")
-    taken = spec.params.get(SCHEDULE_PARAM) or spec.attrs.get(SCHEDULE_PARAM) or spec.inputs.get(SCHEDULE_PARAM)
+    taken = spec.declared.get(SCHEDULE_PARAM)
     if taken and not schedules and spec.backend == "ascendc":
         message = f"`{SCHEDULE_PARAM}` collides with the generated schedule parameter"
-        report.error(taken.position, message, "rename it, or declare a parameter with `kind: schedule`")
+        report.error(taken, message, "rename it, or declare a parameter with `kind: schedule`")
     for param in spec.params.values():
         if param.kind == "key":
             report.error(param.position, "a generated kernel is a template, and has no `key` parameter", hint)

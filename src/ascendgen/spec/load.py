@@ -57,6 +57,7 @@ def build_spec(node: Node, path: Path | None, report: Report) -> Spec:
     root = read_root(node, report)
     names = Namespace(report)
     spec = _assemble(root, path, names, report)
+    spec = spec._replace(declared=MappingProxyType({name: each.position for name, each in names.declared.items()}))
     check_generated_names(spec, names)
     check_consistency(spec, root, report)
     check_expressions(spec, report)

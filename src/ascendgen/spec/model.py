@@ -255,6 +255,7 @@ class Spec(NamedTuple):
     scope: Scope
     formula: Formula | None  # `compute`, parsed
     graphs: Graphs
+    declared: Mapping[str, Position] = _NOTHING  # where each of the spec's own names is first given
     keep: tuple[str, ...] = ()  # files of the operator's folder that are not to be generated
     warnings: tuple[Finding, ...] = ()
 

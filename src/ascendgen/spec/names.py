@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from ascendgen.base.cann import FORMATS
+from ascendgen.base.cann import FORMATS, KERNEL_TYPES
 from ascendgen.base.dtypes import DTYPES
-from ascendgen.base.errors import Position
+from ascendgen.base.errors import Finding, Position
 from ascendgen.spec import scalars
 from ascendgen.spec.forms import Refusal
 from ascendgen.spec.report import Report
@@ -21,9 +21,14 @@ _KEYWORDS = """
     requires return short signed sizeof static static_assert static_cast struct switch template this thread_local throw
     true try typedef typeid typename union unsigned using virtual void volatile wchar_t while xor xor_eq
 """
-_MACROS = "NULL NAN INFINITY EOF errno GM_ADDR AICORE"
-_DECLARED_BY_HEADERS = "std ge gert AscendC size_t TPipe GlobalTensor LocalTensor"
+_MACROS = """
+    NULL NAN INFINITY HUGE_VAL M_E M_PI EDOM ERANGE EOF BUFSIZ errno BIG_ENDIAN LITTLE_ENDIAN GM_ADDR AICORE
+    INT8_MIN INT8_MAX INT16_MIN INT16_MAX INT32_MIN INT32_MAX INT64_MIN INT64_MAX INT_MIN INT_MAX
+    UINT8_MAX UINT16_MAX UINT32_MAX UINT64_MAX SIZE_MAX FLT_MIN FLT_MAX
+"""
+_DECLARED_BY_HEADERS = "std ge gert AscendC size_t event_t TPipe GlobalTensor LocalTensor"
 _VENDOR_MACROS = {*(f"DT_{dtype.cann}" for dtype in DTYPES.values()), *(f"FORMAT_{name}" for name in FORMATS)}
+_VENDOR_MACROS |= {f"KERNEL_TYPE_{name}" for name in KERNEL_TYPES}
 CPP_KEYWORDS = frozenset(_KEYWORDS.split())
 _GENERATED = ("tiling", "workspace", "tilingData")
 _COLLIDES = "collides with a name in the generated code"
@@ -56,6 +61,11 @@ def local_name(text: str) -> str:
     return name
 
 
+def is_local_name(name: str) -> bool:
+    """Whether `local_name` takes an identifier that starts with a letter."""
+    return name not in _UNUSABLE and name not in _SHADOWING
+
+
 def declarable_name(text: str) -> str:
     """A namespace or a struct, as in `a::B`. Raises Refusal."""
     return "::".join(map(cpp_name, text.split("::")))
@@ -67,6 +77,12 @@ def function_name_problem(name: str) -> str | None:
         return "`main` is reserved in C++" if local_name(name) == "main" else None
     except Refusal as refusal:
         return refusal.message
+
+
+def collision(name: str, position: Position) -> Finding:
+    return Finding(
+        position, f"`{name}` {_COLLIDES}", f"rename it, to `{'MY' if name[0].isupper() else 'my'}_{name}` for example"
+    )
 
 
 class Declared(NamedTuple):
@@ -95,9 +111,9 @@ class Namespace:
         return True
 
     def refuse_generated(self, generated: Iterable[str]) -> None:
-        for name in self.declared.keys() & generated:
-            hint = f"rename it, to `my_{name}` for example"
-            self._report.error(self.declared[name].position, f"`{name}` {_COLLIDES}", hint)
+        for name in sorted(self.declared.keys() & generated):
+            finding = collision(name, self.declared[name].position)
+            self._report.error(finding.position, finding.message, finding.hint)
 
     def refuse_build_macros(self, tensors: Iterable[str], exempt: Collection[str]) -> None:
         """The build defines some macros for each tensor, so this waits until all names are known."""
