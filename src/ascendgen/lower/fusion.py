@@ -189,7 +189,9 @@ class Fuser:
             indices.append(self._local.cast(take, self._local.as_tile(take, fused), INT32))
             placements.append(Index(placed, not any(each.op == "input" for each in walk([index]))))
         by_rows = all(take.op == "take" and host.constant(take.hosts[0]) != -1 for take in chain)
-        pick = Pick(Access(source.buffer, view.followed_by(outer)), tuple(placements), by_rows)
+        shared = node.op == "take" and shapes.static_rank(chain[0].args[0].shape) != len(chain)
+        shared = shared and all(each.ordered for each in placements)
+        pick = Pick(Access(source.buffer, view.followed_by(outer)), tuple(placements), by_rows, shared)
         return self._local.named_like(
             node, self._local.leaf("pick", node.dtype, self._local.tile, pick, tuple(indices))
         )

@@ -56,6 +56,8 @@ def compile_stage(nodes: Nodes, stage: Stage, chips: Sequence[Chip], fields: Fie
         whole = compiler.storing("Flat", stage.stores, (), queued=True)
     if stage.schedules != (Schedule.FLAT,):
         whole = compiler.storing("", stage.stores, ())
+    if stage.repeats_indices:
+        compiler.storing("Again", stage.stores, stage.nodes("pick"))
     passes = tuple(compiler.streamed()) if Schedule.SPLIT in stage.schedules else ()
     programs = {name: fields.adopt(program) for name, program in compiler.programs.items()}
     return Compiled(stage, compiler.members, whole, passes, programs)
@@ -145,7 +147,10 @@ class _Compiler:
 
 
 class _Program:
-    """Gives a builder everything below a value that is not elementwise."""
+    """Gives a builder everything below a value that is not elementwise.
+
+    The operands of a `finished` fold or pick are not computed: its total, or its offsets, are there already.
+    """
 
     def __init__(self, builder: TileBuilder, members: Members, finished: set[Tensor], queued: bool) -> None:
         self.builder = builder
@@ -169,7 +174,10 @@ class _Program:
 
     def _define(self, node: Tensor) -> None:
         builder, operand = self.builder, self._members.leaves.get(node)
-        if node in self._finished:
+        if node in self._finished and operand:
+            text = f"{operand.member}.TakeAgain({{dst}});"
+            builder.call(text, TILE, defines=node, ctype=operand.ctype, updates=[_TEMP])
+        elif node in self._finished:
             self.needs.append(self._members.totals[node])
             builder.operand(node, self.needs[-1].values, ROWS, queued=False)
         elif node.op == "tally":

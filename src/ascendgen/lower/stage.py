@@ -58,6 +58,7 @@ class Pick(NamedTuple):
     source: Access
     indices: tuple[Index, ...]
     by_rows: bool  # whether one index can stand for a whole row of the source
+    shared: bool  # whether the indices are computed from positions, and the same along the source's other axes
 
 
 class Store(NamedTuple):
@@ -92,6 +93,12 @@ class Stage(NamedTuple):
 
     def nodes(self, *ops: str) -> list[Tensor]:
         return [node for node in self.all_nodes() if node.op in ops]
+
+    @property
+    def repeats_indices(self) -> bool:
+        """Whether tiles can have the same indices, which are then worth working out only once."""
+        picks = [node.detail for node in self.all_nodes() if isinstance(node.detail, Pick)]
+        return bool(picks) and self.space.axes is None and all(pick.shared for pick in picks)
 
 
 def row_level(nodes: Nodes) -> Host:

@@ -111,6 +111,8 @@ def _stage_class(
     compiled = versions[0]
     kind = _KINDS.get(schedule, "tile")
     methods = {"flat": ["ComputeFlat"], "tile": ["Compute"], "copy": []}.get(kind)
+    if kind == "tile" and compiled.stage.repeats_indices:
+        methods = ["Compute", "ComputeAgain"]
     if methods is None:
         methods = [name for name in compiled.programs if name != "Compute"]
     combinations = [variant.combination for variant in kernel.variants]

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ascendgen.base.dtypes import FLOAT32
 from ascendgen.emit.host_code import HostCode
 from ascendgen.formula import host, shapes
-from ascendgen.formula.graph import Host
+from ascendgen.formula.graph import Host, Tensor, walk
 from ascendgen.lower.operands import Operand
 from ascendgen.lower.programs import Compiled
 from ascendgen.lower.schedules import position
@@ -32,6 +32,11 @@ def element_bytes(code: HostCode, ctype: str) -> str:
     if ctype in code.scope.dtype_variables:
         return f"BytesOf({dtype_code(code, ctype)})"
     return "sizeof(uint16_t)" if ctype in ("half", "bfloat16_t") else f"sizeof({ctype})"
+
+
+def _vector_calls(nodes: Iterable[Tensor]) -> int:
+    """Roughly. It is counted on the formula, so that it does not change with the dtype."""
+    return sum(node.op not in ("cast", "scalar") for node in nodes)
 
 
 class StagePlan:
@@ -114,7 +119,7 @@ class StagePlan:
     def _tiles(self) -> None:
         code, plan, space = self._code, self._plan, self._stage.space
         calls = list(self._planner_calls())
-        work = f"Work{{{self._work.tile_bytes}, {self._work.row_bytes}, {self._vector_calls()}}}"
+        work = f"Work{{{self._work.tile_bytes}, {self._work.row_bytes}, {_vector_calls(self._stage.all_nodes())}}}"
         shape = code.expression(space.shape)
         code.line(f"StagePlanner planner({plan}space, machine, {shape}, {work});")
         for call in calls:
@@ -127,10 +132,6 @@ class StagePlan:
                 several = f"{plan}reduce.parts == 1 ? {Schedule.STREAM.constant} : {several}"
             code.line(f"{plan}reduce.partialsAt = workspace.Take(planner.PartialBytes());")
             code.line(f"{self._schedule} = {plan}space.reducedTiles == 1 ? {Schedule.ROWS.constant} : {several};")
-
-    def _vector_calls(self) -> int:
-        """Roughly. It is counted on the formula, so that it does not change with the dtype."""
-        return sum(node.op not in ("cast", "scalar") for node in self._stage.all_nodes())
 
     def _planner_calls(self) -> Iterator[str]:
         members, space = self._compiled.members, self._stage.space
@@ -147,6 +148,8 @@ class StagePlan:
                 yield f"Spread({self._plan}{operand.field}, {element_bytes(self._code, operand.ctype)})"
             else:
                 yield self._placed("ReadRows" if operand.per_row else "Read", operand, access_of(node).view)
+        if self._stage.repeats_indices:
+            yield f"RepeatIndices({_vector_calls(walk(arg for pick in self._stage.nodes('pick') for arg in pick.args))})"
         for store, operand in members.writers.items():
             yield self._placed("WriteRows" if operand.per_row else "Write", operand, store.target.view)
 
