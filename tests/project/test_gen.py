@@ -74,6 +74,19 @@ def test_with_out_the_folder_given_is_mirrored(project):
     assert sorted(os.listdir("two")) == ["demo", "nn"]
 
 
+def test_a_second_folder_of_specs_does_not_replace_the_first(project):
+    project.write("more/other.yaml", Path("specs/demo.yaml").read_text().replace("op: Demo", "op: Other"))
+    project.run("gen", "specs", "--out", "both")
+    before = project.files("both")
+    result = project.run("gen", "more", "--out", "both")
+    assert (result.exit_code, project.files("both")) == (1, before)
+    assert "generated from other specs" in result.output
+    assert project.run("gen", "more", "--out", "both", "--force").exit_code == 0
+    Path("more/other.yaml").rename("more/renamed.yaml")
+    assert project.run("gen", "more", "--out", "both").exit_code == 0
+    assert [path.name for path in Path("both").iterdir()] == ["renamed"]
+
+
 def test_two_specs_cannot_share_a_folder(project):
     shutil.copy("specs/demo.yaml", "specs/demo.yml")
     result = project.run("gen")

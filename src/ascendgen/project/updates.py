@@ -38,6 +38,10 @@ class Update(NamedTuple):
     manifest: Change | None
     conflicts: Sequence[Finding]
 
+    @property
+    def is_first(self) -> bool:
+        return self.manifest is not None and self.manifest.old is None
+
     def path(self, change: Change) -> Path:
         return self.out / self.folder / change.path
 
@@ -62,8 +66,21 @@ def survey(paths: Sequence[Path], settings: Settings) -> Survey:
         raise selection.no_specs(paths, settings)
     results = map_on_all_cores(functools.partial(_survey_one, settings), specs)
     updates = [update for update, _ in results if update]
-    updates += [_compare(settings.out, folder, {}, frozenset()) for folder in orphans]
-    return Survey(len(specs), updates, [finding for _, findings in results for finding in findings])
+    removals = [_compare(settings.out, folder, {}, frozenset()) for folder in orphans]
+    if updates and all(update.is_first for update in updates) and (paths or not settings.out_is_the_projects):
+        made = {change.path for update in updates for change in update.changes if change.path.startswith("op_kernel/")}
+        removals = [_unless_renamed(removal, made) for removal in removals]
+    return Survey(len(specs), updates + removals, [finding for _, findings in results for finding in findings])
+
+
+def _unless_renamed(removal: Update, made: set[str]) -> Update:
+    """Specs that were never generated here say nothing about what is here, unless they make the same operator."""
+    if any(change.path in made for change in removal.changes):
+        return removal
+    message = "this folder was generated from other specs than those named, and `gen` would remove it"
+    hint = "name all the folders of specs in one command, give each its own --out, or pass --force to remove it"
+    conflict = Finding(Position(str(removal.out / removal.folder / manifest.NAME)), message, hint)
+    return removal._replace(conflicts=[*removal.conflicts, conflict])
 
 
 def _survey_one(settings: Settings, spec_file: SpecFile) -> tuple[Update | None, Sequence[Finding]]:
