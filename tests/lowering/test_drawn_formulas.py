@@ -1,5 +1,4 @@
 import pytest
-
 from lowering.drawn_formulas import compare
 
 

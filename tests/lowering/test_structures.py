@@ -196,8 +196,27 @@ def test_many_operands_and_repeated_stencils_are_spilled_not_refused():
 
 
 def test_a_reduction_that_a_chip_lacks_is_refused_at_its_place():
-    with pytest.raises(ascendgen.Error, match=r"`max` of int64 cannot be computed on ascend910b"):
-        ascendgen.define(op="Top", inputs={"x": "int64"}, outputs={"y": "int64"}, compute="y = max(x)").render()
+    with pytest.raises(ascendgen.Error, match=r"`sum` of int64 cannot be computed on ascend910b"):
+        ascendgen.define(op="Total", inputs={"x": "int64"}, outputs={"y": "int64"}, compute="y = sum(x)").render()
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((3000, 3), 1), ((2, 25_001), 1), ((5, 700, 9), 1), ((4, 33), 0)])
+def test_the_910b_finds_64_bit_extremes_by_halves(shape, axis):
+    names = {"most": "max", "least": "min", "first_most": "argmax", "first_least": "argmin"}
+    op = ascendgen.define(
+        op="Extremes",
+        socs=["ascend910b"],
+        inputs={"x": "int64"},
+        outputs=dict.fromkeys(names, "int64"),
+        attrs={"dim": "int"},
+        compute="\n".join(f"{name} = {function}(x, axis=dim)" for name, function in names.items()),
+    )
+    random = np.random.default_rng(0)
+    high = random.choice([-(2**31), -1, 0, 2**24 + 1, 2**31 - 1], shape)
+    x = high << 32 | random.choice([0, 1, 2**31 - 1, 2**31, 2**32 - 1], shape)
+    outputs = op.simulate({"x": x}, {"dim": axis}).outputs
+    for name, function in names.items():
+        np.testing.assert_array_equal(outputs[name], getattr(x, function)(axis))
 
 
 @pytest.mark.parametrize("compute", ["x = cast(x, float16) * 3", "x = x * 3 + 0 * x[::-1]"])
@@ -208,3 +227,18 @@ def test_float_widths_share_a_kernel_only_where_they_mean_the_same(compute):
     x = np.linspace(1, 2, 999, dtype=np.float32)
     expected = (x.astype(np.float16).astype(np.float32) if "cast" in compute else x) * np.float32(3)
     np.testing.assert_array_equal(op.simulate({"x": x.copy()}).outputs["x"], expected)
+
+
+def test_plans_that_would_overflow_a_kernels_stack_are_refused():
+    def alternating(steps, presence=""):
+        lines = [f"x = x - mean(x, axis={step % 2}, keepdims=True)[::-1]" for step in range(steps)]
+        tensors = {"inputs": {"x": f"{presence}float32[R, C]"}, "outputs": {"y": f"{presence}float32[R, C]"}}
+        return ascendgen.define(op="Deep", compute="\n".join([*lines, "y = x"]), **tensors)
+
+    with pytest.raises(ascendgen.Error, match="a kernel's stack has room for"):
+        alternating(40).render()
+    member = np.ones((2, 3), np.float32)
+    lists = alternating(4, "list ")
+    assert not np.any(lists.simulate({"x": [member] * 4}).outputs["y"])
+    with pytest.raises(ascendgen.CallError, match="too many members"):
+        lists.simulate({"x": [member] * 16})

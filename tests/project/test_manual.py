@@ -6,9 +6,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+from project.pages import ROOT, Section
 
 import ascendgen
-from project.pages import ROOT, Section
 
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
 WHOLE_SPECS = [(page, text) for page in PAGES for text in Section(page).blocks("yaml") if text.startswith("op: ")]

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 import yaml
-
 from project.pages import ROOT, Section
 
 SPEC = "specs/cdist_grad.yaml"

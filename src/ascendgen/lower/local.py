@@ -145,8 +145,8 @@ class LocalNodes:
         candidates = self.apply(like, "where", INT32, found, position, self.scalar(NO_INDEX, INT32))
         return self._fold(like, "index", candidates, extreme if extreme.op == "fold" else extreme.args[0])
 
-    def without_long_sums(self, outputs: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
-        """NumPy sums integers in 64 bits, which not every chip adds. A sum that is narrowed at once can do without."""
+    def without_long_folds(self, outputs: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
+        """Not every chip folds 64 bits. An extreme can do without, and so can a sum that is narrowed at once."""
         if self._instructions.has("Add", INT64):
             return outputs
         rewritten: dict[Tensor, Tensor] = {}
@@ -159,8 +159,33 @@ class LocalNodes:
             )
             if node.op == "cast" and node.dtype.size <= 4 and node.dtype != UINT32 and _is_long_sum(args[0]):
                 new = self._narrowed_sum(args[0], node.dtype)
+            elif node.op in ("max", "min", "argmax", "argmin") and args[0].dtype == INT64:
+                new = self._extreme_in_halves(node, args[0])
             rewritten[node] = self.named_like(node, new)
         return {name: rewritten[node] for name, node in outputs.items()}
+
+    def _extreme_in_halves(self, like: Tensor, x: Tensor) -> Tensor:
+        """The extreme of the high halves of `x`, and then of the low halves that go with it."""
+        nodes, kind, (axes, keepdims) = self.nodes, like.op.removeprefix("arg"), like.hosts
+
+        def apply(op: str, *operands: Tensor | int) -> Tensor:
+            return self.placed_like(like, tensors.elementwise(nodes, op, *operands))
+
+        def cast(value: Tensor, dtype: DType) -> Tensor:
+            return self.placed_like(like, tensors.cast(nodes, value, dtype))
+
+        def reduce(op: str, value: Tensor, keep: Host | bool) -> Tensor:
+            return self.placed_like(like, tensors.reduce(nodes, op, value, axes, keep))
+
+        high = cast(apply("right_shift", x, 32), INT32)
+        low = cast(apply("subtract", apply("bitwise_and", x, 2**32 - 1), 2**31), INT32)
+        leads = apply("equal", high, reduce(kind, high, True))
+        rivals = apply("where", leads, low, -(2**31) if kind == "max" else 2**31 - 1)
+        if like.op != kind:
+            wins = apply("bitwise_and", leads, apply("equal", low, reduce(kind, rivals, True)))
+            return reduce("argmax", cast(wins, FLOAT32), keepdims)
+        top, bottom = (cast(reduce(kind, half, keepdims), INT64) for half in (high, rivals))
+        return apply("bitwise_or", apply("left_shift", top, 32), apply("add", bottom, 2**31))
 
     def _narrowed_sum(self, total: Tensor, dtype: DType) -> Tensor:
         """`cast(total, dtype)` for a 64-bit sum of narrower integers, as nodes of the formula with no 64-bit value.

@@ -85,7 +85,7 @@ class Members(NamedTuple):
 
 
 def members_of(nodes: Nodes, stage: Stage) -> Members:
-    names, arguments = Names([]), Names(["tiling", "pipe", "workspace", "plan", "flat", "space", "core"])
+    names, arguments = Names([]), Names(["tiling", "pipe", "workspace", "plan", "flat", "space", "core", "half"])
     addresses: dict[str, str] = {}
     buffers: dict[str, Buffer] = {}
 

@@ -60,7 +60,7 @@ class _Staging:
         self._jobs: list[_Job] = []
         self._deferred = deferred
 
-        outputs = self._local.without_long_sums(graph.outputs)
+        outputs = self._local.without_long_folds(graph.outputs)
         inputs = {
             str(node.detail): self._buffer(str(node.detail), "input", node)
             for node in walk(outputs.values())

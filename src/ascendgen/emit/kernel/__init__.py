@@ -7,7 +7,7 @@ from ascendgen.emit.host_code import host_namespace
 from ascendgen.emit.kernel.classes import kernel_classes
 from ascendgen.emit.kernel.features import Features, all_stages
 from ascendgen.emit.kernel.host_plan import HostPlan
-from ascendgen.emit.kernel.tiling_data import most_members, tiling_structs
+from ascendgen.emit.kernel.tiling_data import tiling_structs
 from ascendgen.emit.renderer import Renderer
 from ascendgen.emit.tile_ascendc import math_context
 from ascendgen.emit.tiling_function import TilingFunction
@@ -42,7 +42,7 @@ def kernel_files(lowered: Lowered, renderer: Renderer) -> dict[str, str]:
         for stem in filter(needed.get, needed):
             add(folder, stem)
     add("op_host", "machine", budgets=_budgets(lowered, uses))
-    add("op_kernel", "tiling_data", most_members=most_members(uses), **tiling_structs(lowered))
+    add("op_kernel", "tiling_data", **tiling_structs(lowered))
     add("op_kernel", "math", **math_context(p for _, each in all_stages(lowered) for p in each.programs.values()))
 
     classes = list(kernel_classes(lowered, uses))

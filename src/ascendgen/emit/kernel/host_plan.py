@@ -49,6 +49,10 @@ class HostPlan:
                 code.line("MemberTiling* plan = &tiling->members[member];")
             for mode in self._arms([(self._mode_test(mode), mode) for mode in self._lowered.modes]):
                 self._mode(mode)
+        if uses.simt:
+            with code.block("if (machine.simt)"):
+                code.line("// What is not declared here becomes the threads' data cache.")
+                code.line("context->SetLocalMemorySize(static_cast<uint32_t>(machine.ubBytes));")
         function.launch("blocks", "workspace.bytes" if uses.workspace else "")
 
     def _mode_test(self, mode: Mode) -> str:

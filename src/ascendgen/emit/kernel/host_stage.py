@@ -149,7 +149,8 @@ class StagePlan:
             else:
                 yield self._placed("ReadRows" if operand.per_row else "Read", operand, access_of(node).view)
         if self._stage.repeats_indices:
-            yield f"RepeatIndices({_vector_calls(walk(arg for pick in self._stage.nodes('pick') for arg in pick.args))})"
+            indices = [index for pick in self._stage.nodes("pick") for index in pick.args]
+            yield f"RepeatIndices({_vector_calls(walk(indices))})"
         for store, operand in members.writers.items():
             yield self._placed("WriteRows" if operand.per_row else "Write", operand, store.target.view)
 
@@ -163,7 +164,8 @@ class StagePlan:
         return f"Reductions{{{', '.join(labelled)}}}"
 
     def _placed(self, method: str, operand: Operand, view: View) -> str:
-        return f"{method}({self._plan}{operand.field}, {self._view(view, operand)}, {element_bytes(self._code, operand.ctype)})"
+        seen, size = self._view(view, operand), element_bytes(self._code, operand.ctype)
+        return f"{method}({self._plan}{operand.field}, {seen}, {size})"
 
     def _axes(self, axes: Host) -> str:
         rank = host.length(self._nodes, self._stage.space.shape)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ascendgen.base.errors import SpecError
 from ascendgen.base.naming import upper_camel
-from ascendgen.emit.kernel.features import FLAT_SCHEDULES, Features, is_tiled
+from ascendgen.emit.kernel.features import FLAT_SCHEDULES, is_tiled
 from ascendgen.lower import Lowered
 from ascendgen.lower.kernels import Mode, has_lists
 from ascendgen.lower.programs import Compiled
@@ -16,11 +17,14 @@ from ascendgen.spec.model import Spec
 _PLAN_TYPES = {"Taker": "TakeTiling", "Spreader": "ArrangeTiling"}
 _SHORT_TYPES = ("float", "int32_t", "uint32_t")
 _LONG_TYPES = ("int64_t", "uint64_t")
-
-
-def most_members(features: Features) -> int:
-    """Of a tensor list. Every member has its own plan, and the struct is copied to each core's stack."""
-    return 16 if features.tiles else 64
+# The struct is copied to each core's stack, which has 32 KiB.
+_MOST_BYTES = 24 * 1024
+_MOST_MEMBERS = 64
+# The most that each struct of plan_types.h.j2 takes. The header asserts the total.
+_PLAN_BYTES = {
+    "FlatTiling": 32, "SpaceTiling": 224, "ArrangeTiling": 64, "OperandTiling": 192, "ReduceTiling": 80,
+    "TakeTiling": 280,
+}  # fmt: skip
 
 
 def member_struct(spec: Spec) -> str:
@@ -56,6 +60,13 @@ def tiling_structs(lowered: Lowered) -> dict[str, object]:
             fields |= {workspace_field(buffer): "int64_t" for buffer in path.workspace}
             fields |= {field.name: field.ctype for field in path.fields}
             fields |= {"path": "int32_t"} if path.decisions else {}
+    sizes = dict(_PLAN_BYTES)
+    for struct, members in (*structs.items(), ("", fields)):
+        sizes[struct] = sum(sizes.get(ctype, 8) for ctype in members.values())
+    fitting = (_MOST_BYTES - 8) // sizes[""]
+    if not fitting:
+        message = f"this formula's plans take {sizes['']:,} bytes, and a kernel's stack has room for {_MOST_BYTES:,}"
+        raise SpecError.at(lowered.spec.position("compute"), message, "split it into two operators")
     if has_lists(lowered.spec):
         structs["MemberTiling"] = fields
         fields = {f"members[{lowered.spec.namespace}::MAX_MEMBERS]": "MemberTiling", "memberCount": "int32_t"}
@@ -63,6 +74,8 @@ def tiling_structs(lowered: Lowered) -> dict[str, object]:
     return {
         "structs": {name: _in_order(members, "") for name, members in structs.items()},
         "fields": _in_order(fields, scope),
+        "most_members": min(fitting, _MOST_MEMBERS),
+        "most_bytes": _MOST_BYTES if structs else None,
     }
 
 
