@@ -70,7 +70,7 @@ class BodyPrinter:
         assignments = [f"TASSIGN({self._name(tile)}, ADDR_{tile.slot});" for tile in tiles]
         for view in self._views():
             variables.append(self._declare(view, self._unique(self._name(view.buffer).removesuffix("Tile"), "bits")))
-            assignments.append(f"TRESHAPE({self._names[view]}, {self._name(view.buffer)});")
+            assignments.append(self._bind_view(view))
         tensors = {
             f"{tensor.name}Global({tensor.name})": self._types.global_tensor(tensor.dtype, tile.level)
             for tile, tensor in (self._inputs | self._outputs).items()
@@ -110,6 +110,12 @@ class BodyPrinter:
     def _views(self) -> list[Tile]:
         operands = (each for step in self._body.layout.steps for each in (*step.sources, step.dst))
         return list(dict.fromkeys(each for each in operands if isinstance(each, Tile) and each not in self._names))
+
+    def _bind_view(self, view: Tile) -> str:
+        tiles = f"{self._names[view]}, {self._name(view.buffer)}"
+        if view.dtype.is_float == view.buffer.dtype.is_float:
+            return f"TRESHAPE({tiles});"
+        return f"ViewBits({tiles}, ADDR_{view.buffer.slot});"
 
     def _addresses(self) -> Iterator[str]:
         address = "0"

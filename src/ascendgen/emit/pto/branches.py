@@ -54,7 +54,7 @@ def shared(declarations: Sequence[Declarations]) -> Declarations:
     first = declarations[0].addresses
     addresses = tuple(line for line, own in zip(addresses, first, strict=False) if line == own)
     known = cpp.identifiers(" ".join(["TASSIGN", *addresses, *(name for _, name in variables)]))
-    if len(declarations) > 1:  # this leaves out TRESHAPE, which must follow its source's TASSIGN
+    if len(declarations) > 1:  # this leaves out views, which must follow their source's TASSIGN
         assignments = tuple(line for line in assignments if cpp.identifiers(line) <= known)
     return Declarations(aliases, addresses, variables, assignments)
 

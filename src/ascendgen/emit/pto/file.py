@@ -20,11 +20,14 @@ from ascendgen.lower.pto import Body, Kernel, lower_kernel
 from ascendgen.spec.model import Instance, Spec, Tensor
 from ascendgen.targets import CHIPS
 
+# Each with the launcher's code that needs it.
 _HEADERS = {
     "algorithm": r"std::(min|max|clamp)<",
     "cassert": r"\bassert\(",
-    "cmath": r"std::(?!strcmp)\w+\(|\bkNan\b|\bkInfinity\b",
+    "cmath": r"std::(?!strcmp)\w+\(|\b(kNan|kInfinity|RoundTo)\b",
+    "cstdint": "",  # pto-inst.hpp uses its types without including it
     "cstring": r"std::strcmp\(",
+    "type_traits": "",
 }
 
 
@@ -131,4 +134,5 @@ def _variant(body: Body) -> int:
 
 
 def _identifiers(body: Printed) -> set[str]:
-    return cpp.identifiers(" ".join(line for line in body.steps if not line.lstrip().startswith("//")))
+    lines = (*body.declarations.assignments, *body.steps)
+    return cpp.identifiers(" ".join(line for line in lines if not line.lstrip().startswith("//")))

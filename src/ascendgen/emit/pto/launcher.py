@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ascendgen.base.dtypes import FLOAT32
+from ascendgen.base.dtypes import BFLOAT16, FLOAT16, FLOAT32
 from ascendgen.base.errors import SpecError
 from ascendgen.emit import cpp
 from ascendgen.emit import host_spelling as spelling
@@ -22,6 +22,8 @@ from ascendgen.spec.model import Spec
 _WIDE = {"int": "int64_t", "float": "double"}
 _INFIX = ("add", "subtract", "multiply", "divide", "bitwise_and", "bitwise_or", "bitwise_xor", "and", "or")
 _ON_FLOATS = (*host.REAL_FUNCTIONS, *host.REAL_TESTS, "fmod", "abs", "power")
+# Significant bits, least exponent and largest value.
+_NARROW_FLOATS = {FLOAT16: "11, -13, 65504.0", BFLOAT16: "8, -125, 0x1.fep127"}
 
 
 class LauncherValues:
@@ -99,6 +101,8 @@ class LauncherValues:
             return operands[0]
         if (op, node.value) == ("convert", FLOAT32):
             return Code(f"double{{static_cast<float>({operands[0].text})}}")
+        if op == "convert" and node.value in _NARROW_FLOATS:
+            return spelling.call("RoundTo", *operands, Code(_NARROW_FLOATS[node.value]))
         if (op, kind) == ("convert", "int") and node.value.is_integer:
             return spelling.call("std::clamp<int64_t>", *operands, *map(spelling.literal, integer_range(node.value)))
         return None

@@ -5,22 +5,25 @@ from __future__ import annotations
 import re
 
 from ascendgen.base.errors import Finding, SpecError
-from ascendgen.emit.pto.signature import EXTENTS, HOST_TYPES
+from ascendgen.emit.pto.signature import EXTENTS, HOST_TYPES, Signature
 from ascendgen.spec.model import Spec
 
 _FIXED = """
     stream pto half set_flag wait_flag Tile TileType BLayout Shape RoundMode CmpMode SaturationMode Stored VectorBarrier
+    ViewBits FmodAlgorithm GlobalTensor AICORE PIPE_V PIPE_MTE2 PIPE_MTE3 EVENT_ID0 FLOAT_INF FLOAT_NAN kInfinity kNan
+    RoundTo block_idx block_num
 """
 _TENSOR_SUFFIXES = ("Tile", "OutTile", "Row", "Column", "Element", "Global")
 _FAMILIES = re.compile(
     r"(Row|Column|Element)?(Tile|Global)[A-Z]\w*|ADDR_\d+|Device\w+|isHalf\w*|"
-    r"T(ADD|SUB|MUL|DIV|MAX|MIN|CMP|SEL)S?|T(ABS|AND|OR|NOT|EXP|LOG|SQRT|CVT|MOV|FMOD|LOAD|STORE|ASSIGN)"
+    r"T(ADD|SUB|MUL|DIV|MAX|MIN|CMP|SEL)S?|T(ABS|AND|OR|NOT|EXP|LOG|SQRT|CVT|MOV|FMOD|LOAD|STORE|ASSIGN)|"
+    r"T(SHLS|SHRS|EXPANDS|ROWEXPAND|COLEXPAND|RESHAPE)"
 )
 
 
 def own_names(spec: Spec) -> set[str]:
     derived = (tensor.name + suffix for tensor in spec.tensors for suffix in _TENSOR_SUFFIXES)
-    return {*_FIXED.split(), *EXTENTS, *HOST_TYPES.values(), *derived}
+    return {*_FIXED.split(), Signature(spec).kernel, *EXTENTS, *HOST_TYPES.values(), *derived}
 
 
 def kernel_names(spec: Spec) -> set[str]:

@@ -119,7 +119,9 @@ def _check_shapes(spec: Spec, instance: Instance, graph: Graph) -> None:
     for name, shape, form in shapes:
         if as_matrix(shape) != (rows if form in HAS_ROWS else 1, columns if form in HAS_COLUMNS else 1):
             message = f"`{name}` has the shape {list(shape)}, which does not fill this instance's {rows} x {columns}"
-            hint = "change `tile` or `valid`, or declare the tensor as in `T[R, C]`, `T[C]` or `T[R, 1]`"
+            hint = "change `tile` or `valid`, or declare the input as in `T[R, C]`, `T[C]` or `T[R, 1]`"
+            if name not in spec.inputs:
+                hint = "only inputs can be a row or a column; give the output the full shape, or a spec of its own"
             raise SpecError.at(instance.position, message, hint)
 
 
@@ -135,6 +137,10 @@ def _requirements(spec: Spec, instance: Instance) -> dict[Host, str]:
     return remaining
 
 
+def _bytes_needed(layout: Layout, instance: Instance) -> int:
+    return sum(tile_bytes(slot.level, slot.dtype, instance) for slot in layout.slots)
+
+
 def _check_fit(body: Body) -> None:
     instance, layout = body.instance, body.layout
     rows, columns = instance.tile
@@ -145,10 +151,13 @@ def _check_fit(body: Body) -> None:
         message = f"a row of {columns} {narrowest} elements is not a multiple of {ROW_ALIGNMENT} bytes"
         wider = f"tile: [{rows}, {-(-columns // unit) * unit}], valid: {list(instance.valid)}"
         raise SpecError.at(instance.position, message, f"write `{wider}`")
-    size = sum(tile_bytes(slot.level, slot.dtype, instance) for slot in layout.slots)
+    size = _bytes_needed(layout, instance)
     for chip in body.chips:
         if size > chip.ub_budget:
             message = f"this instance needs {size:,} bytes on chip, and {chip.name} has {chip.ub_budget:,}"
-            raise SpecError.at(instance.position, message, "use a smaller `tile`")
+            fixed = _bytes_needed(layout, instance._replace(tile=(0, columns)))
+            fitting = (chip.ub_budget - fixed) // ((size - fixed) // rows)
+            hint = f"the most rows of this width that fit are {fitting:,}" if fitting > 0 else "use shorter rows"
+            raise SpecError.at(instance.position, message, hint)
         if rows > (most := target_of([chip]).most_rows or rows):
             raise SpecError.at(instance.position, f"a tile has at most {most:,} rows on {chip.name}", "use longer rows")
