@@ -97,6 +97,10 @@ def test_a_name_that_cpp_cannot_take_is_changed():
     assert all(f"LocalTensor<float> {name} =" in text for name in ("newTile", "countTile", "addTile"))
 
 
+def test_a_value_does_not_hide_a_member_of_the_class():
+    assert "Mul(reducerTile, aLocal, bLocal, count);" in print_program(build("reducer_ = a * b\ny = exp(reducer_)"))
+
+
 @pytest.mark.parametrize("is_needed_later", [False, True])
 def test_a_destroyed_operand_is_copied_only_while_it_is_live(is_needed_later):
     builder, y = start("y = a * b")

@@ -13,8 +13,8 @@ from ascendgen.lower.tile.allocation import Lives, root
 from ascendgen.lower.tile.program import Buffer, Field, Scalar, Step
 from ascendgen.spec.names import CPP_KEYWORDS
 
-# A capital or an underscore in front may be an API, a template parameter or a macro.
-_PLAIN = re.compile(r"[a-z][A-Za-z0-9_]*(?<!_t)")
+# A capital or an underscore in front may be an API, a template parameter or a macro. Members end in `_`.
+_PLAIN = re.compile(r"[a-z][A-Za-z0-9_]*(?<!_t)(?<!_)")
 _LONGEST_FIELD = 32
 _TRANSPARENT = ("convert", "fit", "float", "int")
 _INFIXES = {
