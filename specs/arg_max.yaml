@@ -4,6 +4,8 @@ dtypes:
   - T: [float16, bfloat16, float32, int32]
   - T: [int64]
     socs: [ascend950]
+  - T: [int64]  # by halves, which would only slow the 950 down
+    socs: [ascend910b]
 inputs:
   input: T
 outputs:

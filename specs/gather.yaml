@@ -2,7 +2,7 @@ op: Gather
 doc: Picks an element along one axis for each index, as torch.gather does.
 dtypes:
   T: [float16, bfloat16, float32, int8, int32, int64]
-  I: [int32, int64]
+  I: [int8, int32, int64]
 inputs:
   x: T
   index: I
