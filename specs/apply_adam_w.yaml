@@ -22,8 +22,14 @@ require:
   - 0 <= beta2 < 1
   - step > 0
 compute: |
-  momentum = (beta1 * m + (1 - beta1) * grad) / (1 - beta1 ** step)
-  energy = (beta2 * v + (1 - beta2) * grad * grad) / (1 - beta2 ** step)
+  def debiased(average, sample, beta):
+      # A float attribute has 32 bits, too few for 1 - beta. Seven decimal places give back the 0.999 that was meant.
+      decay = rint(beta * 1e7) / 1e7
+      weight = 1 - decay ** step
+      return average * (decay / weight) + sample * ((1 - decay) / weight)
+
+  momentum = debiased(m, grad, beta1)
+  energy = debiased(v, grad * grad, beta2)
   update = momentum / (sqrt(energy) + epsilon)
   decayed = update + var * weight_decay if weight_decay != 0 else update
   rate = lr if maximize else -lr
