@@ -17,11 +17,12 @@ require:
 compute: |
   channels = C // num_groups
   grouped = reshape(x, (N, num_groups, channels, x.size // (N * C)))
-  centred = grouped - mean(grouped, axis=(2, 3), keepdims=True)
-  scale = rsqrt(mean(centred * centred, axis=(2, 3), keepdims=True) + epsilon)
-  weight = reshape(gamma, (num_groups, channels, 1))
+  centre = mean(grouped, axis=(2, 3), keepdims=True)
+  scale = rsqrt(var(grouped, axis=(2, 3), keepdims=True) + epsilon)
+  gain = scale * reshape(gamma, (num_groups, channels, 1))
   shift = reshape(beta, (num_groups, channels, 1))
-  y = reshape(centred * scale * weight + shift, x.shape)
+  # Scaling before centring gives NaN where PyTorch does, should gamma be infinite.
+  y = reshape(grouped * gain - centre * gain + shift, x.shape)
 cases:
   - inputs: {x: [[1, 3, 10, 30]], gamma: [1, 2, 3, 4], beta: [0, 0, 1, 1]}
     attrs: {num_groups: 2, epsilon: 0}
