@@ -100,3 +100,11 @@ def test_profile_names_nested_fields_and_keeps_text_as_text(firsts, cli, tmp_pat
     assert "<th>inner.weights</th><td>[3, -4]</td>" in page
     assert "&lt;script&gt;alert(1)" in page
     assert "<b>" not in page
+
+
+def test_a_kernel_that_fetches_the_hosts_class_itself(firsts):
+    setup = 'entry: {includes: [firsts.h], setup: "GET_TILING_DATA(tilingData, tiling);"}'
+    text = firsts.read_text().replace("host_macros", "manual").replace("entry: {includes: [firsts.h]}", setup)
+    firsts.write_text(text)
+    run = ascendgen.load(firsts).simulate({"xs": [np.int32([1, 2])], "pick": [1]}, {"weights": [10, 100]})
+    assert run.outputs["ys"][0].tolist() == [20]

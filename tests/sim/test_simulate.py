@@ -144,3 +144,15 @@ def test_an_entry_named_like_a_function_of_the_c_library():
         dispatch=[{"code": "*(__gm__ int32_t*)y = *(__gm__ int32_t*)x + 1;"}],
     )
     assert operator.simulate({"x": [41]}).outputs["y"].tolist() == [42]
+
+
+def test_headers_of_the_repository_and_unused_ones_of_the_toolkit(scaled_add, tmp_path):
+    shared = tmp_path / "common/inc/op_host/tile.h"
+    shared.parent.mkdir(parents=True)
+    shared.write_text('#include "platform/platform_infos_def.h"\nconstexpr int64_t TILE = 4096;\n')
+    host = {'#include "log/log.h"': '#include "op_host/tile.h"', "tileLength = 4096": "tileLength = TILE"}
+    path = scaled_add(host=host)
+    assert ascendgen.load(path).simulate({"x1": [3.0], "x2": [4.0]}).outputs["y"].tolist() == [7]
+    shared.write_text("constexpr int64_t TILE = 16384;\n")
+    assert "[ub-capacity]" in (message := finding_of(path).message)
+    assert "x2Queue_" in message

@@ -95,11 +95,11 @@ class AscendCModel:
         return self._binaries[column]
 
     def _wrapper(self, chip: Chip, combination: Combination, variant: Variant) -> Wrapper:
-        structs = self._hosts[chip].definition.tiling_structs() if self._spec.tiling.style == "host_macros" else ""
+        structs = self._hosts[chip].definition.tiling_structs() if self._kernel.uses_host_classes else ""
         return self._kernel.wrapper(chip, combination, variant, self._struct(chip, variant), structs)
 
     def _struct(self, chip: Chip, variant: Variant) -> str | None:
-        if self._spec.tiling.style == "host_macros":
+        if self._kernel.uses_host_classes:
             return self._hosts[chip].definition.tiling_class(variant.key)
         return self._kernel.default_struct(variant)
 

@@ -25,7 +25,10 @@ from ascendgen.variants import Table, Variant
 from ascendgen.variants.keys import FAILURE_KEY, decode, describe
 
 _SECONDS = 120  # the harness limits each call's CPU time; this is for one that sleeps
-_HEADERS = ("host/**/*.h",)
+_HEADERS = ("host/**/*.h", "runtime/floats.h")
+_TOOLKIT_HEADER = re.compile(
+    r'#\s*include\s*["<]((?:adv_api|base|exe_graph|graph|lib|platform|register|runtime|tiling)/[\w/]+\.h)[">]'
+)
 _INCLUDES = tuple(f"-I{CPP / 'host' / folder}" for folder in ("", "tiling", "op_common", "op_common/op_host"))
 _TRAPS = ("-fsanitize=signed-integer-overflow,integer-divide-by-zero", "-fsanitize-undefined-trap-on-error")
 _PACKING = {"int": "q", "float": "f", "bool": "?"}
@@ -74,9 +77,11 @@ class Host:
         return results
 
     def _unit(self, path: str) -> Unit:
-        flags = ["-w", "-g1", *_TRAPS, "-Iop_host", "-I.", *_INCLUDES]
+        flags = ["-w", "-g1", *_TRAPS, "-Iop_host", "-I.", *_INCLUDES, *self._tree.search_flags]
         if self._tree.is_hand_written(path):
-            flags += ["-include", "ascendgen/usual_std.h"]
+            flags += ["-include", "ascendgen/usual_std.h", "-idiraftertoolkit"]
+            for header in _TOOLKIT_HEADER.findall(self._tree.text_of(self._tree.reached_from(path))):
+                self._tree.add(f"toolkit/{header}", "#include <ascendgen/whole_api.h>\n")
         return Unit(path, tuple(flags), self._tree.digest_of(path) + own_digest(*_HEADERS), self._tree.folder)
 
     def _spell(self, request: Request) -> Iterator[Word]:
@@ -105,7 +110,7 @@ class Host:
             hint = "give `tiling` values and `blocks`, or put a file with IMPL_OP_OPTILING in op_host/ under `sources`"
             raise self._error(self._spec.position("tiling"), f"no tiling function ran for {self._spec.op}", hint)
 
-        key, blocks, workspace, schedule_mode, signature, data = tiling
+        key, blocks, workspace, schedule_mode, declared_ub_bytes, signature, data = tiling
         outputs = self._read_outputs(request, answer.all("output"), places)
         key_position = places.get("key") or places["tiling"]
         variant = self._read_key(key, answer.all("encoded"), key_position)
@@ -113,7 +118,8 @@ class Host:
             hint = f"a launch takes 1 to {MAX_BLOCKS} blocks; set one block even where there is no work"
             raise self._error(places.get("blocks") or places["tiling"], f"the host asks for {blocks} blocks", hint)
         name = "".join(re.findall(r"\bT = ([^;\]]+)", signature))
-        return Plan(variant, outputs, blocks, workspace, bytes.fromhex(data), name, schedule_mode == 1, key_position)
+        tiling_data, is_batch = bytes.fromhex(data), schedule_mode == 1
+        return Plan(variant, outputs, blocks, workspace, tiling_data, name, is_batch, key_position, declared_ub_bytes)
 
     def _read_outputs(
         self, request: Request, inferred: list[list[int]], places: Mapping[str, Position | None]

@@ -59,6 +59,9 @@ class Kernel:
             raise SpecError.at(self._spec.position("keep"), message, "set `sources` to the folder that has it")
         self._contents = tree.digest_of(self._entry) + own_digest("**/*.h")
         self.code = tree.text_of(tree.reached_from(self._entry))
+        # A kernel that registers no struct gets the classes that its host declares with BEGIN_TILING_DATA_DEF.
+        is_unregistered = tree.spec.tiling.style == "manual" and "REGISTER_TILING_DEFAULT" not in self.code
+        self.uses_host_classes = is_unregistered or tree.spec.tiling.style == "host_macros"
 
     def default_struct(self, variant: Variant) -> str | None:
         registered = re.search(r"REGISTER_TILING_DEFAULT\s*\(([^)]+)\)", self.code)
@@ -96,9 +99,8 @@ class Kernel:
         source = self._tree.add(f"harness/kernel_{digest(prologue, lines)}.cpp", "\n".join([*prologue, *lines, ""]))
         for header in _VENDOR_PART.findall(self.code):
             self._tree.add(f"vendor/{header}", "#include <kernel_operator_list_tensor_intf.h>\n")
-        unit = Unit(
-            source, (*KERNEL_FLAGS, "-I.", "-Iop_kernel", "-idirafter", "vendor"), self._contents, self._tree.folder
-        )
+        flags = (*KERNEL_FLAGS, "-I.", "-Iop_kernel", *self._tree.search_flags, "-idiraftervendor")
+        unit = Unit(source, flags, self._contents, self._tree.folder)
         return Binary((unit, *runtime_units(), *harness), functools.partial(explain_build, self._tree))
 
     def kernel_type(self, variant: Variant) -> int:

@@ -89,7 +89,8 @@ def launch(
     size = sum(operand.bytes for side in (request.inputs, plan.outputs) for each in side.values() for operand in each)
     seconds = options.seconds or min(_BASE_SECONDS + size // _BYTES_PER_SECOND, _MAX_SECONDS)
     config: list[Word] = [chip.arch, chip.cores, plan.blocks, plan.variant.key, kernel_type, plan.batch_schedule]
-    config += [options.addresses_only, options.auto_sync, options.trace, math.ceil(seconds * 1000), plan.tiling_struct]
+    config += [plan.declared_ub_bytes, options.addresses_only, options.auto_sync, options.trace]
+    config += [math.ceil(seconds * 1000), plan.tiling_struct]
     try:
         with tempfile.TemporaryFile() as file:
             memory = _Memory(file, not options.addresses_only)
@@ -109,7 +110,8 @@ def launch(
             arguments += [_Argument.WORKSPACE, plan.workspace, _Argument.REGION, tiling]
 
             words = [*config, *memory.words(), *arguments]
-            answer = ask([program], words, max(seconds, _BASE_SECONDS) * _WALL_CLOCK_FACTOR, [file.fileno()])
+            wall_clock = max(seconds, _BASE_SECONDS) * _WALL_CLOCK_FACTOR
+            answer = ask([program], words, wall_clock, [file.fileno()], tree.folder)  # findings quote the sources
             stats, trace = _read(tree, answer)
             results = {name: tuple(map(memory.read, outputs[name], plan.outputs[name])) for name in outputs}
     except OSError as error:

@@ -60,6 +60,7 @@ class Plan(NamedTuple):
     tiling_struct: str = ""  # the host's name for it, where it gave one
     batch_schedule: bool = False
     key_position: Position | None = None  # where the host set the key
+    declared_ub_bytes: int = 0  # what the host keeps clear of the SIMT cache
 
 
 class Options(NamedTuple):

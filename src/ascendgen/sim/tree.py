@@ -7,7 +7,7 @@ import os
 import posixpath
 import re
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ascendgen.base.cache import cache_folder
@@ -19,6 +19,9 @@ _SOURCE_FOLDERS = ("op_kernel", "op_host")
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*(?:["<]([^">\n]+)[">]|\w)', re.MULTILINE)
 # The operator's folder lies this deep in the copy, which leaves room for includes from its neighbours.
 _DEPTH = ("ops", "group", "category", "operator")
+# Where the vendor's repositories put their shared headers on the include path, below their root.
+_SHARED_FOLDERS = ("", "common/inc", "common/inc/op_host")
+_SEARCHED = tuple(posixpath.join(*[".."] * up, shared) for up in range(1, len(_DEPTH)) for shared in _SHARED_FOLDERS)
 
 
 class Tree:
@@ -33,6 +36,12 @@ class Tree:
 
     def is_hand_written(self, path: str) -> bool:
         return path in self._written
+
+    @functools.cached_property
+    def search_flags(self) -> tuple[str, ...]:
+        """For the headers of the repository around the operator. The model's own come first."""
+        used = [folder for folder in _SEARCHED if any(path.startswith(folder) for path in self._written)]
+        return tuple(f"-idirafter{folder}" for folder in used)
 
     def reached_from(self, path: str) -> list[str]:
         """`path` and every file that it may include. Names are matched loosely: one too many does no harm."""
@@ -102,12 +111,22 @@ def _read_sources(spec: Spec, generated: Mapping[str, str]) -> dict[str, bytes]:
     pending = [*written.items(), *((path, text.encode()) for path, text in generated.items())]
     for including, contents in pending:
         for included in _INCLUDE.findall(contents):
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(including), os.fsdecode(included)))
-            is_near = not posixpath.isabs(path) and path.count("../") < len(_DEPTH)
-            if is_near and path not in written and path not in generated and (root / path).is_file():
-                written[path] = (root / path).read_bytes()
-                pending.append((path, written[path]))
+            for path in _places_of(os.fsdecode(included), including):
+                if path in written or path in generated:
+                    break
+                if (root / path).is_file():
+                    written[path] = (root / path).read_bytes()
+                    pending.append((path, written[path]))
+                    break
     return written
+
+
+def _places_of(included: str, including: str) -> Iterator[str]:
+    is_searched = included.endswith(".h") and not included.startswith(".")
+    for folder in (posixpath.dirname(including), *(("", *_SOURCE_FOLDERS, *_SEARCHED) if is_searched else ())):
+        path = posixpath.normpath(posixpath.join(folder, included))
+        if not posixpath.isabs(path) and path.count("../") < len(_DEPTH):
+            yield path
 
 
 def _write(path: Path, contents: bytes) -> None:

@@ -30,11 +30,23 @@ class Answer(NamedTuple):
         return [line for (line,) in self.all("printed")]
 
 
-def ask(command: Sequence[str | Path], words: Iterable[Word], seconds: float, files: Sequence[int] = ()) -> Answer:
+def ask(
+    command: Sequence[str | Path],
+    words: Iterable[Word],
+    seconds: float,
+    files: Sequence[int] = (),
+    folder: Path | None = None,
+) -> Answer:
     request = " ".join(map(_spell, words)).encode()
     try:
         done = subprocess.run(
-            command, input=request, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=seconds, pass_fds=files
+            command,
+            input=request,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=seconds,
+            pass_fds=files,
+            cwd=folder,
         )
     except subprocess.TimeoutExpired:
         return Answer([], None)

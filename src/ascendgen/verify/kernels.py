@@ -153,5 +153,7 @@ def _warnings(spec: Spec, rows: Sequence[Row]) -> Iterator[Finding]:
         names = [row._replace(soc="").name for row in missed.values()]
         more = f"; and {len(names) - _UNREACHED_SHOWN} more" if len(names) > _UNREACHED_SHOWN else ""
         hint = "add a case that reaches each to `cases`; if the host never sets one, leave it out of `select`"
+        if any(row.key == key for row in missed.values() for _, key in reached):
+            hint += ", or give `of` to a parameter that stands for the dtype"
         message = f"no case reached {'; '.join(names[:_UNREACHED_SHOWN])}{more}"
         yield Finding(spec.position("params"), message, hint, "warning")

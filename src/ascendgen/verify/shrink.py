@@ -16,6 +16,7 @@ from ascendgen.verify.trials import Bench, Result, Trial
 
 _MAX_RUNS = 80
 _MAX_SECONDS = 15
+_WIDE = 2**28  # elements, from which a count of bytes may not fit in an int32
 
 
 def smallest_failure(bench: Bench, trial: Trial, result: Result, error: FindingsError, shrink: bool) -> Failure:
@@ -27,7 +28,11 @@ def smallest_failure(bench: Bench, trial: Trial, result: Result, error: Findings
     sizes = [member.size for name, value in inputs.items() for member in members_of(spec.inputs[name], value)]
     is_literal = sizes and all(sizes) and sum(sizes) <= MAX_LITERAL_ELEMENTS
     case = case._replace(dtypes={name: (dtype,) for name, dtype in bench.combination.dtypes.items()})
-    return Failure.of(result.error or error, result.soc, case_text(spec, case, inputs if is_literal else None))
+    failure = Failure.of(result.error or error, result.soc, case_text(spec, case, inputs if is_literal else None))
+    if (bench.measure(case) or 0) >= _WIDE and not failure.findings[0].hint:
+        hint = "at this size, look for a size or an offset kept in 32 bits; or state the limit under `require`"
+        return failure._replace(findings=(failure.findings[0]._replace(hint=hint), *failure.findings[1:]))
+    return failure
 
 
 class _Shrinker:

@@ -68,6 +68,7 @@ int main(int, char** argv)
     config.blocks = Option("blocks", 1);
     config.tilingKey = Option("key", 0);
     config.batchSchedule = Option("batch", 1);
+    config.declaredUbBytes = Option("declared", 0);
     config.addressesOnly = Option("addresses_only", 0);
     config.autoSync = Option("auto_sync", 0);
     config.trace = Option("trace", 0);

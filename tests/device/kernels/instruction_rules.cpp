@@ -241,9 +241,15 @@ RULE(too_many_threads, "field-range", chip=3510)
     asc_vf_call<Move>(dim3(2048 + broken), yGm.GetPhyAddr(0), xGm.GetPhyAddr(0), N);  // caught
 }
 
-RULE(no_room_for_the_thread_cache, "ub-capacity", chip=3510)
+RULE(no_room_for_the_thread_cache, "ub-capacity", chip=3510, declared=221184)
 {
     Scratch<uint8_t>(221184 - 768 + broken);
+    asc_vf_call<Move>(dim3(32), yGm.GetPhyAddr(0), xGm.GetPhyAddr(0), N);  // caught
+}
+
+RULE(buffers_in_the_thread_cache, "ub-capacity", chip=3510)
+{
+    Scratch<uint8_t>(120 * 1024 - 768 + broken);
     asc_vf_call<Move>(dim3(32), yGm.GetPhyAddr(0), xGm.GetPhyAddr(0), N);  // caught
 }
 

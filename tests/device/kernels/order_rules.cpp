@@ -54,6 +54,28 @@ RULE(vector_overwrites_a_source, "hazard", buffer="first")
     Store(a);
 }
 
+RULE(vector_in_place_overwrites_a_source, "hazard", buffer="first")
+{
+    Load();
+    Abs(b, a, N);
+    if (!broken) {
+        PipeBarrier<PIPE_V>();
+    }
+    Muls(a, a, 2.0f, N);  // caught
+    Store(a);
+}
+
+RULE(only_fill_ends_with_a_barrier, "hazard", buffer="y")
+{
+    Load();
+    if (broken) {
+        InitOutput(yGm, N, 0.0f);
+    } else {
+        Fill(yGm, N, 0.0f);
+    }
+    DataCopy(yGm, a, N);  // caught
+}
+
 RULE(results_share_a_block, "hazard", buffer="second")
 {
     Load();

@@ -238,7 +238,7 @@ void serve(gert::ComputeNodeInfo& node)
         gert::TilingData& data = *context.GetRawTilingData();
         const size_t size = data.GetDataSize() < data.GetCapacity() ? data.GetDataSize() : data.GetCapacity();
         Record("tiling") << context.GetTilingKey() << context.GetBlockDim() << context.workspaceBytes()
-                         << context.GetScheduleMode() << context.structSignature
+                         << context.GetScheduleMode() << context.GetLocalMemorySize() << context.structSignature
                          << wire::Bytes{static_cast<char*>(data.GetData()), size};
     }
 }

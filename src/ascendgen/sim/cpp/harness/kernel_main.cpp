@@ -49,6 +49,7 @@ npusim::LaunchConfig read_config()
     config.tilingKey = read_number();
     config.kernelType = read_number();
     config.batchSchedule = read_number();
+    config.declaredUbBytes = read_number();
     config.addressesOnly = read_number();
     config.autoSync = read_number();
     config.trace = read_number();

@@ -58,7 +58,9 @@ struct Chip {
 };
 
 constexpr uint32_t SELECT_SCRATCH_ADDRESS = 188416;
-constexpr uint32_t UB_BYTES_WITH_THREADS = 221184;
+// The SIMT cache takes the on-chip memory that the host does not declare: at least 32 KiB, and at most 128.
+constexpr uint32_t MOST_UB_BYTES_WITH_THREADS = 221184;
+constexpr uint32_t LEAST_UB_BYTES_WITH_THREADS = 122880;
 constexpr uint64_t SYSTEM_WORKSPACE_BYTES = 16 << 20;
 constexpr int64_t CACHE_LINE_BYTES = 64;
 constexpr int64_t MAX_REPEATS = 255;

@@ -19,9 +19,6 @@ struct Walk {
 Walk Plan(const Local& local, const void* global, const Bursts& bursts, int64_t paddingBytes, Access globalAccess)
 {
     CheckAligned(local, BLOCK_BYTES, "its on-chip operand");
-    if (local.type == DType::Bool && !launch.is950) {
-        RequireType(local.type, {});
-    }
     if (bursts.bytes % local.itemBytes != 0) {
         Fail("misaligned", "", "copies bursts of %lld bytes, which is not a whole number of %u-byte elements",
             Printed(bursts.bytes), local.itemBytes);

@@ -116,9 +116,12 @@ void FailConflict(const Conflict& conflict, Access access, const char* buffer, u
     const char* to = PipeName(PipeOf(now.stamp));
     const Text remedy = from == to ? Format("PipeBarrier<PIPE_%s>()", to)
                                    : Format("SetFlag and WaitFlag on HardEvent::%s_%s", from, to);
+    const char* const otherwise = CompilerOrders(PipeOf(conflict.earlier), PipeOf(now.stamp))
+                                      ? ", or pass --auto-sync if your build leaves that to the compiler"
+                                      : "";
     Fail("hazard", buffer, "%s byte %lld of %s on pipe %s, which %s at %s %s on pipe %s, and nothing orders the two; "
-        "put %s between them", Verb(access), Printed(byte), buffer, to, earlier.name, Where(earlier.site).chars,
-        Verb(conflict.access), from, remedy.chars);
+        "put %s between them%s", Verb(access), Printed(byte), buffer, to, earlier.name, Where(earlier.site).chars,
+        Verb(conflict.access), from, remedy.chars, otherwise);
 }
 
 void CheckRange(const char* field, int64_t value, int64_t low, int64_t high)

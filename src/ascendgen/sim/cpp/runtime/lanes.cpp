@@ -280,7 +280,7 @@ bool Stream::CheckOverlap(const Stream& source, bool mayAccumulate) const
     const Local& to = operand_.tensor;
     const Local& from = source.operand_.tensor;
     if (to.itemBytes > from.itemBytes && runs_.size == 1) {
-        FailOverlap(source.role_, "and would overwrite elements before it has widened them");
+        FailOverlap(source.role_, "which a call that widens does not allow");
     }
     if (operand_.repeatStride == DENSE && lanes_.counted) {
         if (to.address != from.address) {

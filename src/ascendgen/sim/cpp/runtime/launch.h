@@ -36,6 +36,7 @@ struct LaunchConfig {
     uint64_t tilingKey = 0;                   // what TILING_KEY_IS tests
     int kernelType = KERNEL_TYPE_FROM_ENTRY;  // the key's ASCENDC_TPL_* kernel type, else KERNEL_TASK_TYPE_DEFAULT's
     bool batchSchedule = false;               // the host called SetScheduleMode(1)
+    uint32_t declaredUbBytes = 0;             // as given to SetLocalMemorySize
     bool addressesOnly = false;               // hold no tensor data; check addresses, fields and ordering
     bool autoSync = false;                    // assume the compiler orders V with V, and S with every pipe
     bool trace = false;                       // keep the events of the first TRACED_CORES cores

@@ -46,19 +46,33 @@ uint32_t AddBuffer(const char* kind, uint32_t slot, int64_t address, int64_t byt
     const BufferInfo info = {kind, now.call.site, slot, static_cast<uint32_t>(address), static_cast<uint32_t>(bytes)};
     core->buffers.Append({info, 0, {}});
     const uint32_t buffer = core->buffers.size - 1;
-    const int64_t capacity = core->usedThreads ? UB_BYTES_WITH_THREADS : ThisChip().ubBytes;
-    if (address < 0 || address + bytes > capacity) {
+    if (address < 0 || address + bytes > ThisChip().ubBytes) {
         const Text name = DescribeBuffer(buffer);
-        Fail("ub-capacity", name.chars, "takes on-chip memory up to byte %lld for %s, but %s has %lld%s; use smaller "
-            "tiles", Printed(address + bytes), name.chars, ThisChip().name, Printed(capacity),
-            core->usedThreads ? " in a kernel that uses SIMT" : "");
+        Fail("ub-capacity", name.chars, "takes on-chip memory up to byte %lld for %s, but %s has %u; use smaller tiles",
+            Printed(address + bytes), name.chars, ThisChip().name, ThisChip().ubBytes);
     }
     core->heldBytes = Larger(core->heldBytes, info.offset + info.bytes);
+    if (core->usedThreads) {
+        CheckRoomForThreads();
+    }
     core->counts.ubBytes = Larger<uint64_t>(core->counts.ubBytes, core->heldBytes);
     if (core->index == 0) {
         AddToMap(info);
     }
     return buffer;
+}
+
+void CheckRoomForThreads()
+{
+    const uint32_t declared = launch.config.declaredUbBytes;
+    if (Larger(core->heldBytes, declared) > MOST_UB_BYTES_WITH_THREADS) {
+        Fail("ub-capacity", "", "leaves SIMT less than 32 KiB of cache: buffers may take %u bytes, but they take %u and "
+            "the host declares %u", MOST_UB_BYTES_WITH_THREADS, core->heldBytes, declared);
+    }
+    if (core->heldBytes > Larger(declared, LEAST_UB_BYTES_WITH_THREADS)) {
+        Fail("ub-capacity", "", "has buffers up to byte %u, where the SIMT cache lies, since the host declares only %u; "
+            "call SetLocalMemorySize in the tiling function", core->heldBytes, declared);
+    }
 }
 
 Local ViewOf(uint32_t buffer)

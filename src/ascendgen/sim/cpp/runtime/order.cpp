@@ -130,14 +130,18 @@ void OrderEverything()
     }
 }
 
+bool CompilerOrders(Pipe earlier, Pipe later)
+{
+    return earlier == Pipe::S || later == Pipe::S || (earlier == Pipe::V && later == Pipe::V);
+}
+
 bool OrderImplicitly(Pipe earlier)
 {
     const Pipe current = PipeOf(now.stamp);
     if (earlier == Pipe::S && current == Pipe::S) {
         return true;
     }
-    const bool compilerOrders = earlier == Pipe::S || current == Pipe::S || (earlier == Pipe::V && current == Pipe::V);
-    if (!launch.config.autoSync || !compilerOrders) {
+    if (!launch.config.autoSync || !CompilerOrders(earlier, current)) {
         return false;
     }
     Flag flag = Signal(earlier);

@@ -81,10 +81,7 @@ void RunThreads(const Call& call, Dim3 threads, void (*body)(void*), void* argum
     }
     const int64_t total = int64_t{threads.x} * threads.y * threads.z;
     CheckRange("the thread count", total, 1, MAX_THREADS);
-    if (core->heldBytes > UB_BYTES_WITH_THREADS) {
-        Fail("ub-capacity", "", "needs 32 KiB of on-chip memory as its cache, which leaves %u bytes for buffers, but "
-            "they take %u", UB_BYTES_WITH_THREADS, core->heldBytes);
-    }
+    CheckRoomForThreads();
     core->usedThreads = true;
     launch.sampledThreads |= !launch.holdsData;
     core->inThreads = true;

@@ -64,7 +64,7 @@ void SplitSpan(List<Span>& page, uint32_t index, uint64_t offset)
 bool Same(const History& a, const History& b)
 {
     return a.write == b.write && a.reads[0] == b.reads[0] && a.reads[1] == b.reads[1] && a.reads[2] == b.reads[2] &&
-           a.reads[3] == b.reads[3] && a.displaced == b.displaced;
+           a.reads[3] == b.reads[3] && a.readBefore == b.readBefore && a.displaced == b.displaced;
 }
 
 void MergeSpans(List<Span>& page, uint32_t first, uint32_t last)
@@ -128,6 +128,9 @@ Conflict Shadow::Update(History& history, Access access) const
         if (shared_ && IsFromRivalCore(read)) {
             history.displaced = read;
         }
+        if (PipeOf(now.stamp) == Pipe::V && TickOf(read) != TickOf(now.stamp)) {
+            history.readBefore = read;
+        }
         read = now.stamp;
         return {};
     }
@@ -136,8 +139,11 @@ Conflict Shadow::Update(History& history, Access access) const
             return {read, Access::Read, 0};
         }
     }
+    if (history.readBefore != 0 && Unordered(history.readBefore, shared_)) {
+        return {history.readBefore, Access::Read, 0};
+    }
     const Stamp displaced = IsFromRivalCore(history.write) ? history.write : history.displaced;
-    history = {now.stamp, {}, bothAtomic ? displaced : 0};
+    history = {now.stamp, {}, 0, bothAtomic ? displaced : 0};
     return {};
 }
 
@@ -177,7 +183,7 @@ Conflict Shadow::RecordInPage(Page& page, int bits, uint64_t begin, uint64_t end
     if (end - begin == bytes && access == Access::Write && (now.stamp & ATOMIC_STAMP) == 0) {
         FreePages(page.parts, PARTS);
         page.parts = nullptr;
-        page.spans.Append({bytes, {now.stamp, {}, 0}});
+        page.spans.Append({bytes, {now.stamp, {}, 0, 0}});
     }
     return conflict;
 }

@@ -36,6 +36,7 @@ enum class Access : uint8_t { Read, Write };
 struct History {
     Stamp write;
     Stamp reads[PIPE_COUNT];  // since that write
+    Stamp readBefore;         // the vector pipe's last read but one, which an instruction in place must also follow
     Stamp displaced;          // another core's read or atomic write, whose place above this core took
 };
 

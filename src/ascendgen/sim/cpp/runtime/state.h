@@ -153,6 +153,8 @@ const Call& CallOfStamp(Stamp stamp);
 // What a flag that is set and waited for at once does.
 void Order(Pipe from, Pipe to);
 void OrderEverything();
+// Whether the compiler's automatic synchronisation covers this pair.
+bool CompilerOrders(Pipe earlier, Pipe later);
 // Whether `earlier` needs no flag before the current instruction. If the compiler would add one, so does this.
 bool OrderImplicitly(Pipe earlier);
 void CheckNoFlagLeft();
@@ -160,6 +162,7 @@ void CheckNoFlagLeft();
 // ---- local.cpp ----
 
 uint32_t AddBuffer(const char* kind, uint32_t slot, int64_t address, int64_t bytes);
+void CheckRoomForThreads();
 Local ViewOf(uint32_t buffer);
 void ReleaseBuffer(uint32_t buffer);
 void CheckLive(const Local& tensor);

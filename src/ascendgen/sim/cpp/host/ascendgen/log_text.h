@@ -9,6 +9,14 @@
 
 namespace Ops::Base {
 
+template <typename Subject>
+const char* GetOpInfo(const Subject&)
+{
+    return "";
+}
+
+inline const char* GetSafeStr(const char* text) { return text; }
+
 inline std::string ToString(ge::DataType dtype) { return ge::TypeUtils::DataTypeToSerialString(dtype); }
 inline std::string ToString(ge::Format format) { return ge::TypeUtils::FormatToSerialString(format); }
 
@@ -41,6 +49,12 @@ void log_invalid(Place place, const char* subject, const Details&... details)
 }
 
 } // namespace ascendgen::host
+
+#define D_OP_LOGD OP_LOGD
+#define D_OP_LOGI OP_LOGI
+#define D_OP_LOGW OP_LOGW
+#define D_OP_LOGE OP_LOGE
+#define REPORT_INNER_ERR_MSG(...) ascendgen::host::drop(__VA_ARGS__)
 
 #define ASCENDGEN_INVALID(subject, op, ...) \
     (ascendgen::host::drop(op), ascendgen::host::log_invalid(ascendgen::host::Place(), subject, __VA_ARGS__))

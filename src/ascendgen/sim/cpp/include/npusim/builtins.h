@@ -71,6 +71,7 @@ struct ShortFloat {
 using half = npusim::ShortFloat<npusim::FloatToHalf, npusim::HalfToFloat>;
 using bfloat16_t = npusim::ShortFloat<npusim::FloatToBfloat, npusim::BfloatToFloat>;
 using float16_t = half;
+#define __bf16 bfloat16_t
 using float32_t = float;
 
 enum pipe_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL };

@@ -206,6 +206,7 @@ template <typename T>
 void Fill(GlobalTensor<T>& dst, uint64_t count, T value, npusim::Site at = {})
 {
     npusim::FillGlobal({"Fill", at}, dst.GetPhyAddr(0), count, sizeof(T), npusim::BitsOf(value));
+    pipe_barrier(PIPE_MTE3, at);  // the library's Fill ends with it, and its InitOutput does not
 }
 
 template <typename T>

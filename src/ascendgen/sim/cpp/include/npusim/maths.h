@@ -100,4 +100,15 @@ NPUSIM_CLAMP(ClampMin)
 #undef NPUSIM_LIST
 #undef NPUSIM_FORM
 
+// The library's Exp is the instruction when it is asked for no terms of the series.
+template <typename T, uint8_t terms, bool isReuseSource = false>
+void Exp(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count, npusim::Site at = {})
+{
+    if (terms != 0) {
+        npusim::NotModelled({"Exp by a Taylor series", at});
+    }
+    npusim::Elementwise({"Exp", at}, npusim::Op::Exp, npusim::Counted(count), npusim::Whole(dst.view),
+        npusim::Whole(src.view));
+}
+
 }  // namespace AscendC

@@ -166,6 +166,48 @@ NPUSIM_FUNCTION(tanhf, Tanh)
 NPUSIM_FUNCTION(erff, Erf)
 #undef NPUSIM_FUNCTION
 
+namespace npusim::builtin {
+
+template <typename T>
+bool isnan(T value)
+{
+    return __builtin_isnan(static_cast<float>(value));
+}
+
+template <typename T>
+bool isinf(T value)
+{
+    return __builtin_isinf(static_cast<float>(value));
+}
+
+template <typename T>
+bool isfinite(T value)
+{
+    return __builtin_isfinite(static_cast<float>(value));
+}
+
+}  // namespace npusim::builtin
+
+inline half __float2half(float value)
+{
+    return value;
+}
+
+inline float __half2float(half value)
+{
+    return value;
+}
+
+inline bfloat16_t __float2bfloat16(float value)
+{
+    return value;
+}
+
+inline float __bfloat162float(bfloat16_t value)
+{
+    return value;
+}
+
 extern "C" {
 float fabsf(float) noexcept;
 float fminf(float, float) noexcept;

@@ -81,6 +81,9 @@ template <typename T>
 void DataCachePreload(const GlobalTensor<uint64_t>&, T)
 {}
 
+// It holds back only the compiler.
+inline void Barrier() {}
+
 inline void ICachePreLoad(int64_t) {}
 
 }  // namespace AscendC

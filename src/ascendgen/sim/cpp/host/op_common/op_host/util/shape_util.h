@@ -26,6 +26,11 @@ inline bool IsUnknownShape(const gert::Shape& shape)
     return false;
 }
 
-inline bool CheckAxisBounds(int64_t rank, int64_t axis) { return axis == 0 || (-rank <= axis && axis < rank); }
+template <typename Rank, typename Axis>
+bool CheckAxisBounds(const Rank rank, const Axis axis)
+{
+    const int64_t limit = rank == 0 ? 1 : rank;
+    return -static_cast<int64_t>(rank) <= static_cast<int64_t>(axis) && static_cast<int64_t>(axis) < limit;
+}
 
 } // namespace Ops::Base
