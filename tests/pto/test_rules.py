@@ -92,6 +92,18 @@ def test_a_finding_names_both_tiles_that_overlap():
         run("overlap", "ascend950", broken=True)
 
 
+@pytest.mark.parametrize(
+    ("scenario", "remedy"),
+    [
+        ("load_flag", "put set_flag and wait_flag on PIPE_MTE2, PIPE_V "),
+        ("vector_barrier", r"put pipe_barrier\(PIPE_V\)"),
+    ],
+)
+def test_the_mend_for_a_hazard_is_in_ptos_own_terms(scenario, remedy):
+    with pytest.raises(ascendgen.Error, match=remedy):
+        run(scenario, "ascend910b", broken=True)
+
+
 def test_the_launcher_says_how_many_cores_run():
     result = run("cores_share_rows", "ascend910b")
     assert result.stats.cores == 2

@@ -34,6 +34,14 @@ def without_chevrons(source: str) -> str:
     return _CHEVRONS.sub(r" << npusim::tiles::Chevrons(\1)", source)
 
 
+def _in_pto_terms(message: str) -> str:
+    """The runtime names Ascend C's calls when it says how to mend a hazard."""
+    message = re.sub(r"PipeBarrier<(\w+)>\(\)", r"pipe_barrier(\1)", message)
+    return re.sub(
+        r"SetFlag and WaitFlag on HardEvent::(\w+)_(\w+)", r"set_flag and wait_flag on PIPE_\1, PIPE_\2", message
+    )
+
+
 class PtoModel:
     def __init__(self, table: Table, tree: Tree) -> None:
         self._spec = spec = table.spec
@@ -56,6 +64,13 @@ class PtoModel:
         return [self._plan(request) for request in requests]
 
     def launch(self, request: Request, plan: Plan, options: Options) -> Outcome:
+        try:
+            return self._launch(request, plan, options)
+        except KernelError as error:
+            error.findings = tuple(each._replace(message=_in_pto_terms(each.message)) for each in error.findings)
+            raise
+
+    def _launch(self, request: Request, plan: Plan, options: Options) -> Outcome:
         """Only the launcher knows how many blocks it starts. If that is not the plan's number, it stops to say so."""
         program = build(self._binary(CHIPS[request.soc]))
         run = functools.partial(launch, program, self._tree, request)
@@ -93,7 +108,9 @@ class PtoModel:
         for name, attr in self._spec.attrs.items():
             value = request.attrs[name]
             if isinstance(value, str):
-                value, texts = _SLOT_BYTES * len(self._spec.attrs) + len(texts), texts + value.encode() + b"\0"
+                text = value.encode() + b"\0"
+                value = _SLOT_BYTES * len(self._spec.attrs) + len(texts)
+                texts += text
             slots += struct.pack(_ATTR_FORMATS[attr.type], value).ljust(_SLOT_BYTES, b"\0")
         return slots + texts
 
