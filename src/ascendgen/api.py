@@ -63,7 +63,7 @@ class Operator:
         """
         from ascendgen.verify.evaluate import evaluate
 
-        return evaluate(self._spec, inputs, attrs or {}, precision)
+        return evaluate(self._spec, _by_name(inputs, "inputs"), _by_name(attrs, "attrs"), precision)
 
     def simulate(
         self,
@@ -80,8 +80,8 @@ class Operator:
         """
         from ascendgen.verify.simulate import simulate
 
-        operator, attrs = self._with_given_params(attrs or {})
-        return simulate(operator._plan.table, operator._files, inputs, attrs, soc, auto_sync)
+        operator, attrs = self._with_given_params(_by_name(attrs, "attrs"))
+        return simulate(operator._plan.table, operator._files, _by_name(inputs, "inputs"), attrs, soc, auto_sync)
 
     @functools.cached_property
     def _plan(self) -> Plan:
@@ -103,6 +103,12 @@ class Operator:
             chosen = {name: spec.params[name]._replace(choose=(Choice(number, None),)) for name, number in given}
             self._pinned[given] = Operator(spec._replace(params={**spec.params, **chosen}))
         return self._pinned[given], {name: value for name, value in attrs.items() if name not in dict(given)}
+
+
+def _by_name(given: object, what: str) -> Mapping[str, Any]:
+    if given is not None and not isinstance(given, Mapping):
+        raise CallError(f"`{what}` must be a dict from names to values, not a {type(given).__name__}")
+    return given or {}
 
 
 def _number(param: Param, given: object) -> int:

@@ -43,6 +43,13 @@ def test_drawn_formulas_have_numpys_shapes(tmp_path):
         assert vague == [(-2,)] or all(a in (-1, b) for a, b in zip(vague[0], y.shape, strict=True)), story
 
 
+def test_a_value_that_is_only_checked_leaves_no_unused_variable(tmp_path):
+    compute = "length = size[0] if size else int(N * scale)\ny = take(x, arange(length))"
+    attrs = {"size": "int[] = []", "scale": "float = 2"}
+    spec = define_spec(op="Grow", **T, inputs={"x": "T[N]"}, outputs={"y": "T"}, attrs=attrs, compute=compute)
+    assert Inference([spec], tmp_path)("Grow", {"x": (3,)}) == [(6,)]
+
+
 def draw_arithmetic(rng, depth, real):
     if depth == 0:
         return rng.choice(["p", "q", "0.5", "float(a)"] if real else ["a", "b", "N", "N", "3", "-2"])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from spec.spec_samples import pointed_at
 
+import ascendgen
 from ascendgen.base.dtypes import FLOAT16, FLOAT32
 from ascendgen.base.errors import SpecError
 from ascendgen.spec import define_spec
@@ -94,3 +95,9 @@ def test_values_that_no_spec_can_hold_are_refused():
     for doc in (object(), cycle, 10**5000):
         with pytest.raises(SpecError):
             define_spec(**KEYWORDS, compute="y = x", doc=doc)
+
+
+def test_a_bare_array_is_not_the_inputs():
+    op = ascendgen.define(op="Same", inputs={"x": "float32"}, outputs={"y": "float32"}, compute="y = x")
+    with pytest.raises(ascendgen.CallError, match="`inputs` must be a dict"):
+        op.evaluate([1.0, 2.0])

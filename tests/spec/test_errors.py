@@ -33,6 +33,8 @@ GENERATED_SLIPS = [
     ("  x: T[N, C]", "  x: T[N, C]\n  half: T", "half", "Ascend C"),
     ("  x: T[N, C]", "  x: {type: 'T[N, C]', format: NCWH}", "NCWH", "unknown format"),
     ("inputs:\n  x: T[N, C]", "inputs: {x: T[N, C]}", "[N, C]", "quotes"),
+    ("  x: T[N, C]\noutputs:\n  y: T[N, C]", "  x: list T[N, C]\noutputs:\n  y: T", "T", "must be a list too"),
+    ("  y: T[N, C]", "  y: list T[N, C]", "T[N", "no input is a list"),
     ("  y: T[N, C]", "  y: T[N, K]", "T[N, K]", "`K`"),
     ("  y: T[N, C]", "  y: T[N, C]\n  z: T", "", "`z`"),
     ("float = 2.0", "float = two", "two", "bad default"),

@@ -151,12 +151,14 @@ class HostPrinter:
         if node.op in _LAZY:
             self._check_lazy(node)
         elif self.can_fail(node):
-            self._name_parts(node)
-            if node not in self._known:
-                self._declare(node, self._code(node))
+            self._evaluate(node)
         else:
             for arg in node.args:
                 self._check(arg)
+
+    def _evaluate(self, node: Host) -> None:
+        """Declares a value that is new, and that nothing has a use for yet."""
+        self._declare(node, self._region(node)).read = False
 
     def can_fail(self, node: Host) -> bool:
         return may_fail(node)
@@ -167,7 +169,7 @@ class HostPrinter:
         if not any(pending):
             self._check(condition)
         elif node.type != "bool":
-            self._declare(node, self._region(node))
+            self._evaluate(node)
         else:
             test = self._region(condition)
             headings = [f"if ({test.text})", "else" if pending[0] else f"if ({spelling.negation(test).text})"]

@@ -75,12 +75,27 @@ def _check_generated(spec: Spec, root: Item, report: Report) -> None:
 def _check_computable(spec: Spec, root: Item, report: Report) -> None:
     if not spec.outputs and root.intact("outputs") and root.wrote("outputs"):
         report.error(spec.position("outputs"), "a formula needs an output", "declare one, as in `y: T`")
+    _check_lists(spec, root, report)
     for combination in spec.combinations:
         for dtype in combination.dtypes.values():
             if dtype.kind == "opaque":
                 hint = "only a hand-written kernel can take it: remove the dtype, or use `dispatch` with no `compute`"
                 report.error(combination.position, f"a formula cannot compute with {dtype}", hint)
                 return
+
+
+def _check_lists(spec: Spec, root: Item, report: Report) -> None:
+    """The formula runs once for each member of the input lists, and stores every output each time."""
+    if not root.intact("inputs"):
+        return
+    source = next((tensor.name for tensor in spec.inputs.values() if tensor.presence == "list"), None)
+    for output in spec.outputs.values():
+        if source and output.presence != "list":
+            message = f"the formula runs once for each member of `{source}`, so `{output.name}` must be a list too"
+            report.error(output.type.position, message, "start its declaration with `list`")
+        elif not source and output.presence == "list":
+            message = f"no input is a list, so nothing says how many members `{output.name}` has"
+            report.error(output.type.position, message, "make an input a `list`, or declare each output by itself")
 
 
 def _check_backend(spec: Spec, root: Item, report: Report) -> None:
