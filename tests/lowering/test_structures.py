@@ -242,3 +242,15 @@ def test_plans_that_would_overflow_a_kernels_stack_are_refused():
     assert not np.any(lists.simulate({"x": [member] * 4}).outputs["y"])
     with pytest.raises(ascendgen.CallError, match="too many members"):
         lists.simulate({"x": [member] * 16})
+
+
+def test_a_tile_is_found_when_shrinking_it_a_little_changes_nothing():
+    op = ascendgen.define(
+        op="Product",
+        inputs={"a": "float16[M, K]", "b": "float16[K, N]"},
+        outputs={"y": "float32[M, N]"},
+        compute="y = sum(a[:, :, None] * b[None], axis=1)",
+    )
+    for m, k, n in [(1, 1, 16_257), (33, 70, 9)]:
+        a, b = whole_numbers((m, k), "float16"), whole_numbers((k, n), "float16")
+        np.testing.assert_array_equal(op.simulate({"a": a, "b": b}).outputs["y"], a.astype(float) @ b)
