@@ -56,6 +56,7 @@ def with_switches(files):
 
 
 def study(path, log):
+    """How many flags and barriers there are, and those whose removal went unnoticed."""
     spec = load_spec(path)
     planned = plan(spec)
     places, files = with_switches(render_plan(planned, Renderer()))
@@ -79,10 +80,11 @@ def study(path, log):
         chosen = cases[:: len(cases) // MOST_CASES + 1]
         if not any(result.error for bench, trial in chosen for result in bench.run(trial)):
             missed.append(f"  {place} ({'not needed in any case' if cases else 'never executed'})")
-    print(f"{path}: {len(places) - len(missed)} of {len(places)} noticed", *missed, sep="\n", flush=True)
+    return len(places), missed
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for argument in sys.argv[1:]:
-            study(Path(argument), Path(scratch, "seen"))
+            count, missed = study(Path(argument), Path(scratch, "seen"))
+            print(f"{argument}: {count - len(missed)} of {count} noticed", *missed, sep="\n", flush=True)

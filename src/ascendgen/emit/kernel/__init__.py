@@ -37,7 +37,8 @@ def kernel_files(lowered: Lowered, renderer: Renderer) -> dict[str, str]:
         )
 
     device = {"tiles": uses.tiles, "layouts": uses.tiles, "reduce": uses.reduces, "take": uses.gathered_axes}
-    host = {"view": uses.tiles, "operand_plan": uses.tiles, "take_plan": uses.gathered_axes, "stage_plan": uses.tiles}
+    host = dict.fromkeys(("view", "operand_plan", "share_plan", "stage_plan"), uses.tiles)
+    host |= {"fold_plan": uses.reduces, "take_plan": bool(uses.gathered_axes)}
     for folder, needed in (("op_kernel", device), ("op_host", host)):
         for stem in filter(needed.get, needed):
             add(folder, stem)
