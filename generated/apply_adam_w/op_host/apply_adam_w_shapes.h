@@ -151,6 +151,8 @@ public:
         return Expect(value != nullptr, "an attribute is missing") ? value : &nothing;
     }
 
+    double Divide(double a, double b) { return Expect(b != 0, "division by zero") ? a / b : 0; }
+
     int64_t Int(double value) { return Fits(value >= -0x1p63 && value < 0x1p63) ? static_cast<int64_t>(value) : 0; }
 
     // An index or axis, counted from 0.

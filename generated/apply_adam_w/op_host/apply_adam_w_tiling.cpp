@@ -68,6 +68,14 @@ static ge::graphStatus TilingForApplyAdamW(gert::TilingContext* context)
     host.Expect(0.0 <= beta1 && beta1 < 1.0, "requires 0 <= beta1 < 1");
     host.Expect(0.0 <= beta2 && beta2 < 1.0, "requires 0 <= beta2 < 1");
     host.Expect(step > 0, "requires step > 0");
+    const double decay = std::rint(beta1 * 10000000.0) / 10000000.0;
+    const double weight = 1.0 - std::pow(decay, static_cast<double>(step));
+    const double decayOverWeight = host.Divide(decay, weight);
+    const double value = host.Divide(1.0 - decay, weight);
+    const double decay2 = std::rint(beta2 * 10000000.0) / 10000000.0;
+    const double weight2 = 1.0 - std::pow(decay2, static_cast<double>(step));
+    const double decayOverWeight2 = host.Divide(decay2, weight2);
+    const double value2 = host.Divide(1.0 - decay2, weight2);
     host.Expect(host.Shape(context->GetOutputShape(0), "y") == dims, "y does not have its inferred shape");
     if (host.Failed()) {
         OP_LOGE(context->GetNodeName(), "%s", host.Error());
@@ -76,35 +84,35 @@ static ge::graphStatus TilingForApplyAdamW(gert::TilingContext* context)
 
     if (weight_decay != 0.0) {
         tiling->path = 0;
-        tiling->beta1 = static_cast<float>(beta1);
-        tiling->oneMinusBeta1 = static_cast<float>(ToFloat32(1.0 - beta1));
-        tiling->oneMinusBeta1ToStep = static_cast<float>(ToFloat32(1.0 - std::pow(beta1, static_cast<double>(step))));
-        tiling->beta2 = static_cast<float>(beta2);
-        tiling->oneMinusBeta2 = static_cast<float>(ToFloat32(1.0 - beta2));
-        tiling->oneMinusBeta2ToStep = static_cast<float>(ToFloat32(1.0 - std::pow(beta2, static_cast<double>(step))));
+        const double decayOverWeight3 = ToFloat32(decayOverWeight);
+        tiling->decayOverWeight = static_cast<float>(decayOverWeight3);
+        const double value3 = ToFloat32(value);
+        tiling->oneMinusDecayOverWeight = static_cast<float>(value3);
+        const double decayOverWeight4 = ToFloat32(decayOverWeight2);
+        tiling->decayOverWeight_2 = static_cast<float>(decayOverWeight4);
+        const double value4 = ToFloat32(value2);
+        tiling->oneMinusDecayOverWeight_2 = static_cast<float>(value4);
         tiling->epsilon = static_cast<float>(epsilon);
         tiling->weight_decay = static_cast<float>(weight_decay);
         const double rate = maximize ? lr : -lr;
         tiling->rate = static_cast<float>(ToFloat32(rate));
-        blocks = Greater(blocks, PlanFlat(tiling->flat, machine, host.Size(dims), 10 * BytesOf(dtypeT) + 16));
+        blocks = Greater(blocks, PlanFlat(tiling->flat, machine, host.Size(dims), 10 * BytesOf(dtypeT) + 12));
     } else {
         tiling->path = 1;
-        tiling->beta1 = static_cast<float>(beta1);
-        const double value = ToFloat32(1.0 - beta1);
-        tiling->oneMinusBeta1 = static_cast<float>(value);
-        const double value2 = ToFloat32(1.0 - std::pow(beta1, static_cast<double>(step)));
-        tiling->oneMinusBeta1ToStep = static_cast<float>(value2);
-        tiling->beta2 = static_cast<float>(beta2);
-        const double value3 = ToFloat32(1.0 - beta2);
-        tiling->oneMinusBeta2 = static_cast<float>(value3);
-        const double value4 = ToFloat32(1.0 - std::pow(beta2, static_cast<double>(step)));
-        tiling->oneMinusBeta2ToStep = static_cast<float>(value4);
+        const double decayOverWeight5 = ToFloat32(decayOverWeight);
+        tiling->decayOverWeight = static_cast<float>(decayOverWeight5);
+        const double value5 = ToFloat32(value);
+        tiling->oneMinusDecayOverWeight = static_cast<float>(value5);
+        const double decayOverWeight6 = ToFloat32(decayOverWeight2);
+        tiling->decayOverWeight_2 = static_cast<float>(decayOverWeight6);
+        const double value6 = ToFloat32(value2);
+        tiling->oneMinusDecayOverWeight_2 = static_cast<float>(value6);
         tiling->epsilon = static_cast<float>(epsilon);
         const double rate2 = maximize ? lr : -lr;
         const double rate3 = ToFloat32(rate2);
         tiling->rate = static_cast<float>(rate3);
         const int64_t mSize = host.Size(dims);
-        blocks = Greater(blocks, PlanFlat(tiling->flat, machine, mSize, 10 * BytesOf(dtypeT) + 16));
+        blocks = Greater(blocks, PlanFlat(tiling->flat, machine, mSize, 10 * BytesOf(dtypeT) + 12));
     }
 
     const bool isBuilt = schMode == NsApplyAdamW::SCH_FLAT;

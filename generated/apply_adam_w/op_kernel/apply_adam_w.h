@@ -70,7 +70,7 @@ public:
         pipe->InitBuffer(inQueueM_, BUFFER_NUM, share_.tileLength * sizeof(T));
         pipe->InitBuffer(inQueue_, BUFFER_NUM, share_.tileLength * (2 * sizeof(T)));
         pipe->InitBuffer(outQueueY_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, 16);
+        work_.Init(pipe, share_.tileLength, 12);
     }
 
     __aicore__ inline void Process()
@@ -109,40 +109,33 @@ private:
         LocalTensor<T> vLocal = in[share_.tileLength * (sizeof(T))].template ReinterpretCast<T>();
         LocalTensor<T> yLocal = outQueueY_.AllocTensor<T>();
         PipeBarrier<PIPE_V>();
-        // momentum = (beta1 * m + (1 - beta1) * grad) / (1 - beta1 ** step)
+        // return average * (decay / weight) + sample * ((1 - decay) / weight)
         LocalTensor<float> m = work_.Widen(0, mLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> momentum = work_.Result(0, yLocal);
-        Muls(momentum, m, tiling_->beta1, count);
+        Muls(momentum, m, tiling_->decayOverWeight, count);
         LocalTensor<float> grad = work_.Widen(1, gradLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> term = work_.Slot<float>(2);
-        Muls(term, grad, tiling_->oneMinusBeta1, count);
+        Muls(term, grad, tiling_->oneMinusDecayOverWeight, count);
         PipeBarrier<PIPE_V>();
         Add(momentum, momentum, term, count);
+        // energy = debiased(v, grad * grad, beta2)
+        LocalTensor<float> product = work_.Slot<float>(1);
+        Mul(product, grad, grad, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> divisor = work_.Slot<float>(2);
-        Duplicate(divisor, tiling_->oneMinusBeta1ToStep, count);
-        PipeBarrier<PIPE_V>();
-        Div(momentum, momentum, divisor, count);
-        PipeBarrier<PIPE_V>();
-        // energy = (beta2 * v + (1 - beta2) * grad * grad) / (1 - beta2 ** step)
+        // return average * (decay / weight) + sample * ((1 - decay) / weight)
         LocalTensor<float> v = work_.Widen(2, vLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> energy = work_.Slot<float>(2);
-        Muls(energy, v, tiling_->beta2, count);
-        LocalTensor<float> product = work_.Slot<float>(3);
-        Muls(product, grad, tiling_->oneMinusBeta2, count);
+        Muls(energy, v, tiling_->decayOverWeight_2, count);
+        term = work_.Slot<float>(1);
+        Muls(term, product, tiling_->oneMinusDecayOverWeight_2, count);
         PipeBarrier<PIPE_V>();
-        Mul(product, product, grad, count);
-        PipeBarrier<PIPE_V>();
-        Add(energy, energy, product, count);
-        divisor = work_.Slot<float>(1);
-        Duplicate(divisor, tiling_->oneMinusBeta2ToStep, count);
-        PipeBarrier<PIPE_V>();
-        Div(energy, energy, divisor, count);
+        Add(energy, energy, term, count);
         PipeBarrier<PIPE_V>();
         // update = momentum / (sqrt(energy) + epsilon)
+        term = work_.Slot<float>(2);
         Sqrt(term, energy, count);
         PipeBarrier<PIPE_V>();
         Adds(term, term, tiling_->epsilon, count);
@@ -209,7 +202,7 @@ public:
         pipe->InitBuffer(inQueueM_, BUFFER_NUM, share_.tileLength * sizeof(T));
         pipe->InitBuffer(inQueue_, BUFFER_NUM, share_.tileLength * (2 * sizeof(T)));
         pipe->InitBuffer(outQueueY_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, 16);
+        work_.Init(pipe, share_.tileLength, 12);
     }
 
     __aicore__ inline void Process()
@@ -248,40 +241,33 @@ private:
         LocalTensor<T> vLocal = in[share_.tileLength * (sizeof(T))].template ReinterpretCast<T>();
         LocalTensor<T> yLocal = outQueueY_.AllocTensor<T>();
         PipeBarrier<PIPE_V>();
-        // momentum = (beta1 * m + (1 - beta1) * grad) / (1 - beta1 ** step)
+        // return average * (decay / weight) + sample * ((1 - decay) / weight)
         LocalTensor<float> m = work_.Widen(0, mLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> momentum = work_.Result(0, yLocal);
-        Muls(momentum, m, tiling_->beta1, count);
+        Muls(momentum, m, tiling_->decayOverWeight, count);
         LocalTensor<float> grad = work_.Widen(1, gradLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> term = work_.Slot<float>(2);
-        Muls(term, grad, tiling_->oneMinusBeta1, count);
+        Muls(term, grad, tiling_->oneMinusDecayOverWeight, count);
         PipeBarrier<PIPE_V>();
         Add(momentum, momentum, term, count);
+        // energy = debiased(v, grad * grad, beta2)
+        LocalTensor<float> product = work_.Slot<float>(1);
+        Mul(product, grad, grad, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> divisor = work_.Slot<float>(2);
-        Duplicate(divisor, tiling_->oneMinusBeta1ToStep, count);
-        PipeBarrier<PIPE_V>();
-        Div(momentum, momentum, divisor, count);
-        PipeBarrier<PIPE_V>();
-        // energy = (beta2 * v + (1 - beta2) * grad * grad) / (1 - beta2 ** step)
+        // return average * (decay / weight) + sample * ((1 - decay) / weight)
         LocalTensor<float> v = work_.Widen(2, vLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> energy = work_.Slot<float>(2);
-        Muls(energy, v, tiling_->beta2, count);
-        LocalTensor<float> product = work_.Slot<float>(3);
-        Muls(product, grad, tiling_->oneMinusBeta2, count);
+        Muls(energy, v, tiling_->decayOverWeight_2, count);
+        term = work_.Slot<float>(1);
+        Muls(term, product, tiling_->oneMinusDecayOverWeight_2, count);
         PipeBarrier<PIPE_V>();
-        Mul(product, product, grad, count);
-        PipeBarrier<PIPE_V>();
-        Add(energy, energy, product, count);
-        divisor = work_.Slot<float>(1);
-        Duplicate(divisor, tiling_->oneMinusBeta2ToStep, count);
-        PipeBarrier<PIPE_V>();
-        Div(energy, energy, divisor, count);
+        Add(energy, energy, term, count);
         PipeBarrier<PIPE_V>();
         // update = momentum / (sqrt(energy) + epsilon)
+        term = work_.Slot<float>(2);
         Sqrt(term, energy, count);
         PipeBarrier<PIPE_V>();
         Adds(term, term, tiling_->epsilon, count);

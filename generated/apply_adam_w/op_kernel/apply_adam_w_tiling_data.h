@@ -22,12 +22,10 @@ struct FlatTiling {
 
 struct ApplyAdamWTilingData {
     NsApplyAdamW::FlatTiling flat;
-    float beta1;
-    float oneMinusBeta1;
-    float oneMinusBeta1ToStep;
-    float beta2;
-    float oneMinusBeta2;
-    float oneMinusBeta2ToStep;
+    float decayOverWeight;
+    float oneMinusDecayOverWeight;
+    float decayOverWeight_2;
+    float oneMinusDecayOverWeight_2;
     float epsilon;
     float weight_decay;
     float rate;

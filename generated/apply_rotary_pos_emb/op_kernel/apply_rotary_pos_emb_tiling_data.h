@@ -90,5 +90,6 @@ struct ApplyRotaryPosEmbTilingData {
     NsApplyRotaryPosEmb::OperandTiling pairs2Reader;
     NsApplyRotaryPosEmb::OperandTiling positionRamp;
 };
+static_assert(sizeof(ApplyRotaryPosEmbTilingData) <= 24576, "a kernel copies this to its stack");
 
 #endif  // APPLY_ROTARY_POS_EMB_TILING_DATA_H

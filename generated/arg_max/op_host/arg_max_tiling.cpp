@@ -30,7 +30,6 @@ static ge::graphStatus TilingForArgMax(gert::TilingContext* context)
     *tiling = {};
 
     const platform_ascendc::PlatformAscendC platform(context->GetPlatformInfo());
-    const bool isAscend950 = platform.GetSocVersion() == platform_ascendc::SocVersion::ASCEND950;
 
     HostMath host;
     const int64_t dim = *host.Attr<int64_t>(context->GetAttrs(), 0);
@@ -38,9 +37,6 @@ static ge::graphStatus TilingForArgMax(gert::TilingContext* context)
     const ge::DataType dtypeT = host.DataType(context->GetRequiredInputDesc(0));
     host.Expect(dtypeT == ge::DT_FLOAT16 || dtypeT == ge::DT_BF16 || dtypeT == ge::DT_FLOAT || dtypeT == ge::DT_INT32 ||
                 dtypeT == ge::DT_INT64, "the dtypes must be T: float16, bfloat16, float32, int32, int64");
-    host.Expect(isAscend950 ||
-                (dtypeT == ge::DT_FLOAT16 || dtypeT == ge::DT_BF16 || dtypeT == ge::DT_FLOAT || dtypeT == ge::DT_INT32),
-                "on ascend910b, the dtypes must be T: float16, bfloat16, float32, int32");
 
     uint64_t schMode = NsArgMax::SCH_ROWS;
     const Machine machine(platform);
@@ -67,10 +63,10 @@ static ge::graphStatus TilingForArgMax(gert::TilingContext* context)
 
     if (dtypeT == ge::DT_INT32) {
         host.Expect(reducedCount < 2113929216, "`argmax` takes rows of fewer than 2113929216 elements");
-        StagePlanner planner(tiling->space, machine, inputShape, Work{9, 4, 7});
+        StagePlanner planner(tiling->space, machine, inputShape, Work{9, 9, 7});
         planner.Reduce(tiling->reduce, host.Axes(host.Join(dim), inputShape.rank),
-                       Reductions{/* count */ 2, /* passes */ 2, /* elementBytes */ 4, /* floats */ false,
-                                  /* streams */ true});
+                       Reductions{/* count */ 2, /* states */ 1, /* passes */ 1, /* elementBytes */ 4,
+                                  /* floats */ false});
         planner.Read(tiling->inputReader, View(inputShape), BytesOf(dtypeT));
         planner.Spread(tiling->int32Spreader, sizeof(int32_t));
         planner.Ramp(tiling->positionRamp, View(inputShape).Positions(host.Axes(host.Join(dim), inputShape.rank)));
@@ -81,12 +77,13 @@ static ge::graphStatus TilingForArgMax(gert::TilingContext* context)
         schMode = tiling->space.reducedTiles == 1 ? SCH_ROWS : tiling->reduce.parts == 1 ? SCH_STREAM : SCH_SPLIT;
     } else if (dtypeT == ge::DT_INT64) {
         host.Expect(reducedCount < 2113929216, "`argmax` takes rows of fewer than 2113929216 elements");
-        StagePlanner planner(tiling->space, machine, inputShape, Work{13, 8, 7});
+        StagePlanner planner(tiling->space, machine, inputShape, Work{41, 9, 20});
         planner.Reduce(tiling->reduce, host.Axes(host.Join(dim), inputShape.rank),
-                       Reductions{/* count */ 2, /* passes */ 2, /* elementBytes */ 8, /* floats */ false,
-                                  /* streams */ true});
+                       Reductions{/* count */ 4, /* states */ 1, /* passes */ 3, /* elementBytes */ 4,
+                                  /* floats */ false});
         planner.Read(tiling->inputReader, View(inputShape), BytesOf(dtypeT));
-        planner.Spread(tiling->int64Spreader, sizeof(int64_t));
+        planner.Spread(tiling->int32Spreader, sizeof(int32_t));
+        planner.Spread(tiling->float32Spreader, sizeof(float));
         planner.Ramp(tiling->positionRamp, View(inputShape).Positions(host.Axes(host.Join(dim), inputShape.rank)));
         planner.WriteRows(tiling->indicesWriter, View(indicesShape), sizeof(int64_t));
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
@@ -95,10 +92,10 @@ static ge::graphStatus TilingForArgMax(gert::TilingContext* context)
         schMode = tiling->space.reducedTiles == 1 ? SCH_ROWS : tiling->reduce.parts == 1 ? SCH_STREAM : SCH_SPLIT;
     } else {
         host.Expect(reducedCount < 2113929216, "`argmax` takes rows of fewer than 2113929216 elements");
-        StagePlanner planner(tiling->space, machine, inputShape, Work{13, 4, 9});
+        StagePlanner planner(tiling->space, machine, inputShape, Work{13, 9, 9});
         planner.Reduce(tiling->reduce, host.Axes(host.Join(dim), inputShape.rank),
-                       Reductions{/* count */ 2, /* passes */ 2, /* elementBytes */ 4, /* floats */ true,
-                                  /* streams */ true});
+                       Reductions{/* count */ 2, /* states */ 1, /* passes */ 1, /* elementBytes */ 4,
+                                  /* floats */ true});
         planner.Read(tiling->inputReader, View(inputShape), BytesOf(dtypeT));
         planner.Spread(tiling->float32Spreader, sizeof(float));
         planner.Ramp(tiling->positionRamp, View(inputShape).Positions(host.Axes(host.Join(dim), inputShape.rank)));

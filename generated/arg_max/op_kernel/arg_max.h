@@ -131,7 +131,7 @@ public:
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, 13);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        rowWork_.Init(pipe, space.rowLength, 9);
         inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         positionRamp_.Init(&tiling->positionRamp, &tile_);
@@ -139,52 +139,60 @@ public:
         reducer_.Init(&tiling->reduce, &tile_);
         maxTotal_.Init(0, workspace, &tiling->reduce, &tile_);
         indicesTotal_.Init(1, workspace, &tiling->reduce, &tile_);
+        extremeSoFar_ = RowValues<float>(2, tiling->reduce, tile_);
         parts_ = tiling->reduce.parts;
     }
 
-    // A piece is one part of the rows of one kept tile.
     __aicore__ inline void Process()
     {
-        const Share pieces = tile_.OwnShare(tile_.space->keptTiles * parts_);
         if constexpr (SPLIT) {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece / parts_);
-                Pass1(piece);
-                maxTotal_.Publish(piece);
-            }
-            SyncAll();
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece / parts_);
-                maxTotal_.Collect(piece / parts_, reducer_);
-                Pass2(piece);
-                indicesTotal_.Publish(piece);
-            }
-            SyncAll();
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            for (int64_t piece = keptTiles.begin * parts_; piece < keptTiles.end * parts_; piece += parts_) {
-                tile_.Seek(piece / parts_);
-                indicesTotal_.Collect(piece / parts_, reducer_);
-                WriteRows();
-            }
+            ProcessPart();
         } else {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece);
-                Pass1(piece);
-                Pass2(piece);
+            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
+            const Share tiles{0, tile_.space->reducedTiles};
+            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+                tile_.Seek(keptTile);
+                Pass1(keptTile, tiles);
                 WriteRows();
             }
         }
     }
 
 private:
-    __aicore__ inline void Pass1(int64_t piece)
+    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
+    __aicore__ inline void ProcessPart()
+    {
+        const int64_t keptTile = GetBlockIdx() / parts_;
+        const int64_t part = GetBlockIdx() % parts_;
+        const bool hasPart = keptTile < tile_.space->keptTiles;
+        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
+        tile_.Seek(keptTile);
+        if (hasPart) {
+            Pass1(keptTile, tiles);
+            Publish(maxTotal_);
+        }
+        SyncAll();
+        if (hasPart) {
+            maxTotal_.Collect(keptTile, reducer_);
+            AlignPass1();
+            Publish(indicesTotal_);
+        }
+        SyncAll();
+        if (hasPart && part == 0) {
+            indicesTotal_.Collect(keptTile, reducer_);
+            WriteRows();
+        }
+    }
+
+    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
+        Duplicate(indicesTotal_.values, 2113929216, rows);
+        Duplicate(extremeSoFar_, 0.0f, rows);
         Duplicate(maxTotal_.values, -FLOAT_INF, rows);
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, piece % parts_);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(piece / parts_, index);
+            tile_.Seek(keptTile, index);
             CopyInPass1();
             ComputePass1();
         }
@@ -205,49 +213,20 @@ private:
         LocalTensor<T> inputLocal = inputReader_.Get(in);
         PipeBarrier<PIPE_V>();
         // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<float> input = work_.Slot<float>(0);
-        WidenInto(input, inputLocal, count);
+        LocalTensor<float> input = work_.Widen(0, inputLocal, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> inputCopy = work_.Slot<float>(1);
+        CopyTile(inputCopy, input, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Greatest>(fold, input);
+        reducer_.Reduce<Greatest>(fold, inputCopy);
         PipeBarrier<PIPE_V>();
         Max(maxTotal_.values, maxTotal_.values, fold, rows);
-        inQueue_.FreeTensor(in);
-    }
-
-    __aicore__ inline void Pass2(int64_t piece)
-    {
-        const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
-        Duplicate(indicesTotal_.values, 2113929216, rows);
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, piece % parts_);
-        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(piece / parts_, index);
-            CopyInPass2();
-            ComputePass2();
-        }
-    }
-
-    __aicore__ inline void CopyInPass2()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        inputReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass2()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
-        LocalTensor<T> inputLocal = inputReader_.Get(in);
-        PipeBarrier<PIPE_V>();
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<float> spread = work_.Slot<float>(0);
+        LocalTensor<float> spread = work_.Slot<float>(1);
         float32Spreader_.Spread(spread, maxTotal_.values);
-        LocalTensor<int32_t> ramp = work_.Slot<int32_t>(1);
+        LocalTensor<int32_t> ramp = work_.Slot<int32_t>(2);
         positionRamp_.Fill(ramp);
-        LocalTensor<float> input = work_.Widen(2, inputLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<uint8_t> condition = work_.Mask(0);
         Compare(condition, input, spread, CMPMODE::EQ, WholeRepeats<float>(count));
@@ -262,15 +241,54 @@ private:
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(1);
+        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(2);
         Select(As<float>(chosen), condition, As<float>(ramp), As<float>(filled), SELMODE::VSEL_TENSOR_TENSOR_MODE,
                count);
         PipeBarrier<PIPE_V>();
         LocalTensor<int32_t> indices = rowWork_.Slot<int32_t>(0);
         reducer_.LeastIndex(indices, chosen);
+        condition = rowWork_.Mask(0);
+        Compare(condition, extremeSoFar_, maxTotal_.values, CMPMODE::EQ, WholeRepeats<float>(rows));
+        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
+        Compare(extremeSoFarIsEqual, extremeSoFar_, extremeSoFar_, CMPMODE::EQ, WholeRepeats<float>(rows));
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, rows);
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
+        filled = rowWork_.Slot<int32_t>(1);
+        Duplicate(filled, 2113929216, rows);
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, rows);
+        PipeBarrier<PIPE_V>();
+        Select(As<float>(indicesTotal_.values), condition, As<float>(indicesTotal_.values), As<float>(filled),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
         PipeBarrier<PIPE_V>();
         Min(indicesTotal_.values, indicesTotal_.values, indices, rows);
+        CopyTile(extremeSoFar_, maxTotal_.values, rows);
         inQueue_.FreeTensor(in);
+    }
+
+    // Each part's totals are relative to its own mean or extreme. This moves them to the whole row's.
+    __aicore__ inline void AlignPass1()
+    {
+        const int32_t rows = tile_.rows;
+        PipeBarrier<PIPE_V>();
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        LocalTensor<uint8_t> condition = rowWork_.Mask(0);
+        Compare(condition, extremeSoFar_, maxTotal_.values, CMPMODE::EQ, WholeRepeats<float>(rows));
+        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
+        Compare(extremeSoFarIsEqual, extremeSoFar_, extremeSoFar_, CMPMODE::EQ, WholeRepeats<float>(rows));
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, rows);
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
+        LocalTensor<int32_t> filled = rowWork_.Slot<int32_t>(0);
+        Duplicate(filled, 2113929216, rows);
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, rows);
+        PipeBarrier<PIPE_V>();
+        Select(As<float>(indicesTotal_.values), condition, As<float>(indicesTotal_.values), As<float>(filled),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
     }
 
     __aicore__ inline void WriteRows()
@@ -309,6 +327,7 @@ private:
     Reducer reducer_;
     Total<Greatest, float> maxTotal_;
     Total<Least, int32_t> indicesTotal_;
+    LocalTensor<float> extremeSoFar_;
     int64_t parts_;
 };
 
@@ -420,7 +439,7 @@ public:
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, 9);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        rowWork_.Init(pipe, space.rowLength, 9);
         inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
         int32Spreader_.Init(&tiling->int32Spreader, &tile_);
         positionRamp_.Init(&tiling->positionRamp, &tile_);
@@ -428,52 +447,60 @@ public:
         reducer_.Init(&tiling->reduce, &tile_);
         maxTotal_.Init(0, workspace, &tiling->reduce, &tile_);
         indicesTotal_.Init(1, workspace, &tiling->reduce, &tile_);
+        extremeSoFar_ = RowValues<int32_t>(2, tiling->reduce, tile_);
         parts_ = tiling->reduce.parts;
     }
 
-    // A piece is one part of the rows of one kept tile.
     __aicore__ inline void Process()
     {
-        const Share pieces = tile_.OwnShare(tile_.space->keptTiles * parts_);
         if constexpr (SPLIT) {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece / parts_);
-                Pass1(piece);
-                maxTotal_.Publish(piece);
-            }
-            SyncAll();
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece / parts_);
-                maxTotal_.Collect(piece / parts_, reducer_);
-                Pass2(piece);
-                indicesTotal_.Publish(piece);
-            }
-            SyncAll();
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            for (int64_t piece = keptTiles.begin * parts_; piece < keptTiles.end * parts_; piece += parts_) {
-                tile_.Seek(piece / parts_);
-                indicesTotal_.Collect(piece / parts_, reducer_);
-                WriteRows();
-            }
+            ProcessPart();
         } else {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece);
-                Pass1(piece);
-                Pass2(piece);
+            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
+            const Share tiles{0, tile_.space->reducedTiles};
+            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+                tile_.Seek(keptTile);
+                Pass1(keptTile, tiles);
                 WriteRows();
             }
         }
     }
 
 private:
-    __aicore__ inline void Pass1(int64_t piece)
+    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
+    __aicore__ inline void ProcessPart()
+    {
+        const int64_t keptTile = GetBlockIdx() / parts_;
+        const int64_t part = GetBlockIdx() % parts_;
+        const bool hasPart = keptTile < tile_.space->keptTiles;
+        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
+        tile_.Seek(keptTile);
+        if (hasPart) {
+            Pass1(keptTile, tiles);
+            Publish(maxTotal_);
+        }
+        SyncAll();
+        if (hasPart) {
+            maxTotal_.Collect(keptTile, reducer_);
+            AlignPass1();
+            Publish(indicesTotal_);
+        }
+        SyncAll();
+        if (hasPart && part == 0) {
+            indicesTotal_.Collect(keptTile, reducer_);
+            WriteRows();
+        }
+    }
+
+    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
+        Duplicate(indicesTotal_.values, 2113929216, rows);
+        Duplicate(extremeSoFar_, 0, rows);
         Duplicate(maxTotal_.values, -2147483647 - 1, rows);
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, piece % parts_);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(piece / parts_, index);
+            tile_.Seek(keptTile, index);
             CopyInPass1();
             ComputePass1();
         }
@@ -501,37 +528,7 @@ private:
         reducer_.Reduce<Greatest>(fold, inputCopy);
         PipeBarrier<PIPE_V>();
         Max(maxTotal_.values, maxTotal_.values, fold, rows);
-        inQueue_.FreeTensor(in);
-    }
-
-    __aicore__ inline void Pass2(int64_t piece)
-    {
-        const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
-        Duplicate(indicesTotal_.values, 2113929216, rows);
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, piece % parts_);
-        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(piece / parts_, index);
-            CopyInPass2();
-            ComputePass2();
-        }
-    }
-
-    __aicore__ inline void CopyInPass2()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        inputReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass2()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
-        LocalTensor<T> inputLocal = inputReader_.Get(in);
-        PipeBarrier<PIPE_V>();
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
         LocalTensor<int32_t> spread = work_.Slot<int32_t>(0);
         int32Spreader_.Spread(spread, maxTotal_.values);
         LocalTensor<int32_t> ramp = work_.Slot<int32_t>(1);
@@ -549,9 +546,32 @@ private:
         PipeBarrier<PIPE_V>();
         LocalTensor<int32_t> indices = rowWork_.Slot<int32_t>(0);
         reducer_.LeastIndex(indices, chosen);
+        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(0);
+        Compare(extremeSoFarIsEqual, extremeSoFar_, maxTotal_.values, CMPMODE::EQ, WholeRepeats<int32_t>(rows));
+        filled = rowWork_.Slot<int32_t>(1);
+        Duplicate(filled, 2113929216, rows);
+        PipeBarrier<PIPE_V>();
+        Select(As<float>(indicesTotal_.values), extremeSoFarIsEqual, As<float>(indicesTotal_.values), As<float>(filled),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
         PipeBarrier<PIPE_V>();
         Min(indicesTotal_.values, indicesTotal_.values, indices, rows);
+        CopyTile(extremeSoFar_, maxTotal_.values, rows);
         inQueue_.FreeTensor(in);
+    }
+
+    // Each part's totals are relative to its own mean or extreme. This moves them to the whole row's.
+    __aicore__ inline void AlignPass1()
+    {
+        const int32_t rows = tile_.rows;
+        PipeBarrier<PIPE_V>();
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(0);
+        Compare(extremeSoFarIsEqual, extremeSoFar_, maxTotal_.values, CMPMODE::EQ, WholeRepeats<int32_t>(rows));
+        LocalTensor<int32_t> filled = rowWork_.Slot<int32_t>(0);
+        Duplicate(filled, 2113929216, rows);
+        PipeBarrier<PIPE_V>();
+        Select(As<float>(indicesTotal_.values), extremeSoFarIsEqual, As<float>(indicesTotal_.values), As<float>(filled),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
     }
 
     __aicore__ inline void WriteRows()
@@ -590,6 +610,7 @@ private:
     Reducer reducer_;
     Total<Greatest, int32_t> maxTotal_;
     Total<Least, int32_t> indicesTotal_;
+    LocalTensor<int32_t> extremeSoFar_;
     int64_t parts_;
 };
 
@@ -603,10 +624,11 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 13);
-        rowWork_.Init(pipe, space.rowLength, 8);
+        work_.Init(pipe, space.tileLength, 33);
+        rowWork_.Init(pipe, space.rowLength, 4);
         inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
-        int64Spreader_.Init(&tiling->int64Spreader, &tile_);
+        int32Spreader_.Init(&tiling->int32Spreader, &tile_);
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         positionRamp_.Init(&tiling->positionRamp, &tile_);
         indicesWriter_.Init(indices, &tiling->indicesWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
@@ -641,22 +663,148 @@ private:
         LocalTensor<int64_t> indicesLocal = indicesWriter_.Get(out);
         PipeBarrier<PIPE_V>();
         // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<T> inputCopy = work_.Slot<T>(0);
-        CopyTile(inputCopy, inputLocal, count);
+        LocalTensor<float> filled = work_.Slot<float>(0);
+        Duplicate(filled, 7.205759e+16f, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> fold = rowWork_.Slot<int64_t>(0);
-        reducer_.Reduce<Greatest>(fold, inputCopy);
+        LocalTensor<int64_t> both = work_.Slot<int64_t>(2);
+        Cast(both, filled, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> spread = work_.Slot<int64_t>(0);
-        int64Spreader_.Spread(spread, fold);
+        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> term = work_.Slot<float>(0);
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.3283064e-10f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> either = work_.Slot<int64_t>(2);
+        Cast(either, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Duplicate(filled, -7.2057594e+16f, count);
+        PipeBarrier<PIPE_V>();
+        both = work_.Slot<int64_t>(4);
+        Cast(both, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.3283064e-10f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(4);
+        Cast(termInt64, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(0);
+        Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> eitherInt32Copy = work_.Slot<int32_t>(1);
+        CopyTile(eitherInt32Copy, eitherInt32, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> fold = rowWork_.Slot<int32_t>(0);
+        reducer_.Reduce<Greatest>(fold, eitherInt32Copy);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> spread = work_.Slot<int32_t>(1);
+        int32Spreader_.Spread(spread, fold);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<uint8_t> condition = work_.Mask(0);
+        Compare(condition, eitherInt32, spread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        PipeBarrier<PIPE_V>();
+        Duplicate(filled, 65535.0f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> inverse = work_.Slot<int64_t>(2);
+        Cast(inverse, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Duplicate(filled, 4294901760.0f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> filledInt64 = work_.Slot<int64_t>(4);
+        Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
+        Duplicate(filled, 2147483648.0f, count);
+        PipeBarrier<PIPE_V>();
+        Cast(both, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> difference = work_.Slot<int64_t>(0);
+        Sub(As<int32_t>(difference), As<int32_t>(inverse), As<int32_t>(both), count * 2);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> both2 = work_.Slot<int64_t>(6);
+        Or(As<uint16_t>(both2), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+        Not(As<uint16_t>(inverse), As<uint16_t>(inverse), count * 4);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both2), As<uint16_t>(both2), As<uint16_t>(inverse), count * 4);
+        And(As<uint16_t>(both), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(both2), count * 4);
+        filled = work_.Slot<float>(2);
+        Duplicate(filled, 2147483648.0f, count);
+        PipeBarrier<PIPE_V>();
+        filledInt64 = work_.Slot<int64_t>(6);
+        Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(filledInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        term = work_.Slot<float>(2);
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.0f, count);
+        PipeBarrier<PIPE_V>();
+        Cast(termInt64, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Sub(As<int32_t>(difference), As<int32_t>(difference), As<int32_t>(termInt64), count * 2);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> differenceInt32 = work_.Slot<int32_t>(2);
+        Cast(differenceInt32, difference, RoundMode::CAST_NONE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> filled2 = work_.Slot<int32_t>(0);
+        Duplicate(filled2, -2147483647 - 1, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(0);
+        Select(As<float>(chosen), condition, As<float>(differenceInt32), As<float>(filled2),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+        PipeBarrier<PIPE_V>();
+        reducer_.Reduce<Greatest>(fold, chosen);
+        PipeBarrier<PIPE_V>();
+        spread = work_.Slot<int32_t>(0);
+        int32Spreader_.Spread(spread, fold);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<uint8_t> differenceInt32IsEqual = work_.Mask(1);
+        Compare(differenceInt32IsEqual, differenceInt32, spread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, differenceInt32IsEqual, count);
+        LocalTensor<float> ones = work_.Slot<float>(0);
+        Duplicate(ones, 1.0f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> chosen2 = work_.Slot<float>(0);
+        Select(chosen2, condition, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> chosenCopy = work_.Slot<float>(1);
+        CopyTile(chosenCopy, chosen2, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> fold2 = rowWork_.Slot<float>(0);
+        reducer_.Reduce<Greatest>(fold2, chosenCopy);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> spread2 = work_.Slot<float>(1);
+        float32Spreader_.Spread(spread2, fold2);
         LocalTensor<int32_t> ramp = work_.Slot<int32_t>(2);
         positionRamp_.Fill(ramp);
         PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> inputIsEqual = work_.Mask(0);
-        Compare(inputIsEqual, inputLocal, spread, CMPMODE::EQ, WholeRepeats<int64_t>(count));
+        Compare(condition, chosen2, spread2, CMPMODE::EQ, WholeRepeats<float>(count));
+        LocalTensor<uint8_t> chosenIsEqual = work_.Mask(1);
+        Compare(chosenIsEqual, chosen2, chosen2, CMPMODE::EQ, WholeRepeats<float>(count));
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(2);
-        Select(chosen, inputIsEqual, ramp, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+        MaskNot(condition, condition, count);
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, chosenIsEqual, count);
+        Duplicate(filled2, 2113929216, count);
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, count);
+        PipeBarrier<PIPE_V>();
+        chosen = work_.Slot<int32_t>(2);
+        Select(As<float>(chosen), condition, As<float>(ramp), As<float>(filled2), SELMODE::VSEL_TENSOR_TENSOR_MODE,
+               count);
         PipeBarrier<PIPE_V>();
         LocalTensor<int32_t> indices = rowWork_.Slot<int32_t>(0);
         reducer_.LeastIndex(indices, chosen);
@@ -679,7 +827,8 @@ private:
     WorkArea work_;
     WorkArea rowWork_;
     Reader<T> inputReader_;
-    Spreader<int64_t> int64Spreader_;
+    Spreader<int32_t> int32Spreader_;
+    Spreader<float> float32Spreader_;
     Ramp positionRamp_;
     Writer<int64_t> indicesWriter_;
     Reducer reducer_;
@@ -696,61 +845,84 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 13);
-        rowWork_.Init(pipe, space.rowLength, 8);
+        work_.Init(pipe, space.tileLength, 41);
+        rowWork_.Init(pipe, space.rowLength, 9);
         inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
-        int64Spreader_.Init(&tiling->int64Spreader, &tile_);
+        int32Spreader_.Init(&tiling->int32Spreader, &tile_);
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         positionRamp_.Init(&tiling->positionRamp, &tile_);
         indicesWriter_.Init(indices, &tiling->indicesWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
         maxTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        indicesTotal_.Init(1, workspace, &tiling->reduce, &tile_);
+        max2Total_.Init(1, workspace, &tiling->reduce, &tile_);
+        max3Total_.Init(2, workspace, &tiling->reduce, &tile_);
+        indicesTotal_.Init(3, workspace, &tiling->reduce, &tile_);
+        extremeSoFar_ = RowValues<float>(4, tiling->reduce, tile_);
         parts_ = tiling->reduce.parts;
     }
 
-    // A piece is one part of the rows of one kept tile.
     __aicore__ inline void Process()
     {
-        const Share pieces = tile_.OwnShare(tile_.space->keptTiles * parts_);
         if constexpr (SPLIT) {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece / parts_);
-                Pass1(piece);
-                maxTotal_.Publish(piece);
-            }
-            SyncAll();
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece / parts_);
-                maxTotal_.Collect(piece / parts_, reducer_);
-                Pass2(piece);
-                indicesTotal_.Publish(piece);
-            }
-            SyncAll();
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            for (int64_t piece = keptTiles.begin * parts_; piece < keptTiles.end * parts_; piece += parts_) {
-                tile_.Seek(piece / parts_);
-                indicesTotal_.Collect(piece / parts_, reducer_);
-                WriteRows();
-            }
+            ProcessPart();
         } else {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece);
-                Pass1(piece);
-                Pass2(piece);
+            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
+            const Share tiles{0, tile_.space->reducedTiles};
+            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+                tile_.Seek(keptTile);
+                Pass1(keptTile, tiles);
+                Pass2(keptTile, tiles);
+                Pass3(keptTile, tiles);
                 WriteRows();
             }
         }
     }
 
 private:
-    __aicore__ inline void Pass1(int64_t piece)
+    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
+    __aicore__ inline void ProcessPart()
+    {
+        const int64_t keptTile = GetBlockIdx() / parts_;
+        const int64_t part = GetBlockIdx() % parts_;
+        const bool hasPart = keptTile < tile_.space->keptTiles;
+        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
+        tile_.Seek(keptTile);
+        if (hasPart) {
+            Pass1(keptTile, tiles);
+            Publish(maxTotal_);
+        }
+        SyncAll();
+        if (hasPart) {
+            maxTotal_.Collect(keptTile, reducer_);
+            Pass2(keptTile, tiles);
+            Publish(max2Total_);
+        }
+        SyncAll();
+        if (hasPart) {
+            max2Total_.Collect(keptTile, reducer_);
+            Pass3(keptTile, tiles);
+            Publish(max3Total_);
+        }
+        SyncAll();
+        if (hasPart) {
+            max3Total_.Collect(keptTile, reducer_);
+            AlignPass3();
+            Publish(indicesTotal_);
+        }
+        SyncAll();
+        if (hasPart && part == 0) {
+            indicesTotal_.Collect(keptTile, reducer_);
+            WriteRows();
+        }
+    }
+
+    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
-        Duplicate(maxTotal_.values, static_cast<int64_t>(-9223372036854775807 - 1), rows);
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, piece % parts_);
+        Duplicate(maxTotal_.values, -2147483647 - 1, rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(piece / parts_, index);
+            tile_.Seek(keptTile, index);
             CopyInPass1();
             ComputePass1();
         }
@@ -771,24 +943,55 @@ private:
         LocalTensor<T> inputLocal = inputReader_.Get(in);
         PipeBarrier<PIPE_V>();
         // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<T> inputCopy = work_.Slot<T>(0);
-        CopyTile(inputCopy, inputLocal, count);
+        LocalTensor<float> filled = work_.Slot<float>(0);
+        Duplicate(filled, 7.205759e+16f, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> fold = rowWork_.Slot<int64_t>(0);
-        reducer_.Reduce<Greatest>(fold, inputCopy);
+        LocalTensor<int64_t> both = work_.Slot<int64_t>(2);
+        Cast(both, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> term = work_.Slot<float>(0);
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.3283064e-10f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> either = work_.Slot<int64_t>(2);
+        Cast(either, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Duplicate(filled, -7.2057594e+16f, count);
+        PipeBarrier<PIPE_V>();
+        both = work_.Slot<int64_t>(4);
+        Cast(both, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.3283064e-10f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(4);
+        Cast(termInt64, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(0);
+        Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> fold = rowWork_.Slot<int32_t>(0);
+        reducer_.Reduce<Greatest>(fold, eitherInt32);
         PipeBarrier<PIPE_V>();
         Max(maxTotal_.values, maxTotal_.values, fold, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void Pass2(int64_t piece)
+    __aicore__ inline void Pass2(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
-        Duplicate(indicesTotal_.values, 2113929216, rows);
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, piece % parts_);
+        Duplicate(max2Total_.values, -2147483647 - 1, rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(piece / parts_, index);
+            tile_.Seek(keptTile, index);
             CopyInPass2();
             ComputePass2();
         }
@@ -809,22 +1012,313 @@ private:
         LocalTensor<T> inputLocal = inputReader_.Get(in);
         PipeBarrier<PIPE_V>();
         // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<int64_t> spread = work_.Slot<int64_t>(0);
-        int64Spreader_.Spread(spread, maxTotal_.values);
+        LocalTensor<int32_t> spread = work_.Slot<int32_t>(0);
+        int32Spreader_.Spread(spread, maxTotal_.values);
+        LocalTensor<float> filled = work_.Slot<float>(1);
+        Duplicate(filled, 7.205759e+16f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> both = work_.Slot<int64_t>(2);
+        Cast(both, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> term = work_.Slot<float>(1);
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.3283064e-10f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> either = work_.Slot<int64_t>(2);
+        Cast(either, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Duplicate(filled, -7.2057594e+16f, count);
+        PipeBarrier<PIPE_V>();
+        both = work_.Slot<int64_t>(4);
+        Cast(both, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.3283064e-10f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(4);
+        Cast(termInt64, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(1);
+        Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<uint8_t> eitherInt32IsEqual = work_.Mask(0);
+        Compare(eitherInt32IsEqual, eitherInt32, spread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        PipeBarrier<PIPE_V>();
+        filled = work_.Slot<float>(0);
+        Duplicate(filled, 65535.0f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> inverse = work_.Slot<int64_t>(2);
+        Cast(inverse, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Duplicate(filled, 4294901760.0f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> filledInt64 = work_.Slot<int64_t>(4);
+        Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
+        Duplicate(filled, 2147483648.0f, count);
+        PipeBarrier<PIPE_V>();
+        Cast(both, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> difference = work_.Slot<int64_t>(0);
+        Sub(As<int32_t>(difference), As<int32_t>(inverse), As<int32_t>(both), count * 2);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> both2 = work_.Slot<int64_t>(6);
+        Or(As<uint16_t>(both2), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+        Not(As<uint16_t>(inverse), As<uint16_t>(inverse), count * 4);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both2), As<uint16_t>(both2), As<uint16_t>(inverse), count * 4);
+        And(As<uint16_t>(both), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(both2), count * 4);
+        filled = work_.Slot<float>(2);
+        Duplicate(filled, 2147483648.0f, count);
+        PipeBarrier<PIPE_V>();
+        filledInt64 = work_.Slot<int64_t>(6);
+        Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(filledInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        term = work_.Slot<float>(2);
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.0f, count);
+        PipeBarrier<PIPE_V>();
+        Cast(termInt64, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Sub(As<int32_t>(difference), As<int32_t>(difference), As<int32_t>(termInt64), count * 2);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(2);
+        Cast(chosen, difference, RoundMode::CAST_NONE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> filled2 = work_.Slot<int32_t>(0);
+        Duplicate(filled2, -2147483647 - 1, count);
+        PipeBarrier<PIPE_V>();
+        Select(As<float>(chosen), eitherInt32IsEqual, As<float>(chosen), As<float>(filled2),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> fold = rowWork_.Slot<int32_t>(0);
+        reducer_.Reduce<Greatest>(fold, chosen);
+        PipeBarrier<PIPE_V>();
+        Max(max2Total_.values, max2Total_.values, fold, rows);
+        inQueue_.FreeTensor(in);
+    }
+
+    __aicore__ inline void Pass3(int64_t keptTile, Share tiles)
+    {
+        const int32_t rows = tile_.rows;
+        PipeBarrier<PIPE_V>();
+        Duplicate(indicesTotal_.values, 2113929216, rows);
+        Duplicate(extremeSoFar_, 0.0f, rows);
+        Duplicate(max3Total_.values, -FLOAT_INF, rows);
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(keptTile, index);
+            CopyInPass3();
+            ComputePass3();
+        }
+    }
+
+    __aicore__ inline void CopyInPass3()
+    {
+        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
+        inputReader_.CopyIn(in);
+        inQueue_.EnQue(in);
+    }
+
+    __aicore__ inline void ComputePass3()
+    {
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<T> inputLocal = inputReader_.Get(in);
+        PipeBarrier<PIPE_V>();
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        LocalTensor<int32_t> spread = work_.Slot<int32_t>(0);
+        int32Spreader_.Spread(spread, maxTotal_.values);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> spread2 = work_.Slot<int32_t>(1);
+        int32Spreader_.Spread(spread2, max2Total_.values);
+        LocalTensor<float> filled = work_.Slot<float>(2);
+        Duplicate(filled, 7.205759e+16f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> both = work_.Slot<int64_t>(4);
+        Cast(both, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> term = work_.Slot<float>(2);
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.3283064e-10f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> either = work_.Slot<int64_t>(4);
+        Cast(either, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Duplicate(filled, -7.2057594e+16f, count);
+        PipeBarrier<PIPE_V>();
+        both = work_.Slot<int64_t>(6);
+        Cast(both, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.3283064e-10f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(6);
+        Cast(termInt64, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(2);
+        Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<uint8_t> condition = work_.Mask(0);
+        Compare(condition, eitherInt32, spread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        PipeBarrier<PIPE_V>();
+        filled = work_.Slot<float>(0);
+        Duplicate(filled, 65535.0f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> inverse = work_.Slot<int64_t>(2);
+        Cast(inverse, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Duplicate(filled, 4294901760.0f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> filledInt64 = work_.Slot<int64_t>(4);
+        Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
+        Duplicate(filled, 2147483648.0f, count);
+        PipeBarrier<PIPE_V>();
+        both = work_.Slot<int64_t>(4);
+        Cast(both, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> difference = work_.Slot<int64_t>(6);
+        Sub(As<int32_t>(difference), As<int32_t>(inverse), As<int32_t>(both), count * 2);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> both2 = work_.Slot<int64_t>(8);
+        Or(As<uint16_t>(both2), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+        Not(As<uint16_t>(inverse), As<uint16_t>(inverse), count * 4);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both2), As<uint16_t>(both2), As<uint16_t>(inverse), count * 4);
+        And(As<uint16_t>(both), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(both2), count * 4);
+        Duplicate(filled, 2147483648.0f, count);
+        PipeBarrier<PIPE_V>();
+        filledInt64 = work_.Slot<int64_t>(2);
+        Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(filledInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        term = work_.Slot<float>(0);
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.0f, count);
+        PipeBarrier<PIPE_V>();
+        termInt64 = work_.Slot<int64_t>(2);
+        Cast(termInt64, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Sub(As<int32_t>(difference), As<int32_t>(difference), As<int32_t>(termInt64), count * 2);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> differenceInt32 = work_.Slot<int32_t>(0);
+        Cast(differenceInt32, difference, RoundMode::CAST_NONE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<uint8_t> differenceInt32IsEqual = work_.Mask(1);
+        Compare(differenceInt32IsEqual, differenceInt32, spread2, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, differenceInt32IsEqual, count);
+        LocalTensor<float> ones = work_.Slot<float>(0);
+        Duplicate(ones, 1.0f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> chosen = work_.Slot<float>(0);
+        Select(chosen, condition, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> chosenCopy = work_.Slot<float>(1);
+        CopyTile(chosenCopy, chosen, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> fold = rowWork_.Slot<float>(0);
+        reducer_.Reduce<Greatest>(fold, chosenCopy);
+        PipeBarrier<PIPE_V>();
+        Max(max3Total_.values, max3Total_.values, fold, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> spread3 = work_.Slot<float>(1);
+        float32Spreader_.Spread(spread3, max3Total_.values);
         LocalTensor<int32_t> ramp = work_.Slot<int32_t>(2);
         positionRamp_.Fill(ramp);
         PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> inputIsEqual = work_.Mask(0);
-        Compare(inputIsEqual, inputLocal, spread, CMPMODE::EQ, WholeRepeats<int64_t>(count));
+        Compare(condition, chosen, spread3, CMPMODE::EQ, WholeRepeats<float>(count));
+        LocalTensor<uint8_t> chosenIsEqual = work_.Mask(1);
+        Compare(chosenIsEqual, chosen, chosen, CMPMODE::EQ, WholeRepeats<float>(count));
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(2);
-        Select(chosen, inputIsEqual, ramp, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+        MaskNot(condition, condition, count);
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, chosenIsEqual, count);
+        LocalTensor<int32_t> filled2 = work_.Slot<int32_t>(0);
+        Duplicate(filled2, 2113929216, count);
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> chosen2 = work_.Slot<int32_t>(2);
+        Select(As<float>(chosen2), condition, As<float>(ramp), As<float>(filled2), SELMODE::VSEL_TENSOR_TENSOR_MODE,
+               count);
         PipeBarrier<PIPE_V>();
         LocalTensor<int32_t> indices = rowWork_.Slot<int32_t>(0);
-        reducer_.LeastIndex(indices, chosen);
+        reducer_.LeastIndex(indices, chosen2);
+        condition = rowWork_.Mask(0);
+        Compare(condition, extremeSoFar_, max3Total_.values, CMPMODE::EQ, WholeRepeats<float>(rows));
+        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
+        Compare(extremeSoFarIsEqual, extremeSoFar_, extremeSoFar_, CMPMODE::EQ, WholeRepeats<float>(rows));
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, rows);
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
+        filled2 = rowWork_.Slot<int32_t>(1);
+        Duplicate(filled2, 2113929216, rows);
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, rows);
+        PipeBarrier<PIPE_V>();
+        Select(As<float>(indicesTotal_.values), condition, As<float>(indicesTotal_.values), As<float>(filled2),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
         PipeBarrier<PIPE_V>();
         Min(indicesTotal_.values, indicesTotal_.values, indices, rows);
+        CopyTile(extremeSoFar_, max3Total_.values, rows);
         inQueue_.FreeTensor(in);
+    }
+
+    // Each part's totals are relative to its own mean or extreme. This moves them to the whole row's.
+    __aicore__ inline void AlignPass3()
+    {
+        const int32_t rows = tile_.rows;
+        PipeBarrier<PIPE_V>();
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        LocalTensor<uint8_t> condition = rowWork_.Mask(0);
+        Compare(condition, extremeSoFar_, max3Total_.values, CMPMODE::EQ, WholeRepeats<float>(rows));
+        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
+        Compare(extremeSoFarIsEqual, extremeSoFar_, extremeSoFar_, CMPMODE::EQ, WholeRepeats<float>(rows));
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, rows);
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
+        LocalTensor<int32_t> filled = rowWork_.Slot<int32_t>(0);
+        Duplicate(filled, 2113929216, rows);
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, rows);
+        PipeBarrier<PIPE_V>();
+        Select(As<float>(indicesTotal_.values), condition, As<float>(indicesTotal_.values), As<float>(filled),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
     }
 
     __aicore__ inline void WriteRows()
@@ -857,12 +1351,16 @@ private:
     WorkArea work_;
     WorkArea rowWork_;
     Reader<T> inputReader_;
-    Spreader<int64_t> int64Spreader_;
+    Spreader<int32_t> int32Spreader_;
+    Spreader<float> float32Spreader_;
     Ramp positionRamp_;
     Writer<int64_t> indicesWriter_;
     Reducer reducer_;
-    Total<Greatest, int64_t> maxTotal_;
+    Total<Greatest, int32_t> maxTotal_;
+    Total<Greatest, int32_t> max2Total_;
+    Total<Greatest, float> max3Total_;
     Total<Least, int32_t> indicesTotal_;
+    LocalTensor<float> extremeSoFar_;
     int64_t parts_;
 };
 

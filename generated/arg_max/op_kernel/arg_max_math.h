@@ -70,16 +70,6 @@ __aicore__ inline void CopyTile(const LocalTensor<To>& dst, const LocalTensor<Fr
     DataCopy(As<uint16_t>(dst), As<uint16_t>(src), blocks * (BLOCK / sizeof(uint16_t)));
 }
 
-template <typename T>
-__aicore__ inline void WidenInto(const LocalTensor<float>& dst, const LocalTensor<T>& src, uint32_t count)
-{
-    if constexpr (IsSameType<T, float>::value) {
-        CopyTile(dst, src, count);
-    } else {
-        Cast(dst, src, RoundMode::CAST_NONE, count);
-    }
-}
-
 // Compare skips a last repeat that is not whole.
 template <typename T>
 __aicore__ inline uint32_t WholeRepeats(uint32_t count)

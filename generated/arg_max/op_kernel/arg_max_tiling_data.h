@@ -91,7 +91,6 @@ struct ArgMaxTilingData {
     NsArgMax::ReduceTiling reduce;
     NsArgMax::ArrangeTiling float32Spreader;
     NsArgMax::ArrangeTiling int32Spreader;
-    NsArgMax::ArrangeTiling int64Spreader;
 };
 
 #endif  // ARG_MAX_TILING_DATA_H

@@ -89,8 +89,8 @@ static ge::graphStatus TilingForCdistGrad(gert::TilingContext* context)
         const Dims space = host.Join(dims, P, R, M);
         StagePlanner planner(tiling->space, machine, space, Work{8, 4, 7});
         planner.Reduce(tiling->reduce, host.Axes(host.Join(-2), dims.rank + 3),
-                       Reductions{/* count */ 1, /* passes */ 1, /* elementBytes */ 4, /* floats */ true,
-                                  /* streams */ true});
+                       Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
+                                  /* floats */ true});
         planner.Read(tiling->gradOutputReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
         planner.Read(tiling->x1Reader, View(x1Shape).NewAxis(-2), BytesOf(dtypeDT));
         planner.Read(tiling->x2Reader, View(x2Shape).NewAxis(-3), BytesOf(dtypeDT));
@@ -107,8 +107,8 @@ static ge::graphStatus TilingForCdistGrad(gert::TilingContext* context)
         const int64_t count = dims.rank + 3;
         StagePlanner planner(tiling->space, machine, dShape, Work{9, 4, 10});
         planner.Reduce(tiling->reduce, host.Axes(host.Join(-2), count),
-                       Reductions{/* count */ 1, /* passes */ 1, /* elementBytes */ 4, /* floats */ true,
-                                  /* streams */ true});
+                       Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
+                                  /* floats */ true});
         planner.Read(tiling->gradOutputReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
         planner.Read(tiling->cdistResultReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
         planner.Read(tiling->x1Reader, View(x1Shape).NewAxis(-2), BytesOf(dtypeDT));
@@ -129,8 +129,8 @@ static ge::graphStatus TilingForCdistGrad(gert::TilingContext* context)
             const Dims maxResultDims = host.Join(dims, P, R, 1);
             StagePlanner planner(tiling->maxResultStage.space, machine, dShape2, Work{8, 4, 5});
             planner.Reduce(tiling->maxResultStage.reduce, host.Axes(host.Join(-1), count2),
-                           Reductions{/* count */ 1, /* passes */ 1, /* elementBytes */ 4, /* floats */ true,
-                                      /* streams */ true});
+                           Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
+                                      /* floats */ true});
             planner.Read(tiling->maxResultStage.x1Reader, View(x1Shape).NewAxis(-2), BytesOf(dtypeDT));
             planner.Read(tiling->maxResultStage.x2Reader, View(x2Shape).NewAxis(-3), BytesOf(dtypeDT));
             planner.WriteRows(tiling->maxResultStage.maxResultWriter, View(maxResultDims), sizeof(float));
@@ -145,8 +145,8 @@ static ge::graphStatus TilingForCdistGrad(gert::TilingContext* context)
             const Dims distShape = host.Join(dims, P, R, 1);
             StagePlanner planner(tiling->space, machine, dShape2, Work{9, 4, 11});
             planner.Reduce(tiling->reduce, host.Axes(host.Join(-2), count3),
-                           Reductions{/* count */ 1, /* passes */ 1, /* elementBytes */ 4, /* floats */ true,
-                                      /* streams */ true});
+                           Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
+                                      /* floats */ true});
             planner.Read(tiling->gradOutputReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
             planner.Read(tiling->x1Reader, View(x1Shape).NewAxis(-2), BytesOf(dtypeDT));
             planner.Read(tiling->x2Reader, View(x2Shape).NewAxis(-3), BytesOf(dtypeDT));
@@ -164,8 +164,8 @@ static ge::graphStatus TilingForCdistGrad(gert::TilingContext* context)
         const int64_t count4 = dims.rank + 3;
         StagePlanner planner(tiling->space, machine, dShape3, Work{17, 4, 16});
         planner.Reduce(tiling->reduce, host.Axes(host.Join(-2), count4),
-                       Reductions{/* count */ 1, /* passes */ 1, /* elementBytes */ 4, /* floats */ true,
-                                  /* streams */ true});
+                       Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
+                                  /* floats */ true});
         planner.Read(tiling->gradOutputReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
         planner.Read(tiling->cdistResultReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
         planner.Read(tiling->x1Reader, View(x1Shape).NewAxis(-2), BytesOf(dtypeDT));

@@ -141,41 +141,48 @@ public:
         parts_ = tiling->reduce.parts;
     }
 
-    // A piece is one part of the rows of one kept tile.
     __aicore__ inline void Process()
     {
-        const Share pieces = tile_.OwnShare(tile_.space->keptTiles * parts_);
         if constexpr (SPLIT) {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece / parts_);
-                Pass1(piece);
-                gradX1Total_.Publish(piece);
-            }
-            SyncAll();
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            for (int64_t piece = keptTiles.begin * parts_; piece < keptTiles.end * parts_; piece += parts_) {
-                tile_.Seek(piece / parts_);
-                gradX1Total_.Collect(piece / parts_, reducer_);
-                WriteRows();
-            }
+            ProcessPart();
         } else {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece);
-                Pass1(piece);
+            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
+            const Share tiles{0, tile_.space->reducedTiles};
+            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+                tile_.Seek(keptTile);
+                Pass1(keptTile, tiles);
                 WriteRows();
             }
         }
     }
 
 private:
-    __aicore__ inline void Pass1(int64_t piece)
+    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
+    __aicore__ inline void ProcessPart()
+    {
+        const int64_t keptTile = GetBlockIdx() / parts_;
+        const int64_t part = GetBlockIdx() % parts_;
+        const bool hasPart = keptTile < tile_.space->keptTiles;
+        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
+        tile_.Seek(keptTile);
+        if (hasPart) {
+            Pass1(keptTile, tiles);
+            Publish(gradX1Total_);
+        }
+        SyncAll();
+        if (hasPart && part == 0) {
+            gradX1Total_.Collect(keptTile, reducer_);
+            WriteRows();
+        }
+    }
+
+    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
         Duplicate(gradX1Total_.values, 0.0f, rows);
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, piece % parts_);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(piece / parts_, index);
+            tile_.Seek(keptTile, index);
             CopyInPass1();
             ComputePass1();
         }
@@ -393,41 +400,48 @@ public:
         parts_ = tiling->reduce.parts;
     }
 
-    // A piece is one part of the rows of one kept tile.
     __aicore__ inline void Process()
     {
-        const Share pieces = tile_.OwnShare(tile_.space->keptTiles * parts_);
         if constexpr (SPLIT) {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece / parts_);
-                Pass1(piece);
-                gradX1Total_.Publish(piece);
-            }
-            SyncAll();
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            for (int64_t piece = keptTiles.begin * parts_; piece < keptTiles.end * parts_; piece += parts_) {
-                tile_.Seek(piece / parts_);
-                gradX1Total_.Collect(piece / parts_, reducer_);
-                WriteRows();
-            }
+            ProcessPart();
         } else {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece);
-                Pass1(piece);
+            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
+            const Share tiles{0, tile_.space->reducedTiles};
+            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+                tile_.Seek(keptTile);
+                Pass1(keptTile, tiles);
                 WriteRows();
             }
         }
     }
 
 private:
-    __aicore__ inline void Pass1(int64_t piece)
+    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
+    __aicore__ inline void ProcessPart()
+    {
+        const int64_t keptTile = GetBlockIdx() / parts_;
+        const int64_t part = GetBlockIdx() % parts_;
+        const bool hasPart = keptTile < tile_.space->keptTiles;
+        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
+        tile_.Seek(keptTile);
+        if (hasPart) {
+            Pass1(keptTile, tiles);
+            Publish(gradX1Total_);
+        }
+        SyncAll();
+        if (hasPart && part == 0) {
+            gradX1Total_.Collect(keptTile, reducer_);
+            WriteRows();
+        }
+    }
+
+    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
         Duplicate(gradX1Total_.values, 0.0f, rows);
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, piece % parts_);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(piece / parts_, index);
+            tile_.Seek(keptTile, index);
             CopyInPass1();
             ComputePass1();
         }
@@ -626,41 +640,48 @@ public:
         parts_ = tiling->maxResultStage.reduce.parts;
     }
 
-    // A piece is one part of the rows of one kept tile.
     __aicore__ inline void Process()
     {
-        const Share pieces = tile_.OwnShare(tile_.space->keptTiles * parts_);
         if constexpr (SPLIT) {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece / parts_);
-                Pass1(piece);
-                maxTotal_.Publish(piece);
-            }
-            SyncAll();
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            for (int64_t piece = keptTiles.begin * parts_; piece < keptTiles.end * parts_; piece += parts_) {
-                tile_.Seek(piece / parts_);
-                maxTotal_.Collect(piece / parts_, reducer_);
-                WriteRows();
-            }
+            ProcessPart();
         } else {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece);
-                Pass1(piece);
+            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
+            const Share tiles{0, tile_.space->reducedTiles};
+            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+                tile_.Seek(keptTile);
+                Pass1(keptTile, tiles);
                 WriteRows();
             }
         }
     }
 
 private:
-    __aicore__ inline void Pass1(int64_t piece)
+    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
+    __aicore__ inline void ProcessPart()
+    {
+        const int64_t keptTile = GetBlockIdx() / parts_;
+        const int64_t part = GetBlockIdx() % parts_;
+        const bool hasPart = keptTile < tile_.space->keptTiles;
+        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
+        tile_.Seek(keptTile);
+        if (hasPart) {
+            Pass1(keptTile, tiles);
+            Publish(maxTotal_);
+        }
+        SyncAll();
+        if (hasPart && part == 0) {
+            maxTotal_.Collect(keptTile, reducer_);
+            WriteRows();
+        }
+    }
+
+    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
         Duplicate(maxTotal_.values, -FLOAT_INF, rows);
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, piece % parts_);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(piece / parts_, index);
+            tile_.Seek(keptTile, index);
             CopyInPass1();
             ComputePass1();
         }
@@ -866,41 +887,48 @@ public:
         parts_ = tiling->reduce.parts;
     }
 
-    // A piece is one part of the rows of one kept tile.
     __aicore__ inline void Process()
     {
-        const Share pieces = tile_.OwnShare(tile_.space->keptTiles * parts_);
         if constexpr (SPLIT) {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece / parts_);
-                Pass1(piece);
-                gradX1Total_.Publish(piece);
-            }
-            SyncAll();
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            for (int64_t piece = keptTiles.begin * parts_; piece < keptTiles.end * parts_; piece += parts_) {
-                tile_.Seek(piece / parts_);
-                gradX1Total_.Collect(piece / parts_, reducer_);
-                WriteRows();
-            }
+            ProcessPart();
         } else {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece);
-                Pass1(piece);
+            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
+            const Share tiles{0, tile_.space->reducedTiles};
+            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+                tile_.Seek(keptTile);
+                Pass1(keptTile, tiles);
                 WriteRows();
             }
         }
     }
 
 private:
-    __aicore__ inline void Pass1(int64_t piece)
+    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
+    __aicore__ inline void ProcessPart()
+    {
+        const int64_t keptTile = GetBlockIdx() / parts_;
+        const int64_t part = GetBlockIdx() % parts_;
+        const bool hasPart = keptTile < tile_.space->keptTiles;
+        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
+        tile_.Seek(keptTile);
+        if (hasPart) {
+            Pass1(keptTile, tiles);
+            Publish(gradX1Total_);
+        }
+        SyncAll();
+        if (hasPart && part == 0) {
+            gradX1Total_.Collect(keptTile, reducer_);
+            WriteRows();
+        }
+    }
+
+    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
         Duplicate(gradX1Total_.values, 0.0f, rows);
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, piece % parts_);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(piece / parts_, index);
+            tile_.Seek(keptTile, index);
             CopyInPass1();
             ComputePass1();
         }
@@ -1198,41 +1226,48 @@ public:
         parts_ = tiling->reduce.parts;
     }
 
-    // A piece is one part of the rows of one kept tile.
     __aicore__ inline void Process()
     {
-        const Share pieces = tile_.OwnShare(tile_.space->keptTiles * parts_);
         if constexpr (SPLIT) {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece / parts_);
-                Pass1(piece);
-                gradX1Total_.Publish(piece);
-            }
-            SyncAll();
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            for (int64_t piece = keptTiles.begin * parts_; piece < keptTiles.end * parts_; piece += parts_) {
-                tile_.Seek(piece / parts_);
-                gradX1Total_.Collect(piece / parts_, reducer_);
-                WriteRows();
-            }
+            ProcessPart();
         } else {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece);
-                Pass1(piece);
+            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
+            const Share tiles{0, tile_.space->reducedTiles};
+            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+                tile_.Seek(keptTile);
+                Pass1(keptTile, tiles);
                 WriteRows();
             }
         }
     }
 
 private:
-    __aicore__ inline void Pass1(int64_t piece)
+    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
+    __aicore__ inline void ProcessPart()
+    {
+        const int64_t keptTile = GetBlockIdx() / parts_;
+        const int64_t part = GetBlockIdx() % parts_;
+        const bool hasPart = keptTile < tile_.space->keptTiles;
+        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
+        tile_.Seek(keptTile);
+        if (hasPart) {
+            Pass1(keptTile, tiles);
+            Publish(gradX1Total_);
+        }
+        SyncAll();
+        if (hasPart && part == 0) {
+            gradX1Total_.Collect(keptTile, reducer_);
+            WriteRows();
+        }
+    }
+
+    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
         Duplicate(gradX1Total_.values, 0.0f, rows);
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, piece % parts_);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(piece / parts_, index);
+            tile_.Seek(keptTile, index);
             CopyInPass1();
             ComputePass1();
         }

@@ -105,5 +105,6 @@ struct CdistGradTilingData {
     int64_t maxResultAt;
     float pMinus1;
 };
+static_assert(sizeof(CdistGradTilingData) <= 24576, "a kernel copies this to its stack");
 
 #endif  // CDIST_GRAD_TILING_DATA_H

@@ -61,8 +61,7 @@ static ge::graphStatus TilingForDynamicQuant(gert::TilingContext* context)
 
     StagePlanner planner(tiling->space, machine, xShape, Work{8, 8, 8});
     planner.Reduce(tiling->reduce, host.Axes(host.Join(-1), dims.rank + 1),
-                   Reductions{/* count */ 1, /* passes */ 2, /* elementBytes */ 4, /* floats */ true,
-                              /* streams */ true});
+                   Reductions{/* count */ 1, /* states */ 0, /* passes */ 2, /* elementBytes */ 4, /* floats */ true});
     planner.Read(tiling->xReader, View(xShape), BytesOf(dtypeT));
     planner.Spread(tiling->float32Spreader, sizeof(float));
     planner.Write(tiling->yWriter, View(xShape), sizeof(int8_t));

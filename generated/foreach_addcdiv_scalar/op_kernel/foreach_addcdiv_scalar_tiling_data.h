@@ -31,5 +31,6 @@ struct ForeachAddcdivScalarTilingData {
     NsForeachAddcdivScalar::MemberTiling members[NsForeachAddcdivScalar::MAX_MEMBERS];
     int32_t memberCount;
 };
+static_assert(sizeof(ForeachAddcdivScalarTilingData) <= 24576, "a kernel copies this to its stack");
 
 #endif  // FOREACH_ADDCDIV_SCALAR_TILING_DATA_H

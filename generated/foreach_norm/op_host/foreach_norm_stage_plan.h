@@ -6,7 +6,7 @@
 #define FOREACH_NORM_STAGE_PLAN_H
 
 #include <initializer_list>
-#include "foreach_norm_operand_plan.h"
+#include "foreach_norm_share_plan.h"
 #include "foreach_norm_view.h"
 
 namespace NsForeachNormHost {
@@ -16,14 +16,6 @@ struct Work {
     int64_t tileBytes;  // for each element of a tile
     int64_t rowBytes;   // for each row
     int64_t calls;
-};
-
-struct Reductions {
-    int64_t count;
-    int64_t passes;  // over a row that takes several tiles
-    int64_t elementBytes;
-    bool floats;
-    bool streams;  // whether the kernel can take a row in several tiles
 };
 
 class StagePlanner {
@@ -75,8 +67,6 @@ public:
 
 private:
     static constexpr int32_t MOST_OPERANDS = 2;
-    static constexpr double IMPOSSIBLE = 1e300;
-    static constexpr double FIRST_TILE = 0.25;  // what it costs extra, since it has nothing to overlap with
 
     enum class Role { READ, WRITE };
 
@@ -174,7 +164,6 @@ private:
     // Halves what the first group gets, again and again, and gives the second as much as then fits.
     void Explore(int32_t group, Candidate (&best)[2])
     {
-        constexpr int32_t FITTING_STEPS = 6;
         for (int64_t first = GroupSize(group); first > 0; first = first == 1 ? 0 : CountPieces(first, 2)) {
             for (const bool padded : {true, false}) {
                 Candidate candidate;
@@ -182,12 +171,7 @@ private:
                 candidate.padded = padded;
                 candidate.elements[0] = first;
                 candidate.elements[1] = Lesser(GroupSize(~group), LONGEST_TILE / first);
-                for (int32_t step = 0; step < FITTING_STEPS && !Try(candidate); ++step) {
-                    const int64_t second = candidate.elements[1];
-                    candidate.buffers = second == 1 ? 1 : 2;
-                    candidate.elements[1] = Greater(Lesser(second * machine_.ubBytes / candidate.bytes, second * 7 / 8),
-                                                    1);
-                }
+                Fit(candidate);
                 // A smaller tile may have a simpler layout, and spreads a small problem over more cores.
                 for (int32_t step = 0; candidate.cost < IMPOSSIBLE; ++step, Try(candidate)) {
                     Candidate& kept = best[space_.reducedTiles == 1 ? 0 : 1];
@@ -199,6 +183,22 @@ private:
                     candidate.elements[1] = candidate.elements[1] * 2 / 3;
                 }
             }
+        }
+    }
+
+    // Shrinks the second group until the tile fits. The last resort is one element, and no double buffering.
+    void Fit(Candidate& candidate)
+    {
+        constexpr int32_t GENTLE_STEPS = 3;
+        for (int32_t step = 0; !Try(candidate) && candidate.buffers == 2; ++step) {
+            int64_t second = 1;
+            for (int32_t run = 0; run < space_.runs; ++run) {
+                second *= ((candidate.group >> run) & 1) == 0 ? space_.box[run] : 1;
+            }
+            second = Lesser(second, candidate.elements[1]);
+            const int64_t most = step < GENTLE_STEPS ? second * 7 / 8 : second / 2;
+            candidate.buffers = second == 1 ? 1 : 2;
+            candidate.elements[1] = Greater(Lesser(second * machine_.ubBytes / candidate.bytes, most), 1);
         }
     }
 
@@ -261,10 +261,12 @@ private:
         for (int32_t each = 0; each < count_; ++each) {
             PlanOperand(operands_[each], ledger);
         }
+        SharePlanner sharing(space_, machine_, elements_, rows_, length_);
         if (reduce_ != nullptr) {
-            PlanFold(ledger);
+            PlanFold(*reduce_, space_, reductions_, rows_, length_, ledger);
         }
-        const double cost = reduce_ != nullptr ? ShareRows(ledger) : ShareTiles(ledger);
+        const double cost = reduce_ != nullptr ? sharing.ShareRows(ledger, *reduce_, reductions_) :
+            sharing.ShareTiles(ledger);
         space_.buffers = candidate.buffers;
         space_.inBytes = static_cast<int32_t>(Greater(ledger.inBytes, BLOCK_BYTES));
         space_.outBytes = static_cast<int32_t>(ledger.outBytes);
@@ -290,14 +292,15 @@ private:
 
     void PlanRead(const Operand& operand, Ledger& ledger)
     {
-        constexpr double REREADING = 4;  // memory is what all cores wait for, so reading anything twice costs extra
         OperandTiling& plan = *operand.plan;
         const int32_t* layout = operand.perRow ? space_.rowLayout : space_.tileLayout;
         const int64_t lanes = operand.perRow ? space_.rowLength : space_.tileLength;
         bool moves = false;
-        bool repeats = false;
+        double readings = 1;
         for (int32_t run = 0; run < space_.runs; ++run) {
-            (operand.stride[run] != 0 ? moves : repeats) |= space_.box[run] < space_.extent[run];
+            moves = moves || (operand.stride[run] != 0 && space_.box[run] < space_.extent[run]);
+            readings *= operand.stride[run] != 0 ? 1 :
+                static_cast<double>(CountPieces(space_.extent[run], space_.box[run]));
         }
         CopyPlanner copy(plan, box_, operand.bytes);
         ArrangePlanner arrange(plan.arrange, space_, layout, lanes, operand.bytes);
@@ -310,8 +313,8 @@ private:
         }
         plan.resident = moves ? 0 : 1;
         plan.packedAt = moves ? Ledger::Take(ledger.inBytes, packedBytes) : ledger.Scratch(packedBytes);
-        (moves ? ledger.perTile : ledger.perCore) += copy.GroupBursts(ledger) * (repeats ? REREADING : 1) +
-            arrange.Cost();
+        (moves ? ledger.perTile : ledger.perCore) += copy.GroupBursts(ledger) + arrange.Cost();
+        copy.CountTraffic(ledger, space_, moves ? readings : static_cast<double>(machine_.cores));
         if (moves) {
             copy.CountCalls(ledger);
         }
@@ -327,123 +330,10 @@ private:
         ledger.possible = copy.Direct(layout) && ledger.possible;
         plan.packedAt = Ledger::Take(ledger.outBytes, packedBytes);
         cost += copy.GroupBursts(ledger);
+        copy.CountTraffic(ledger, space_, 1);
         if (!operand.perRow || space_.reducedTiles == 1) {
             copy.CountCalls(ledger);
         }
-    }
-
-    double ShareTiles(const Ledger& ledger)
-    {
-        space_.cores = static_cast<int32_t>(Greater(Lesser(machine_.cores, space_.keptTiles), 1));
-        const double tiles = static_cast<double>(CountPieces(space_.keptTiles, space_.cores));
-        return (ledger.perCore + (tiles + FIRST_TILE) * (ledger.perTile + ledger.perRowOfTiles)) *
-            Waste(ledger, space_.keptTiles, tiles * TileElements());
-    }
-
-    double TileElements() const
-    {
-        return static_cast<double>(rows_ * length_);
-    }
-
-    // A large problem is bound by memory, which stays busy only while all cores make long copies. Returns a factor
-    // for the cost of a plan that falls short of that.
-    double Waste(const Ledger& ledger, int64_t shares, double elementsOfBusiest) const
-    {
-        constexpr double LARGE_PROBLEM = 1 << 19;
-        constexpr double EVEN_ENOUGH = 1.1;
-        constexpr double LONG_ENOUGH = 4608;  // bytes in a copy
-        constexpr double STEEPNESS = 6;
-        if (elements_ < LARGE_PROBLEM) {
-            return 1;
-        }
-        const double uneven = elementsOfBusiest * static_cast<double>(machine_.cores) / elements_ - EVEN_ENOUGH;
-        const double brief = 1 - ledger.copiedBytes / (ledger.copyCalls * LONG_ENOUGH + 1);
-        const double idle = shares * 10 < machine_.cores * 9 ? 0.25 : 0;
-        return 1 + idle + STEEPNESS * (uneven > 0 ? uneven : 0) + (brief > 0 ? 2 * brief : 0);
-    }
-
-    void PlanFold(Ledger& ledger)
-    {
-        constexpr int64_t FLOAT_BLOCK = BLOCK_BYTES / sizeof(float);
-        constexpr int64_t LONGEST_UNALIGNED_LINE = 31;
-        constexpr int64_t HALVINGS = 8;
-        int32_t changes = 0;
-        int32_t innerKind = -1;
-        int64_t pitch = 0;
-        for (int32_t run = space_.runs - 1, kind = -1; run >= 0; --run) {
-            const int32_t reduced = (space_.reducedRuns >> run) & 1;
-            if (space_.box[run] > 1 && reduced != kind) {
-                pitch = ++changes == 2 ? space_.tileLayout[run] : pitch;
-                innerKind = changes == 1 ? reduced : innerKind;
-                kind = reduced;
-            }
-        }
-        const bool aligned = pitch % FLOAT_BLOCK == 0;
-        ledger.perTile += reductions_.count * VectorCost(HALVINGS, space_.tileLength / HALVINGS);
-        reduce_->shiftAt = ledger.Scratch(2 * SHIFT_LENGTH * sizeof(int32_t));
-        if (changes <= 2 && innerKind == 1 && aligned && reductions_.floats) {
-            reduce_->mode = FOLD_ROWS;
-            reduce_->pitch = static_cast<int32_t>(changes == 2 ? pitch : PadTo(length_, FLOAT_BLOCK));
-        } else if (changes <= 1 || (changes == 2 && innerKind == 0 && (aligned || pitch <= LONGEST_UNALIGNED_LINE))) {
-            reduce_->mode = FOLD_COLUMNS;
-            reduce_->pitch = static_cast<int32_t>(changes == 2 ? pitch : rows_);
-        } else {
-            int64_t lanes = rows_ <= LONGEST_UNALIGNED_LINE ? rows_ : PadTo(rows_, FLOAT_BLOCK);
-            reduce_->mode = FOLD_GATHERED;
-            reduce_->pitch = static_cast<int32_t>(lanes);
-            for (int32_t run = space_.runs - 1; run >= 0; --run) {
-                const bool reduced = ((space_.reducedRuns >> run) & 1) != 0 && space_.box[run] > 1;
-                reduce_->folded[run] = reduced ? static_cast<int32_t>(lanes) : space_.rowLayout[run];
-                lanes *= reduced ? space_.box[run] : 1;
-            }
-            reduce_->foldedLength = static_cast<int32_t>(lanes);
-            reduce_->tableAt = ledger.Table(lanes, reductions_.elementBytes);
-            ledger.Temp(lanes * reductions_.elementBytes);
-            ledger.perTile += static_cast<double>(reductions_.count * lanes) * GATHER_LANE_COST;
-            ledger.possible = ledger.possible && lanes * reductions_.elementBytes <= LONGEST_TILE * 4;
-        }
-    }
-
-    // Decides whether cores share a row, and in how many parts.
-    double ShareRows(Ledger& ledger)
-    {
-        constexpr double SYNC_COST = 24000;
-        constexpr double WORTH_SYNCING = 1 << 16;  // elements
-        reduce_->parts = 1;
-        if (space_.reducedTiles == 1) {
-            return ShareTiles(ledger);
-        }
-        ledger.possible = ledger.possible && reductions_.streams;
-        reduce_->partialPitch = static_cast<int32_t>(PadTo(rows_, BLOCK_BYTES / sizeof(float)));
-        reduce_->totalBytes = static_cast<int32_t>(space_.rowLength * reductions_.elementBytes);
-        reduce_->totalsAt = ledger.Scratch(reductions_.count * reduce_->totalBytes);
-        const double passes = static_cast<double>(reductions_.passes);
-        const double partialBytes = static_cast<double>(reductions_.count * reduce_->partialPitch *
-                                                        reductions_.elementBytes);
-        double least = IMPOSSIBLE;
-        const int64_t mostParts = elements_ > WORTH_SYNCING ? Greater(Lesser(machine_.cores, space_.reducedTiles), 1) :
-            1;
-        for (int64_t parts = 1; parts <= mostParts; ++parts) {
-            const double pieces = static_cast<double>(Greater(CountPieces(space_.keptTiles * parts, machine_.cores),
-                                                              1));
-            const double tiles = static_cast<double>(CountPieces(space_.reducedTiles, parts));
-            double cost = pieces * (passes * tiles * ledger.perTile + ledger.perRowOfTiles) +
-                FIRST_TILE * ledger.perTile;
-            if (parts > 1) {
-                cost += passes *
-                    (SYNC_COST + pieces * (2 * COPY_CALL_COST + static_cast<double>(parts + 1) * partialBytes));
-            }
-            // Whoever collects the parts moves them on top of its own tiles, and they may be twice as wide.
-            cost *= Waste(ledger, space_.keptTiles * parts,
-                          pieces * tiles * TileElements() + static_cast<double>(2 * (parts - 1) * rows_));
-            if (cost < least) {
-                least = cost;
-                reduce_->parts = parts;
-            }
-        }
-        ledger.Temp(reduce_->parts * reduce_->partialPitch * reductions_.elementBytes);
-        space_.cores = static_cast<int32_t>(Greater(Lesser(machine_.cores, space_.keptTiles * reduce_->parts), 1));
-        return ledger.perCore + least;
     }
 
     SpaceTiling& space_;

@@ -105,8 +105,8 @@ static ge::graphStatus TilingForForeachNorm(gert::TilingContext* context)
             const Dims yDims = Dims();
             StagePlanner planner(plan->space, machine, xShape, Work{4, 4, 3});
             planner.Reduce(plan->reduce, host.Axes(kNone, xShape.rank),
-                           Reductions{/* count */ 1, /* passes */ 1, /* elementBytes */ 4, /* floats */ true,
-                                      /* streams */ true});
+                           Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
+                                      /* floats */ true});
             planner.Read(plan->xReader, View(xShape), BytesOf(dtypeT));
             planner.WriteRows(plan->yWriter, View(yDims), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
@@ -118,8 +118,8 @@ static ge::graphStatus TilingForForeachNorm(gert::TilingContext* context)
             const Dims yDims2 = Dims();
             StagePlanner planner(plan->space, machine, xShape, Work{4, 4, 4});
             planner.Reduce(plan->reduce, host.Axes(kNone, xShape.rank),
-                           Reductions{/* count */ 1, /* passes */ 1, /* elementBytes */ 4, /* floats */ true,
-                                      /* streams */ true});
+                           Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
+                                      /* floats */ true});
             planner.Read(plan->xReader, View(xShape), BytesOf(dtypeT));
             planner.WriteRows(plan->yWriter, View(yDims2), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
@@ -131,8 +131,8 @@ static ge::graphStatus TilingForForeachNorm(gert::TilingContext* context)
             const Dims yDims3 = Dims();
             StagePlanner planner(plan->space, machine, xShape, Work{4, 4, 3});
             planner.Reduce(plan->reduce, host.Axes(kNone, xShape.rank),
-                           Reductions{/* count */ 1, /* passes */ 1, /* elementBytes */ 4, /* floats */ true,
-                                      /* streams */ true});
+                           Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
+                                      /* floats */ true});
             planner.Read(plan->xReader, View(xShape), BytesOf(dtypeT));
             planner.WriteRows(plan->yWriter, View(yDims3), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
@@ -144,8 +144,8 @@ static ge::graphStatus TilingForForeachNorm(gert::TilingContext* context)
             const Dims yDims4 = Dims();
             StagePlanner planner(plan->space, machine, xShape, Work{4, 4, 3});
             planner.Reduce(plan->reduce, host.Axes(kNone, xShape.rank),
-                           Reductions{/* count */ 1, /* passes */ 1, /* elementBytes */ 4, /* floats */ true,
-                                      /* streams */ true});
+                           Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
+                                      /* floats */ true});
             planner.Read(plan->xReader, View(xShape), BytesOf(dtypeT));
             planner.WriteRows(plan->yWriter, View(yDims4), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
@@ -157,8 +157,8 @@ static ge::graphStatus TilingForForeachNorm(gert::TilingContext* context)
             const Dims yDims5 = Dims();
             StagePlanner planner(plan->space, machine, xShape, Work{5, 4, 3});
             planner.Reduce(plan->reduce, host.Axes(kNone, xShape.rank),
-                           Reductions{/* count */ 1, /* passes */ 1, /* elementBytes */ 4, /* floats */ true,
-                                      /* streams */ true});
+                           Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
+                                      /* floats */ true});
             planner.Read(plan->xReader, View(xShape), BytesOf(dtypeT));
             planner.WriteRows(plan->yWriter, View(yDims5), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
@@ -173,8 +173,8 @@ static ge::graphStatus TilingForForeachNorm(gert::TilingContext* context)
             const Dims yDims6 = Dims();
             StagePlanner planner(plan->space, machine, xShape, Work{13, 13, 5});
             planner.Reduce(plan->reduce, host.Axes(kNone, xShape.rank),
-                           Reductions{/* count */ 1, /* passes */ 1, /* elementBytes */ 4, /* floats */ true,
-                                      /* streams */ true});
+                           Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
+                                      /* floats */ true});
             planner.Read(plan->xReader, View(xShape), BytesOf(dtypeT));
             planner.WriteRows(plan->yWriter, View(yDims6), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");

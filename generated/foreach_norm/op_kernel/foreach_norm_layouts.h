@@ -29,14 +29,20 @@ using Word = typename WordOf<(sizeof(T) <= 2)>::Type;
 struct Mapping {
     const int32_t* to;
     const int32_t* from;
-    const int32_t* size;  // lanes outside this box repeat its edge, so they point at real data too
+    const int32_t* size;  // lanes outside this box point at some element within it
     int32_t length;
     int32_t origin;
 };
 
+struct Dimension {
+    int32_t to;
+    int32_t from;
+    int32_t size;
+};
+
 // Adds one dimension's term to `offsets`, and leaves in `rest` the position within that dimension's step.
-__aicore__ inline void AddDimension(const LocalTensor<int32_t>& offsets, const LocalTensor<int32_t>& rest, int32_t to,
-                                    int32_t from, int32_t size, int32_t count)
+__aicore__ inline void AddDimension(const LocalTensor<int32_t>& offsets, const LocalTensor<int32_t>& rest,
+                                    const Dimension& dimension, int32_t count)
 {
     const LocalTensor<int32_t> index = rest[TABLE_CHUNK];
     const LocalTensor<float> quotient = As<float>(rest[2 * TABLE_CHUNK]);
@@ -46,44 +52,70 @@ __aicore__ inline void AddDimension(const LocalTensor<int32_t>& offsets, const L
     PipeBarrier<PIPE_V>();
     Adds(quotient, quotient, 0.5f, count);
     PipeBarrier<PIPE_V>();
-    Muls(quotient, quotient, 1.0f / static_cast<float>(to), count);
+    Muls(quotient, quotient, 1.0f / static_cast<float>(dimension.to), count);
     PipeBarrier<PIPE_V>();
     Cast(index, quotient, RoundMode::CAST_FLOOR, count);
     PipeBarrier<PIPE_V>();
-    Muls(whole, index, to, count);
+    Muls(whole, index, dimension.to, count);
     PipeBarrier<PIPE_V>();
     Sub(rest, rest, whole, count);
-    Mins(index, index, size - 1, count);
+    Mins(index, index, dimension.size - 1, count);
     PipeBarrier<PIPE_V>();
-    Muls(index, index, from, count);
+    Muls(index, index, dimension.from, count);
     PipeBarrier<PIPE_V>();
     Add(offsets, offsets, index, count);
+}
+
+// Works out the first `length` lanes of a table one by one.
+__aicore__ inline void SeedTable(const LocalTensor<int32_t>& table, const Dimension* dimensions, int32_t used,
+                                 int32_t length, TileCursor& tile)
+{
+    const LocalTensor<int32_t> rest = tile.Temp<int32_t>();
+    for (int32_t first = 0; first < length; first += TABLE_CHUNK) {
+        const int32_t count = Smaller(TABLE_CHUNK, length - first);
+        Order<HardEvent::V_S>();  // CreateVecIndex writes its first block from the scalar pipe
+        CreateVecIndex(rest, first, count);
+        for (int32_t place = used - 1; place >= 0; --place) {
+            PipeBarrier<PIPE_V>();
+            AddDimension(table[first], rest, dimensions[place], count);
+        }
+    }
 }
 
 // Fills `table` with the position that each lane comes from, times `scale`.
 __aicore__ inline void BuildTable(const LocalTensor<int32_t>& table, const Mapping& map, TileCursor& tile,
                                   int32_t scale)
 {
-    const LocalTensor<int32_t> rest = tile.Temp<int32_t>();
+    constexpr int32_t BLOCK = BLOCK_BYTES / sizeof(int32_t);
+    Dimension dimensions[MAX_RUNS];  // innermost first
+    int32_t used = 0;
+    for (int32_t run = 0; run < tile.space->runs; ++run) {
+        if (map.to[run] > 0 && map.to[run] < map.length) {
+            const Dimension added{map.to[run], map.from[run] * scale, map.size[run]};
+            int32_t place = used++;
+            for (; place > 0 && dimensions[place - 1].to > added.to; --place) {
+                dimensions[place] = dimensions[place - 1];
+            }
+            dimensions[place] = added;
+        }
+    }
     const int32_t length = map.length;
-    for (int32_t first = 0; first < length; first += TABLE_CHUNK) {
-        const int32_t count = Smaller(TABLE_CHUNK, length - first);
-        Order<HardEvent::V_S>();  // CreateVecIndex writes its first block from the scalar pipe
-        CreateVecIndex(rest, first, count);
-        Duplicate(table[first], map.origin * scale, count);
-        for (int32_t above = map.length;;) {
-            int32_t next = -1;  // the run with the widest step that is still to do
-            for (int32_t run = 0; run < tile.space->runs; ++run) {
-                if (map.to[run] > (next < 0 ? 0 : map.to[next]) && map.to[run] < above) {
-                    next = run;
-                }
-            }
-            if (next < 0) {
-                break;
-            }
-            above = map.to[next];
+    Duplicate(table, map.origin * scale, length);
+    // From the first step that starts on a block, the rest of a dimension is what is there already, plus a constant.
+    int32_t seeded = used;
+    while (seeded > 0 && dimensions[seeded - 1].to % BLOCK == 0) {
+        --seeded;
+    }
+    for (int32_t place = seeded > 0 ? seeded - 1 : 0; place < used; ++place) {
+        const Dimension& dimension = dimensions[place];
+        const int32_t end = Smaller(length, dimension.size * dimension.to);
+        int32_t steps = place < seeded ? BLOCK : 1;
+        if (place < seeded) {
+            SeedTable(table, dimensions, seeded, Smaller(end, steps * dimension.to), tile);
+        }
+        for (int32_t filled = steps * dimension.to; filled < end; filled *= 2, steps *= 2) {
             PipeBarrier<PIPE_V>();
-            AddDimension(table[first], rest, above, map.from[next] * scale, map.size[next], count);
+            Adds(table[filled], table, steps * dimension.from, Smaller(filled, end - filled));
         }
     }
 }
@@ -178,11 +210,14 @@ private:
     {
         constexpr int32_t BLOCK = BLOCK_BYTES / sizeof(Word<T>);
         constexpr int32_t LANES = BLOCK * REPEAT_BLOCKS;
-        const LocalTensor<Word<T>> blocks = tile_->Temp<Word<T>>();
         const int32_t pitch = plan_->pitch;
         const int32_t rows = plan_->packedLength;
+        const LocalTensor<Word<T>> blocks = pitch == BLOCK ? dst : tile_->Temp<Word<T>>();
         PipeBarrier<PIPE_V>();
         Brcb(blocks, values, Pieces(rows, REPEAT_BLOCKS), BrcbRepeatParams(1, REPEAT_BLOCKS));
+        if (pitch == BLOCK) {
+            return;
+        }
         PipeBarrier<PIPE_V>();
         int32_t column = 0;
         if (rows < pitch / LANES) {

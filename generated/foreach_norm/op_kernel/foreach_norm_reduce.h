@@ -180,6 +180,13 @@ private:
     bool stepsBuilt_ = false;
 };
 
+// Room for one value for each row, which lasts from tile to tile.
+template <typename T>
+__aicore__ inline LocalTensor<T> RowValues(int32_t number, const ReduceTiling& plan, TileCursor& tile)
+{
+    return tile.Scratch<T>(plan.totalsAt + number * plan.totalBytes);
+}
+
 // The running result of one reduction, for rows that take several tiles.
 template <typename Op, typename T>
 class Total {
@@ -188,17 +195,14 @@ public:
     {
         plan_ = plan;
         tile_ = tile;
-        values = tile->Scratch<T>(plan->totalsAt + number * plan->totalBytes);
+        values = RowValues<T>(number, *plan, *tile);
         const int64_t bytes = tile->space->keptTiles * plan->parts * plan->totalBytes;
         partials_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(workspace + plan->partialsAt + number * bytes));
     }
 
-    // Hands this core's part of a total to the others. A piece is one part of one kept tile.
-    __aicore__ inline void Publish(int64_t piece) const
+    __aicore__ inline void StorePart() const
     {
-        Order<HardEvent::V_MTE3>();
-        DataCopyPad(partials_[piece * plan_->partialPitch], values, DataCopyExtParams{1, RowBytes(), 0, 0, 0});
-        Order<HardEvent::MTE3_V>();
+        DataCopyPad(partials_[GetBlockIdx() * plan_->partialPitch], values, DataCopyExtParams{1, RowBytes(), 0, 0, 0});
     }
 
     // Combines the parts of a kept tile, always in the same order.
@@ -226,6 +230,14 @@ private:
     TileCursor* tile_;
     GlobalTensor<T> partials_;
 };
+
+// Hands this core's part of each total to the other cores. The SyncAll that follows waits for the copies.
+template <typename... Totals>
+__aicore__ inline void Publish(const Totals&... totals)
+{
+    Order<HardEvent::V_MTE3>();
+    (totals.StorePart(), ...);
+}
 
 }  // namespace NsForeachNorm
 

@@ -81,7 +81,7 @@ struct ReduceTiling {
     int32_t partialPitch;
 };
 
-constexpr int32_t MAX_MEMBERS = 16;
+constexpr int32_t MAX_MEMBERS = 34;
 
 struct MemberTiling {
     SpaceTiling space;
@@ -99,5 +99,6 @@ struct ForeachNormTilingData {
     NsForeachNorm::MemberTiling members[NsForeachNorm::MAX_MEMBERS];
     int32_t memberCount;
 };
+static_assert(sizeof(ForeachNormTilingData) <= 24576, "a kernel copies this to its stack");
 
 #endif  // FOREACH_NORM_TILING_DATA_H

@@ -13,7 +13,7 @@ namespace ge {
 // Picks an element along one axis for each index, as torch.gather does.
 REG_OP(Gather)
     .INPUT(x, TensorType({DT_FLOAT16, DT_BF16, DT_FLOAT, DT_INT8, DT_INT32, DT_INT64}))
-    .INPUT(index, TensorType({DT_INT32, DT_INT64}))
+    .INPUT(index, TensorType({DT_INT8, DT_INT32, DT_INT64}))
     .OUTPUT(y, TensorType({DT_FLOAT16, DT_BF16, DT_FLOAT, DT_INT8, DT_INT32, DT_INT64}))
     .ATTR(dim, Int, 0)
     .OP_END_FACTORY_REG(Gather)

@@ -37,8 +37,8 @@ static ge::graphStatus TilingForGather(gert::TilingContext* context)
     const ge::DataType dtypeI = host.DataType(context->GetRequiredInputDesc(1));
     host.Expect((dtypeT == ge::DT_FLOAT16 || dtypeT == ge::DT_BF16 || dtypeT == ge::DT_FLOAT || dtypeT == ge::DT_INT8 ||
                  dtypeT == ge::DT_INT32 || dtypeT == ge::DT_INT64) &&
-                (dtypeI == ge::DT_INT32 || dtypeI == ge::DT_INT64),
-                "the dtypes must be T: float16, bfloat16, float32, int8, int32, int64; I: int32, int64");
+                (dtypeI == ge::DT_INT8 || dtypeI == ge::DT_INT32 || dtypeI == ge::DT_INT64),
+                "the dtypes must be T: float16, bfloat16, float32, int8, int32, int64; I: int8, int32, int64");
 
     uint64_t schMode = NsGather::SCH_GATHER;
     const Machine machine(platform);
@@ -64,13 +64,17 @@ static ge::graphStatus TilingForGather(gert::TilingContext* context)
         return ge::GRAPH_FAILED;
     }
 
-    StagePlanner planner(tiling->space, machine, indexShape, Work{4, 0, 2});
+    StagePlanner planner(tiling->space, machine, indexShape, Work{8, 0, 2});
     planner.Read(tiling->indexReader, View(indexShape), BytesOf(dtypeI));
     planner.Take(tiling->xTaker, View(xShape).TakenAlong(dim, indexShape), BytesOf(dtypeT));
     planner.Index(View(indexShape), false);
     planner.Write(tiling->yWriter, View(indexShape), BytesOf(dtypeT));
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
     blocks = Greater(blocks, tiling->space.cores);
+    if (machine.simt) {
+        // What is not declared here becomes the threads' data cache.
+        context->SetLocalMemorySize(static_cast<uint32_t>(machine.ubBytes));
+    }
 
     const bool isBuilt = schMode == NsGather::SCH_GATHER;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");

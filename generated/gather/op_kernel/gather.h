@@ -24,7 +24,7 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 4);
+        work_.Init(pipe, space.tileLength, 8);
         indexReader_.Init(index, &tiling->indexReader, space.tileLayout, &tile_);
         xTaker_.Init(x, &tiling->xTaker, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
@@ -56,7 +56,14 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<I> indexLocal = indexReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        if constexpr (IsSameType<I, int64_t>::value) {
+        if constexpr (IsSameType<I, int32_t>::value) {
+            PipeBarrier<PIPE_V>();
+            // y = gather(x, dim, index)
+            LocalTensor<I> indexCopy = work_.Slot<I>(0);
+            CopyTile(indexCopy, indexLocal, count);
+            PipeBarrier<PIPE_V>();
+            xTaker_.Take(yLocal, indexCopy);
+        } else if constexpr (IsSameType<I, int64_t>::value) {
             PipeBarrier<PIPE_V>();
             // y = gather(x, dim, index)
             LocalTensor<int32_t> indexInt32 = work_.Slot<int32_t>(0);
@@ -66,10 +73,13 @@ private:
         } else {
             PipeBarrier<PIPE_V>();
             // y = gather(x, dim, index)
-            LocalTensor<I> indexCopy = work_.Slot<I>(0);
-            CopyTile(indexCopy, indexLocal, count);
+            LocalTensor<half> indexFloat16 = work_.Slot<half>(0);
+            Cast(indexFloat16, indexLocal, RoundMode::CAST_NONE, count);
             PipeBarrier<PIPE_V>();
-            xTaker_.Take(yLocal, indexCopy);
+            LocalTensor<int32_t> indexInt32 = work_.Slot<int32_t>(1);
+            Cast(indexInt32, indexFloat16, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            xTaker_.Take(yLocal, indexInt32);
         }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);

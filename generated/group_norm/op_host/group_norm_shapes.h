@@ -72,6 +72,12 @@ inline bool Known(const Dims& shape)
     return known;
 }
 
+template <typename T>
+T Maximum(T a, T b)
+{
+    return a > b || a != a ? a : b;
+}
+
 inline double ToFloat32(double value)
 {
     return static_cast<float>(value);
@@ -170,6 +176,8 @@ public:
         return Fits(!__builtin_mul_overflow(a, b, &product)) ? product : 0;
     }
 
+    double Divide(double a, double b) { return Expect(b != 0, "division by zero") ? a / b : 0; }
+
     int64_t Fmod(int64_t a, int64_t b) { return Expect(b != 0, "division by zero") && b != -1 ? a % b : 0; }
 
     // Takes the sign of the divisor.
@@ -186,6 +194,12 @@ public:
     }
 
     int64_t Int(double value) { return Fits(value >= -0x1p63 && value < 0x1p63) ? static_cast<int64_t>(value) : 0; }
+
+    int64_t Fit(int64_t value, int64_t low, int64_t high, const char* dtype)
+    {
+        const bool fits = value >= low && value <= high;
+        return fits || Fail("%lld does not fit in %s", static_cast<long long>(value), dtype) ? value : 0;
+    }
 
     // Members and whole lists, one after another.
     template <typename T = int64_t, typename... Part>

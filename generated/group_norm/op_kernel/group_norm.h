@@ -26,8 +26,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 8);
-        rowWork_.Init(pipe, space.rowLength, 8);
+        work_.Init(pipe, space.tileLength, 16);
+        rowWork_.Init(pipe, space.rowLength, 12);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         gammaReader_.Init(gamma, &tiling->gammaReader, space.tileLayout, &tile_);
@@ -68,7 +68,7 @@ private:
         LocalTensor<T> betaLocal = betaReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
         PipeBarrier<PIPE_V>();
-        // centred = grouped - mean(grouped, axis=(2, 3), keepdims=True)
+        // scale = rsqrt(var(grouped, axis=(2, 3), keepdims=True) + epsilon)
         LocalTensor<float> grouped = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> groupedCopy = work_.Slot<float>(1);
@@ -79,24 +79,38 @@ private:
         LocalTensor<float> divisor = rowWork_.Slot<float>(1);
         Duplicate(divisor, tiling_->reducedCount, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> quotient = rowWork_.Slot<float>(0);
-        Div(quotient, fold, divisor, rows);
+        LocalTensor<float> centre = rowWork_.Slot<float>(0);
+        Div(centre, fold, divisor, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> spread = work_.Result(1, yLocal);
-        float32Spreader_.Spread(spread, quotient);
+        LocalTensor<float> centre2 = work_.Slot<float>(1);
+        float32Spreader_.Spread(centre2, centre);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> centred = work_.Result(1, yLocal);
-        Sub(centred, grouped, spread, count);
+        LocalTensor<float> deviation = work_.Slot<float>(2);
+        Sub(deviation, grouped, centre2, count);
         PipeBarrier<PIPE_V>();
-        // scale = rsqrt(mean(centred * centred, axis=(2, 3), keepdims=True) + epsilon)
-        LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, centred, centred, count);
+        LocalTensor<float> product = work_.Slot<float>(3);
+        Mul(product, deviation, deviation, count);
         PipeBarrier<PIPE_V>();
-        reducer_.Reduce<Sum>(fold, product);
-        Duplicate(divisor, tiling_->reducedCount, rows);
+        LocalTensor<float> squares = rowWork_.Slot<float>(0);
+        reducer_.Reduce<Sum>(squares, product);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> drift = rowWork_.Slot<float>(1);
+        reducer_.Reduce<Sum>(drift, deviation);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> term = rowWork_.Slot<float>(2);
+        Muls(term, drift, tiling_->share, rows);
+        PipeBarrier<PIPE_V>();
+        Mul(term, term, drift, rows);
+        PipeBarrier<PIPE_V>();
+        Mins(term, term, 3e+38f, rows);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> root = rowWork_.Slot<float>(0);
-        Div(root, fold, divisor, rows);
+        Sub(root, squares, term, rows);
+        PipeBarrier<PIPE_V>();
+        Maxs(root, root, 0.0f, rows);
+        Duplicate(divisor, tiling_->freedom, rows);
+        PipeBarrier<PIPE_V>();
+        Div(root, root, divisor, rows);
         PipeBarrier<PIPE_V>();
         Adds(root, root, tiling_->epsilon, rows);
         PipeBarrier<PIPE_V>();
@@ -107,18 +121,23 @@ private:
         LocalTensor<float> scale = rowWork_.Slot<float>(1);
         Div(scale, ones, root, rows);
         PipeBarrier<PIPE_V>();
-        // y = reshape(centred * scale * weight + shift, x.shape)
-        LocalTensor<float> scale2 = work_.Slot<float>(0);
+        // gain = scale * reshape(gamma, (num_groups, channels, 1))
+        LocalTensor<float> scale2 = work_.Slot<float>(2);
         float32Spreader_.Spread(scale2, scale);
+        LocalTensor<float> gamma = work_.Widen(3, gammaLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> total = work_.Result(1, yLocal);
-        Mul(total, centred, scale2, count);
+        LocalTensor<float> gain = work_.Slot<float>(2);
+        Mul(gain, scale2, gamma, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> weight = work_.Widen(0, gammaLocal, count);
+        // y = reshape(grouped * gain - centre * gain + shift, x.shape)
+        LocalTensor<float> total = work_.Result(0, yLocal);
+        Mul(total, grouped, gain, count);
+        product = work_.Slot<float>(1);
+        Mul(product, centre2, gain, count);
         PipeBarrier<PIPE_V>();
-        Mul(total, total, weight, count);
+        Sub(total, total, product, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> shift = work_.Widen(0, betaLocal, count);
+        LocalTensor<float> shift = work_.Widen(1, betaLocal, count);
         PipeBarrier<PIPE_V>();
         Add(total, total, shift, count);
         PipeBarrier<PIPE_V>();
@@ -161,7 +180,7 @@ public:
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, 12);
-        rowWork_.Init(pipe, space.rowLength, 8);
+        rowWork_.Init(pipe, space.rowLength, 24);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         gammaReader_.Init(gamma, &tiling->gammaReader, space.tileLayout, &tile_);
@@ -169,53 +188,66 @@ public:
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
         sumTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        sum2Total_.Init(1, workspace, &tiling->reduce, &tile_);
+        squaresTotal_.Init(1, workspace, &tiling->reduce, &tile_);
+        driftTotal_.Init(2, workspace, &tiling->reduce, &tile_);
+        centreSoFar_ = RowValues<float>(3, tiling->reduce, tile_);
+        seenSoFar_ = RowValues<float>(4, tiling->reduce, tile_);
         parts_ = tiling->reduce.parts;
     }
 
-    // A piece is one part of the rows of one kept tile.
     __aicore__ inline void Process()
     {
-        const Share pieces = tile_.OwnShare(tile_.space->keptTiles * parts_);
         if constexpr (SPLIT) {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece / parts_);
-                Pass1(piece);
-                sumTotal_.Publish(piece);
-            }
-            SyncAll();
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece / parts_);
-                sumTotal_.Collect(piece / parts_, reducer_);
-                Pass2(piece);
-                sum2Total_.Publish(piece);
-            }
-            SyncAll();
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece / parts_);
-                sumTotal_.Collect(piece / parts_, reducer_);
-                sum2Total_.Collect(piece / parts_, reducer_);
-                WriteTiles(piece);
-            }
+            ProcessPart();
         } else {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece);
-                Pass1(piece);
-                Pass2(piece);
-                WriteTiles(piece);
+            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
+            const Share tiles{0, tile_.space->reducedTiles};
+            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+                tile_.Seek(keptTile);
+                Pass1(keptTile, tiles);
+                WriteTiles(keptTile, tiles);
             }
         }
     }
 
 private:
-    __aicore__ inline void Pass1(int64_t piece)
+    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
+    __aicore__ inline void ProcessPart()
+    {
+        const int64_t keptTile = GetBlockIdx() / parts_;
+        const int64_t part = GetBlockIdx() % parts_;
+        const bool hasPart = keptTile < tile_.space->keptTiles;
+        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
+        tile_.Seek(keptTile);
+        if (hasPart) {
+            Pass1(keptTile, tiles);
+            Publish(sumTotal_);
+        }
+        SyncAll();
+        if (hasPart) {
+            sumTotal_.Collect(keptTile, reducer_);
+            AlignPass1();
+            Publish(squaresTotal_, driftTotal_);
+        }
+        SyncAll();
+        if (hasPart) {
+            squaresTotal_.Collect(keptTile, reducer_);
+            driftTotal_.Collect(keptTile, reducer_);
+            WriteTiles(keptTile, tiles);
+        }
+    }
+
+    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
+        Duplicate(squaresTotal_.values, 0.0f, rows);
+        Duplicate(driftTotal_.values, 0.0f, rows);
+        Duplicate(centreSoFar_, 0.0f, rows);
+        Duplicate(seenSoFar_, 0.0f, rows);
         Duplicate(sumTotal_.values, 0.0f, rows);
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, piece % parts_);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(piece / parts_, index);
+            tile_.Seek(keptTile, index);
             CopyInPass1();
             ComputePass1();
         }
@@ -235,74 +267,94 @@ private:
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         PipeBarrier<PIPE_V>();
-        // centred = grouped - mean(grouped, axis=(2, 3), keepdims=True)
-        LocalTensor<float> grouped = work_.Slot<float>(0);
-        WidenInto(grouped, xLocal, count);
+        // scale = rsqrt(var(grouped, axis=(2, 3), keepdims=True) + epsilon)
+        LocalTensor<float> grouped = work_.Widen(0, xLocal, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> groupedCopy = work_.Slot<float>(1);
+        CopyTile(groupedCopy, grouped, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, grouped);
+        reducer_.Reduce<Sum>(fold, groupedCopy);
+        LocalTensor<float> seen = rowWork_.Slot<float>(1);
+        Adds(seen, seenSoFar_, static_cast<float>(tile_.length), rows);
         PipeBarrier<PIPE_V>();
         Add(sumTotal_.values, sumTotal_.values, fold, rows);
-        inQueue_.FreeTensor(in);
-    }
-
-    __aicore__ inline void Pass2(int64_t piece)
-    {
-        const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
-        Duplicate(sum2Total_.values, 0.0f, rows);
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, piece % parts_);
-        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(piece / parts_, index);
-            CopyInPass2();
-            ComputePass2();
-        }
-    }
-
-    __aicore__ inline void CopyInPass2()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass2()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
-        LocalTensor<T> xLocal = xReader_.Get(in);
+        LocalTensor<float> centre = rowWork_.Slot<float>(0);
+        Div(centre, sumTotal_.values, seen, rows);
         PipeBarrier<PIPE_V>();
-        // centred = grouped - mean(grouped, axis=(2, 3), keepdims=True)
-        LocalTensor<float> divisor = rowWork_.Slot<float>(0);
-        Duplicate(divisor, tiling_->reducedCount, rows);
+        LocalTensor<float> centre2 = work_.Slot<float>(1);
+        float32Spreader_.Spread(centre2, centre);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> quotient = rowWork_.Slot<float>(0);
-        Div(quotient, sumTotal_.values, divisor, rows);
+        LocalTensor<float> deviation = work_.Slot<float>(1);
+        Sub(deviation, grouped, centre2, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> spread = work_.Slot<float>(0);
-        float32Spreader_.Spread(spread, quotient);
-        LocalTensor<float> grouped = work_.Widen(1, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centred = work_.Slot<float>(0);
-        Sub(centred, grouped, spread, count);
-        PipeBarrier<PIPE_V>();
-        // scale = rsqrt(mean(centred * centred, axis=(2, 3), keepdims=True) + epsilon)
         LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, centred, centred, count);
+        Mul(product, deviation, deviation, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, product);
+        LocalTensor<float> squares = rowWork_.Slot<float>(2);
+        reducer_.Reduce<Sum>(squares, product);
+        LocalTensor<float> shift = rowWork_.Slot<float>(3);
+        Sub(shift, centreSoFar_, centre, rows);
         PipeBarrier<PIPE_V>();
-        Add(sum2Total_.values, sum2Total_.values, fold, rows);
+        LocalTensor<float> movedDrift = rowWork_.Slot<float>(4);
+        Mul(movedDrift, seenSoFar_, shift, rows);
+        PipeBarrier<PIPE_V>();
+        Add(movedDrift, driftTotal_.values, movedDrift, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> total = rowWork_.Slot<float>(5);
+        Add(total, driftTotal_.values, movedDrift, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> gain = rowWork_.Slot<float>(3);
+        Mul(gain, shift, total, rows);
+        PipeBarrier<PIPE_V>();
+        Maxs(gain, gain, -3e+38f, rows);
+        PipeBarrier<PIPE_V>();
+        Add(squaresTotal_.values, squaresTotal_.values, gain, rows);
+        PipeBarrier<PIPE_V>();
+        Add(squaresTotal_.values, squaresTotal_.values, squares, rows);
+        LocalTensor<float> drift = driftTotal_.values;
+        reducer_.Reduce<Sum>(drift, deviation);
+        PipeBarrier<PIPE_V>();
+        Add(driftTotal_.values, movedDrift, drift, rows);
+        CopyTile(centreSoFar_, centre, rows);
+        CopyTile(seenSoFar_, seen, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void WriteTiles(int64_t piece)
+    // Each part's totals are relative to its own mean or extreme. This moves them to the whole row's.
+    __aicore__ inline void AlignPass1()
     {
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, piece % parts_);
+        const int32_t rows = tile_.rows;
+        PipeBarrier<PIPE_V>();
+        // scale = rsqrt(var(grouped, axis=(2, 3), keepdims=True) + epsilon)
+        LocalTensor<float> centre = rowWork_.Slot<float>(0);
+        Muls(centre, sumTotal_.values, tiling_->share, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> shift = rowWork_.Slot<float>(0);
+        Sub(shift, centreSoFar_, centre, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> movedDrift = rowWork_.Slot<float>(1);
+        Mul(movedDrift, seenSoFar_, shift, rows);
+        PipeBarrier<PIPE_V>();
+        Add(movedDrift, driftTotal_.values, movedDrift, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> total = rowWork_.Slot<float>(2);
+        Add(total, driftTotal_.values, movedDrift, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> gain = rowWork_.Slot<float>(0);
+        Mul(gain, shift, total, rows);
+        PipeBarrier<PIPE_V>();
+        Maxs(gain, gain, -3e+38f, rows);
+        PipeBarrier<PIPE_V>();
+        Add(squaresTotal_.values, squaresTotal_.values, gain, rows);
+        CopyTile(driftTotal_.values, movedDrift, rows);
+    }
+
+    __aicore__ inline void WriteTiles(int64_t keptTile, Share tiles)
+    {
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(piece / parts_, index);
+            tile_.Seek(keptTile, index);
             CopyInTiles();
             ComputeTiles();
             CopyOutTiles();
@@ -329,21 +381,21 @@ private:
         LocalTensor<T> betaLocal = betaReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
         PipeBarrier<PIPE_V>();
-        // centred = grouped - mean(grouped, axis=(2, 3), keepdims=True)
-        LocalTensor<float> divisor = rowWork_.Slot<float>(0);
-        Duplicate(divisor, tiling_->reducedCount, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> quotient = rowWork_.Slot<float>(0);
-        Div(quotient, sumTotal_.values, divisor, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> spread = work_.Result(0, yLocal);
-        float32Spreader_.Spread(spread, quotient);
-        PipeBarrier<PIPE_V>();
-        // scale = rsqrt(mean(centred * centred, axis=(2, 3), keepdims=True) + epsilon)
-        Duplicate(divisor, tiling_->reducedCount, rows);
-        PipeBarrier<PIPE_V>();
+        // scale = rsqrt(var(grouped, axis=(2, 3), keepdims=True) + epsilon)
         LocalTensor<float> root = rowWork_.Slot<float>(0);
-        Div(root, sum2Total_.values, divisor, rows);
+        Muls(root, driftTotal_.values, tiling_->share, rows);
+        PipeBarrier<PIPE_V>();
+        Mul(root, root, driftTotal_.values, rows);
+        PipeBarrier<PIPE_V>();
+        Mins(root, root, 3e+38f, rows);
+        PipeBarrier<PIPE_V>();
+        Sub(root, squaresTotal_.values, root, rows);
+        PipeBarrier<PIPE_V>();
+        Maxs(root, root, 0.0f, rows);
+        LocalTensor<float> divisor = rowWork_.Slot<float>(1);
+        Duplicate(divisor, tiling_->freedom, rows);
+        PipeBarrier<PIPE_V>();
+        Div(root, root, divisor, rows);
         PipeBarrier<PIPE_V>();
         Adds(root, root, tiling_->epsilon, rows);
         PipeBarrier<PIPE_V>();
@@ -354,24 +406,34 @@ private:
         LocalTensor<float> scale = rowWork_.Slot<float>(1);
         Div(scale, ones, root, rows);
         PipeBarrier<PIPE_V>();
-        // y = reshape(centred * scale * weight + shift, x.shape)
-        LocalTensor<float> scale2 = work_.Slot<float>(1);
+        // gain = scale * reshape(gamma, (num_groups, channels, 1))
+        LocalTensor<float> scale2 = work_.Slot<float>(0);
         float32Spreader_.Spread(scale2, scale);
-        // centred = grouped - mean(grouped, axis=(2, 3), keepdims=True)
+        // scale = rsqrt(var(grouped, axis=(2, 3), keepdims=True) + epsilon)
+        divisor = rowWork_.Slot<float>(0);
+        Duplicate(divisor, tiling_->reducedCount, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> centre = rowWork_.Slot<float>(0);
+        Div(centre, sumTotal_.values, divisor, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> centre2 = work_.Slot<float>(1);
+        float32Spreader_.Spread(centre2, centre);
+        // gain = scale * reshape(gamma, (num_groups, channels, 1))
+        LocalTensor<float> gamma = work_.Widen(2, gammaLocal, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> gain = work_.Slot<float>(0);
+        Mul(gain, scale2, gamma, count);
+        PipeBarrier<PIPE_V>();
+        // y = reshape(grouped * gain - centre * gain + shift, x.shape)
         LocalTensor<float> grouped = work_.Widen(2, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> centred = work_.Result(0, yLocal);
-        Sub(centred, grouped, spread, count);
+        LocalTensor<float> total = work_.Result(2, yLocal);
+        Mul(total, grouped, gain, count);
+        LocalTensor<float> product = work_.Slot<float>(1);
+        Mul(product, centre2, gain, count);
         PipeBarrier<PIPE_V>();
-        // y = reshape(centred * scale * weight + shift, x.shape)
-        LocalTensor<float> total = work_.Result(0, yLocal);
-        Mul(total, centred, scale2, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> weight = work_.Widen(1, gammaLocal, count);
-        PipeBarrier<PIPE_V>();
-        Mul(total, total, weight, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> shift = work_.Widen(1, betaLocal, count);
+        Sub(total, total, product, count);
+        LocalTensor<float> shift = work_.Widen(0, betaLocal, count);
         PipeBarrier<PIPE_V>();
         Add(total, total, shift, count);
         PipeBarrier<PIPE_V>();
@@ -400,7 +462,10 @@ private:
     Writer<T> yWriter_;
     Reducer reducer_;
     Total<Sum, float> sumTotal_;
-    Total<Sum, float> sum2Total_;
+    Total<Sum, float> squaresTotal_;
+    Total<Sum, float> driftTotal_;
+    LocalTensor<float> centreSoFar_;
+    LocalTensor<float> seenSoFar_;
     int64_t parts_;
 };
 

@@ -92,6 +92,8 @@ struct GroupNormTilingData {
     NsGroupNorm::ReduceTiling reduce;
     NsGroupNorm::ArrangeTiling float32Spreader;
     float reducedCount;
+    float share;
+    float freedom;
     float epsilon;
 };
 

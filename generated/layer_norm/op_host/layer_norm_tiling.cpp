@@ -71,8 +71,8 @@ static ge::graphStatus TilingForLayerNorm(gert::TilingContext* context)
         tiling->epsilon = static_cast<float>(epsilon);
         StagePlanner planner(tiling->space, machine, xShape, Work{12, 8, 14});
         planner.Reduce(tiling->reduce, host.Axes(host.Join(-1), dims.rank + 1),
-                       Reductions{/* count */ 2, /* passes */ 3, /* elementBytes */ 4, /* floats */ true,
-                                  /* streams */ true});
+                       Reductions{/* count */ 2, /* states */ 0, /* passes */ 3, /* elementBytes */ 4,
+                                  /* floats */ true});
         planner.Read(tiling->xReader, View(xShape), BytesOf(dtypeT));
         planner.Spread(tiling->float32Spreader, sizeof(float));
         planner.Read(tiling->weightReader, View(weightShape), BytesOf(dtypeT));
@@ -89,8 +89,8 @@ static ge::graphStatus TilingForLayerNorm(gert::TilingContext* context)
         const int64_t count = dims.rank + 1;
         StagePlanner planner(tiling->space, machine, xShape, Work{12, 8, 16});
         planner.Reduce(tiling->reduce, host.Axes(host.Join(-1), count),
-                       Reductions{/* count */ 2, /* passes */ 3, /* elementBytes */ 4, /* floats */ true,
-                                  /* streams */ true});
+                       Reductions{/* count */ 2, /* states */ 0, /* passes */ 3, /* elementBytes */ 4,
+                                  /* floats */ true});
         planner.Read(tiling->xReader, View(xShape), BytesOf(dtypeT));
         planner.Spread(tiling->float32Spreader, sizeof(float));
         planner.Read(tiling->weightReader, View(weightShape), BytesOf(dtypeT));

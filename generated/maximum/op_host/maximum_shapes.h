@@ -137,6 +137,12 @@ public:
         return Fits(!__builtin_add_overflow(a, b, &sum)) ? sum : 0;
     }
 
+    int64_t Fit(int64_t value, int64_t low, int64_t high, const char* dtype)
+    {
+        const bool fits = value >= low && value <= high;
+        return fits || Fail("%lld does not fit in %s", static_cast<long long>(value), dtype) ? value : 0;
+    }
+
     // An index or axis, counted from 0.
     int64_t Axis(int64_t axis, int64_t count)
     {

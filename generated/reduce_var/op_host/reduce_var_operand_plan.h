@@ -13,8 +13,10 @@ constexpr double COPY_CALL_COST = 1024;
 constexpr double BURST_COST = 32;
 constexpr double VECTOR_CALL_COST = 256;
 constexpr double VECTOR_LANE_COST = 0.25;
+constexpr double REPEAT_COST = 16;  // however few of its lanes are used
 constexpr double GATHER_LANE_COST = 2;
 
+constexpr int64_t REPEAT_BYTES = 256;
 constexpr int64_t MOST_BURSTS = 4095;
 constexpr int64_t WIDEST_GAP = 0xFFFFFFFF;
 constexpr int64_t TABLE_TEMP_BYTES = 3 * TABLE_CHUNK * sizeof(int32_t);
@@ -65,6 +67,8 @@ struct Ledger {
     double perCore = 0;
     double copyCalls = 0;  // for each tile
     double copiedBytes = 0;
+    double ownBytes = 0;  // of the operands, each taken once
+    double movedBytes = 0;
     bool possible = true;
 };
 
@@ -168,6 +172,19 @@ public:
         ledger.copiedBytes += bursts_ * static_cast<double>(burst_ * bytes_);
     }
 
+    // For an operand that is copied `times` over, gaps included.
+    void CountTraffic(Ledger& ledger, const SpaceTiling& space, double times) const
+    {
+        double bytes = static_cast<double>(bytes_);
+        double inTile = 1;
+        for (int32_t run = 0; run < space.runs; ++run) {
+            bytes *= operand_.stride[run] != 0 ? static_cast<double>(space.extent[run]) : 1;
+            inTile *= operand_.stride[run] != 0 ? space.box[run] : 1;
+        }
+        ledger.ownBytes += bytes;
+        ledger.movedBytes += bytes * times * bursts_ * static_cast<double>(burst_) / inTile;
+    }
+
 private:
     int64_t Step(int32_t dim) const
     {
@@ -239,10 +256,15 @@ public:
     void ByTable(Ledger& ledger, int64_t lanes)
     {
         constexpr int64_t CALLS_PER_RUN = 9;
+        constexpr int64_t TABLE_BLOCK = BLOCK_BYTES / sizeof(int32_t);
         plan_.mode = ARRANGE_GATHER;
         plan_.tableAt = ledger.Table(lanes, bytes_);
-        ledger.perCore += VectorCost(CALLS_PER_RUN * space_.runs * CountPieces(lanes, TABLE_CHUNK),
-                                     Lesser(lanes, TABLE_CHUNK));
+        int64_t seed = 1;  // the lanes that are worked out one by one
+        for (int32_t run = 0; run < space_.runs; ++run) {
+            seed = Greater(seed, layout_[run] % TABLE_BLOCK != 0 ? Lesser(layout_[run] * TABLE_BLOCK, lanes) : 0);
+        }
+        ledger.perCore += VectorCost(CALLS_PER_RUN * space_.runs * CountPieces(seed, TABLE_CHUNK),
+                                     Lesser(seed, TABLE_CHUNK));
         ledger.possible = ledger.possible &&
             Greater(lanes, plan_.packedLength) * CountPieces(bytes_, sizeof(float)) <= LONGEST_TILE;
         if (bytes_ == 1) {
@@ -255,6 +277,10 @@ public:
         constexpr int64_t DOUBLINGS = 4;
         if (plan_.mode == ARRANGE_GATHER) {
             return VECTOR_CALL_COST + GATHER_LANE_COST * static_cast<double>(lanes_);
+        }
+        if (plan_.mode == ARRANGE_COLUMN && plan_.pitch * bytes_ > BLOCK_BYTES) {
+            const int64_t repeats = plan_.packedLength * CountPieces(plan_.pitch * bytes_, REPEAT_BYTES);
+            return DOUBLINGS * VECTOR_CALL_COST + REPEAT_COST * static_cast<double>(repeats);
         }
         return plan_.mode == ARRANGE_NONE ? 0 : VectorCost(DOUBLINGS, lanes_ / DOUBLINGS);
     }

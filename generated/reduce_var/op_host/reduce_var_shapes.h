@@ -171,6 +171,12 @@ public:
 
     int64_t Int(double value) { return Fits(value >= -0x1p63 && value < 0x1p63) ? static_cast<int64_t>(value) : 0; }
 
+    int64_t Fit(int64_t value, int64_t low, int64_t high, const char* dtype)
+    {
+        const bool fits = value >= low && value <= high;
+        return fits || Fail("%lld does not fit in %s", static_cast<long long>(value), dtype) ? value : 0;
+    }
+
     // An index or axis, counted from 0.
     int64_t Axis(int64_t axis, int64_t count)
     {

@@ -63,14 +63,14 @@ static ge::graphStatus TilingForReduceVar(gert::TilingContext* context)
 
     const int64_t reducedCount = host.ReducedSize(xShape, axes);
     tiling->reducedCount = static_cast<float>(ToFloat32(static_cast<double>(reducedCount)));
-    const double share = host.Divide(1.0, static_cast<double>(Maximum<int64_t>(reducedCount, 1)));
+    const double reducedCount2 = ToFloat32(static_cast<double>(reducedCount));
+    const double share = host.Divide(1.0, Maximum<double>(reducedCount2, 1.0));
     tiling->share = static_cast<float>(ToFloat32(share));
     const int64_t freedom = Maximum<int64_t>(host.Subtract(reducedCount, correction), 0);
     tiling->freedom = static_cast<float>(ToFloat32(static_cast<double>(freedom)));
-    StagePlanner planner(tiling->space, machine, xShape, Work{8, 16, 14});
+    StagePlanner planner(tiling->space, machine, xShape, Work{8, 24, 14});
     planner.Reduce(tiling->reduce, host.Axes(axes, xShape.rank),
-                   Reductions{/* count */ 3, /* passes */ 2, /* elementBytes */ 4, /* floats */ true,
-                              /* streams */ true});
+                   Reductions{/* count */ 3, /* states */ 2, /* passes */ 1, /* elementBytes */ 4, /* floats */ true});
     planner.Read(tiling->xReader, View(xShape), BytesOf(dtypeT));
     planner.Spread(tiling->float32Spreader, sizeof(float));
     planner.WriteRows(tiling->varWriter, View(varShape), BytesOf(dtypeT));

@@ -148,7 +148,7 @@ public:
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, 8);
-        rowWork_.Init(pipe, space.rowLength, 8);
+        rowWork_.Init(pipe, space.rowLength, 24);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         varWriter_.Init(var, &tiling->varWriter, &tile_);
@@ -157,55 +157,64 @@ public:
         sumTotal_.Init(0, workspace, &tiling->reduce, &tile_);
         squaresTotal_.Init(1, workspace, &tiling->reduce, &tile_);
         driftTotal_.Init(2, workspace, &tiling->reduce, &tile_);
+        centreSoFar_ = RowValues<float>(3, tiling->reduce, tile_);
+        seenSoFar_ = RowValues<float>(4, tiling->reduce, tile_);
         parts_ = tiling->reduce.parts;
     }
 
-    // A piece is one part of the rows of one kept tile.
     __aicore__ inline void Process()
     {
-        const Share pieces = tile_.OwnShare(tile_.space->keptTiles * parts_);
         if constexpr (SPLIT) {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece / parts_);
-                Pass1(piece);
-                sumTotal_.Publish(piece);
-            }
-            SyncAll();
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece / parts_);
-                sumTotal_.Collect(piece / parts_, reducer_);
-                Pass2(piece);
-                squaresTotal_.Publish(piece);
-                driftTotal_.Publish(piece);
-            }
-            SyncAll();
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            for (int64_t piece = keptTiles.begin * parts_; piece < keptTiles.end * parts_; piece += parts_) {
-                tile_.Seek(piece / parts_);
-                squaresTotal_.Collect(piece / parts_, reducer_);
-                driftTotal_.Collect(piece / parts_, reducer_);
-                sumTotal_.Collect(piece / parts_, reducer_);
-                WriteRows();
-            }
+            ProcessPart();
         } else {
-            for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-                tile_.Seek(piece);
-                Pass1(piece);
-                Pass2(piece);
+            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
+            const Share tiles{0, tile_.space->reducedTiles};
+            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+                tile_.Seek(keptTile);
+                Pass1(keptTile, tiles);
                 WriteRows();
             }
         }
     }
 
 private:
-    __aicore__ inline void Pass1(int64_t piece)
+    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
+    __aicore__ inline void ProcessPart()
+    {
+        const int64_t keptTile = GetBlockIdx() / parts_;
+        const int64_t part = GetBlockIdx() % parts_;
+        const bool hasPart = keptTile < tile_.space->keptTiles;
+        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
+        tile_.Seek(keptTile);
+        if (hasPart) {
+            Pass1(keptTile, tiles);
+            Publish(sumTotal_);
+        }
+        SyncAll();
+        if (hasPart) {
+            sumTotal_.Collect(keptTile, reducer_);
+            AlignPass1();
+            Publish(squaresTotal_, driftTotal_);
+        }
+        SyncAll();
+        if (hasPart && part == 0) {
+            squaresTotal_.Collect(keptTile, reducer_);
+            driftTotal_.Collect(keptTile, reducer_);
+            WriteRows();
+        }
+    }
+
+    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
+        Duplicate(squaresTotal_.values, 0.0f, rows);
+        Duplicate(driftTotal_.values, 0.0f, rows);
+        Duplicate(centreSoFar_, 0.0f, rows);
+        Duplicate(seenSoFar_, 0.0f, rows);
         Duplicate(sumTotal_.values, 0.0f, rows);
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, piece % parts_);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(piece / parts_, index);
+            tile_.Seek(keptTile, index);
             CopyInPass1();
             ComputePass1();
         }
@@ -226,71 +235,87 @@ private:
         LocalTensor<T> xLocal = xReader_.Get(in);
         PipeBarrier<PIPE_V>();
         // var = np.var(x, axis=axes, ddof=correction, keepdims=keepdim)
-        LocalTensor<float> x = work_.Slot<float>(0);
-        WidenInto(x, xLocal, count);
+        LocalTensor<float> x = work_.Widen(0, xLocal, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> xCopy = work_.Slot<float>(1);
+        CopyTile(xCopy, x, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, x);
+        reducer_.Reduce<Sum>(fold, xCopy);
+        LocalTensor<float> seen = rowWork_.Slot<float>(1);
+        Adds(seen, seenSoFar_, static_cast<float>(tile_.length), rows);
         PipeBarrier<PIPE_V>();
         Add(sumTotal_.values, sumTotal_.values, fold, rows);
-        inQueue_.FreeTensor(in);
-    }
-
-    __aicore__ inline void Pass2(int64_t piece)
-    {
-        const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
-        Duplicate(squaresTotal_.values, 0.0f, rows);
-        Duplicate(driftTotal_.values, 0.0f, rows);
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, piece % parts_);
-        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(piece / parts_, index);
-            CopyInPass2();
-            ComputePass2();
-        }
-    }
-
-    __aicore__ inline void CopyInPass2()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass2()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
-        LocalTensor<T> xLocal = xReader_.Get(in);
+        LocalTensor<float> centre = rowWork_.Slot<float>(0);
+        Div(centre, sumTotal_.values, seen, rows);
         PipeBarrier<PIPE_V>();
-        // var = np.var(x, axis=axes, ddof=correction, keepdims=keepdim)
-        LocalTensor<float> divisor = rowWork_.Slot<float>(0);
-        Duplicate(divisor, tiling_->reducedCount, rows);
+        LocalTensor<float> spread = work_.Slot<float>(1);
+        float32Spreader_.Spread(spread, centre);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> mean = rowWork_.Slot<float>(0);
-        Div(mean, sumTotal_.values, divisor, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> spread = work_.Slot<float>(0);
-        float32Spreader_.Spread(spread, mean);
-        LocalTensor<float> x = work_.Widen(1, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> deviation = work_.Slot<float>(0);
+        LocalTensor<float> deviation = work_.Slot<float>(1);
         Sub(deviation, x, spread, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(1);
+        LocalTensor<float> product = work_.Slot<float>(0);
         Mul(product, deviation, deviation, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> squares = rowWork_.Slot<float>(0);
+        LocalTensor<float> squares = rowWork_.Slot<float>(2);
         reducer_.Reduce<Sum>(squares, product);
+        LocalTensor<float> shift = rowWork_.Slot<float>(3);
+        Sub(shift, centreSoFar_, centre, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> movedDrift = rowWork_.Slot<float>(4);
+        Mul(movedDrift, seenSoFar_, shift, rows);
+        PipeBarrier<PIPE_V>();
+        Add(movedDrift, driftTotal_.values, movedDrift, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> total = rowWork_.Slot<float>(5);
+        Add(total, driftTotal_.values, movedDrift, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> gain = rowWork_.Slot<float>(3);
+        Mul(gain, shift, total, rows);
+        PipeBarrier<PIPE_V>();
+        Maxs(gain, gain, -3e+38f, rows);
+        PipeBarrier<PIPE_V>();
+        Add(squaresTotal_.values, squaresTotal_.values, gain, rows);
         PipeBarrier<PIPE_V>();
         Add(squaresTotal_.values, squaresTotal_.values, squares, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> drift = rowWork_.Slot<float>(0);
+        LocalTensor<float> drift = driftTotal_.values;
         reducer_.Reduce<Sum>(drift, deviation);
         PipeBarrier<PIPE_V>();
-        Add(driftTotal_.values, driftTotal_.values, drift, rows);
+        Add(driftTotal_.values, movedDrift, drift, rows);
+        CopyTile(centreSoFar_, centre, rows);
+        CopyTile(seenSoFar_, seen, rows);
         inQueue_.FreeTensor(in);
+    }
+
+    // Each part's totals are relative to its own mean or extreme. This moves them to the whole row's.
+    __aicore__ inline void AlignPass1()
+    {
+        const int32_t rows = tile_.rows;
+        PipeBarrier<PIPE_V>();
+        // var = np.var(x, axis=axes, ddof=correction, keepdims=keepdim)
+        LocalTensor<float> centre = rowWork_.Slot<float>(0);
+        Muls(centre, sumTotal_.values, tiling_->share, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> shift = rowWork_.Slot<float>(0);
+        Sub(shift, centreSoFar_, centre, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> movedDrift = rowWork_.Slot<float>(1);
+        Mul(movedDrift, seenSoFar_, shift, rows);
+        PipeBarrier<PIPE_V>();
+        Add(movedDrift, driftTotal_.values, movedDrift, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> total = rowWork_.Slot<float>(2);
+        Add(total, driftTotal_.values, movedDrift, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> gain = rowWork_.Slot<float>(0);
+        Mul(gain, shift, total, rows);
+        PipeBarrier<PIPE_V>();
+        Maxs(gain, gain, -3e+38f, rows);
+        PipeBarrier<PIPE_V>();
+        Add(squaresTotal_.values, squaresTotal_.values, gain, rows);
+        CopyTile(driftTotal_.values, movedDrift, rows);
     }
 
     __aicore__ inline void WriteRows()
@@ -356,6 +381,8 @@ private:
     Total<Sum, float> sumTotal_;
     Total<Sum, float> squaresTotal_;
     Total<Sum, float> driftTotal_;
+    LocalTensor<float> centreSoFar_;
+    LocalTensor<float> seenSoFar_;
     int64_t parts_;
 };
 

@@ -37,10 +37,10 @@ static ge::graphStatus InferShapeResizeBilinear(gert::InferShapeContext* context
             static_cast<double>(H) * host.Item(scale_factor, 0) >= 1.0 &&
             static_cast<double>(W) * host.Item(scale_factor, 1) >= 1.0,
             "requires min(output_size) > 0 if output_size else H * scale_factor[0] >= 1 and W * scale_factor[1] >= 1");
-        const int64_t wanted = output_size.rank != 0 ? host.Item(output_size, 0) :
-            host.Int(static_cast<double>(H) * host.Item(scale_factor, 0));
-        const int64_t wanted2 = output_size.rank != 0 ? host.Item(output_size, 1) :
-            host.Int(static_cast<double>(W) * host.Item(scale_factor, 1));
+        (void)(output_size.rank != 0 ? host.Item(output_size, 0) :
+               host.Int(static_cast<double>(H) * host.Item(scale_factor, 0)));
+        (void)(output_size.rank != 0 ? host.Item(output_size, 1) :
+               host.Int(static_cast<double>(W) * host.Item(scale_factor, 1)));
     }
     const int64_t wanted3 = output_size.rank != 0 ? host.Item(output_size, 0) : Known(H) ?
         host.Int(static_cast<double>(H) * host.Item(scale_factor, 0)) : kUnknown;

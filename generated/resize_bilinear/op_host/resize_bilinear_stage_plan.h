@@ -6,6 +6,7 @@
 #define RESIZE_BILINEAR_STAGE_PLAN_H
 
 #include <initializer_list>
+#include "resize_bilinear_share_plan.h"
 #include "resize_bilinear_take_plan.h"
 #include "resize_bilinear_view.h"
 
@@ -51,6 +52,13 @@ public:
         Add(Role::INDEX, nullptr, view, BLOCK_BYTES).ordered = ordered;
     }
 
+    // The kernel keeps its offsets for as long as the indices stay the same. `calls` of its work go into the indices.
+    void RepeatIndices(int64_t calls)
+    {
+        work_.calls -= calls;
+        indexCalls_ = calls;
+    }
+
     // False if the axes make more than MAX_RUNS runs, or if no tile fits on the chip.
     bool Finish()
     {
@@ -69,8 +77,6 @@ public:
 
 private:
     static constexpr int32_t MOST_OPERANDS = 17;
-    static constexpr double IMPOSSIBLE = 1e300;
-    static constexpr double FIRST_TILE = 0.25;  // what it costs extra, since it has nothing to overlap with
 
     enum class Role { READ, WRITE, RAMP, TAKE, INDEX };
 
@@ -160,7 +166,6 @@ private:
     // Halves what the first group gets, again and again, and gives the second as much as then fits.
     void Explore(int32_t group, Candidate (&best)[2])
     {
-        constexpr int32_t FITTING_STEPS = 6;
         for (int64_t first = GroupSize(group); first > 0; first = first == 1 ? 0 : CountPieces(first, 2)) {
             for (const bool padded : {true, false}) {
                 Candidate candidate;
@@ -168,12 +173,7 @@ private:
                 candidate.padded = padded;
                 candidate.elements[0] = first;
                 candidate.elements[1] = Lesser(GroupSize(~group), LONGEST_TILE / first);
-                for (int32_t step = 0; step < FITTING_STEPS && !Try(candidate); ++step) {
-                    const int64_t second = candidate.elements[1];
-                    candidate.buffers = second == 1 ? 1 : 2;
-                    candidate.elements[1] = Greater(Lesser(second * machine_.ubBytes / candidate.bytes, second * 7 / 8),
-                                                    1);
-                }
+                Fit(candidate);
                 // A smaller tile may have a simpler layout, and spreads a small problem over more cores.
                 for (int32_t step = 0; candidate.cost < IMPOSSIBLE; ++step, Try(candidate)) {
                     Candidate& kept = best[space_.reducedTiles == 1 ? 0 : 1];
@@ -185,6 +185,22 @@ private:
                     candidate.elements[1] = candidate.elements[1] * 2 / 3;
                 }
             }
+        }
+    }
+
+    // Shrinks the second group until the tile fits. The last resort is one element, and no double buffering.
+    void Fit(Candidate& candidate)
+    {
+        constexpr int32_t GENTLE_STEPS = 3;
+        for (int32_t step = 0; !Try(candidate) && candidate.buffers == 2; ++step) {
+            int64_t second = 1;
+            for (int32_t run = 0; run < space_.runs; ++run) {
+                second *= ((candidate.group >> run) & 1) == 0 ? space_.box[run] : 1;
+            }
+            second = Lesser(second, candidate.elements[1]);
+            const int64_t most = step < GENTLE_STEPS ? second * 7 / 8 : second / 2;
+            candidate.buffers = second == 1 ? 1 : 2;
+            candidate.elements[1] = Greater(Lesser(second * machine_.ubBytes / candidate.bytes, most), 1);
         }
     }
 
@@ -247,7 +263,11 @@ private:
         for (int32_t each = 0; each < count_; ++each) {
             PlanOperand(operands_[each], ledger);
         }
-        const double cost = ShareTiles(ledger);
+        ledger.perIndices += VectorCost(indexCalls_, space_.tileLength);
+        ledger.perCore += ledger.perIndices;
+        ledger.perTile += ledger.perIndices / (indexCalls_ > 0 && ledger.keepsOffsets ? TilesWithSameIndices() : 1);
+        SharePlanner sharing(space_, machine_, elements_, rows_, length_);
+        const double cost = sharing.ShareTiles(ledger);
         space_.buffers = candidate.buffers;
         space_.inBytes = static_cast<int32_t>(Greater(ledger.inBytes, BLOCK_BYTES));
         space_.outBytes = static_cast<int32_t>(ledger.outBytes);
@@ -283,14 +303,15 @@ private:
 
     void PlanRead(const Operand& operand, Ledger& ledger)
     {
-        constexpr double REREADING = 4;  // memory is what all cores wait for, so reading anything twice costs extra
         OperandTiling& plan = *operand.plan;
         const int32_t* layout = operand.perRow ? space_.rowLayout : space_.tileLayout;
         const int64_t lanes = operand.perRow ? space_.rowLength : space_.tileLength;
         bool moves = false;
-        bool repeats = false;
+        double readings = 1;
         for (int32_t run = 0; run < space_.runs; ++run) {
-            (operand.stride[run] != 0 ? moves : repeats) |= space_.box[run] < space_.extent[run];
+            moves = moves || (operand.stride[run] != 0 && space_.box[run] < space_.extent[run]);
+            readings *= operand.stride[run] != 0 ? 1 :
+                static_cast<double>(CountPieces(space_.extent[run], space_.box[run]));
         }
         CopyPlanner copy(plan, box_, operand.bytes);
         ArrangePlanner arrange(plan.arrange, space_, layout, lanes, operand.bytes);
@@ -303,8 +324,8 @@ private:
         }
         plan.resident = moves ? 0 : 1;
         plan.packedAt = moves ? Ledger::Take(ledger.inBytes, packedBytes) : ledger.Scratch(packedBytes);
-        (moves ? ledger.perTile : ledger.perCore) += copy.GroupBursts(ledger) * (repeats ? REREADING : 1) +
-            arrange.Cost();
+        (moves ? ledger.perTile : ledger.perCore) += copy.GroupBursts(ledger) + arrange.Cost();
+        copy.CountTraffic(ledger, space_, moves ? readings : static_cast<double>(machine_.cores));
         if (moves) {
             copy.CountCalls(ledger);
         }
@@ -320,6 +341,7 @@ private:
         ledger.possible = copy.Direct(layout) && ledger.possible;
         plan.packedAt = Ledger::Take(ledger.outBytes, packedBytes);
         cost += copy.GroupBursts(ledger);
+        copy.CountTraffic(ledger, space_, 1);
         if (!operand.perRow || space_.reducedTiles == 1) {
             copy.CountCalls(ledger);
         }
@@ -333,6 +355,7 @@ private:
             for (int32_t run = 0; run < space_.runs; ++run) {
                 spans[axes].runs |= index->stride[run] != 0 ? 1 << run : 0;
             }
+            space_.indexRuns |= indexCalls_ > 0 ? spans[axes].runs : 0;
             spans[axes++].ordered = index->ordered;
         }
         bool padded = false;
@@ -344,34 +367,19 @@ private:
             machine_.ubBytes / 3 / takes_, padded);
     }
 
-    double ShareTiles(const Ledger& ledger)
+    // A smaller tile at the end of a run interrupts them.
+    double TilesWithSameIndices() const
     {
-        space_.cores = static_cast<int32_t>(Greater(Lesser(machine_.cores, space_.keptTiles), 1));
-        const double tiles = static_cast<double>(CountPieces(space_.keptTiles, space_.cores));
-        return (ledger.perCore + (tiles + FIRST_TILE) * (ledger.perTile + ledger.perRowOfTiles)) *
-            Waste(ledger, space_.keptTiles, tiles * TileElements());
-    }
-
-    double TileElements() const
-    {
-        return static_cast<double>(rows_ * length_);
-    }
-
-    // A large problem is bound by memory, which stays busy only while all cores make long copies. Returns a factor
-    // for the cost of a plan that falls short of that.
-    double Waste(const Ledger& ledger, int64_t shares, double elementsOfBusiest) const
-    {
-        constexpr double LARGE_PROBLEM = 1 << 19;
-        constexpr double EVEN_ENOUGH = 1.1;
-        constexpr double LONG_ENOUGH = 4608;  // bytes in a copy
-        constexpr double STEEPNESS = 6;
-        if (elements_ < LARGE_PROBLEM) {
-            return 1;
+        constexpr double REBUILDS = 4;
+        double tiles = 1;
+        bool even = true;
+        for (int32_t run = 0; run < space_.runs; ++run) {
+            if (((space_.indexRuns >> run) & 1) == 0) {
+                tiles *= static_cast<double>(CountPieces(space_.extent[run], space_.box[run]));
+                even = even && box_.whole[run];
+            }
         }
-        const double uneven = elementsOfBusiest * static_cast<double>(machine_.cores) / elements_ - EVEN_ENOUGH;
-        const double brief = 1 - ledger.copiedBytes / (ledger.copyCalls * LONG_ENOUGH + 1);
-        const double idle = shares * 10 < machine_.cores * 9 ? 0.25 : 0;
-        return 1 + idle + STEEPNESS * (uneven > 0 ? uneven : 0) + (brief > 0 ? 2 * brief : 0);
+        return even ? tiles : tiles / REBUILDS;
     }
 
     SpaceTiling& space_;
@@ -388,6 +396,7 @@ private:
     int64_t rows_ = 1;
     int64_t length_ = 1;
     int64_t takes_ = 0;
+    int64_t indexCalls_ = 0;
 };
 
 }  // namespace NsResizeBilinearHost

@@ -132,9 +132,14 @@ static ge::graphStatus TilingForResizeBilinear(gert::TilingContext* context)
     planner.Take(tiling->x4Taker, View(xShape).Taken(-2, positionDims).Taken(-1, position2Dims), BytesOf(dtypeT));
     planner.Index(View(positionDims).Along(-2, 4), true);
     planner.Index(View(position2Dims).Along(-1, 4), true);
+    planner.RepeatIndices(16);
     planner.Write(tiling->yWriter, View(yShape), BytesOf(dtypeT));
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
     blocks = Greater(blocks, tiling->space.cores);
+    if (machine.simt) {
+        // What is not declared here becomes the threads' data cache.
+        context->SetLocalMemorySize(static_cast<uint32_t>(machine.ubBytes));
+    }
 
     const bool isBuilt = schMode == NsResizeBilinear::SCH_GATHER;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");

@@ -41,7 +41,11 @@ public:
         const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            Compute();
+            if (xTaker_.Repeats() && x2Taker_.Repeats() && x3Taker_.Repeats() && x4Taker_.Repeats()) {
+                ComputeAgain();
+            } else {
+                Compute();
+            }
             CopyOut();
         }
     }
@@ -226,6 +230,127 @@ private:
         LocalTensor<float> y = work_.Result(3, yLocal);
         Mul(y, total, term, count);
         product = work_.Slot<float>(5);
+        Mul(product, total2, down, count);
+        PipeBarrier<PIPE_V>();
+        Add(y, y, product, count);
+        PipeBarrier<PIPE_V>();
+        Narrow(yLocal, y, count);
+        outQueue_.EnQue(out);
+    }
+
+    // For a tile with the same indices as the one before.
+    __aicore__ inline void ComputeAgain()
+    {
+        const int32_t count = tile_.count;
+        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
+        LocalTensor<T> yLocal = yWriter_.Get(out);
+        PipeBarrier<PIPE_V>();
+        // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
+        LocalTensor<T> pick = work_.Slot<T>(0);
+        xTaker_.TakeAgain(pick);
+        // position = maximum((arange(wanted) + centre) * step - centre, 0)
+        LocalTensor<int32_t> ramp = work_.Slot<int32_t>(1);
+        position3Ramp_.Fill(ramp);
+        PipeBarrier<PIPE_V>();
+        // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
+        LocalTensor<T> pick2 = work_.Slot<T>(2);
+        x2Taker_.TakeAgain(pick2);
+        // position = maximum((arange(wanted) + centre) * step - centre, 0)
+        LocalTensor<int32_t> ramp2 = work_.Slot<int32_t>(3);
+        position4Ramp_.Fill(ramp2);
+        PipeBarrier<PIPE_V>();
+        // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
+        LocalTensor<T> pick3 = work_.Slot<T>(4);
+        x3Taker_.TakeAgain(pick3);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<T> pick4 = work_.Slot<T>(5);
+        x4Taker_.TakeAgain(pick4);
+        // position = maximum((arange(wanted) + centre) * step - centre, 0)
+        LocalTensor<float> position = work_.Slot<float>(1);
+        Cast(position, ramp, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Adds(position, position, tiling_->centre, count);
+        PipeBarrier<PIPE_V>();
+        Muls(position, position, tiling_->step_2, count);
+        PipeBarrier<PIPE_V>();
+        Adds(position, position, -tiling_->centre, count);
+        PipeBarrier<PIPE_V>();
+        Maxs(position, position, 0.0f, count);
+        PipeBarrier<PIPE_V>();
+        // before = minimum(cast(position, int32), extent - 1)
+        LocalTensor<int32_t> before = work_.Slot<int32_t>(6);
+        Cast(before, position, RoundMode::CAST_TRUNC, count);
+        PipeBarrier<PIPE_V>();
+        Mins(before, before, tiling_->wMinus1, count);
+        PipeBarrier<PIPE_V>();
+        // return before, minimum(before + 1, extent - 1), position - before
+        LocalTensor<float> beforeFloat32 = work_.Slot<float>(6);
+        Cast(beforeFloat32, before, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> across = work_.Slot<float>(1);
+        Sub(across, position, beforeFloat32, count);
+        PipeBarrier<PIPE_V>();
+        // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
+        LocalTensor<float> term = work_.Slot<float>(6);
+        Muls(term, across, -1.0f, count);
+        PipeBarrier<PIPE_V>();
+        Adds(term, term, 1.0f, count);
+        LocalTensor<float> total = work_.Result(7, yLocal);
+        WidenInto(total, pick, count);
+        PipeBarrier<PIPE_V>();
+        Mul(total, total, term, count);
+        LocalTensor<float> product = work_.Slot<float>(0);
+        WidenInto(product, pick2, count);
+        PipeBarrier<PIPE_V>();
+        Mul(product, product, across, count);
+        PipeBarrier<PIPE_V>();
+        Add(total, total, product, count);
+        PipeBarrier<PIPE_V>();
+        // position = maximum((arange(wanted) + centre) * step - centre, 0)
+        position = work_.Slot<float>(0);
+        Cast(position, ramp2, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Adds(position, position, tiling_->centre, count);
+        PipeBarrier<PIPE_V>();
+        Muls(position, position, tiling_->step, count);
+        PipeBarrier<PIPE_V>();
+        Adds(position, position, -tiling_->centre, count);
+        PipeBarrier<PIPE_V>();
+        Maxs(position, position, 0.0f, count);
+        PipeBarrier<PIPE_V>();
+        // before = minimum(cast(position, int32), extent - 1)
+        before = work_.Slot<int32_t>(2);
+        Cast(before, position, RoundMode::CAST_TRUNC, count);
+        PipeBarrier<PIPE_V>();
+        Mins(before, before, tiling_->hMinus1, count);
+        PipeBarrier<PIPE_V>();
+        // return before, minimum(before + 1, extent - 1), position - before
+        beforeFloat32 = work_.Slot<float>(2);
+        Cast(beforeFloat32, before, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> down = work_.Slot<float>(0);
+        Sub(down, position, beforeFloat32, count);
+        PipeBarrier<PIPE_V>();
+        // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
+        LocalTensor<float> total2 = work_.Slot<float>(2);
+        WidenInto(total2, pick3, count);
+        PipeBarrier<PIPE_V>();
+        Mul(total2, total2, term, count);
+        product = work_.Slot<float>(3);
+        WidenInto(product, pick4, count);
+        PipeBarrier<PIPE_V>();
+        Mul(product, product, across, count);
+        PipeBarrier<PIPE_V>();
+        Add(total2, total2, product, count);
+        // y = line(top) * (1 - down[:, None]) + line(bottom) * down[:, None]
+        term = work_.Slot<float>(1);
+        Muls(term, down, -1.0f, count);
+        PipeBarrier<PIPE_V>();
+        Adds(term, term, 1.0f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> y = work_.Result(7, yLocal);
+        Mul(y, total, term, count);
+        product = work_.Slot<float>(2);
         Mul(product, total2, down, count);
         PipeBarrier<PIPE_V>();
         Add(y, y, product, count);

@@ -14,9 +14,19 @@ namespace NsResizeBilinear {
 #if __NPU_ARCH__ == 3510
 constexpr uint32_t TAKE_THREAD_COUNT = 1024;
 
-template <typename T, typename Offset>
+template <typename T>
 __simt_vf__ LAUNCH_BOUND(TAKE_THREAD_COUNT) __aicore__ void TakeByThreads(__ubuf__ T* dst, __gm__ T* source,
-    __ubuf__ int32_t* base, __ubuf__ int32_t* index0, Offset stride0, __ubuf__ int32_t* index1, Offset stride1,
+    __ubuf__ int32_t* offsets, uint32_t count)
+{
+    for (uint32_t lane = threadIdx.x; lane < count; lane += blockDim.x) {
+        dst[lane] = source[offsets[lane]];
+    }
+}
+
+// For a source so large that the offsets need 64 bits.
+template <typename T>
+__simt_vf__ LAUNCH_BOUND(TAKE_THREAD_COUNT) __aicore__ void TakeByThreads64(__ubuf__ T* dst, __gm__ T* source,
+    __ubuf__ int32_t* base, __ubuf__ int32_t* index0, int64_t stride0, __ubuf__ int32_t* index1, int64_t stride1,
     uint32_t count)
 {
     for (uint32_t lane = threadIdx.x; lane < count; lane += blockDim.x) {
@@ -44,7 +54,7 @@ public:
             Normalise(indices[axis], plan_->extent[axis]);
         }
         const bool padded = tile_->count != tile_->rows * tile_->length;
-        if (tile_->count != tableCount_ || tile_->rows * tile_->length != tableElements_) {
+        if (!TablesFit()) {
             BuildTables(padded);
         }
         if (padded) {
@@ -52,12 +62,29 @@ public:
         }
 #if __NPU_ARCH__ == 3510
         if (plan_->mode == TAKE_THREADS) {
-            TakeThreads<int32_t>(dst, indices);
+            SumOffsets(indices);
+            TakeThreads(dst);
         } else {
-            TakeThreads<int64_t>(dst, indices);
+            TakeThreads64(dst, indices);
         }
 #else
         TakeWindows(dst, indices);
+#endif
+    }
+
+    // Whether the offsets that the last Take left also serve this tile.
+    __aicore__ inline bool Repeats() const
+    {
+        return tile_->pattern == pattern_ && TablesFit();
+    }
+
+    __aicore__ inline void TakeAgain(const LocalTensor<T>& dst)
+    {
+#if __NPU_ARCH__ == 3510
+        TakeThreads(dst);
+#else
+        LoadWindow(low_);
+        Pick(dst, false);
 #endif
     }
 
@@ -72,6 +99,16 @@ private:
     __aicore__ inline LocalTensor<int32_t> Temp(int32_t number) const
     {
         return tile_->Temp<int32_t>()[number * tile_->space->tileLength];
+    }
+
+    __aicore__ inline LocalTensor<int32_t> Offsets() const
+    {
+        return tile_->Scratch<int32_t>(plan_->offsetsAt);
+    }
+
+    __aicore__ inline bool TablesFit() const
+    {
+        return tile_->count == tableCount_ && tile_->rows * tile_->length == tableElements_;
     }
 
     __aicore__ inline int64_t AxisStride(int32_t axis) const
@@ -108,31 +145,52 @@ private:
         }
     }
 
-    // Padding lanes hold anything. Give them the index of the nearest element, so that they read what it reads.
+    // Padding lanes hold anything. Give them the index of a real element, so that they read what it reads.
     __aicore__ inline void FillPadding(const LocalTensor<int32_t>* indices) const
     {
-        const LocalTensor<int32_t> nearest = tile_->Scratch<int32_t>(plan_->fillAt);
+        const LocalTensor<int32_t> real = tile_->Scratch<int32_t>(plan_->fillAt);
         const int32_t count = tile_->count;
         for (int32_t axis = 0; axis < AXES; ++axis) {
             PipeBarrier<PIPE_V>();
-            GatherElements(Temp(0), indices[axis], nearest, count);
+            GatherElements(Temp(0), indices[axis], real, count);
             PipeBarrier<PIPE_V>();
             Adds(indices[axis], Temp(0), 0, count);
         }
     }
 
 #if __NPU_ARCH__ == 3510
-    template <typename Offset>
-    __aicore__ inline void TakeThreads(const LocalTensor<T>& dst, const LocalTensor<int32_t>* indices) const
+    __aicore__ inline void SumOffsets(const LocalTensor<int32_t>* indices)
+    {
+        const int32_t count = tile_->count;
+        PipeBarrier<PIPE_V>();
+        for (int32_t axis = 0; axis < AXES; ++axis) {
+            Muls(indices[axis], indices[axis], static_cast<int32_t>(AxisStride(axis)), count);
+            PipeBarrier<PIPE_V>();
+            Add(Offsets(), axis == 0 ? Base() : Offsets(), indices[axis], count);
+        }
+        pattern_ = tile_->pattern;
+    }
+
+    __aicore__ inline __gm__ T* Origin() const
+    {
+        return (__gm__ T*)source_[tile_->Origin(plan_->source)].GetPhyAddr();
+    }
+
+    __aicore__ inline void TakeThreads(const LocalTensor<T>& dst) const
     {
         PipeBarrier<PIPE_V>();
-        asc_vf_call<TakeByThreads<T, Offset>>(dim3(TAKE_THREAD_COUNT), (__ubuf__ T*)dst.GetPhyAddr(),
-                                              (__gm__ T*)source_[tile_->Origin(plan_->source)].GetPhyAddr(),
-                                              (__ubuf__ int32_t*)Base().GetPhyAddr(),
-                                              (__ubuf__ int32_t*)indices[0].GetPhyAddr(),
-                                              static_cast<Offset>(AxisStride(0)),
-                                              (__ubuf__ int32_t*)indices[1 % AXES].GetPhyAddr(),
-                                              static_cast<Offset>(AxisStride(1)), static_cast<uint32_t>(tile_->count));
+        asc_vf_call<TakeByThreads<T>>(dim3(TAKE_THREAD_COUNT), (__ubuf__ T*)dst.GetPhyAddr(), Origin(),
+                                      (__ubuf__ int32_t*)Offsets().GetPhyAddr(), static_cast<uint32_t>(tile_->count));
+    }
+
+    __aicore__ inline void TakeThreads64(const LocalTensor<T>& dst, const LocalTensor<int32_t>* indices) const
+    {
+        PipeBarrier<PIPE_V>();
+        asc_vf_call<TakeByThreads64<T>>(dim3(TAKE_THREAD_COUNT), (__ubuf__ T*)dst.GetPhyAddr(), Origin(),
+                                        (__ubuf__ int32_t*)Base().GetPhyAddr(),
+                                        (__ubuf__ int32_t*)indices[0].GetPhyAddr(), AxisStride(0),
+                                        (__ubuf__ int32_t*)indices[1 % AXES].GetPhyAddr(), AxisStride(1),
+                                        static_cast<uint32_t>(tile_->count));
     }
 #endif
 
@@ -158,24 +216,23 @@ private:
     // Windows go in rising order, and each overwrites every lane whose indices are not before it.
     __aicore__ inline void TakeWindows(const LocalTensor<T>& dst, const LocalTensor<int32_t>* indices)
     {
-        int32_t low[AXES];
-        int32_t high[AXES];
         int32_t first[AXES];
         for (int32_t axis = 0; axis < AXES; ++axis) {
-            low[axis] = 0;
-            high[axis] = plan_->extent[axis] - 1;
+            low_[axis] = 0;
+            high_[axis] = plan_->extent[axis] - 1;
             if (plan_->window[axis] < plan_->extent[axis]) {
-                FindBounds(indices[axis], plan_->extent[axis], low[axis], high[axis]);
+                FindBounds(indices[axis], plan_->extent[axis], low_[axis], high_[axis]);
             }
-            first[axis] = low[axis];
+            first[axis] = low_[axis];
         }
-        const LocalTensor<Word<T>> words = As<Word<T>>(dst);
         bool later = false;
         for (int32_t axis = 0; axis >= 0; later = true) {
-            LoadWindow(first, high);
-            Pick(words, indices, first, later);
-            for (axis = AXES - 1; axis >= 0 && high[axis] - first[axis] < plan_->window[axis]; --axis) {
-                first[axis] = low[axis];
+            LoadWindow(first);
+            Locate(indices, first, later);
+            Pick(dst, later);
+            pattern_ = later ? -1 : tile_->pattern;
+            for (axis = AXES - 1; axis >= 0 && high_[axis] - first[axis] < plan_->window[axis]; --axis) {
+                first[axis] = low_[axis];
             }
             if (axis >= 0) {
                 first[axis] += plan_->window[axis];
@@ -183,13 +240,13 @@ private:
         }
     }
 
-    __aicore__ inline void LoadWindow(const int32_t* first, const int32_t* high)
+    __aicore__ inline void LoadWindow(const int32_t* first)
     {
         int64_t origin = tile_->Origin(plan_->source);
         bool whole = true;
         for (int32_t axis = 0; axis < AXES; ++axis) {
             origin += first[axis] * AxisStride(axis);
-            tile_->size[MAX_RUNS + axis] = Smaller(plan_->window[axis], high[axis] - first[axis] + 1);
+            tile_->size[MAX_RUNS + axis] = Smaller(plan_->window[axis], high_[axis] - first[axis] + 1);
             whole = whole && plan_->window[axis] == plan_->extent[axis];
         }
         if (whole && origin == loadedOrigin_) {
@@ -202,14 +259,13 @@ private:
         Order<HardEvent::MTE2_V>();
     }
 
-    __aicore__ inline void Pick(const LocalTensor<Word<T>>& words, const LocalTensor<int32_t>* indices,
-                                const int32_t* first, bool later) const
+    // Finds each lane's offset in the window and, for a `later` window, the lanes that it serves.
+    __aicore__ inline void Locate(const LocalTensor<int32_t>* indices, const int32_t* first, bool later) const
     {
         constexpr int32_t COMPARED_LANES = 64;
-        const LocalTensor<int32_t> offsets = Temp(0);
+        const LocalTensor<int32_t> offsets = Offsets();
         const LocalTensor<int32_t> step = Temp(1);
         const LocalTensor<int32_t> earliest = Temp(2);
-        const LocalTensor<uint8_t> reached = As<uint8_t>(Temp(3));
         const int32_t count = tile_->count;
         if (later) {
             Duplicate(earliest, 0, count);
@@ -231,17 +287,24 @@ private:
             Add(offsets, axis == 0 ? Base() : offsets, step, count);
         }
         if (later) {
-            CompareScalar(reached, earliest, 0, CMPMODE::EQ, RoundedUp(count, COMPARED_LANES));
+            CompareScalar(As<uint8_t>(Temp(3)), earliest, 0, CMPMODE::EQ, RoundedUp(count, COMPARED_LANES));
         }
+    }
+
+    __aicore__ inline void Pick(const LocalTensor<T>& dst, bool later) const
+    {
+        const LocalTensor<Word<T>> words = As<Word<T>>(dst);
+        const LocalTensor<uint8_t> served = As<uint8_t>(Temp(3));
+        const int32_t count = tile_->count;
         const LocalTensor<Word<T>> window = tile_->Scratch<Word<T>>(plan_->source.arrangedAt);
-        const LocalTensor<Word<T>> picked = As<Word<T>>(step);
+        const LocalTensor<Word<T>> picked = As<Word<T>>(Temp(1));
         for (uint32_t byte = 0; byte < LANE_BYTES; byte += sizeof(Word<T>)) {
             const LocalTensor<Word<T>> plane = words[byte / sizeof(Word<T>) * tile_->space->tileLength];
             PipeBarrier<PIPE_V>();
-            Gather(later ? picked : plane, window, As<uint32_t>(offsets), byte, count);
+            Gather(later ? picked : plane, window, As<uint32_t>(Offsets()), byte, count);
             if (later) {
                 PipeBarrier<PIPE_V>();
-                Select(plane, reached, picked, plane, SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+                Select(plane, served, picked, plane, SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
             }
         }
     }
@@ -252,6 +315,9 @@ private:
     int32_t tableCount_ = 0;
     int32_t tableElements_ = 0;
     int64_t loadedOrigin_ = -1;
+    int32_t low_[AXES];  // the bounds of the tile's indices
+    int32_t high_[AXES];
+    int64_t pattern_ = -1;  // that the offsets are for
 };
 
 }  // namespace NsResizeBilinear

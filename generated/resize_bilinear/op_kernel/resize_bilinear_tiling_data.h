@@ -25,6 +25,8 @@ struct SpaceTiling {
     int32_t rowLayout[MAX_RUNS];   // the same for values that a tile has once per row
     int32_t runs;
     int32_t reducedRuns;  // a bit for each
+    int32_t indexRuns;    // a bit for each run along which repeated indices vary
+    int32_t reserved;
     int32_t tileLength;
     int32_t rowLength;
     int32_t cores;
@@ -77,6 +79,8 @@ struct TakeTiling {
     int32_t rowRun;  // the first run within a row
     int32_t baseAt;
     int32_t fillAt;
+    int32_t offsetsAt;
+    int32_t reserved;
 };
 
 }  // namespace NsResizeBilinear

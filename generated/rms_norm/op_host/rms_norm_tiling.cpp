@@ -65,8 +65,7 @@ static ge::graphStatus TilingForRmsNorm(gert::TilingContext* context)
     tiling->epsilon = static_cast<float>(epsilon);
     StagePlanner planner(tiling->space, machine, xShape, Work{8, 8, 10});
     planner.Reduce(tiling->reduce, host.Axes(host.Join(-1), dims.rank + 1),
-                   Reductions{/* count */ 1, /* passes */ 2, /* elementBytes */ 4, /* floats */ true,
-                              /* streams */ true});
+                   Reductions{/* count */ 1, /* states */ 0, /* passes */ 2, /* elementBytes */ 4, /* floats */ true});
     planner.Read(tiling->xReader, View(xShape), BytesOf(dtypeT));
     planner.Spread(tiling->float32Spreader, sizeof(float));
     planner.Read(tiling->gammaReader, View(gammaShape), BytesOf(dtypeT));

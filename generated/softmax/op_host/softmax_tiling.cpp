@@ -60,8 +60,7 @@ static ge::graphStatus TilingForSoftmax(gert::TilingContext* context)
 
     StagePlanner planner(tiling->space, machine, xShape, Work{12, 4, 8});
     planner.Reduce(tiling->reduce, host.Axes(host.Join(dim), xShape.rank),
-                   Reductions{/* count */ 2, /* passes */ 3, /* elementBytes */ 4, /* floats */ true,
-                              /* streams */ true});
+                   Reductions{/* count */ 2, /* states */ 0, /* passes */ 3, /* elementBytes */ 4, /* floats */ true});
     planner.Read(tiling->xReader, View(xShape), BytesOf(dtypeT));
     planner.Spread(tiling->float32Spreader, sizeof(float));
     planner.Write(tiling->yWriter, View(xShape), BytesOf(dtypeT));

@@ -2,6 +2,7 @@
 
 // Remainder with the sign of the dividend, on one tile.
 
+#include <cstdint>
 #include <type_traits>
 
 #include <pto/pto-inst.hpp>

@@ -27,11 +27,12 @@ public:
     {
         constexpr int64_t CALLS_PER_AXIS = 5;
         ledger.Temp(space_.tileLength * sizeof(int32_t));
-        ledger.perTile += VectorCost(CALLS_PER_AXIS * axes_, space_.tileLength);
+        ledger.perIndices += VectorCost(CALLS_PER_AXIS * axes_, space_.tileLength);
         plan_.baseAt = ledger.Table(space_.tileLength, sizeof(int32_t));
+        plan_.offsetsAt = ledger.Scratch(space_.tileLength * sizeof(int32_t));
         if (padded) {
             plan_.fillAt = ledger.Table(space_.tileLength, sizeof(int32_t));
-            ledger.perTile += axes_ * GATHER_LANE_COST * space_.tileLength;
+            ledger.perIndices += axes_ * GATHER_LANE_COST * space_.tileLength;
         }
         if (machine.simt) {
             ByThreads(ledger);
@@ -74,6 +75,7 @@ private:
     void ByWindows(Ledger& ledger, int64_t windowBytes)
     {
         constexpr int64_t CALLS_PER_AXIS = 6;
+        constexpr double WAITING_COST = 6000;  // nothing overlaps the load of a window
         const int64_t laneBytes = bytes_ == 1 ? 3 : bytes_;  // bytes are gathered from a copy in half
         Footprint window = box_;
         for (int32_t axis = 0; axis < axes_; ++axis) {
@@ -87,9 +89,9 @@ private:
             const int32_t widest = WidestAxis(window);
             if (lanes * laneBytes <= windowBytes || widest < 0) {
                 const double load = copy.GroupBursts(ledger);
-                ledger.perTile += windows *
-                    (load + VectorCost(CALLS_PER_AXIS * axes_, space_.tileLength) +
-                     GATHER_LANE_COST * space_.tileLength);
+                ledger.perTile += windows * (WAITING_COST + load + GATHER_LANE_COST * space_.tileLength);
+                ledger.perIndices += windows * VectorCost(CALLS_PER_AXIS * axes_, space_.tileLength);
+                ledger.keepsOffsets = ledger.keepsOffsets && windows == 1;
                 plan_.source.packedAt = ledger.Scratch(copy.PackedBytes());
                 plan_.source.arrangedAt = bytes_ == 1 ? ledger.Scratch(2 * lanes) : plan_.source.packedAt;
                 break;

@@ -138,9 +138,14 @@ static ge::graphStatus TilingForUpsampleNearest3d(gert::TilingContext* context)
         planner.Index(View(positionDims).Along(-3, 5), true);
         planner.Index(View(position2Dims).Along(-2, 5), true);
         planner.Index(View(position3Dims).Along(-1, 5), true);
+        planner.RepeatIndices(12);
         planner.Write(tiling->yWriter, View(yShape), BytesOf(dtypeT));
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
         blocks = Greater(blocks, tiling->space.cores);
+    }
+    if (machine.simt) {
+        // What is not declared here becomes the threads' data cache.
+        context->SetLocalMemorySize(static_cast<uint32_t>(machine.ubBytes));
     }
 
     const bool isBuilt = schMode == NsUpsampleNearest3d::SCH_GATHER || schMode == NsUpsampleNearest3d::SCH_COPY;

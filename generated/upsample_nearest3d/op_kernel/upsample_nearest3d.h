@@ -68,7 +68,11 @@ public:
         const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            Compute();
+            if (xTaker_.Repeats()) {
+                ComputeAgain();
+            } else {
+                Compute();
+            }
             CopyOut();
         }
     }
@@ -123,6 +127,17 @@ private:
         PipeBarrier<PIPE_V>();
         // y = take(y, source(W, output_size[2], scale_w), axis=4)
         xTaker_.Take(yLocal, term, term2, term3);
+        outQueue_.EnQue(out);
+    }
+
+    // For a tile with the same indices as the one before.
+    __aicore__ inline void ComputeAgain()
+    {
+        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
+        LocalTensor<T> yLocal = yWriter_.Get(out);
+        PipeBarrier<PIPE_V>();
+        // y = take(y, source(W, output_size[2], scale_w), axis=4)
+        xTaker_.TakeAgain(yLocal);
         outQueue_.EnQue(out);
     }
 

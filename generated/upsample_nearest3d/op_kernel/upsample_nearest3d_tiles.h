@@ -69,7 +69,18 @@ public:
         count = 1;
         rows = 1;
         length = 1;
+        // Tiles that have the same indices follow one another.
+        Place(~space->indexRuns, keptTile, reducedTile);
+        pattern = keptTile;
+        Place(space->indexRuns, keptTile, reducedTile);
+    }
+
+    __aicore__ inline void Place(int32_t runs, int64_t& keptTile, int64_t& reducedTile)
+    {
         for (int32_t run = space->runs - 1; run >= 0; --run) {
+            if (((runs >> run) & 1) == 0) {
+                continue;
+            }
             const bool reduced = ((space->reducedRuns >> run) & 1) != 0;
             const int64_t box = space->box[run];
             const int64_t tiles = Pieces(space->extent[run], box);
@@ -110,6 +121,7 @@ public:
     int32_t count;   // lanes from the first element to the last, padding included
     int32_t rows;    // kept elements
     int32_t length;  // reduced elements in each row
+    int64_t pattern;  // equal for tiles with the same indices
 
 private:
     TBuf<TPosition::VECCALC> scratch_;
