@@ -30,6 +30,7 @@ GENERATED_SLIPS = [
     ("  x: T[N, C]", "  x: T[N, C]\n  workspace: T", "workspace", "generated code"),
     ("  x: T[N, C]", "  x: T[N, C]\n  tilingData: T", "tilingData", "generated code"),
     ("  x: T[N, C]", "  x: T[N, C]\n  class: T", "class", "C++ keyword"),
+    ("  x: T[N, C]", "  x: T[N, C]\n  block_idx: T", "block_idx", "is a macro"),
     ("  x: T[N, C]", "  x: T[N, C]\n  half: T", "half", "Ascend C"),
     ("  x: T[N, C]", "  x: {type: 'T[N, C]', format: NCWH}", "NCWH", "unknown format"),
     ("inputs:\n  x: T[N, C]", "inputs: {x: T[N, C]}", "[N, C]", "quotes"),

@@ -16,7 +16,10 @@ from ascendgen.variants.listing import Key, list_keys, spell_value
 
 def _number(text: str) -> int:
     """Decimal, even with leading zeros, as logs print keys; or with a prefix such as `0x`."""
-    return int(text, 10 if text.isdecimal() else 0)
+    try:
+        return int(text, 10 if text.isdecimal() else 0)
+    except ValueError:
+        raise click.BadParameter(f"`{text}` is not a whole number, such as 257 or 0x101") from None
 
 
 @click.command("keys")

@@ -21,7 +21,6 @@ from ascendgen.spec.names import is_local_name
 MAX_LOCALS = 5_000
 INDENT = "    "
 
-_LAZY = ("select", "and", "or")
 _TAKEN = ("host", "context", "member", "ops", "optiling", "linux", "unix", "stdin", "stdout", "stderr")
 # Other spellings are those of types, functions, constants and macros, which a local must not hide.
 _LOCAL_SPELLING = re.compile(r"(?!k[A-Z])[a-z][A-Za-z0-9_]*|[A-Z][0-9]*")
@@ -148,7 +147,7 @@ class HostPrinter:
         if node in self._known or node in self._checked:
             return
         self._checked[node] = None
-        if node.op in _LAZY:
+        if node.op in host.LAZY:
             self._check_lazy(node)
         elif self.can_fail(node):
             self._evaluate(node)
@@ -187,8 +186,8 @@ class HostPrinter:
 
     def _always_evaluated(self, node: Host) -> frozenset[Host]:
         if node not in self._strict:
-            parts = [self._always_evaluated(arg) for arg in (self._arms(node) if node.op in _LAZY else node.args)]
-            if node.op in _LAZY:
+            parts = [self._always_evaluated(arg) for arg in (self._arms(node) if node.op in host.LAZY else node.args)]
+            if node.op in host.LAZY:
                 parts = [parts[0], parts[1] & parts[2]]
             self._strict[node] = frozenset([node]).union(*parts)
         return self._strict[node]
@@ -227,7 +226,7 @@ class HostPrinter:
             return known
         if node.op in ("const", "symbol"):
             return spelling.literal(host.constant(node))
-        if node.op in _LAZY:
+        if node.op in host.LAZY:
             return self._lazy(node)
         return self.spell(node, [self._code(arg) for arg in node.args])
 

@@ -14,7 +14,6 @@ from ascendgen.formula.bounds import may_fail
 from ascendgen.formula.graph import Host, Nodes, Tensor, walk
 
 _SOURCES = ("extent", "run", "shape", "unknown")
-_LAZY = ("select", "and", "or")
 # The operations that take unknown extents, and in which operands. None is all of them.
 _TOLERANT: dict[str, tuple[int, ...] | None] = {
     **dict.fromkeys((*_SOURCES, "tuple", "broadcast", "broadcast_extent", "reshaped", "size", "len")),
@@ -97,7 +96,9 @@ class Unknowns:
                     result = self.tolerant(node)
                     reads[result] = reads.get(result) or not lazily or not any(map(may_fail, walk([result])))
                 else:
-                    args = [within(arg, lazily or (node.op in _LAZY and at > 0)) for at, arg in enumerate(node.args)]
+                    args = [
+                        within(arg, lazily or (node.op in host.LAZY and at > 0)) for at, arg in enumerate(node.args)
+                    ]
                     result = self._rebuilt(node, args)
                 inside[node, lazily] = result
             return inside[node, lazily]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ascendgen.base.dtypes import INT32
 from ascendgen.formula import host, shapes
@@ -90,7 +90,7 @@ def gather_checks(nodes: Nodes, roots: Iterable[Tensor], own: dict[Tensor, list[
 
     def under(roots: Iterable[Tensor]) -> Host:
         steps: dict[Host, None] = {}
-        for tensor in _unconditional(roots):
+        for tensor in walk(roots, _unconditional):
             if tensor.op == "choice":
                 if (arms := by_choice.get(tensor)) is None:
                     arms = by_choice[tensor] = [under([arm]) for arm in tensor.args]
@@ -103,22 +103,12 @@ def gather_checks(nodes: Nodes, roots: Iterable[Tensor], own: dict[Tensor, list[
     return under(roots)
 
 
-def _unconditional(roots: Iterable[Tensor]) -> Iterator[Tensor]:
-    """As `walk`, but into a choice only as far as what both of its arms use."""
-    seen: set[Tensor] = set()
-    pending = [(root, False) for root in reversed(list(roots))]
-    while pending:
-        tensor, ready = pending.pop()
-        if ready:
-            yield tensor
-        elif tensor not in seen:
-            seen.add(tensor)
-            pending.append((tensor, True))
-            operands = tensor.args
-            if tensor.op == "choice":
-                shared = set(_until_choices(tensor.args[1]))
-                operands = tuple(each for each in _until_choices(tensor.args[0]) if each in shared)
-            pending.extend((arg, False) for arg in reversed(operands))
+def _unconditional(tensor: Tensor) -> Sequence[Tensor]:
+    """Its operands; of a choice, only what both of its arms use."""
+    if tensor.op != "choice":
+        return tensor.args
+    shared = set(_until_choices(tensor.args[1]))
+    return [each for each in _until_choices(tensor.args[0]) if each in shared]
 
 
 def _until_choices(root: Tensor) -> list[Tensor]:

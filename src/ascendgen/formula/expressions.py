@@ -12,6 +12,7 @@ from typing import Any
 
 from ascendgen.base.dtypes import DTYPES, find_dtype
 from ascendgen.base.errors import SpecError
+from ascendgen.base.naming import closest
 from ascendgen.formula import functions, host, shapes, tensors
 from ascendgen.formula.graph import FormulaError, Host, Nodes, Origin, Tensor
 from ascendgen.formula.names import Names
@@ -381,8 +382,5 @@ def _is_tuple(value: Value) -> bool:
 
 
 def _suggestion(name: str, known: Iterable[str]) -> str:
-    import difflib
-
-    spellings = {each.lower(): each for each in reversed(list(known))}
-    close = difflib.get_close_matches(name.lower()[:100], spellings, n=1)
-    return f"did you mean `{spellings[close[0]]}`?" if close else ""
+    match = closest(name, known)
+    return f"did you mean `{match}`?" if match else ""

@@ -6,7 +6,8 @@ inference and the lowering all read this graph.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from ascendgen.base.dtypes import DType
@@ -170,8 +171,8 @@ class Graph(NamedTuple):
 _Node = TypeVar("_Node", Host, Tensor)
 
 
-def walk(roots: Iterable[_Node]) -> Iterator[_Node]:
-    """Every node that `roots` reach through `args`, once, operands first."""
+def walk(roots: Iterable[_Node], operands: Callable[[_Node], Sequence[_Node]] = attrgetter("args")) -> Iterator[_Node]:
+    """Every node that `roots` reach through their `operands`, once, operands first."""
     seen: set[_Node] = set()
     path: list[_Node] = []
     unvisited = [iter(roots)]
@@ -180,9 +181,9 @@ def walk(roots: Iterable[_Node]) -> Iterator[_Node]:
             if node in seen:
                 continue
             seen.add(node)
-            if node.args:
+            if below := operands(node):
                 path.append(node)
-                unvisited.append(iter(node.args))
+                unvisited.append(iter(below))
                 break
             yield node
         else:

@@ -20,6 +20,7 @@ UNKNOWN: Any = object()
 NUMBERS = ("bool", "int", "float")
 TUPLES = ("ints", "floats")
 COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+LAZY = ("select", "and", "or")  # they evaluate only the operands that they need
 REAL_FUNCTIONS = ("sqrt", "exp", "expm1", "log", "log1p", "tanh", "erf", "sin", "cos", "floor", "ceil", "rint", "trunc")
 REAL_TESTS = ("isnan", "isinf", "isfinite")
 _INTEGER_ONLY = ("ceil_div", "align_up", "bitwise_and", "bitwise_or", "bitwise_xor", "left_shift", "right_shift")

@@ -13,7 +13,7 @@ from ascendgen.base.dtypes import FLOAT32
 from ascendgen.formula import arrays, shapes
 from ascendgen.formula.arrays import Array
 from ascendgen.formula.elementwise import ELEMENTWISE
-from ascendgen.formula.graph import Host, Tensor
+from ascendgen.formula.graph import Host, Tensor, walk
 from ascendgen.formula.host_values import Evaluator
 from ascendgen.formula.tensors import REDUCTIONS
 
@@ -39,15 +39,7 @@ def operands(tensor: Tensor, host: Evaluator) -> tuple[Tensor, ...]:
 
 def used(roots: Mapping[str, Tensor], host: Evaluator) -> Iterator[Tensor]:
     """As `walk`, without the arms that this call does not choose."""
-    seen: set[Tensor] = set()
-    pending = [(root, False) for root in roots.values()]
-    while pending:
-        tensor, ready = pending.pop()
-        if ready:
-            yield tensor
-        elif tensor not in seen:
-            seen.add(tensor)
-            pending += [(tensor, True), *((arg, False) for arg in reversed(operands(tensor, host)))]
+    return walk(reversed(list(roots.values())), lambda tensor: operands(tensor, host))
 
 
 def fold(

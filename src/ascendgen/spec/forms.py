@@ -8,10 +8,11 @@ from itertools import pairwise
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ascendgen.base.errors import Position
+from ascendgen.base.naming import closest
 from ascendgen.base.source import Source
 from ascendgen.spec import limits
 from ascendgen.spec.nodes import Node, Pair
-from ascendgen.spec.report import Report, closest, quoted, suggest
+from ascendgen.spec.report import Report, quoted, suggest
 from ascendgen.spec.typography import SCRIPT, find_look_alike
 from ascendgen.spec.yaml_reader import QUOTE_HINT
 

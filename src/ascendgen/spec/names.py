@@ -22,17 +22,18 @@ _KEYWORDS = """
     true try typedef typeid typename union unsigned using virtual void volatile wchar_t while xor xor_eq
 """
 _MACROS = """
-    NULL NAN INFINITY HUGE_VAL M_E M_PI EDOM ERANGE EOF BUFSIZ errno BIG_ENDIAN LITTLE_ENDIAN GM_ADDR AICORE
+    NULL NAN INFINITY HUGE_VAL M_E M_PI EDOM ERANGE EOF BUFSIZ errno BIG_ENDIAN LITTLE_ENDIAN
     INT8_MIN INT8_MAX INT16_MIN INT16_MAX INT32_MIN INT32_MAX INT64_MIN INT64_MAX INT_MIN INT_MAX
-    UINT8_MAX UINT16_MAX UINT32_MAX UINT64_MAX SIZE_MAX FLT_MIN FLT_MAX
+    UINT8_MAX UINT16_MAX UINT32_MAX UINT64_MAX SIZE_MAX FLT_MIN FLT_MAX GM_ADDR AICORE block_idx block_num
 """
 _DECLARED_BY_HEADERS = "std ge gert AscendC size_t event_t TPipe GlobalTensor LocalTensor"
 _VENDOR_MACROS = {*(f"DT_{dtype.cann}" for dtype in DTYPES.values()), *(f"FORMAT_{name}" for name in FORMATS)}
 _VENDOR_MACROS |= {f"KERNEL_TYPE_{name}" for name in KERNEL_TYPES}
-CPP_KEYWORDS = frozenset(_KEYWORDS.split())
 _GENERATED = ("tiling", "workspace", "tilingData")
 _COLLIDES = "collides with a name in the generated code"
-_UNUSABLE = dict.fromkeys(_MACROS.split(), "is a macro in C++") | dict.fromkeys(CPP_KEYWORDS, "is a C++ keyword")
+_UNUSABLE = dict.fromkeys(_MACROS.split(), "is a macro in the build")
+_UNUSABLE |= dict.fromkeys(_KEYWORDS.split(), "is a C++ keyword")
+CPP_KEYWORDS = frozenset(_UNUSABLE)  # with the macros, which cannot name anything either
 _SHADOWING = dict.fromkeys(
     [*_DECLARED_BY_HEADERS.split(), *(dtype.ctype for dtype in DTYPES.values())], "is already a name in Ascend C"
 ) | dict.fromkeys(_GENERATED, _COLLIDES)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from itertools import islice
 from typing import NoReturn
 
 from ascendgen.base.errors import Finding, Position, SpecError
+from ascendgen.base.naming import closest
 from ascendgen.spec import limits
 
 WORD = re.compile(r"\w+")
@@ -65,14 +65,6 @@ def quoted(text: str) -> str:
 def listed(words: Iterable[object]) -> str:
     texts = [str(word) for word in words]
     return ", ".join(texts[:_MOST_LISTED]) + (", ..." if len(texts) > _MOST_LISTED else "")
-
-
-def closest(word: str, known: Iterable[str]) -> str | None:
-    from difflib import get_close_matches  # only a faulty spec pays for the import
-
-    by_lower = {name.lower(): name for name in islice(known, 200)}
-    matches = get_close_matches(word[: limits.NAME_LENGTH].lower(), by_lower, n=1)
-    return by_lower[matches[0]] if matches else None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

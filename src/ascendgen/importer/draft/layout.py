@@ -10,7 +10,7 @@ from ascendgen.importer.cpp.files import OPENING, Span
 from ascendgen.importer.cpp.syntax import Function
 from ascendgen.importer.definition import Unreadable
 from ascendgen.importer.draft.document import Document, commented
-from ascendgen.importer.draft.excerpts import Excerpts, banner
+from ascendgen.importer.draft.excerpts import Excerpts
 from ascendgen.importer.draft.keys import inside_guard
 from ascendgen.importer.folder import View
 
@@ -81,7 +81,3 @@ class Layout:
         document |= {key: names for key, names in (("includes", included), ("using", using)) if names}
         document |= excerpts.entry("before", Span(end, self.head.end))
         return document | commented(excerpts.comments(self._signature)) | excerpts.entry("after", self._tail)
-
-    @property
-    def has_banner(self) -> bool:
-        return bool(self._plain.comments(banner(self._source)))
