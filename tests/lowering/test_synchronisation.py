@@ -16,6 +16,7 @@ def test_the_model_misses_few_of_a_kernels_flags_and_barriers_when_they_are_remo
         monkeypatch.setenv(name, "")
     (tmp_path / "centre.yaml").write_text(SPEC)
     count, missed = study(tmp_path / "centre.yaml", tmp_path / "seen")
-    assert count > 30
-    # A few guard against what only another plan would do, such as a second total.
-    assert len(missed) <= 0.15 * count, missed
+    unnoticed = [line for line in missed if "never executed" not in line]
+    noticed = count - len(missed)
+    # A few guard against what only another plan would do, such as an input that has to be rearranged.
+    assert noticed >= max(30, 6 * len(unnoticed)), unnoticed

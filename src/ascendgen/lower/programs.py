@@ -14,6 +14,7 @@ from ascendgen.lower.operands import Members, Operand, Total, fold_struct, membe
 from ascendgen.lower.running import Running, after_tile, at_row_pivot, so_far
 from ascendgen.lower.stage import Schedule, Stage, Store, is_per_row
 from ascendgen.lower.tile import Level, Program, TileBuilder
+from ascendgen.lower.tile.barriers import still_reads
 from ascendgen.targets import Chip
 
 TILE = Level("count", "work_")
@@ -99,6 +100,11 @@ class _Compiler:
         for name, per_row in (("Tiles", False), ("Rows", True)):
             if stores := [store for store in self._stage.stores if store.per_row == per_row]:
                 yield self.storing(name, stores, totals)
+        # A row starts by resetting its totals, and only the end of the row before can still be reading them.
+        if last := self.programs.get("ComputeRows"):
+            for start in (program for name, program in self.programs.items() if name.startswith("Start")):
+                homes = [buffer.home for step in start.steps for buffer in step.writes()]
+                start.steps[0].barrier &= any(still_reads(last.steps, home) for home in homes)
 
     def _accumulating(
         self, name: str, plain: Sequence[Tensor], running: Sequence[Running], finished: Sequence[Tensor]

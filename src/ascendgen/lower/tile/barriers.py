@@ -6,7 +6,7 @@ first step that conflicts with one since the last barrier, so that every barrier
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from ascendgen.lower.tile.program import MASK, Buffer, Call, Step
@@ -45,6 +45,16 @@ def place_barriers(steps: list[Step], *, busy_on_entry: bool) -> None:
             )
             own = _InFlight(reads, writes)
             in_flight = own if step.barrier else in_flight.joined(own)
+
+
+def still_reads(steps: Sequence[Step], home: str) -> bool:
+    """Whether a step that reads the schedule's tensor `home` may be running when the program ends."""
+    for step in reversed(steps):
+        if step.op == "End" or any(buffer.home == home for buffer in step.reads()):
+            return True
+        if step.barrier:
+            return False
+    return False
 
 
 def _outlives_queues(buffer: Buffer) -> bool:
