@@ -18,11 +18,11 @@ compute: |
   channels = C // num_groups
   grouped = reshape(x, (N, num_groups, channels, x.size // (N * C)))
   centre = mean(grouped, axis=(2, 3), keepdims=True)
-  scale = rsqrt(var(grouped, axis=(2, 3), keepdims=True) + epsilon)
-  gain = scale * reshape(gamma, (num_groups, channels, 1))
+  scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
+  weight = reshape(gamma, (num_groups, channels, 1))
   shift = reshape(beta, (num_groups, channels, 1))
-  # Scaling before centring gives NaN where PyTorch does, should gamma be infinite.
-  y = reshape(grouped * gain - centre * gain + shift, x.shape)
+  # Weighting before centring gives NaN where PyTorch does, should gamma be infinite.
+  y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
 cases:
   - inputs: {x: [[1, 3, 10, 30]], gamma: [1, 2, 3, 4], beta: [0, 0, 1, 1]}
     attrs: {num_groups: 2, epsilon: 0}
