@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -41,7 +42,7 @@ def page(profile: Profile) -> str:
         timelines=[_Timeline(core, _lanes(events)) for core, events in shown.items()],
         is_cut=profile.trace.is_cut or any(len(events) > _EVENTS_PER_CORE for events in by_core.values()),
         span=span,
-        ticks=[span * tick / _TICKS for tick in range(_TICKS)],
+        ticks=_ticks(span),
     )
 
 
@@ -49,6 +50,13 @@ def buffer_name(buffer: Buffer) -> str:
     """The variable on the line that allocated it."""
     named = re.search(r"\w\(\s*&?(?:this->)?([\w.\[\]]+)\s*,", buffer.position.text)
     return named[1] if named else buffer.kind
+
+
+def _ticks(span: float) -> list[float]:
+    """Round numbers, the last with room for its label."""
+    unit = 10 ** math.floor(math.log10(span / _TICKS))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor * _TICKS >= span)
+    return [step * tick for tick in range(_TICKS) if step * tick < 0.97 * span]
 
 
 def _lanes(events: Iterable[Event]) -> dict[str, list[Event]]:
