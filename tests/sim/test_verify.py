@@ -61,6 +61,19 @@ def test_32_bit_arithmetic_is_caught_without_data(scaled_add, cli, kernel):
     assert math.prod(json.loads(re.search(r"x1: (\[.*?\])", failure["case"])[1])) >= 2**32
 
 
+def test_a_read_at_a_wrapped_offset_is_caught_by_what_is_left_unread(scaled_add, cli):
+    wrapped = {"(x2) + start": "(x2) + static_cast<uint32_t>(start)"}
+    (failure,) = failures(cli("verify", scaled_add(spec={"4096)": "8192)"}, kernel=wrapped), "--json"))
+    assert failure["findings"][0]["message"].startswith("[unread-input] no core reads x2 past byte")
+
+
+def test_a_path_that_only_a_factor_of_zero_takes(scaled_add, cli):
+    shortcut = {"Muls(x2, x2, scale_, count);": "if (scale_ != 0) Muls(x2, x2, scale_, count);"}
+    small = {"params:": "require: [x1.size < 20000]\nparams:"}
+    (failure,) = failures(cli("verify", scaled_add(spec=small, kernel=shortcut), "--json"))
+    assert "alpha: 0.0" in failure["case"]
+
+
 def test_a_hang_is_a_finding(scaled_add, cli):
     done = cli(
         "verify", scaled_add(kernel={"Compute(count);": "Compute(count);\nwhile (count > 0) {}"}), "--time-limit", "0.2"
@@ -104,3 +117,17 @@ def test_shards_cover_each_spec_once_and_specs_without_sources_are_skipped(cli):
     assert {report["status"] for report in reports} == {"skipped"}
     assert cli("verify", SPECS / "upstream").exit_code == 2
     assert cli("verify", SPECS / "upstream", "--shard", "4/3").exit_code == 2
+
+
+def test_the_dtype_of_an_absent_tensor_does_not_bind_the_key(cli, tmp_path):
+    (tmp_path / "weigh.yaml").write_text("""
+        op: Weigh
+        socs: [ascend950]
+        dtypes: {W: [float32, float16]}
+        inputs: {x: "float32[N]", weight: "optional W[N]"}
+        outputs: {y: "float32[N]"}
+        require: [N < 40]
+        params: {WT: {kind: dtype, of: W}}
+        compute: y = -x if weight is None else x * weight
+    """)
+    assert cli("verify", "weigh.yaml").exit_code == 0

@@ -56,7 +56,9 @@ class AscendCModel:
         definition = self._hosts[chip].definition
         if self._is_skipped(request, plan):
             return skipped(plan)
-        program = build(self._binaries_by_key(chip, request.combination)[plan.variant.key])
+        program = build(
+            self._binaries_by_key(chip, self._column_of(request, plan) or request.combination)[plan.variant.key]
+        )
         kernel_type = self._kernel.kernel_type(plan.variant)
         return launch(program, self._tree, request, plan, options, kernel_type, definition.zeroed_outputs(request.soc))
 
@@ -69,11 +71,22 @@ class AscendCModel:
         is_empty = all(0 in operand.shape for operands in plan.outputs.values() for operand in operands)
         return is_empty and not self._hosts[CHIPS[request.soc]].definition.launches_empty
 
+    def _column_of(self, request: Request, plan: Plan) -> Combination | None:
+        """The dtypes that the host's key is built for, if they suit the call. An absent tensor suits any."""
+        given = request.combination
+        present = [tensor for tensor in self._spec.tensors if request.inputs.get(tensor.name, True)]
+        for each in (given, *self._spec.combinations):
+            suits = request.soc in each.socs and each.formats == given.formats
+            suits = suits and all(tensor.dtype_in(each.dtypes) == tensor.dtype_in(given.dtypes) for tensor in present)
+            if suits and any(variant.key == plan.variant.key for variant in self.variants(each)):
+                return each
+        return None
+
     def _checked(self, request: Request, plan: Plan | Error) -> Plan | Error:
         """On a chip, the kernel for another dtype would misread the data, or the launch would fail."""
         if isinstance(plan, Error) or self._is_skipped(request, plan):
             return plan
-        if any(variant.key == plan.variant.key for variant in self.variants(request.combination)):
+        if self._column_of(request, plan):
             return plan
         dtypes = ", ".join(f"{name}={dtype}" for name, dtype in request.combination.dtypes.items())
         meaning = describe(self._spec, plan.variant.params)

@@ -56,10 +56,15 @@ def own_digest(*patterns: str) -> str:
 
 
 @functools.cache
-def own_units(pattern: str, flags: tuple[str, ...], headers: tuple[str, ...]) -> tuple[Unit, ...]:
-    """Files of the model itself, which all operators share."""
+def own_units(pattern: str, flags: tuple[str, ...], headers: tuple[str, ...], count: int = 0) -> tuple[Unit, ...]:
+    """Files of the model itself, which all operators share. Joined into `count` units, they compile sooner."""
     sources = [path.relative_to(CPP).as_posix() for path in sorted(CPP.glob(pattern))]
-    return tuple(Unit(source, flags, own_digest(source) + own_digest(*headers)) for source in sources)
+    count = count or len(sources)
+    groups = [sources[start::count] for start in range(count)]
+    return tuple(
+        Unit(first, (*flags, *(f"-include{each}" for each in rest)), own_digest(first, *rest) + own_digest(*headers))
+        for first, *rest in groups
+    )
 
 
 def build(binary: Binary) -> Path:
@@ -147,7 +152,8 @@ def _compile(unit: Unit, target: Path) -> Path:
 
 
 def _link(objects: Sequence[Future[Path]], target: Path) -> Path:
-    _make(target, ["-no-pie", *(step.result() for step in objects)], CPP)
+    # Loading the C++ library would take longer than most launches.
+    _make(target, ["-no-pie", "-Wl,--as-needed", *(step.result() for step in objects)], CPP)
     return target
 
 

@@ -103,6 +103,10 @@ class Host:
             position = stack or places.get("tiling") or places.get("shape inference")
             error = self._error(position, f"the host code {what}", " ".join(answer.printed()[-2:]))
             raise TimeLimitError(error.findings) if answer.status == signal.SIGPROF else error
+        if request.unshaped and "shape inference" not in places and answer.last("output"):
+            name = min(request.unshaped)
+            hint = "declare its shape, or put a file with IMPL_OP_INFERSHAPE in op_host/ under `sources`"
+            raise self._error(self._spec.outputs[name].position, f"nothing gives `{name}` a shape", hint)
         if refused := answer.last("refused"):
             reasons = [message for _, _, message in answer.all("log")] + answer.printed()
             raise CallError(f"the host's {refused[0]} refused the call" + (f": {reasons[0]}" if reasons else ""))
@@ -134,9 +138,6 @@ class Host:
                     dtype = next((dtype for dtype in DTYPES.values() if dtype.number == number), number)
                     message = f"dtype inference makes `{name}` {dtype}, but the spec has {declared.dtype}"
                     raise self._error(places["dtype inference"], message)
-                if name in request.unshaped and "shape inference" not in places:
-                    hint = "declare its shape, or put a file with IMPL_OP_INFERSHAPE in op_host/ under `sources`"
-                    raise self._error(self._spec.outputs[name].position, f"nothing gives `{name}` a shape", hint)
                 if min(extents, default=0) < 0 or (found.shape != declared.shape and name not in request.unshaped):
                     wanted = "" if name in request.unshaped else f", but the spec gives {list(declared.shape)}"
                     raise self._error(places["shape inference"], f"shape inference makes `{name}` {extents}{wanted}")

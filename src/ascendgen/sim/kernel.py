@@ -21,10 +21,12 @@ KERNEL_FLAGS = (
     "-w",
     "-O0",
     "-fwrapv",
+    "-fno-exceptions",
+    "-fno-threadsafe-statics",
     "-fsanitize=thread",
     *(f"-I{CPP / name}" for name in ("include", "host", "harness")),
 )
-RUNTIME_FLAGS = ("-O1", "-fno-exceptions")
+RUNTIME_FLAGS = ("-O1", "-fno-exceptions", "-fno-threadsafe-statics")
 _FROM_ENTRY = -1
 # An `extern "C"` entry called `exp` or `read` must not replace the C library's, which the model calls.
 _NO_ENTRY_SYMBOL = "#undef __global__\n#define __global__ inline __attribute__((gnu_inline, always_inline))"
@@ -42,11 +44,11 @@ class Wrapper(NamedTuple):
 
 def runtime_units() -> tuple[Unit, ...]:
     """The device model, which serves every chip and every operator."""
-    return own_units("runtime/*.cpp", RUNTIME_FLAGS, ("runtime/*.h",))
+    return own_units("runtime/*.cpp", RUNTIME_FLAGS, ("runtime/*.h",), count=3)
 
 
 def harness_units() -> tuple[Unit, ...]:
-    return own_units("harness/kernel_main.cpp", ("-Iruntime",), ("runtime/launch.h", "harness/*.h"))
+    return own_units("harness/kernel_main.cpp", ("-Iruntime", "-fno-exceptions"), ("runtime/launch.h", "harness/*.h"))
 
 
 class Kernel:

@@ -17,7 +17,7 @@ from ascendgen.base.errors import Finding, KernelError, Position, SetupError
 from ascendgen.formula.arrays import numpy_dtype
 from ascendgen.sim.chips import CHIPS
 from ascendgen.sim.model import Operand, Operands, Options, Outcome, Plan, Request
-from ascendgen.sim.results import PIPES, Buffer, Counts, Event, NotModelledError, Stats, TimeLimitError, Trace
+from ascendgen.sim.results import PIPES, Buffer, Counts, Event, NotModelledError, Reach, Stats, TimeLimitError, Trace
 from ascendgen.sim.tree import Tree
 from ascendgen.sim.wire import Answer, Word, ask
 
@@ -112,11 +112,11 @@ def launch(
             words = [*config, *memory.words(), *arguments]
             wall_clock = max(seconds, _BASE_SECONDS) * _WALL_CLOCK_FACTOR
             answer = ask([program], words, wall_clock, [file.fileno()], tree.folder)  # findings quote the sources
-            stats, trace = _read(tree, answer)
+            stats, trace, reaches = _read(tree, answer)
             results = {name: tuple(map(memory.read, outputs[name], plan.outputs[name])) for name in outputs}
     except OSError as error:
         raise SetupError(f"cannot run the CPU model: {error}") from None
-    return Outcome(results, stats, trace)
+    return Outcome(results, stats, trace, reaches)
 
 
 def skipped(plan: Plan) -> Outcome:
@@ -158,7 +158,7 @@ def _argument(name: str, is_list: bool, regions: list[int], operands: tuple[Oper
         yield _Argument.ABSENT
 
 
-def _read(tree: Tree, answer: Answer) -> tuple[Stats, Trace]:
+def _read(tree: Tree, answer: Answer) -> tuple[Stats, Trace, dict[str, Reach]]:
     spec = tree.spec
     entry = f"op_kernel/{spec.entry.file}"
     entry_line = tree.files[entry].partition(b"__global__")[0].count(b"\n") + 1
@@ -167,6 +167,7 @@ def _read(tree: Tree, answer: Answer) -> tuple[Stats, Trace]:
     def locate(path: str, line: int) -> Position:
         return tree.position(path, line) or entry_position
 
+    reaches = {name: Reach(end, locate(path, line)) for name, end, path, line in answer.all("reach") if end}
     if found := answer.last("finding"):
         is_not_modelled, rule, path, line, core, buffer, message = found
         is_named = re.search(rf" {re.escape(buffer)}(?!\w)", message)
@@ -178,7 +179,7 @@ def _read(tree: Tree, answer: Answer) -> tuple[Stats, Trace]:
         if is_not_modelled:
             raise NotModelledError([Finding(locate(path, line), message)])
         findings = [Finding(locate(path, line), f"[{rule}] {message}")]
-        raise TimeLimitError(findings, core) if rule == "timeout" else KernelError(findings)
+        raise TimeLimitError(findings, core, reaches) if rule == "timeout" else KernelError(findings)
     passed, total = answer.last("passed"), answer.last("total")
     if answer.status in (-signal.SIGKILL, _OUT_OF_ROOM) and not passed:
         raise SetupError(
@@ -194,7 +195,7 @@ def _read(tree: Tree, answer: Answer) -> tuple[Stats, Trace]:
     )
     buffers = tuple(Buffer(kind, locate(path, line), *place) for kind, path, line, *place in answer.all("buffer"))
     stats = _stats(_counts(total), [_counts(record) for record in answer.all("core")], busy_cores, rate)
-    return stats, Trace(events, bool(is_cut), buffers, ub_capacity, bytes_per_cycle * rate)
+    return stats, Trace(events, bool(is_cut), buffers, ub_capacity, bytes_per_cycle * rate), reaches
 
 
 def _sudden_end(status: int | None) -> str:

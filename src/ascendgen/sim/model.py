@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from ascendgen.base.dtypes import DType
 from ascendgen.base.errors import Error, Position
 from ascendgen.sim.build import Binary
-from ascendgen.sim.results import Stats, Trace
+from ascendgen.sim.results import Reach, Stats, Trace
 from ascendgen.spec.model import AttrValue, Combination
 from ascendgen.variants import Variant
 
@@ -74,6 +74,7 @@ class Outcome(NamedTuple):
     outputs: Operands  # without data after an addresses-only run
     stats: Stats
     trace: Trace
+    reaches: Mapping[str, Reach] = {}
 
 
 class Model(Protocol):

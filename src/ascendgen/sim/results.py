@@ -19,12 +19,20 @@ class NotModelledError(KernelError):
         super().__init__(f._replace(message=f"not modelled: {f.message}", hint=f.hint or hint) for f in findings)
 
 
+class Reach(NamedTuple):
+    """The read that came nearest to the end of an input, in an addresses-only run."""
+
+    end: int
+    position: Position
+
+
 class TimeLimitError(KernelError):
     """The kernel was still running when its time was up."""
 
-    def __init__(self, findings: Iterable[Finding], core: int = -1) -> None:
+    def __init__(self, findings: Iterable[Finding], core: int = -1, reaches: Mapping[str, Reach] | None = None) -> None:
         super().__init__(findings)
         self.core = core
+        self.reaches = reaches or {}
 
 
 class Counts(NamedTuple):

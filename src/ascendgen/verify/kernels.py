@@ -19,7 +19,7 @@ from ascendgen.variants.keys import describe
 from ascendgen.verify.report import Failure, Report, Row, kind_of
 from ascendgen.verify.search import choose_trials
 from ascendgen.verify.shrink import smallest_failure
-from ascendgen.verify.trials import Bench, Choices, Result, Trial
+from ascendgen.verify.trials import Bench, Choices, Result, Trial, UnreadInputError
 
 # Goes through futures under a label, perhaps showing how far it has got.
 Track = Callable[[str, Sequence[Future[Any]]], Iterable[Future[Any]]]
@@ -111,6 +111,8 @@ class _Runner:
             return not self._stopped.is_set() and self._failures[bench, soc, key] < _MAX_FAILURES_PER_KEY
 
         plans = {soc: plan for soc, plan in trial.plans.items() if is_worth_running(soc, plan)}
+        if any(self._failures[bench, soc, plan.variant.key] for soc, plan in plans.items() if isinstance(plan, Plan)):
+            trial = trial._replace(read_whole=())
         results = []
         for result in bench.run(trial._replace(plans=plans)):
             results.append(result)
@@ -132,10 +134,12 @@ def _rows(keyed: Spec, bench: Bench, done: _Done, shrunk: set[Hashable]) -> Iter
         for variant in bench.model.variants(bench.combination)
     }
     for soc in bench.socs:
-        for key in [*named, None] if (soc, None) in by_key else named:
+        for key in dict.fromkeys([*named, *(key for chip, key in by_key if chip == soc)]):
             ran = by_key.get((soc, key), [])
             failures: dict[Hashable, Failure] = {}
             for trial, result in ran:
+                if failures and isinstance(result.error, UnreadInputError):
+                    continue
                 if result.error and (kind := kind_of(result.error.findings)) not in failures:
                     failures[kind] = smallest_failure(bench, trial, result, result.error, shrink=kind not in shrunk)
                     shrunk.add(kind)

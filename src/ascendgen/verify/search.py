@@ -24,6 +24,7 @@ from ascendgen.verify.cases import complete_case, draw_cases, largest_tensor, ru
 from ascendgen.verify.data import Flavour
 from ascendgen.verify.families import Family, find_family
 from ascendgen.verify.instances import instance_trials
+from ascendgen.verify.simulate import plan_one
 from ascendgen.verify.sizes import LARGE, MEDIUM, SMALL, Pattern
 from ascendgen.verify.trials import MAX_ELEMENTS_WITH_DATA, Bench, Trial
 
@@ -98,6 +99,7 @@ class _Search:
             lines = self._lines(families)
             trials += (self._trial(each, large_data=False) for each in self._key_boundaries(lines))
             trials += (self._trial(each, large_data=False) for each in self._tile_boundaries(lines))
+            trials += self._shortcuts(families[0]) if self._bench.is_hand_written else ()
             trials += self._huge(families, pool)
         return sorted(trials, key=lambda trial: trial.size)
 
@@ -241,14 +243,39 @@ class _Search:
         for soc in self._bench.socs:
             blocks = max((plan.blocks for each in pool if isinstance(plan := each.plans[soc], Plan)), default=1)
             patterns = sizes.huge_patterns(blocks)
-            cases = [(each.case(sizes.innermost(each, pattern)), ()) for pattern in patterns for each in families[:8]]
+            laid = list(itertools.product(patterns, families[:8]))
+            cases = [(each.case(sizes.innermost(each, pattern)), (n,)) for n, (pattern, each) in enumerate(laid)]
             for candidate in self._ask_host(cases, 4 * sizes.BEYOND_32_BITS):
                 plan = candidate.plans[soc]
                 kind = (soc, plan.variant.key if isinstance(plan, Plan) else None)
                 is_wanted = self._is_first if isinstance(plan, Plan) else not isinstance(plan, CallError)
                 if is_wanted and candidate.size > sizes.BEYOND_32_BITS and kind not in covered:
                     covered.add(kind)
-                    yield Trial(candidate.case, candidate.size, {soc: plan}, None)
+                    read_whole = self._read_whole(soc, *laid[candidate.pattern[0]])
+                    yield Trial(candidate.case, candidate.size, {soc: plan}, None, read_whole)
+
+    def _read_whole(self, soc: str, huge: Pattern, family: Family) -> list[str]:
+        """The inputs that a hand-written kernel reads to their last byte in a smaller call of this kind."""
+        bench = self._bench
+        if not bench.is_hand_written:
+            return []
+        case = family.case(sizes.innermost(family, sizes.cut_down(huge)))
+        try:
+            request = bench.request(case, bench.bind(case), soc)
+            options = Options(addresses_only=True, auto_sync=bench.choices.auto_sync, seconds=2)
+            outcome = bench.model.launch(request, plan_one(bench.model, request), options)
+        except Error:
+            return []
+        ends = {name: reach.end for name, reach in outcome.reaches.items() if not outcome.stats.simt_accesses}
+        return [name for name, each in request.inputs.items() if len(each) == 1 and ends.get(name) == each[0].bytes]
+
+    def _shortcuts(self, family: Family) -> Iterator[Trial]:
+        """Hand-written kernels often have a path of their own for a factor of 0 or 1."""
+        names = [name for name, attr in self._spec.attrs.items() if attr.type == "float"]
+        for name, value, length in itertools.product(names, (0.0, 1.0), (SMALL - 1, LARGE // 2)):
+            case = family.case(sizes.innermost(family, (length,)))
+            for candidate in self._candidates([(case._replace(attrs={**case.attrs, name: value}), ())]):
+                yield Trial(candidate.case, candidate.size, candidate.plans, "plain" if length < SMALL else None)
 
     def _every_way(self, written: _Candidate) -> Iterator[Trial]:
         """A case that was pasted from a failure must fail again, whichever flavour of data showed it."""

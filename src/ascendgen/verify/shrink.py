@@ -12,7 +12,7 @@ from ascendgen.verify.case_text import MAX_LITERAL_ELEMENTS, case_text
 from ascendgen.verify.evaluate import members_of
 from ascendgen.verify.families import find_family
 from ascendgen.verify.report import Failure, kind_of
-from ascendgen.verify.trials import Bench, Result, Trial
+from ascendgen.verify.trials import Bench, Result, Trial, UnreadInputError
 
 _MAX_RUNS = 80
 _MAX_SECONDS = 15
@@ -22,7 +22,7 @@ _WIDE = 2**28  # elements, from which a count of bytes may not fit in an int32
 def smallest_failure(bench: Bench, trial: Trial, result: Result, error: FindingsError, shrink: bool) -> Failure:
     """Elements that are to blame are written out if they are few. Else the same shapes and seed draw them again."""
     case = trial.case
-    if shrink and not isinstance(error, TimeLimitError | NotModelledError) and not case.inputs:
+    if shrink and not isinstance(error, TimeLimitError | NotModelledError | UnreadInputError) and not case.inputs:
         case, result = _Shrinker(bench, trial, result, error).smallest()
     spec, inputs = bench.spec, result.inputs or {}
     sizes = [member.size for name, value in inputs.items() for member in members_of(spec.inputs[name], value)]

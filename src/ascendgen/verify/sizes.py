@@ -42,6 +42,11 @@ def huge_patterns(blocks: int) -> list[Pattern]:
     return [(size,), *((size // row + 1, row) for row in (4099, 2**17 + 1, size // 3, 7))]
 
 
+def cut_down(huge: Pattern) -> Pattern:
+    """Its rows stay longer than any constant that a formula is likely to slice them at."""
+    return (*(min(length, 7) for length in huge[:-1]), min(huge[-1], 300_007))
+
+
 def random_pattern(rng: random.Random, axes: int, limit: int) -> Pattern:
     """Its product is anywhere up to `limit`, and often comes mostly from one axis."""
     shares = [rng.random() ** 3 for _ in range(axes)]

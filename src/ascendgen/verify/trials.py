@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ascendgen.base.errors import CallError, Error, Finding, FindingsError, KernelError, SpecError
 from ascendgen.sim.model import Model, Options, Plan, Request
-from ascendgen.sim.results import TimeLimitError
+from ascendgen.sim.results import Reach, TimeLimitError
 from ascendgen.spec.model import Case, Combination, Spec
 from ascendgen.verify.binding import Call, is_free
 from ascendgen.verify.cases import bind_case, largest_tensor
@@ -23,6 +23,12 @@ MAX_ELEMENTS_WITH_DATA = 2**26
 # A whole run past 2^32 elements takes many seconds. The last core goes first, so a wrapped offset shows early.
 # A hand-written kernel gets the longer time if that core has not ended within the shorter, and all it needs for less.
 _SECONDS_WITHOUT_DATA = (0.2, 4.0)
+_SECONDS_TO_CONFIRM = 60  # that a kernel which has not yet read the end of an input never does
+_WHOLE = 0.995  # of an input; offsets that wrap at 2^32 elements leave a core's share or more unread
+
+
+class UnreadInputError(KernelError):
+    """It takes a whole run past 2^32 elements to find, and other faults cause it too."""
 
 
 class Choices(NamedTuple):
@@ -39,6 +45,7 @@ class Trial(NamedTuple):
     size: int
     plans: dict[str, Plan | Error | None]
     flavour: Flavour | None = "plain"  # None checks addresses only
+    read_whole: Sequence[str] = ()  # inputs that the kernel reads to the end in a smaller call of this kind
 
 
 class Result(NamedTuple):
@@ -57,6 +64,7 @@ class Bench:
         self.combination = combination
         self.choices = choices
         self.socs = [soc for soc in combination.socs if soc in (choices.socs or combination.socs)]
+        self.is_hand_written = not spec.generates_kernel
         self._host_reads_data = any(tensor.value_depend for tensor in spec.inputs.values())
 
     def bind(self, case: Case, soc: str | None = None) -> Call:
@@ -124,15 +132,22 @@ class Bench:
 
     def _launch(self, trial: Trial, request: Request, plan: Plan) -> dict[str, Any]:
         options = Options(not trial.flavour, self.choices.auto_sync, seconds=self.choices.seconds)
-        if trial.flavour or (trial.size <= MAX_ELEMENTS_WITH_DATA and not self.spec.generates_kernel):
+        if trial.flavour or (trial.size <= MAX_ELEMENTS_WITH_DATA and self.is_hand_written):
             return output_arrays(self.spec, self.model.launch(request, plan, options).outputs)
-        for seconds in [options.seconds] if options.seconds else _SECONDS_WITHOUT_DATA:
+        for seconds in [options.seconds] if options.seconds else (*_SECONDS_WITHOUT_DATA, _SECONDS_TO_CONFIRM):
             try:
-                self.model.launch(request, plan, options._replace(seconds=seconds))
-                break
+                outcome = self.model.launch(request, plan, options._replace(seconds=seconds))
             except TimeLimitError as error:
-                if error.core != plan.blocks - 1 or self.spec.generates_kernel:
-                    break
+                if error.core == plan.blocks - 1:
+                    goes_on = seconds < _SECONDS_WITHOUT_DATA[-1]
+                else:
+                    goes_on = any(_unread(trial, request, error.reaches))
+                if goes_on and self.is_hand_written:
+                    continue
+            else:
+                if findings := list(_unread(trial, request, outcome.reaches)):
+                    raise UnreadInputError(findings)
+            break
         return {}
 
     def _judge(
@@ -149,3 +164,12 @@ class Bench:
         if problem is None:
             accepted.append(answer)
         return problem
+
+
+def _unread(trial: Trial, request: Request, reaches: Mapping[str, Reach]) -> Iterator[Finding]:
+    """A read at a wrapped offset breaks no rule. Without data, it shows only in what is left unread."""
+    for name in trial.read_whole if trial.size > BEYOND_32_BITS else ():
+        (operand,) = request.inputs[name]
+        if (reach := reaches.get(name)) and reach.end < _WHOLE * operand.bytes:
+            message = f"no core reads {name} past byte {reach.end} of {operand.bytes}, though smaller calls read it all"
+            yield Finding(reach.position, f"[unread-input] {message}")

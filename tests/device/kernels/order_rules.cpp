@@ -65,6 +65,17 @@ RULE(vector_in_place_overwrites_a_source, "hazard", buffer="first")
     Store(a);
 }
 
+RULE(operators_on_whole_tensors, "hazard", buffer="second")
+{
+    Load();
+    b = a * a;
+    if (!broken) {
+        PipeBarrier<PIPE_V>();
+    }
+    c = b - a;  // caught
+    Store(c);
+}
+
 RULE(only_fill_ends_with_a_barrier, "hazard", buffer="y")
 {
     Load();

@@ -14,6 +14,7 @@ namespace {
 constexpr uint64_t NOT_IN_FILE = UINT64_MAX;
 
 struct Region {
+    const char* name;
     uint8_t* data;
     uint64_t bytes;
     uint64_t loadFrom;
@@ -26,6 +27,13 @@ struct Launch {
     Region* regions;
     uint8_t** arguments;
 };
+
+// `new` would bring in the C++ library.
+template <typename T>
+T* allocate(size_t count)
+{
+    return static_cast<T*>(calloc(count, sizeof(T)));
+}
 
 template <typename Transfer>
 void transfer(Transfer move, int file, const Region& region, uint64_t offset)
@@ -64,7 +72,7 @@ Region read_region(int file)
     const auto role = static_cast<npusim::Role>(read_number());
     const uint64_t bytes = read_number();
     const uint32_t itemBytes = read_number();
-    const Region region{npusim::AddGlobal(name, role, bytes, itemBytes), bytes, read_number(), read_number()};
+    const Region region{name, npusim::AddGlobal(name, role, bytes, itemBytes), bytes, read_number(), read_number()};
     transfer(pread, file, region, region.loadFrom);
     return region;
 }
@@ -73,11 +81,11 @@ uint8_t* read_list(const Region* regions)
 {
     const char* name = read_bytes().data;
     const uint32_t count = read_number();
-    auto* members = new npusim::ListMember[count];
+    auto* members = allocate<npusim::ListMember>(count);
     for (uint32_t i = 0; i < count; ++i) {
         const uint8_t* data = regions[read_number()].data;
         const uint32_t rank = read_number();
-        auto* shape = new int64_t[rank];
+        auto* shape = allocate<int64_t>(rank);
         for (uint32_t axis = 0; axis < rank; ++axis) {
             shape[axis] = read_number();
         }
@@ -158,12 +166,12 @@ int main()
     npusim::BeginLaunch(launch.config);
 
     const size_t regionCount = read_number();
-    launch.regions = new Region[regionCount];
+    launch.regions = allocate<Region>(regionCount);
     for (size_t i = 0; i < regionCount; ++i) {
         launch.regions[i] = read_region(launch.file);
     }
     const size_t argumentCount = read_number();
-    launch.arguments = new uint8_t*[argumentCount];
+    launch.arguments = allocate<uint8_t*>(argumentCount);
     for (size_t i = 0; i < argumentCount; ++i) {
         launch.arguments[i] = read_argument(launch.regions);
     }
@@ -171,6 +179,10 @@ int main()
     const npusim::Result& result = npusim::RunLaunch(enter_core, &launch);
     for (size_t i = 0; i < regionCount && result.outcome == npusim::Outcome::Passed; ++i) {
         transfer(pwrite, launch.file, launch.regions[i], launch.regions[i].storeTo);
+    }
+    for (size_t i = 0; i < regionCount && launch.config.addressesOnly; ++i) {
+        const npusim::Reach reach = npusim::ReachIn(launch.regions[i].data);
+        Record("reach") << launch.regions[i].name << reach.end << reach.site.file << reach.site.line;
     }
     report(result);
     return EXIT_SUCCESS;

@@ -7,6 +7,7 @@
 #include "npusim/elementwise.h"
 #include "npusim/entry.h"
 #include "npusim/maths.h"
+#include "npusim/operators.h"
 #include "npusim/pipe.h"
 #include "npusim/rearrange.h"
 #include "npusim/reduce.h"

@@ -169,6 +169,15 @@ uint8_t* AddGlobal(const char* name, Role role, uint64_t bytes, uint32_t itemByt
     return data;
 }
 
+Reach ReachIn(const uint8_t* data)
+{
+    const Region* region = regions.begin();
+    while (region->data != data) {
+        ++region;
+    }
+    return region->reach;
+}
+
 uint8_t* AddWorkspace(uint64_t requestedBytes)
 {
     launch.lacksWorkspace = requestedBytes == 0;
@@ -228,10 +237,13 @@ Region& FindRegion(const void* address, int64_t bytes, Access access)
 
 void TouchGlobal(Region& region, const void* address, int64_t bytes, Access access)
 {
+    const int64_t offset = OffsetIn(region, address);
     if (IsReadOnly(region)) {
+        if (static_cast<uint64_t>(offset + bytes) > region.reach.end) {
+            region.reach = {static_cast<uint64_t>(offset + bytes), now.call.site};
+        }
         return;
     }
-    const int64_t offset = OffsetIn(region, address);
     if (region.lines != nullptr) {
         CheckDirtyLines(region, offset, offset + bytes, access);
     }
@@ -254,7 +266,7 @@ void TouchGlobalScalar(const void* address, int64_t bytes, Access access)
     }
     (access == Access::Read ? core->counts.gmReadBytes : core->counts.gmWriteBytes) += bytes;
     if (region.role == Role::Input) {
-        return;
+        return TouchGlobal(region, address, bytes, access);
     }
     const bool atomic = (now.stamp & ATOMIC_STAMP) != 0;
     if (access == Access::Read && launch.holdsData) {

@@ -16,6 +16,7 @@ struct Region {
     Shadow shadow;     // of writable memory only
     uint8_t* taint;    // mapped once something tainted is stored
     CacheLine* lines;  // mapped at the first scalar access to writable memory
+    Reach reach = {0, {"", 0}};
 };
 
 // One range of addresses holds all on-chip and global memory, so that a raw access is recognised at once.

@@ -70,6 +70,14 @@ uint8_t* AddWorkspace(uint64_t requestedBytes);
 // The argument for a dynamic (list) tensor, laid out as ListTensorDesc reads it.
 uint8_t* AddTensorList(const char* name, const ListMember* members, uint32_t count);
 
+// The read that came nearest to the end of a region.
+struct Reach {
+    uint64_t end;
+    Site site;
+};
+
+Reach ReachIn(const uint8_t* data);
+
 enum class Outcome : uint8_t {
     Passed,
     Fault,        // the kernel broke a rule, crashed or ran out of time

@@ -20,6 +20,12 @@ public:
         : LocalTensor(npusim::PlaceBuffer({"LocalTensor", at}, "static", address, size * sizeof(T)), size)
     {}
 
+    template <typename Expression, typename = decltype(&Expression::StoreIn)>
+    void operator=(const Expression& expression) const
+    {
+        expression.StoreIn(view, size_);
+    }
+
     LocalTensor operator[](uint32_t offset) const
     {
         LocalTensor rest = *this;
