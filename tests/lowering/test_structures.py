@@ -254,3 +254,19 @@ def test_a_tile_is_found_when_shrinking_it_a_little_changes_nothing():
     for m, k, n in [(1, 1, 16_257), (33, 70, 9)]:
         a, b = whole_numbers((m, k), "float16"), whole_numbers((k, n), "float16")
         np.testing.assert_array_equal(op.simulate({"a": a, "b": b}).outputs["y"], a.astype(float) @ b)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32", "int64"])
+def test_interleaved_slices_of_a_tensor_are_read_once(dtype):
+    op = ascendgen.define(
+        op="Triples",
+        socs=["ascend950"],
+        inputs={"x": f"{dtype}[R, C, 3]"},
+        outputs={"y": dtype},
+        compute="y = minimum(maximum(x[::-1, :, 2], x[::-1, :, 0]), x[::-1, :, 1])",
+    )
+    for shape in [(1, 1, 3), (2, 3, 3), (41, 333, 3), (3, 70_001, 3)]:
+        x = whole_numbers(shape, dtype, reach=100)
+        run = op.simulate({"x": x})
+        np.testing.assert_array_equal(run.outputs["y"], np.minimum(x[..., ::2].max(-1), x[..., 1])[::-1])
+        assert run.stats.gm_read_bytes == x.nbytes

@@ -58,7 +58,7 @@ static ge::graphStatus TilingForAddV2(gert::TilingContext* context)
         return ge::GRAPH_FAILED;
     }
 
-    blocks = Greater(blocks, PlanFlat(tiling->flat, machine, host.Size(dims), 6 * BytesOf(dtypeT)));
+    blocks = Greater(blocks, PlanFlat(tiling->flat, machine, host.Size(dims), 6 * BytesOf(dtypeT), 0));
 
     const bool isBuilt = schMode == NsAddV2::SCH_FLAT;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");

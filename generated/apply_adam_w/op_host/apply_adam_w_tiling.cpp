@@ -96,7 +96,7 @@ static ge::graphStatus TilingForApplyAdamW(gert::TilingContext* context)
         tiling->weight_decay = static_cast<float>(weight_decay);
         const double rate = maximize ? lr : -lr;
         tiling->rate = static_cast<float>(ToFloat32(rate));
-        blocks = Greater(blocks, PlanFlat(tiling->flat, machine, host.Size(dims), 10 * BytesOf(dtypeT) + 12));
+        blocks = Greater(blocks, PlanFlat(tiling->flat, machine, host.Size(dims), 10 * BytesOf(dtypeT), 12));
     } else {
         tiling->path = 1;
         const double decayOverWeight5 = ToFloat32(decayOverWeight);
@@ -112,7 +112,7 @@ static ge::graphStatus TilingForApplyAdamW(gert::TilingContext* context)
         const double rate3 = ToFloat32(rate2);
         tiling->rate = static_cast<float>(rate3);
         const int64_t mSize = host.Size(dims);
-        blocks = Greater(blocks, PlanFlat(tiling->flat, machine, mSize, 10 * BytesOf(dtypeT) + 12));
+        blocks = Greater(blocks, PlanFlat(tiling->flat, machine, mSize, 10 * BytesOf(dtypeT), 12));
     }
 
     const bool isBuilt = schMode == NsApplyAdamW::SCH_FLAT;

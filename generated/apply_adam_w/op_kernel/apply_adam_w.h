@@ -70,7 +70,7 @@ public:
         pipe->InitBuffer(inQueueM_, BUFFER_NUM, share_.tileLength * sizeof(T));
         pipe->InitBuffer(inQueue_, BUFFER_NUM, share_.tileLength * (2 * sizeof(T)));
         pipe->InitBuffer(outQueueY_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, 12);
+        work_.Init(pipe, share_.tileLength, tiling->flat.workBytes);
     }
 
     __aicore__ inline void Process()
@@ -202,7 +202,7 @@ public:
         pipe->InitBuffer(inQueueM_, BUFFER_NUM, share_.tileLength * sizeof(T));
         pipe->InitBuffer(inQueue_, BUFFER_NUM, share_.tileLength * (2 * sizeof(T)));
         pipe->InitBuffer(outQueueY_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, 12);
+        work_.Init(pipe, share_.tileLength, tiling->flat.workBytes);
     }
 
     __aicore__ inline void Process()

@@ -68,7 +68,7 @@ static ge::graphStatus TilingForApplyMomentum(gert::TilingContext* context)
 
     tiling->momentum = static_cast<float>(momentum);
     tiling->lr = static_cast<float>(lr);
-    blocks = Greater(blocks, PlanFlat(tiling->flat, machine, host.Size(dims), 10 * BytesOf(dtypeT) + 12));
+    blocks = Greater(blocks, PlanFlat(tiling->flat, machine, host.Size(dims), 10 * BytesOf(dtypeT), 12));
 
     const bool isBuilt = schMode == NsApplyMomentum::SCH_FLAT;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");

@@ -62,7 +62,7 @@ public:
         pipe->InitBuffer(inQueueGrad_, BUFFER_NUM, share_.tileLength * sizeof(T));
         pipe->InitBuffer(outQueueNewWeights_, BUFFER_NUM, share_.tileLength * sizeof(T));
         pipe->InitBuffer(outQueueNewVelocity_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, 12);
+        work_.Init(pipe, share_.tileLength, tiling->flat.workBytes);
     }
 
     __aicore__ inline void Process()

@@ -116,8 +116,10 @@ public:
     }
 
     // Copies in as few bursts as can be. A load may take in small gaps, and runs that go backwards.
-    void Compact(bool spansGaps, bool spansBackwards)
+    // If it does take in gaps, each burst goes on for `extra` elements.
+    void Compact(bool spansGaps, bool spansBackwards, int64_t extra = 0)
     {
+        operand_.arrange.extra = 0;
         burst_ = 1;
         int32_t place = 0;
         for (; place < operand_.dims; ++place) {
@@ -130,7 +132,9 @@ public:
             }
             operand_.arrange.packed[dim] = static_cast<int32_t>(operand_.stride[dim]);
             burst_ += (box_.size[dim] - 1) * Step(dim);
+            operand_.arrange.extra = gap > 0 ? static_cast<int32_t>(extra) : operand_.arrange.extra;
         }
+        burst_ += operand_.arrange.extra;
         operand_.burstEnd = static_cast<uint8_t>(place);
         length_ = burst_;
         for (; place < operand_.dims; ++place) {
@@ -172,17 +176,24 @@ public:
         ledger.copiedBytes += bursts_ * static_cast<double>(burst_ * bytes_);
     }
 
+    double OwnBytes(const SpaceTiling& space) const
+    {
+        double bytes = static_cast<double>(bytes_);
+        for (int32_t run = 0; run < space.runs; ++run) {
+            bytes *= operand_.stride[run] != 0 ? static_cast<double>(space.extent[run]) : 1;
+        }
+        return bytes;
+    }
+
     // For an operand that is copied `times` over, gaps included.
     void CountTraffic(Ledger& ledger, const SpaceTiling& space, double times) const
     {
-        double bytes = static_cast<double>(bytes_);
         double inTile = 1;
-        for (int32_t run = 0; run < space.runs; ++run) {
-            bytes *= operand_.stride[run] != 0 ? static_cast<double>(space.extent[run]) : 1;
-            inTile *= operand_.stride[run] != 0 ? space.box[run] : 1;
+        for (int32_t place = 0; place < operand_.dims; ++place) {
+            inTile *= static_cast<double>(box_.size[operand_.order[place]]);
         }
-        ledger.ownBytes += bytes;
-        ledger.movedBytes += bytes * times * bursts_ * static_cast<double>(burst_) / inTile;
+        ledger.ownBytes += OwnBytes(space);
+        ledger.movedBytes += OwnBytes(space) * times * bursts_ * static_cast<double>(burst_) / inTile;
     }
 
 private:

@@ -4,6 +4,7 @@
 #ifndef APPLY_ROTARY_POS_EMB_SHAPES_H
 #define APPLY_ROTARY_POS_EMB_SHAPES_H
 
+#include <cmath>
 #include <cstdarg>
 #include <cstdint>
 #include <cstdio>

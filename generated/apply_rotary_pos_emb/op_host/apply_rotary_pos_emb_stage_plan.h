@@ -13,16 +13,18 @@ namespace NsApplyRotaryPosEmbHost {
 
 // What the stage's tile programs need.
 struct Work {
-    int64_t tileBytes;  // for each element of a tile
-    int64_t rowBytes;   // for each row
+    int32_t tileBytes;  // for each element of a tile
+    int32_t rowBytes;   // for each row
     int64_t calls;
 };
 
 class StagePlanner {
 public:
     StagePlanner(SpaceTiling& space, const Machine& machine, const Dims& shape, Work work)
-        : space_(space), machine_(machine), shape_(shape), work_(work)
+        : space_(space), machine_(machine), shape_(shape), calls_(work.calls)
     {
+        space.workBytes = work.tileBytes;
+        space.rowWorkBytes = work.rowBytes;
     }
 
     void Read(OperandTiling& plan, const View& view, int64_t elementBytes)
@@ -33,6 +35,16 @@ public:
     void Write(OperandTiling& plan, const View& view, int64_t elementBytes)
     {
         Add(Role::WRITE, &plan, view, elementBytes);
+    }
+
+    // Operands that have been added, and are slices of one tensor.
+    void SameTensor(std::initializer_list<const OperandTiling*> plans)
+    {
+        for (int32_t each = 0; each < count_; ++each) {
+            for (const OperandTiling* plan : plans) {
+                operands_[each].tensor = operands_[each].plan == plan ? *plans.begin() : operands_[each].tensor;
+            }
+        }
     }
 
     void Ramp(OperandTiling& plan, const View& view)
@@ -46,6 +58,7 @@ public:
         if (!MergeAxes()) {
             return false;
         }
+        PairOperands();
         Candidate best[2];  // with whole rows, and without
         for (int32_t run = 0; run < space_.runs; ++run) {
             Explore(~((1 << run) - 1), best);
@@ -68,6 +81,9 @@ private:
         int64_t stride[MAX_RUNS] = {};
         int64_t bytes = 0;
         bool perRow = false;
+        const OperandTiling* tensor = nullptr;  // the same for slices of one tensor
+        const OperandTiling* leader = nullptr;  // whose copies can take in this operand too
+        int64_t followed = 0;                   // how far behind this operand its last follower starts
     };
 
     // The runs fall in two groups. In each, a tile takes the inner runs whole, part of the next, and one step of the
@@ -130,6 +146,26 @@ private:
             }
         }
         return true;
+    }
+
+    // Of slices with the same strides, the first leads those that start within a block of it.
+    void PairOperands()
+    {
+        for (Operand* operand = operands_; operand < operands_ + count_; ++operand) {
+            Operand* first = operand;
+            for (Operand* other = operands_; other < operands_ + count_ && operand->tensor != nullptr; ++other) {
+                bool alike = other->tensor == operand->tensor;
+                for (int32_t run = 0; run < space_.runs; ++run) {
+                    alike = alike && other->stride[run] == operand->stride[run];
+                }
+                first = alike && other->plan->offset < first->plan->offset ? other : first;
+            }
+            const int64_t distance = first == operand ? 0 : operand->plan->offset - first->plan->offset;
+            if (distance > 0 && distance * operand->bytes <= BLOCK_BYTES) {
+                operand->leader = first->plan;
+                first->followed = Greater(first->followed, distance);
+            }
+        }
     }
 
     int64_t GroupSize(int32_t group) const
@@ -238,9 +274,13 @@ private:
     {
         CutBox(candidate);
         Ledger ledger;
-        ledger.perTile = VectorCost(work_.calls, space_.tileLength);
-        for (int32_t each = 0; each < count_; ++each) {
-            PlanOperand(operands_[each], ledger);
+        ledger.perTile = VectorCost(calls_, space_.tileLength);
+        for (const bool follows : {false, true}) {
+            for (int32_t each = 0; each < count_; ++each) {
+                if (follows == (operands_[each].leader != nullptr)) {
+                    PlanOperand(operands_[each], ledger);
+                }
+            }
         }
         SharePlanner sharing(space_, machine_, elements_, rows_, length_);
         const double cost = sharing.ShareTiles(ledger);
@@ -250,7 +290,7 @@ private:
         space_.tempAt = ledger.Scratch(ledger.tempBytes);
         space_.scratchBytes = static_cast<int32_t>(ledger.scratchBytes);
         candidate.bytes = candidate.buffers * (space_.inBytes + ledger.outBytes) + ledger.scratchBytes +
-            work_.tileBytes * space_.tileLength + work_.rowBytes * space_.rowLength;
+            int64_t{space_.workBytes} * space_.tileLength + int64_t{space_.rowWorkBytes} * space_.rowLength;
         const bool fits = ledger.possible && candidate.bytes <= machine_.ubBytes && space_.tileLength <= LONGEST_TILE;
         constexpr double WITHOUT_OVERLAP = 1.2;
         candidate.cost = fits ? cost * (candidate.buffers == 1 ? WITHOUT_OVERLAP : 1) : IMPOSSIBLE;
@@ -288,8 +328,22 @@ private:
         CopyPlanner copy(plan, box_, operand.bytes);
         ArrangePlanner arrange(plan.arrange, space_, layout, lanes, operand.bytes);
         int64_t packedBytes = lanes * operand.bytes;
+        if (operand.leader != nullptr && operand.leader->arrange.extra > 0) {
+            plan.arrange = operand.leader->arrange;
+            plan.arrange.first = static_cast<int32_t>(plan.offset - operand.leader->offset);
+            plan.arrange.extra = -1;
+            plan.resident = operand.leader->resident;
+            plan.packedAt = operand.leader->packedAt;
+            plan.arrangedAt = ledger.Scratch(packedBytes);
+            arrange.ByTable(ledger, lanes);
+            ledger.perTile += arrange.Cost();
+            ledger.ownBytes += copy.OwnBytes(space_);
+            return;
+        }
+        plan.arrange.first = 0;
+        plan.arrange.extra = 0;
         if (!copy.Direct(layout) || !arrange.InPlace()) {
-            copy.Compact(true, true);
+            copy.Compact(true, true, operand.followed);
             arrange.Elsewhere(ledger);
             plan.arrangedAt = ledger.Scratch(packedBytes);
             packedBytes = copy.PackedBytes();
@@ -330,7 +384,7 @@ private:
     SpaceTiling& space_;
     const Machine& machine_;
     Dims shape_;
-    Work work_;
+    int64_t calls_;
     Operand operands_[MOST_OPERANDS];
     int32_t count_ = 0;
     int64_t narrowest_ = BLOCK_BYTES;

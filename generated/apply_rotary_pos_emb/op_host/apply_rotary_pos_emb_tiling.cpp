@@ -155,6 +155,7 @@ static ge::graphStatus TilingForApplyRotaryPosEmb(gert::TilingContext* context)
             planner.Read(tiling->queryOutStage.bReader,
                          View(queryShape).Slice(-1, host.SliceStart(D, H, kOpen, 1), sliceLength4, 1), BytesOf(dtypeT));
             planner.Read(tiling->queryOutStage.sinReader, View(cosShape).Reshape(angles), BytesOf(dtypeT));
+            planner.SameTensor({&tiling->queryOutStage.aReader, &tiling->queryOutStage.bReader});
             planner.Write(tiling->queryOutStage.queryOutWriter, View(resultShape).Slice(-1, 0, extent10, 1),
                           BytesOf(dtypeT));
             planner.Write(tiling->queryOutStage.queryOut2Writer, View(resultShape).Slice(-1, extent10, extent10, 1),
@@ -172,6 +173,7 @@ static ge::graphStatus TilingForApplyRotaryPosEmb(gert::TilingContext* context)
             planner.Read(tiling->cosReader, View(cosShape).Reshape(angles), BytesOf(dtypeT));
             planner.Read(tiling->bReader, View(keyShape).Slice(-1, sliceStart, sliceLength4, 1), BytesOf(dtypeT));
             planner.Read(tiling->sinReader, View(cosShape).Reshape(angles), BytesOf(dtypeT));
+            planner.SameTensor({&tiling->aReader, &tiling->bReader});
             planner.Write(tiling->keyOutWriter, View(resultShape2).Slice(-1, 0, extent10, 1), BytesOf(dtypeT));
             planner.Write(tiling->keyOut2Writer, View(resultShape2).Slice(-1, extent10, extent10, 1), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");

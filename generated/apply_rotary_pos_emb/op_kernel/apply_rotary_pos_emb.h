@@ -35,7 +35,7 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 24);
+        work_.Init(pipe, space.tileLength, space.workBytes);
         aReader_.Init(query, &tiling->queryOutStage.aReader, space.tileLayout, &tile_);
         cosReader_.Init(cos, &tiling->queryOutStage.cosReader, space.tileLayout, &tile_);
         bReader_.Init(query, &tiling->queryOutStage.bReader, space.tileLayout, &tile_);
@@ -138,7 +138,7 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 24);
+        work_.Init(pipe, space.tileLength, space.workBytes);
         aReader_.Init(key, &tiling->aReader, space.tileLayout, &tile_);
         cosReader_.Init(cos, &tiling->cosReader, space.tileLayout, &tile_);
         bReader_.Init(key, &tiling->bReader, space.tileLayout, &tile_);
@@ -280,7 +280,7 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 12);
+        work_.Init(pipe, space.tileLength, space.workBytes);
         pairsReader_.Init(query, &tiling->queryOutStage.pairsReader, space.tileLayout, &tile_);
         cosReader_.Init(cos, &tiling->queryOutStage.cosReader, space.tileLayout, &tile_);
         pairs2Reader_.Init(query, &tiling->queryOutStage.pairs2Reader, space.tileLayout, &tile_);
@@ -385,7 +385,7 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 12);
+        work_.Init(pipe, space.tileLength, space.workBytes);
         pairsReader_.Init(key, &tiling->pairsReader, space.tileLayout, &tile_);
         cosReader_.Init(cos, &tiling->cosReader, space.tileLayout, &tile_);
         pairs2Reader_.Init(key, &tiling->pairs2Reader, space.tileLayout, &tile_);

@@ -24,8 +24,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 13);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         positionRamp_.Init(&tiling->positionRamp, &tile_);
@@ -130,8 +130,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 13);
-        rowWork_.Init(pipe, space.rowLength, 9);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         positionRamp_.Init(&tiling->positionRamp, &tile_);
@@ -341,8 +341,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 9);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
         int32Spreader_.Init(&tiling->int32Spreader, &tile_);
         positionRamp_.Init(&tiling->positionRamp, &tile_);
@@ -438,8 +438,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 9);
-        rowWork_.Init(pipe, space.rowLength, 9);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
         int32Spreader_.Init(&tiling->int32Spreader, &tile_);
         positionRamp_.Init(&tiling->positionRamp, &tile_);
@@ -624,8 +624,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 33);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
         int32Spreader_.Init(&tiling->int32Spreader, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
@@ -845,8 +845,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 41);
-        rowWork_.Init(pipe, space.rowLength, 9);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
         int32Spreader_.Init(&tiling->int32Spreader, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
@@ -919,7 +919,6 @@ private:
     __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
         Duplicate(maxTotal_.values, -2147483647 - 1, rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
@@ -988,7 +987,6 @@ private:
     __aicore__ inline void Pass2(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
         Duplicate(max2Total_.values, -2147483647 - 1, rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);

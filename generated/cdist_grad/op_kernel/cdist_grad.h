@@ -34,8 +34,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 8);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         gradOutputReader_.Init(gradOutput, &tiling->gradOutputReader, space.tileLayout, &tile_);
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
         x2Reader_.Init(x2, &tiling->x2Reader, space.tileLayout, &tile_);
@@ -130,8 +130,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 8);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         gradOutputReader_.Init(gradOutput, &tiling->gradOutputReader, space.tileLayout, &tile_);
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
         x2Reader_.Init(x2, &tiling->x2Reader, space.tileLayout, &tile_);
@@ -179,7 +179,6 @@ private:
     __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
         Duplicate(gradX1Total_.values, 0.0f, rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
@@ -281,8 +280,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 9);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         gradOutputReader_.Init(gradOutput, &tiling->gradOutputReader, space.tileLayout, &tile_);
         cdistResultReader_.Init(cdistResult, &tiling->cdistResultReader, space.tileLayout, &tile_);
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
@@ -388,8 +387,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 9);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         gradOutputReader_.Init(gradOutput, &tiling->gradOutputReader, space.tileLayout, &tile_);
         cdistResultReader_.Init(cdistResult, &tiling->cdistResultReader, space.tileLayout, &tile_);
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
@@ -438,7 +437,6 @@ private:
     __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
         Duplicate(gradX1Total_.values, 0.0f, rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
@@ -550,7 +548,7 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 8);
+        work_.Init(pipe, space.tileLength, space.workBytes);
         x1Reader_.Init(x1, &tiling->maxResultStage.x1Reader, space.tileLayout, &tile_);
         x2Reader_.Init(x2, &tiling->maxResultStage.x2Reader, space.tileLayout, &tile_);
         maxResultWriter_.Init(maxResult, &tiling->maxResultStage.maxResultWriter, &tile_);
@@ -630,8 +628,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 8);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         x1Reader_.Init(x1, &tiling->maxResultStage.x1Reader, space.tileLayout, &tile_);
         x2Reader_.Init(x2, &tiling->maxResultStage.x2Reader, space.tileLayout, &tile_);
         maxResultWriter_.Init(maxResult, &tiling->maxResultStage.maxResultWriter, &tile_);
@@ -768,8 +766,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 9);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         gradOutputReader_.Init(gradOutput, &tiling->gradOutputReader, space.tileLayout, &tile_);
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
         x2Reader_.Init(x2, &tiling->x2Reader, space.tileLayout, &tile_);
@@ -875,8 +873,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 9);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         gradOutputReader_.Init(gradOutput, &tiling->gradOutputReader, space.tileLayout, &tile_);
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
         x2Reader_.Init(x2, &tiling->x2Reader, space.tileLayout, &tile_);
@@ -925,7 +923,6 @@ private:
     __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
         Duplicate(gradX1Total_.values, 0.0f, rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
@@ -1092,8 +1089,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 17);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         gradOutputReader_.Init(gradOutput, &tiling->gradOutputReader, space.tileLayout, &tile_);
         cdistResultReader_.Init(cdistResult, &tiling->cdistResultReader, space.tileLayout, &tile_);
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
@@ -1214,8 +1211,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 17);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         gradOutputReader_.Init(gradOutput, &tiling->gradOutputReader, space.tileLayout, &tile_);
         cdistResultReader_.Init(cdistResult, &tiling->cdistResultReader, space.tileLayout, &tile_);
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
@@ -1264,7 +1261,6 @@ private:
     __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
         Duplicate(gradX1Total_.values, 0.0f, rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);

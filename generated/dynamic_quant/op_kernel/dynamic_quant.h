@@ -24,8 +24,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 8);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
@@ -125,8 +125,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 8);
-        rowWork_.Init(pipe, space.rowLength, 8);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
@@ -178,7 +178,6 @@ private:
     __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
         Duplicate(maxTotal_.values, -FLOAT_INF, rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);

@@ -62,7 +62,7 @@ static ge::graphStatus TilingForExp(gert::TilingContext* context)
     tiling->shift = static_cast<float>(shift);
     const double logBase = base > 0.0 ? std::log(base) : 1.0;
     tiling->logBase = static_cast<float>(ToFloat32(logBase));
-    blocks = Greater(blocks, PlanFlat(tiling->flat, machine, host.Size(dims), 4 * BytesOf(dtypeT) + 4));
+    blocks = Greater(blocks, PlanFlat(tiling->flat, machine, host.Size(dims), 4 * BytesOf(dtypeT), 4));
 
     const bool isBuilt = schMode == NsExp::SCH_FLAT;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");

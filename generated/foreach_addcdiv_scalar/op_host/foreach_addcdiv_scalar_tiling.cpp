@@ -81,7 +81,7 @@ static ge::graphStatus TilingForForeachAddcdivScalar(gert::TilingContext* contex
 
         MemberTiling* plan = &tiling->members[member];
         plan->scalar = static_cast<float>(scalar);
-        blocks = Greater(blocks, PlanFlat(plan->flat, machine, host.Size(dims), 8 * BytesOf(dtypeT) + 8));
+        blocks = Greater(blocks, PlanFlat(plan->flat, machine, host.Size(dims), 8 * BytesOf(dtypeT), 8));
     }
 
     const bool isBuilt = schMode == NsForeachAddcdivScalar::SCH_FLAT;

@@ -74,7 +74,7 @@ public:
         pipe->InitBuffer(inQueueX2_, BUFFER_NUM, share_.tileLength * sizeof(T));
         pipe->InitBuffer(inQueueX3_, BUFFER_NUM, share_.tileLength * sizeof(T));
         pipe->InitBuffer(outQueueY_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, 8);
+        work_.Init(pipe, share_.tileLength, tiling->flat.workBytes);
     }
 
     __aicore__ inline void Process()

@@ -172,17 +172,24 @@ public:
         ledger.copiedBytes += bursts_ * static_cast<double>(burst_ * bytes_);
     }
 
+    double OwnBytes(const SpaceTiling& space) const
+    {
+        double bytes = static_cast<double>(bytes_);
+        for (int32_t run = 0; run < space.runs; ++run) {
+            bytes *= operand_.stride[run] != 0 ? static_cast<double>(space.extent[run]) : 1;
+        }
+        return bytes;
+    }
+
     // For an operand that is copied `times` over, gaps included.
     void CountTraffic(Ledger& ledger, const SpaceTiling& space, double times) const
     {
-        double bytes = static_cast<double>(bytes_);
         double inTile = 1;
-        for (int32_t run = 0; run < space.runs; ++run) {
-            bytes *= operand_.stride[run] != 0 ? static_cast<double>(space.extent[run]) : 1;
-            inTile *= operand_.stride[run] != 0 ? space.box[run] : 1;
+        for (int32_t place = 0; place < operand_.dims; ++place) {
+            inTile *= static_cast<double>(box_.size[operand_.order[place]]);
         }
-        ledger.ownBytes += bytes;
-        ledger.movedBytes += bytes * times * bursts_ * static_cast<double>(burst_) / inTile;
+        ledger.ownBytes += OwnBytes(space);
+        ledger.movedBytes += OwnBytes(space) * times * bursts_ * static_cast<double>(burst_) / inTile;
     }
 
 private:

@@ -13,16 +13,18 @@ namespace NsForeachNormHost {
 
 // What the stage's tile programs need.
 struct Work {
-    int64_t tileBytes;  // for each element of a tile
-    int64_t rowBytes;   // for each row
+    int32_t tileBytes;  // for each element of a tile
+    int32_t rowBytes;   // for each row
     int64_t calls;
 };
 
 class StagePlanner {
 public:
     StagePlanner(SpaceTiling& space, const Machine& machine, const Dims& shape, Work work)
-        : space_(space), machine_(machine), shape_(shape), work_(work)
+        : space_(space), machine_(machine), shape_(shape), calls_(work.calls)
     {
+        space.workBytes = work.tileBytes;
+        space.rowWorkBytes = work.rowBytes;
     }
 
     // Comes before the operands.
@@ -257,7 +259,7 @@ private:
     {
         CutBox(candidate);
         Ledger ledger;
-        ledger.perTile = VectorCost(work_.calls, space_.tileLength);
+        ledger.perTile = VectorCost(calls_, space_.tileLength);
         for (int32_t each = 0; each < count_; ++each) {
             PlanOperand(operands_[each], ledger);
         }
@@ -273,7 +275,7 @@ private:
         space_.tempAt = ledger.Scratch(ledger.tempBytes);
         space_.scratchBytes = static_cast<int32_t>(ledger.scratchBytes);
         candidate.bytes = candidate.buffers * (space_.inBytes + ledger.outBytes) + ledger.scratchBytes +
-            work_.tileBytes * space_.tileLength + work_.rowBytes * space_.rowLength;
+            int64_t{space_.workBytes} * space_.tileLength + int64_t{space_.rowWorkBytes} * space_.rowLength;
         const bool fits = ledger.possible && candidate.bytes <= machine_.ubBytes && space_.tileLength <= LONGEST_TILE;
         constexpr double WITHOUT_OVERLAP = 1.2;
         candidate.cost = fits ? cost * (candidate.buffers == 1 ? WITHOUT_OVERLAP : 1) : IMPOSSIBLE;
@@ -339,7 +341,7 @@ private:
     SpaceTiling& space_;
     const Machine& machine_;
     Dims shape_;
-    Work work_;
+    int64_t calls_;
     Operand operands_[MOST_OPERANDS];
     int32_t count_ = 0;
     int64_t narrowest_ = BLOCK_BYTES;

@@ -39,8 +39,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 4);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
@@ -115,8 +115,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 4);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
@@ -162,7 +162,6 @@ private:
     __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
         Duplicate(yTotal_.values, 0.0f, rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
@@ -283,8 +282,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 4);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
@@ -362,8 +361,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 4);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
@@ -409,7 +408,6 @@ private:
     __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
         Duplicate(sumTotal_.values, 0.0f, rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
@@ -531,8 +529,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 4);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
@@ -607,8 +605,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 4);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
@@ -654,7 +652,6 @@ private:
     __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
         Duplicate(yTotal_.values, -FLOAT_INF, rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
@@ -775,8 +772,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 4);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
@@ -851,8 +848,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 4);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
@@ -898,7 +895,6 @@ private:
     __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
         Duplicate(yTotal_.values, FLOAT_INF, rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
@@ -1019,8 +1015,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 5);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
@@ -1101,8 +1097,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 5);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
@@ -1148,7 +1144,6 @@ private:
     __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
         Duplicate(yTotal_.values, 0.0f, rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
@@ -1276,8 +1271,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 13);
-        rowWork_.Init(pipe, space.rowLength, 13);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
@@ -1360,8 +1355,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 13);
-        rowWork_.Init(pipe, space.rowLength, 9);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
@@ -1407,7 +1402,6 @@ private:
     __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
         Duplicate(sumTotal_.values, 0.0f, rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);

@@ -26,6 +26,8 @@ struct SpaceTiling {
     int32_t reducedRuns;  // a bit for each
     int32_t tileLength;
     int32_t rowLength;
+    int32_t workBytes;     // for each element of a tile
+    int32_t rowWorkBytes;  // for each row
     int32_t cores;
     int32_t buffers;  // 2 for double buffering
     int32_t inBytes;
@@ -81,7 +83,7 @@ struct ReduceTiling {
     int32_t partialPitch;
 };
 
-constexpr int32_t MAX_MEMBERS = 34;
+constexpr int32_t MAX_MEMBERS = 33;
 
 struct MemberTiling {
     SpaceTiling space;

@@ -24,7 +24,7 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 8);
+        work_.Init(pipe, space.tileLength, space.workBytes);
         indexReader_.Init(index, &tiling->indexReader, space.tileLayout, &tile_);
         xTaker_.Init(x, &tiling->xTaker, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);

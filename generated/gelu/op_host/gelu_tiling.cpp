@@ -65,10 +65,10 @@ static ge::graphStatus TilingForGelu(gert::TilingContext* context)
     }
 
     if (form == EXACT) {
-        blocks = Greater(blocks, PlanFlat(tiling->flat, machine, host.Size(dims), 4 * BytesOf(dtypeT) + 21));
+        blocks = Greater(blocks, PlanFlat(tiling->flat, machine, host.Size(dims), 4 * BytesOf(dtypeT), 21));
     } else {
         const int64_t xSize = host.Size(dims);
-        blocks = Greater(blocks, PlanFlat(tiling->flat, machine, xSize, 4 * BytesOf(dtypeT) + 8));
+        blocks = Greater(blocks, PlanFlat(tiling->flat, machine, xSize, 4 * BytesOf(dtypeT), 8));
     }
 
     const bool isBuilt = schMode == NsGelu::SCH_FLAT;

@@ -54,7 +54,7 @@ public:
         yGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(y));
         pipe->InitBuffer(inQueueX_, BUFFER_NUM, share_.tileLength * sizeof(T));
         pipe->InitBuffer(outQueueY_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, 21);
+        work_.Init(pipe, share_.tileLength, tiling->flat.workBytes);
     }
 
     __aicore__ inline void Process()
@@ -128,7 +128,7 @@ public:
         yGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(y));
         pipe->InitBuffer(inQueueX_, BUFFER_NUM, share_.tileLength * sizeof(T));
         pipe->InitBuffer(outQueueY_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, 8);
+        work_.Init(pipe, share_.tileLength, tiling->flat.workBytes);
     }
 
     __aicore__ inline void Process()

@@ -72,12 +72,6 @@ inline bool Known(const Dims& shape)
     return known;
 }
 
-template <typename T>
-T Maximum(T a, T b)
-{
-    return a > b || a != a ? a : b;
-}
-
 inline double ToFloat32(double value)
 {
     return static_cast<float>(value);
@@ -175,8 +169,6 @@ public:
         int64_t product = 0;
         return Fits(!__builtin_mul_overflow(a, b, &product)) ? product : 0;
     }
-
-    double Divide(double a, double b) { return Expect(b != 0, "division by zero") ? a / b : 0; }
 
     int64_t Fmod(int64_t a, int64_t b) { return Expect(b != 0, "division by zero") && b != -1 ? a % b : 0; }
 

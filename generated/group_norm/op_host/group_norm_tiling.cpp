@@ -77,20 +77,15 @@ static ge::graphStatus TilingForGroupNorm(gert::TilingContext* context)
 
     const int64_t reducedCount = host.Size(host.Join(channels, count));
     tiling->reducedCount = static_cast<float>(ToFloat32(static_cast<double>(reducedCount)));
-    const double reducedCount2 = ToFloat32(static_cast<double>(reducedCount));
-    const double share = host.Divide(1.0, Maximum<double>(reducedCount2, 1.0));
-    tiling->share = static_cast<float>(ToFloat32(share));
-    const int64_t freedom = Maximum<int64_t>(reducedCount, 0);
-    tiling->freedom = static_cast<float>(ToFloat32(static_cast<double>(freedom)));
     tiling->epsilon = static_cast<float>(epsilon);
     const Dims groupedShape = host.Join(N, num_groups, channels, count);
     const Dims gammaDims = host.Join(num_groups, channels, 1);
-    StagePlanner planner(tiling->space, machine, groupedShape, Work{16, 24, 24});
+    StagePlanner planner(tiling->space, machine, groupedShape, Work{16, 8, 18});
     planner.Reduce(tiling->reduce, host.Axes(host.Join(-2, -1), 4),
-                   Reductions{/* count */ 3, /* states */ 2, /* passes */ 2, /* elementBytes */ 4, /* floats */ true});
+                   Reductions{/* count */ 2, /* states */ 0, /* passes */ 3, /* elementBytes */ 4, /* floats */ true});
     planner.Read(tiling->xReader, View(xShape).Reshape(groupedShape), BytesOf(dtypeT));
-    planner.Spread(tiling->float32Spreader, sizeof(float));
     planner.Read(tiling->gammaReader, View(gammaShape).Reshape(gammaDims), BytesOf(dtypeT));
+    planner.Spread(tiling->float32Spreader, sizeof(float));
     planner.Read(tiling->betaReader, View(gammaShape).Reshape(gammaDims), BytesOf(dtypeT));
     planner.Write(tiling->yWriter, View(groupedShape), BytesOf(dtypeT));
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");

@@ -26,11 +26,11 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 16);
-        rowWork_.Init(pipe, space.rowLength, 12);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         gammaReader_.Init(gamma, &tiling->gammaReader, space.tileLayout, &tile_);
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         betaReader_.Init(beta, &tiling->betaReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
@@ -68,7 +68,7 @@ private:
         LocalTensor<T> betaLocal = betaReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
         PipeBarrier<PIPE_V>();
-        // scale = rsqrt(var(grouped, axis=(2, 3), keepdims=True) + epsilon)
+        // centre = mean(grouped, axis=(2, 3), keepdims=True)
         LocalTensor<float> grouped = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> groupedCopy = work_.Slot<float>(1);
@@ -82,35 +82,21 @@ private:
         LocalTensor<float> centre = rowWork_.Slot<float>(0);
         Div(centre, fold, divisor, rows);
         PipeBarrier<PIPE_V>();
+        // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
         LocalTensor<float> centre2 = work_.Slot<float>(1);
         float32Spreader_.Spread(centre2, centre);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> deviation = work_.Slot<float>(2);
-        Sub(deviation, grouped, centre2, count);
+        // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
+        LocalTensor<float> product = work_.Slot<float>(2);
+        Sub(product, grouped, centre2, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(3);
-        Mul(product, deviation, deviation, count);
+        Mul(product, product, product, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> squares = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(squares, product);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> drift = rowWork_.Slot<float>(1);
-        reducer_.Reduce<Sum>(drift, deviation);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> term = rowWork_.Slot<float>(2);
-        Muls(term, drift, tiling_->share, rows);
-        PipeBarrier<PIPE_V>();
-        Mul(term, term, drift, rows);
-        PipeBarrier<PIPE_V>();
-        Mins(term, term, 3e+38f, rows);
+        reducer_.Reduce<Sum>(fold, product);
+        Duplicate(divisor, tiling_->reducedCount, rows);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> root = rowWork_.Slot<float>(0);
-        Sub(root, squares, term, rows);
-        PipeBarrier<PIPE_V>();
-        Maxs(root, root, 0.0f, rows);
-        Duplicate(divisor, tiling_->freedom, rows);
-        PipeBarrier<PIPE_V>();
-        Div(root, root, divisor, rows);
+        Div(root, fold, divisor, rows);
         PipeBarrier<PIPE_V>();
         Adds(root, root, tiling_->epsilon, rows);
         PipeBarrier<PIPE_V>();
@@ -121,22 +107,19 @@ private:
         LocalTensor<float> scale = rowWork_.Slot<float>(1);
         Div(scale, ones, root, rows);
         PipeBarrier<PIPE_V>();
-        // gain = scale * reshape(gamma, (num_groups, channels, 1))
+        // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
         LocalTensor<float> scale2 = work_.Slot<float>(2);
         float32Spreader_.Spread(scale2, scale);
-        LocalTensor<float> gamma = work_.Widen(3, gammaLocal, count);
+        LocalTensor<float> weight = work_.Widen(3, gammaLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> gain = work_.Slot<float>(2);
-        Mul(gain, scale2, gamma, count);
-        PipeBarrier<PIPE_V>();
-        // y = reshape(grouped * gain - centre * gain + shift, x.shape)
         LocalTensor<float> total = work_.Result(0, yLocal);
-        Mul(total, grouped, gain, count);
+        Mul(total, grouped, weight, count);
         product = work_.Slot<float>(1);
-        Mul(product, centre2, gain, count);
+        Mul(product, centre2, weight, count);
         PipeBarrier<PIPE_V>();
         Sub(total, total, product, count);
         PipeBarrier<PIPE_V>();
+        Mul(total, total, scale2, count);
         LocalTensor<float> shift = work_.Widen(1, betaLocal, count);
         PipeBarrier<PIPE_V>();
         Add(total, total, shift, count);
@@ -160,8 +143,8 @@ private:
     WorkArea work_;
     WorkArea rowWork_;
     Reader<T> xReader_;
-    Spreader<float> float32Spreader_;
     Reader<T> gammaReader_;
+    Spreader<float> float32Spreader_;
     Reader<T> betaReader_;
     Writer<T> yWriter_;
     Reducer reducer_;
@@ -179,19 +162,16 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 12);
-        rowWork_.Init(pipe, space.rowLength, 24);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         gammaReader_.Init(gamma, &tiling->gammaReader, space.tileLayout, &tile_);
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         betaReader_.Init(beta, &tiling->betaReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->reduce, &tile_);
         sumTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        squaresTotal_.Init(1, workspace, &tiling->reduce, &tile_);
-        driftTotal_.Init(2, workspace, &tiling->reduce, &tile_);
-        centreSoFar_ = RowValues<float>(3, tiling->reduce, tile_);
-        seenSoFar_ = RowValues<float>(4, tiling->reduce, tile_);
+        sum2Total_.Init(1, workspace, &tiling->reduce, &tile_);
         parts_ = tiling->reduce.parts;
     }
 
@@ -205,6 +185,7 @@ public:
             for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
                 Pass1(keptTile, tiles);
+                Pass2(keptTile, tiles);
                 WriteTiles(keptTile, tiles);
             }
         }
@@ -226,13 +207,12 @@ private:
         SyncAll();
         if (hasPart) {
             sumTotal_.Collect(keptTile, reducer_);
-            AlignPass1();
-            Publish(squaresTotal_, driftTotal_);
+            Pass2(keptTile, tiles);
+            Publish(sum2Total_);
         }
         SyncAll();
         if (hasPart) {
-            squaresTotal_.Collect(keptTile, reducer_);
-            driftTotal_.Collect(keptTile, reducer_);
+            sum2Total_.Collect(keptTile, reducer_);
             WriteTiles(keptTile, tiles);
         }
     }
@@ -241,10 +221,6 @@ private:
     {
         const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
-        Duplicate(squaresTotal_.values, 0.0f, rows);
-        Duplicate(driftTotal_.values, 0.0f, rows);
-        Duplicate(centreSoFar_, 0.0f, rows);
-        Duplicate(seenSoFar_, 0.0f, rows);
         Duplicate(sumTotal_.values, 0.0f, rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
@@ -267,88 +243,66 @@ private:
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         PipeBarrier<PIPE_V>();
-        // scale = rsqrt(var(grouped, axis=(2, 3), keepdims=True) + epsilon)
-        LocalTensor<float> grouped = work_.Widen(0, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> groupedCopy = work_.Slot<float>(1);
-        CopyTile(groupedCopy, grouped, count);
+        // centre = mean(grouped, axis=(2, 3), keepdims=True)
+        LocalTensor<float> grouped = work_.Slot<float>(0);
+        WidenInto(grouped, xLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, groupedCopy);
-        LocalTensor<float> seen = rowWork_.Slot<float>(1);
-        Adds(seen, seenSoFar_, static_cast<float>(tile_.length), rows);
+        reducer_.Reduce<Sum>(fold, grouped);
         PipeBarrier<PIPE_V>();
         Add(sumTotal_.values, sumTotal_.values, fold, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centre = rowWork_.Slot<float>(0);
-        Div(centre, sumTotal_.values, seen, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centre2 = work_.Slot<float>(1);
-        float32Spreader_.Spread(centre2, centre);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> deviation = work_.Slot<float>(1);
-        Sub(deviation, grouped, centre2, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, deviation, deviation, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> squares = rowWork_.Slot<float>(2);
-        reducer_.Reduce<Sum>(squares, product);
-        LocalTensor<float> shift = rowWork_.Slot<float>(3);
-        Sub(shift, centreSoFar_, centre, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> movedDrift = rowWork_.Slot<float>(4);
-        Mul(movedDrift, seenSoFar_, shift, rows);
-        PipeBarrier<PIPE_V>();
-        Add(movedDrift, driftTotal_.values, movedDrift, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> total = rowWork_.Slot<float>(5);
-        Add(total, driftTotal_.values, movedDrift, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> gain = rowWork_.Slot<float>(3);
-        Mul(gain, shift, total, rows);
-        PipeBarrier<PIPE_V>();
-        Maxs(gain, gain, -3e+38f, rows);
-        PipeBarrier<PIPE_V>();
-        Add(squaresTotal_.values, squaresTotal_.values, gain, rows);
-        PipeBarrier<PIPE_V>();
-        Add(squaresTotal_.values, squaresTotal_.values, squares, rows);
-        LocalTensor<float> drift = driftTotal_.values;
-        reducer_.Reduce<Sum>(drift, deviation);
-        PipeBarrier<PIPE_V>();
-        Add(driftTotal_.values, movedDrift, drift, rows);
-        CopyTile(centreSoFar_, centre, rows);
-        CopyTile(seenSoFar_, seen, rows);
         inQueue_.FreeTensor(in);
     }
 
-    // Each part's totals are relative to its own mean or extreme. This moves them to the whole row's.
-    __aicore__ inline void AlignPass1()
+    __aicore__ inline void Pass2(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
         PipeBarrier<PIPE_V>();
-        // scale = rsqrt(var(grouped, axis=(2, 3), keepdims=True) + epsilon)
+        Duplicate(sum2Total_.values, 0.0f, rows);
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(keptTile, index);
+            CopyInPass2();
+            ComputePass2();
+        }
+    }
+
+    __aicore__ inline void CopyInPass2()
+    {
+        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
+        xReader_.CopyIn(in);
+        inQueue_.EnQue(in);
+    }
+
+    __aicore__ inline void ComputePass2()
+    {
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<T> xLocal = xReader_.Get(in);
+        PipeBarrier<PIPE_V>();
+        // centre = mean(grouped, axis=(2, 3), keepdims=True)
+        LocalTensor<float> divisor = rowWork_.Slot<float>(0);
+        Duplicate(divisor, tiling_->reducedCount, rows);
+        PipeBarrier<PIPE_V>();
         LocalTensor<float> centre = rowWork_.Slot<float>(0);
-        Muls(centre, sumTotal_.values, tiling_->share, rows);
+        Div(centre, sumTotal_.values, divisor, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> shift = rowWork_.Slot<float>(0);
-        Sub(shift, centreSoFar_, centre, rows);
+        // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
+        LocalTensor<float> centre2 = work_.Slot<float>(0);
+        float32Spreader_.Spread(centre2, centre);
+        // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
+        LocalTensor<float> grouped = work_.Widen(1, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> movedDrift = rowWork_.Slot<float>(1);
-        Mul(movedDrift, seenSoFar_, shift, rows);
+        LocalTensor<float> product = work_.Slot<float>(0);
+        Sub(product, grouped, centre2, count);
         PipeBarrier<PIPE_V>();
-        Add(movedDrift, driftTotal_.values, movedDrift, rows);
+        Mul(product, product, product, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> total = rowWork_.Slot<float>(2);
-        Add(total, driftTotal_.values, movedDrift, rows);
+        LocalTensor<float> fold = rowWork_.Slot<float>(0);
+        reducer_.Reduce<Sum>(fold, product);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> gain = rowWork_.Slot<float>(0);
-        Mul(gain, shift, total, rows);
-        PipeBarrier<PIPE_V>();
-        Maxs(gain, gain, -3e+38f, rows);
-        PipeBarrier<PIPE_V>();
-        Add(squaresTotal_.values, squaresTotal_.values, gain, rows);
-        CopyTile(driftTotal_.values, movedDrift, rows);
+        Add(sum2Total_.values, sum2Total_.values, fold, rows);
+        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void WriteTiles(int64_t keptTile, Share tiles)
@@ -381,21 +335,22 @@ private:
         LocalTensor<T> betaLocal = betaReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
         PipeBarrier<PIPE_V>();
-        // scale = rsqrt(var(grouped, axis=(2, 3), keepdims=True) + epsilon)
+        // centre = mean(grouped, axis=(2, 3), keepdims=True)
+        LocalTensor<float> divisor = rowWork_.Slot<float>(0);
+        Duplicate(divisor, tiling_->reducedCount, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> centre = rowWork_.Slot<float>(0);
+        Div(centre, sumTotal_.values, divisor, rows);
+        PipeBarrier<PIPE_V>();
+        // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
+        LocalTensor<float> centre2 = work_.Slot<float>(0);
+        float32Spreader_.Spread(centre2, centre);
+        PipeBarrier<PIPE_V>();
+        // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
+        Duplicate(divisor, tiling_->reducedCount, rows);
+        PipeBarrier<PIPE_V>();
         LocalTensor<float> root = rowWork_.Slot<float>(0);
-        Muls(root, driftTotal_.values, tiling_->share, rows);
-        PipeBarrier<PIPE_V>();
-        Mul(root, root, driftTotal_.values, rows);
-        PipeBarrier<PIPE_V>();
-        Mins(root, root, 3e+38f, rows);
-        PipeBarrier<PIPE_V>();
-        Sub(root, squaresTotal_.values, root, rows);
-        PipeBarrier<PIPE_V>();
-        Maxs(root, root, 0.0f, rows);
-        LocalTensor<float> divisor = rowWork_.Slot<float>(1);
-        Duplicate(divisor, tiling_->freedom, rows);
-        PipeBarrier<PIPE_V>();
-        Div(root, root, divisor, rows);
+        Div(root, sum2Total_.values, divisor, rows);
         PipeBarrier<PIPE_V>();
         Adds(root, root, tiling_->epsilon, rows);
         PipeBarrier<PIPE_V>();
@@ -406,33 +361,20 @@ private:
         LocalTensor<float> scale = rowWork_.Slot<float>(1);
         Div(scale, ones, root, rows);
         PipeBarrier<PIPE_V>();
-        // gain = scale * reshape(gamma, (num_groups, channels, 1))
-        LocalTensor<float> scale2 = work_.Slot<float>(0);
+        // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
+        LocalTensor<float> scale2 = work_.Slot<float>(1);
         float32Spreader_.Spread(scale2, scale);
-        // scale = rsqrt(var(grouped, axis=(2, 3), keepdims=True) + epsilon)
-        divisor = rowWork_.Slot<float>(0);
-        Duplicate(divisor, tiling_->reducedCount, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centre = rowWork_.Slot<float>(0);
-        Div(centre, sumTotal_.values, divisor, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centre2 = work_.Slot<float>(1);
-        float32Spreader_.Spread(centre2, centre);
-        // gain = scale * reshape(gamma, (num_groups, channels, 1))
-        LocalTensor<float> gamma = work_.Widen(2, gammaLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> gain = work_.Slot<float>(0);
-        Mul(gain, scale2, gamma, count);
-        PipeBarrier<PIPE_V>();
-        // y = reshape(grouped * gain - centre * gain + shift, x.shape)
         LocalTensor<float> grouped = work_.Widen(2, xLocal, count);
+        LocalTensor<float> weight = work_.Widen(3, gammaLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> total = work_.Result(2, yLocal);
-        Mul(total, grouped, gain, count);
-        LocalTensor<float> product = work_.Slot<float>(1);
-        Mul(product, centre2, gain, count);
+        Mul(total, grouped, weight, count);
+        LocalTensor<float> product = work_.Slot<float>(0);
+        Mul(product, centre2, weight, count);
         PipeBarrier<PIPE_V>();
         Sub(total, total, product, count);
+        PipeBarrier<PIPE_V>();
+        Mul(total, total, scale2, count);
         LocalTensor<float> shift = work_.Widen(0, betaLocal, count);
         PipeBarrier<PIPE_V>();
         Add(total, total, shift, count);
@@ -456,16 +398,13 @@ private:
     WorkArea work_;
     WorkArea rowWork_;
     Reader<T> xReader_;
-    Spreader<float> float32Spreader_;
     Reader<T> gammaReader_;
+    Spreader<float> float32Spreader_;
     Reader<T> betaReader_;
     Writer<T> yWriter_;
     Reducer reducer_;
     Total<Sum, float> sumTotal_;
-    Total<Sum, float> squaresTotal_;
-    Total<Sum, float> driftTotal_;
-    LocalTensor<float> centreSoFar_;
-    LocalTensor<float> seenSoFar_;
+    Total<Sum, float> sum2Total_;
     int64_t parts_;
 };
 

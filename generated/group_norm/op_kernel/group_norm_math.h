@@ -80,6 +80,16 @@ __aicore__ inline void CopyTile(const LocalTensor<To>& dst, const LocalTensor<Fr
     DataCopy(As<uint16_t>(dst), As<uint16_t>(src), blocks * (BLOCK / sizeof(uint16_t)));
 }
 
+template <typename T>
+__aicore__ inline void WidenInto(const LocalTensor<float>& dst, const LocalTensor<T>& src, uint32_t count)
+{
+    if constexpr (IsSameType<T, float>::value) {
+        CopyTile(dst, src, count);
+    } else {
+        Cast(dst, src, RoundMode::CAST_NONE, count);
+    }
+}
+
 }  // namespace NsGroupNorm
 
 #endif  // GROUP_NORM_MATH_H

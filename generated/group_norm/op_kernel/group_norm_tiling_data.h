@@ -26,6 +26,8 @@ struct SpaceTiling {
     int32_t reducedRuns;  // a bit for each
     int32_t tileLength;
     int32_t rowLength;
+    int32_t workBytes;     // for each element of a tile
+    int32_t rowWorkBytes;  // for each row
     int32_t cores;
     int32_t buffers;  // 2 for double buffering
     int32_t inBytes;
@@ -92,8 +94,6 @@ struct GroupNormTilingData {
     NsGroupNorm::ReduceTiling reduce;
     NsGroupNorm::ArrangeTiling float32Spreader;
     float reducedCount;
-    float share;
-    float freedom;
     float epsilon;
 };
 

@@ -34,8 +34,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 8);
-        rowWork_.Init(pipe, space.rowLength, 8);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         weightReader_.Init(weight, &tiling->weightReader, space.tileLayout, &tile_);
@@ -160,8 +160,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 12);
-        rowWork_.Init(pipe, space.rowLength, 8);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         weightReader_.Init(weight, &tiling->weightReader, space.tileLayout, &tile_);
@@ -412,8 +412,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 8);
-        rowWork_.Init(pipe, space.rowLength, 8);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         weightReader_.Init(weight, &tiling->weightReader, space.tileLayout, &tile_);
@@ -548,8 +548,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 12);
-        rowWork_.Init(pipe, space.rowLength, 8);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         weightReader_.Init(weight, &tiling->weightReader, space.tileLayout, &tile_);

@@ -56,8 +56,8 @@ struct Machine {
     int64_t ubBytes = 0;
 };
 
-// `laneBytes` is what the kernel allocates for each element of a tile. Returns the number of cores to use.
-inline int64_t PlanFlat(FlatTiling& flat, const Machine& machine, int64_t total, int64_t laneBytes)
+// The queues and the work area take these bytes for each element of a tile. Returns the number of cores to use.
+inline int64_t PlanFlat(FlatTiling& flat, const Machine& machine, int64_t total, int64_t queueBytes, int32_t workBytes)
 {
     constexpr int64_t LEAST_PER_CORE = 1024;  // fewer are not worth starting a core for
     constexpr int64_t OVERLAPPED_TILES = 4;   // enough for the copies to hide the arithmetic
@@ -65,11 +65,12 @@ inline int64_t PlanFlat(FlatTiling& flat, const Machine& machine, int64_t total,
     const int64_t steps = CountPieces(total, BUFFER_STEP);
     const int64_t cores = Greater(Lesser(machine.cores, total / LEAST_PER_CORE), 1);
     const int64_t most = Greater(CountPieces(steps, cores), 1) * BUFFER_STEP;
-    const int64_t fits = Lesser(machine.ubBytes / laneBytes, LONGEST_TILE) / BUFFER_STEP * BUFFER_STEP;
+    const int64_t fits = Lesser(machine.ubBytes / (queueBytes + workBytes), LONGEST_TILE) / BUFFER_STEP * BUFFER_STEP;
     const int64_t tiles = Greater(CountPieces(most, fits), Lesser(OVERLAPPED_TILES, most / SHORTEST_TILE));
     flat.total = total;
     flat.perCore = steps / cores * BUFFER_STEP;
     flat.step = BUFFER_STEP;
+    flat.workBytes = workBytes;
     flat.longCores = static_cast<int32_t>(steps % cores);
     flat.tileLength = static_cast<int32_t>(PadTo(CountPieces(most, tiles), BUFFER_STEP));
     return cores;

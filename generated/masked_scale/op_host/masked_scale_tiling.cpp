@@ -63,7 +63,7 @@ static ge::graphStatus TilingForMaskedScale(gert::TilingContext* context)
 
     tiling->scale = static_cast<float>(scale);
     blocks = Greater(blocks,
-                     PlanFlat(tiling->flat, machine, host.Size(dims), 4 * BytesOf(dtypeT) + 2 * BytesOf(dtypeM) + 12));
+                     PlanFlat(tiling->flat, machine, host.Size(dims), 4 * BytesOf(dtypeT) + 2 * BytesOf(dtypeM), 12));
 
     const bool isBuilt = schMode == NsMaskedScale::SCH_FLAT;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");

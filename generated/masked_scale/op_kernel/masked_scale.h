@@ -57,7 +57,7 @@ public:
         pipe->InitBuffer(inQueueX_, BUFFER_NUM, share_.tileLength * sizeof(T));
         pipe->InitBuffer(inQueueMask_, BUFFER_NUM, share_.tileLength * sizeof(M));
         pipe->InitBuffer(outQueueY_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, 12);
+        work_.Init(pipe, share_.tileLength, tiling->flat.workBytes);
     }
 
     __aicore__ inline void Process()

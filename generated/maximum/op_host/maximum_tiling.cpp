@@ -57,13 +57,14 @@ static ge::graphStatus TilingForMaximum(gert::TilingContext* context)
         return ge::GRAPH_FAILED;
     }
 
+    const int32_t workBytes = dtypeT == ge::DT_INT64 ? 21 : 8;
     const int64_t total = host.Size(yShape);
     if (host.Size(x1Shape) == total && host.Size(x2Shape) == total) {
         schMode = SCH_FLAT;
-        blocks = Greater(blocks, PlanFlat(tiling->flat, machine, total, 6 * BytesOf(dtypeT) + 21));
+        blocks = Greater(blocks, PlanFlat(tiling->flat, machine, total, 6 * BytesOf(dtypeT), workBytes));
     } else {
         schMode = SCH_BROADCAST;
-        StagePlanner planner(tiling->space, machine, yShape, Work{21, 0, 3});
+        StagePlanner planner(tiling->space, machine, yShape, Work{workBytes, 0, 3});
         planner.Read(tiling->x1Reader, View(x1Shape), BytesOf(dtypeT));
         planner.Read(tiling->x2Reader, View(x2Shape), BytesOf(dtypeT));
         planner.Write(tiling->yWriter, View(yShape), BytesOf(dtypeT));

@@ -57,7 +57,7 @@ public:
         pipe->InitBuffer(inQueueX1_, BUFFER_NUM, share_.tileLength * sizeof(T));
         pipe->InitBuffer(inQueueX2_, BUFFER_NUM, share_.tileLength * sizeof(T));
         pipe->InitBuffer(outQueueY_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, 21);
+        work_.Init(pipe, share_.tileLength, tiling->flat.workBytes);
     }
 
     __aicore__ inline void Process()
@@ -179,7 +179,7 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 21);
+        work_.Init(pipe, space.tileLength, space.workBytes);
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
         x2Reader_.Init(x2, &tiling->x2Reader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);

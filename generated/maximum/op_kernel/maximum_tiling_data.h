@@ -15,7 +15,7 @@ struct FlatTiling {
     int32_t step;
     int32_t longCores;
     int32_t tileLength;
-    int32_t reserved;
+    int32_t workBytes;  // for each element of a tile
 };
 
 // A run is one or more neighbouring axes that every operand steps through evenly. Runs are listed outermost first.
@@ -36,6 +36,8 @@ struct SpaceTiling {
     int32_t reducedRuns;  // a bit for each
     int32_t tileLength;
     int32_t rowLength;
+    int32_t workBytes;     // for each element of a tile
+    int32_t rowWorkBytes;  // for each row
     int32_t cores;
     int32_t buffers;  // 2 for double buffering
     int32_t inBytes;

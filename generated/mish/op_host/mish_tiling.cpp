@@ -55,7 +55,7 @@ static ge::graphStatus TilingForMish(gert::TilingContext* context)
         return ge::GRAPH_FAILED;
     }
 
-    blocks = Greater(blocks, PlanFlat(tiling->flat, machine, host.Size(dims), 4 * BytesOf(dtypeT) + 12));
+    blocks = Greater(blocks, PlanFlat(tiling->flat, machine, host.Size(dims), 4 * BytesOf(dtypeT), 12));
 
     const bool isBuilt = schMode == NsMish::SCH_FLAT;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");

@@ -15,7 +15,7 @@ struct FlatTiling {
     int32_t step;
     int32_t longCores;
     int32_t tileLength;
-    int32_t reserved;
+    int32_t workBytes;  // for each element of a tile
 };
 
 }  // namespace NsMish

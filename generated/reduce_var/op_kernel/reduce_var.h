@@ -25,8 +25,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 8);
-        rowWork_.Init(pipe, space.rowLength, 16);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         varWriter_.Init(var, &tiling->varWriter, &tile_);
@@ -147,8 +147,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 8);
-        rowWork_.Init(pipe, space.rowLength, 24);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         varWriter_.Init(var, &tiling->varWriter, &tile_);
@@ -207,7 +207,6 @@ private:
     __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
         Duplicate(squaresTotal_.values, 0.0f, rows);
         Duplicate(driftTotal_.values, 0.0f, rows);
         Duplicate(centreSoFar_, 0.0f, rows);

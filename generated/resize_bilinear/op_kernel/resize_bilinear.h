@@ -24,7 +24,7 @@ public:
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 36);
+        work_.Init(pipe, space.tileLength, space.workBytes);
         positionRamp_.Init(&tiling->positionRamp, &tile_);
         position2Ramp_.Init(&tiling->position2Ramp, &tile_);
         xTaker_.Init(x, &tiling->xTaker, &tile_);

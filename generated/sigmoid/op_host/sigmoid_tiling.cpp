@@ -55,7 +55,7 @@ static ge::graphStatus TilingForSigmoid(gert::TilingContext* context)
         return ge::GRAPH_FAILED;
     }
 
-    blocks = Greater(blocks, PlanFlat(tiling->flat, machine, host.Size(dims), 4 * BytesOf(dtypeT) + 8));
+    blocks = Greater(blocks, PlanFlat(tiling->flat, machine, host.Size(dims), 4 * BytesOf(dtypeT), 8));
 
     const bool isBuilt = schMode == NsSigmoid::SCH_FLAT;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");

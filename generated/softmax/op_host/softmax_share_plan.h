@@ -45,9 +45,8 @@ public:
         double least = IMPOSSIBLE;
         const int64_t coresEach = machine_.cores / Greater(space_.keptTiles, 1);  // no core takes two parts
         const int64_t mostParts = elements_ > WORTH_SYNCING ? Greater(Lesser(coresEach, space_.reducedTiles), 1) : 1;
-        for (int64_t parts = 1; parts <= mostParts; ++parts) {
-            const double pieces = static_cast<double>(Greater(CountPieces(space_.keptTiles * parts, machine_.cores),
-                                                              1));
+        const double pieces = static_cast<double>(Greater(CountPieces(space_.keptTiles, machine_.cores), 1));
+        for (int64_t parts = mostParts; parts > 0; parts /= 2) {
             const double tiles = static_cast<double>(CountPieces(space_.reducedTiles, parts));
             double cost = pieces * (passes * tiles * ledger.perTile + ledger.perRowOfTiles) +
                 FIRST_TILE * ledger.perTile;

@@ -24,8 +24,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 8);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
@@ -124,8 +124,8 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 12);
-        rowWork_.Init(pipe, space.rowLength, 4);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);

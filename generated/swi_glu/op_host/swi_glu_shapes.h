@@ -4,6 +4,7 @@
 #ifndef SWI_GLU_SHAPES_H
 #define SWI_GLU_SHAPES_H
 
+#include <cmath>
 #include <cstdarg>
 #include <cstdint>
 #include <cstdio>

@@ -61,6 +61,7 @@ static ge::graphStatus TilingForSwiGlu(gert::TilingContext* context)
     StagePlanner planner(tiling->space, machine, gateShape, Work{8, 0, 5});
     planner.Read(tiling->gateReader, View(inputShape).Slice(dim, 0, partLength, 1), BytesOf(dtypeT));
     planner.Read(tiling->valueReader, View(inputShape).Slice(dim, partLength, partLength, 1), BytesOf(dtypeT));
+    planner.SameTensor({&tiling->gateReader, &tiling->valueReader});
     planner.Write(tiling->outputWriter, View(gateShape), BytesOf(dtypeT));
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
     blocks = Greater(blocks, tiling->space.cores);

@@ -23,7 +23,7 @@ public:
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 8);
+        work_.Init(pipe, space.tileLength, space.workBytes);
         gateReader_.Init(input, &tiling->gateReader, space.tileLayout, &tile_);
         valueReader_.Init(input, &tiling->valueReader, space.tileLayout, &tile_);
         outputWriter_.Init(output, &tiling->outputWriter, &tile_);

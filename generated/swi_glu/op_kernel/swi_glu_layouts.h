@@ -157,7 +157,8 @@ public:
         } else if (plan_->mode == ARRANGE_COLUMN) {
             FillRows(As<Word<T>>(dst), As<Word<T>>(packed));
         } else if (plan_->mode == ARRANGE_GATHER) {
-            int32_t origin = 0;  // not 0 where a run is read backwards, and then it moves in a smaller tile
+            // Where a run is read backwards, the first value is not at the start, and it moves in a smaller tile.
+            int32_t origin = plan_->first;
             for (int32_t run = 0; run < tile_->space->runs; ++run) {
                 origin -= plan_->packed[run] < 0 ? plan_->packed[run] * (tile_->size[run] - 1) : 0;
             }
@@ -256,7 +257,7 @@ public:
 
     __aicore__ inline void CopyIn(const LocalTensor<uint8_t>& in)
     {
-        if (!ready_) {
+        if (!ready_ && plan_->arrange.extra >= 0) {
             BoxCopy<T>(*plan_, tile_->size, tile_->Origin(*plan_)).Load(Packed(in), global_);
         }
     }

@@ -185,7 +185,7 @@ private:
     const OperandTiling& operand_;
     const int32_t* size_;
     int64_t origin_;
-    int64_t burst_ = 1;
+    int64_t burst_ = 1 + operand_.arrange.extra;
     uint16_t bursts_ = 1;
     int32_t calls_ = 1;
     uint32_t globalGap_ = 0;

@@ -26,6 +26,8 @@ struct SpaceTiling {
     int32_t reducedRuns;  // a bit for each
     int32_t tileLength;
     int32_t rowLength;
+    int32_t workBytes;     // for each element of a tile
+    int32_t rowWorkBytes;  // for each row
     int32_t cores;
     int32_t buffers;  // 2 for double buffering
     int32_t inBytes;
@@ -46,6 +48,8 @@ struct ArrangeTiling {
     int32_t mode;
     int32_t pitch;
     int32_t tableAt;
+    int32_t first;  // the place of the first value among those that arrive
+    int32_t extra;  // values that end each burst for the sake of other operands; -1 if another operand loads these
 };
 
 // Where an operand's part of a tile lies in global memory, and the copies that move it.

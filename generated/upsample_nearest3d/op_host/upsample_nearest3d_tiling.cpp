@@ -122,7 +122,7 @@ static ge::graphStatus TilingForUpsampleNearest3d(gert::TilingContext* context)
     if (identity) {
         schMode = SCH_COPY;
         const int64_t ySize = host.Size(yShape);
-        blocks = Greater(blocks, PlanFlat(tiling->flat, machine, ySize, 2 * BytesOf(dtypeT)));
+        blocks = Greater(blocks, PlanFlat(tiling->flat, machine, ySize, 2 * BytesOf(dtypeT), 0));
     } else {
         schMode = SCH_GATHER;
         const Dims positionDims = host.Join(outputSize0);

@@ -55,7 +55,7 @@ public:
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, 12);
+        work_.Init(pipe, space.tileLength, space.workBytes);
         positionRamp_.Init(&tiling->positionRamp, &tile_);
         position2Ramp_.Init(&tiling->position2Ramp, &tile_);
         position3Ramp_.Init(&tiling->position3Ramp, &tile_);

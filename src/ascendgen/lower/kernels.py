@@ -19,7 +19,7 @@ from ascendgen.lower.programs import Compiled, compile_stage
 from ascendgen.lower.schedules import has_fixed_rows
 from ascendgen.lower.stage import Schedule
 from ascendgen.lower.staging import stage_formula
-from ascendgen.lower.tile import Field, Level
+from ascendgen.lower.tile import Field
 from ascendgen.lower.views import Buffer
 from ascendgen.spec.graphs import Graphs
 from ascendgen.spec.model import Combination, Group, Param, Spec
@@ -58,9 +58,6 @@ class Kernel(NamedTuple):
     def versions(self, path: int, stage: int) -> list[Compiled]:
         """A stage as each variant has it."""
         return [variant.paths[path].stages[stage] for variant in self.variants]
-
-    def work_bytes(self, path: int, stage: int, level: Level) -> int:
-        return max(compiled.work_bytes(level) for compiled in self.versions(path, stage))
 
 
 class Mode(NamedTuple):

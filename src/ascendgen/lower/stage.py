@@ -95,6 +95,15 @@ class Stage(NamedTuple):
         return [node for node in self.all_nodes() if node.op in ops]
 
     @property
+    def twin_loads(self) -> list[list[Tensor]]:
+        """Sets of slices of one tensor, which a single copy can serve if they lie close together."""
+        by_buffer: dict[Buffer, list[Tensor]] = {}
+        for load in self.nodes("load"):
+            if not is_per_row(load) and any(step.method in ("Slice", "Pick") for step in access_of(load).view.steps):
+                by_buffer.setdefault(access_of(load).buffer, []).append(load)
+        return [loads for loads in by_buffer.values() if len(loads) > 1]
+
+    @property
     def repeats_indices(self) -> bool:
         """Whether tiles can have the same indices, which are then worth working out only once."""
         picks = [node.detail for node in self.all_nodes() if isinstance(node.detail, Pick)]

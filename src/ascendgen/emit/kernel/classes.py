@@ -54,7 +54,7 @@ class StageClass(NamedTuple):
     whole: Pass
     passes: tuple[Pass, ...]
     bodies: Mapping[str, Body]
-    work: Mapping[str, int]
+    work: list[str]
     packs: bool
 
     @property
@@ -117,10 +117,7 @@ def _stage_class(
         methods = [name for name in compiled.programs if name != "Compute"]
     combinations = [variant.combination for variant in kernel.variants]
     bodies = {name: _merged([each.programs[name] for each in versions], combinations) for name in methods}
-    work = {}
-    for level in (TILE, ROWS):
-        if any(level.work in body.mentions for body in bodies.values()):
-            work[level.work] = max(each.programs[name].work_bytes(level) for each in versions for name in methods)
+    work = [level.work for level in (TILE, ROWS) if any(level.work in body.mentions for body in bodies.values())]
     return StageClass(
         kind=kind,
         name=dispatch.class_name(kernel, path, compiled, schedule),

@@ -69,6 +69,7 @@ class Features:
         self.operands = max((sum(1 + each.axes for each in c.members.operands) for c in tiled), default=0)
 
         self.gathered_axes = max((each.axes for compiled in tiled for each in compiled.members.operands), default=0)
+        self.shared_loads = any(compiled.stage.twin_loads for compiled in tiled)
         self.repeats = any(compiled.stage.repeats_indices for compiled in tiled)
         self.take_rows = any(_picks_rows(node) for compiled in tiled for node in compiled.members.leaves)
         taken = {

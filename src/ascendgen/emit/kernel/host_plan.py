@@ -13,11 +13,13 @@ from ascendgen.formula import shapes
 from ascendgen.formula.graph import Tensor
 from ascendgen.lower import Lowered
 from ascendgen.lower.dispatch import dtype_tests, mode_tests, schedule_param
-from ascendgen.lower.kernels import Kernel, Mode, Path, Variant
+from ascendgen.lower.kernels import Mode, Path, Variant
 from ascendgen.lower.programs import ROWS, TILE
 from ascendgen.lower.stage import Pick, Schedule, access_of
+from ascendgen.lower.tile import Level
 
 PLAN_NAMES = ("machine", "workspace", "blocks", "planner", "plan", "position", "View", "Machine", "Work", "Greater")
+_SPARE_WORK_BYTES = 12
 _Arm = TypeVar("_Arm")
 
 
@@ -67,10 +69,9 @@ class HostPlan:
             for variant in kernel.variants:
                 groups.setdefault((place, *map(_outline, variant.paths)), []).append(variant)
         usual, *others = groups.values()
-        arms = [(self._dtype_test(variants, list(groups.values())), variants[0]) for variants in others]
-        for variant in self._arms([*arms, ("", usual[0])]):
-            kernel = next(kernel for kernel in mode.kernels if any(each is variant for each in kernel.variants))
-            self._paths(mode, kernel, list(enumerate(variant.paths)), 0)
+        arms = [(self._dtype_test(variants, list(groups.values())), variants) for variants in others]
+        for variants in self._arms([*arms, ("", usual)]):
+            self._paths(mode, variants, list(enumerate(variants[0].paths)), 0)
         waiting = [schedule for schedule in mode.schedules if mode.synchronises(schedule)]
         # Cores that wait for each other have to start together.
         if len(waiting) == len(mode.schedules):
@@ -99,15 +100,17 @@ class HostPlan:
             f"({' && '.join(each)})" if len(each) > 1 < len(terms) else " && ".join(each) for each in terms
         )
 
-    def _paths(self, mode: Mode, kernel: Kernel, paths: list[tuple[int, Path]], decided: int) -> None:
+    def _paths(self, mode: Mode, variants: list[Variant], paths: list[tuple[int, Path]], decided: int) -> None:
         if len(paths) == 1:
-            self._path(mode, kernel, *paths[0])
+            self._path(mode, variants, *paths[0])
             return
         condition = list(paths[0][1].decisions)[decided]
         for verdict in self._arms([(self._code.expression(condition), True), ("", False)]):
-            self._paths(mode, kernel, [each for each in paths if each[1].decisions[condition] == verdict], decided + 1)
+            self._paths(
+                mode, variants, [each for each in paths if each[1].decisions[condition] == verdict], decided + 1
+            )
 
-    def _path(self, mode: Mode, kernel: Kernel, number: int, path: Path) -> None:
+    def _path(self, mode: Mode, variants: list[Variant], number: int, path: Path) -> None:
         code = self._code
         code.check(path.checks)
         if path.decisions:
@@ -124,8 +127,19 @@ class HostPlan:
             stage = compiled.stage
             plan = f"{self._plan}->{plan_prefix(stage)}"
             target = f"{plan}schedule" if schedule_travels(mode, stage) else self._schedule
-            work = Work(*(kernel.work_bytes(number, place, level) for level in (TILE, ROWS)))
+            work = Work(*(self._work_bytes(variants, number, place, level) for level in (TILE, ROWS)))
             StagePlan(code, compiled, work, plan, target, alone=len(path.stages) == 1).write()
+
+    def _work_bytes(self, variants: list[Variant], path: int, stage: int, level: Level) -> str:
+        """One number, unless a dtype with a long sequence would make the tiles of all the others small."""
+        sizes = [variant.paths[path].stages[stage].work_bytes(level) for variant in variants]
+        light = [size for size in sizes if size <= min(sizes) + _SPARE_WORK_BYTES]
+        if len(light) == len(sizes):
+            return str(max(sizes))
+        groups: list[list[Variant]] = [[], []]
+        for variant, size in zip(variants, sizes, strict=True):
+            groups[size in light].append(variant)
+        return f"{self._dtype_test(groups[0], groups)} ? {max(sizes)} : {max(light)}"
 
 
 def _outline(path: Path) -> Hashable:

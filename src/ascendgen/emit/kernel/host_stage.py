@@ -20,8 +20,10 @@ _REFUSAL = '"these shapes have too many separate axes, or need too much room on 
 
 
 class Work(NamedTuple):
-    tile_bytes: int
-    row_bytes: int
+    """As C++."""
+
+    tile_bytes: str
+    row_bytes: str
 
 
 def dtype_code(code: HostCode, variable: str) -> str:
@@ -57,6 +59,7 @@ class StagePlan:
     def write(self) -> None:
         code, schedules = self._code, self._stage.schedules
         self._shape(self._stage.space.shape, f"{self._stage.name}Space" if self._stage.name else "space")
+        self._work = Work(*map(self._named, ("workBytes", "rowWorkBytes"), self._work))
         flat = next((each for each in schedules if each in (Schedule.FLAT, Schedule.COPY)), None)
         if flat is None:
             with contextlib.nullcontext() if self._alone else code.block(""):
@@ -70,6 +73,13 @@ class StagePlan:
             with code.block("else"):
                 code.line(f"{self._schedule} = {next(each for each in schedules if each != flat).constant};")
                 self._tiles()
+
+    def _named(self, name: str, number: str) -> str:
+        if number.isdigit():
+            return number
+        name = self._code.name(name)
+        self._code.line(f"const int32_t {name} = {number};")
+        return name
 
     def _shape(self, shape: Host, name: str) -> str:
         """A local that holds `shape`, since a plan mentions most shapes several times."""
@@ -111,10 +121,9 @@ class StagePlan:
         ]
         # Every operand is double buffered.
         terms = [f"{2 * ctypes.count(ctype)} * {element_bytes(self._code, ctype)}" for ctype in dict.fromkeys(ctypes)]
-        if schedule == Schedule.FLAT and self._work.tile_bytes:
-            terms.append(str(self._work.tile_bytes))
         total = self._code.expression(self._size(self._stage.space.shape))
-        self._code.line(f"blocks = Greater(blocks, PlanFlat({self._plan}flat, machine, {total}, {' + '.join(terms)}));")
+        sizes = f"{total}, {' + '.join(terms)}, {self._work.tile_bytes if schedule == Schedule.FLAT else 0}"
+        self._code.line(f"blocks = Greater(blocks, PlanFlat({self._plan}flat, machine, {sizes}));")
 
     def _tiles(self) -> None:
         code, plan, space = self._code, self._plan, self._stage.space
@@ -148,6 +157,8 @@ class StagePlan:
                 yield f"Spread({self._plan}{operand.field}, {element_bytes(self._code, operand.ctype)})"
             else:
                 yield self._placed("ReadRows" if operand.per_row else "Read", operand, access_of(node).view)
+        for loads in self._stage.twin_loads:
+            yield f"SameTensor({{{', '.join(f'&{self._plan}{members.leaves[load].field}' for load in loads)}}})"
         if self._stage.repeats_indices:
             indices = [index for pick in self._stage.nodes("pick") for index in pick.args]
             yield f"RepeatIndices({_vector_calls(walk(indices))})"

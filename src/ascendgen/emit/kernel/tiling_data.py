@@ -22,8 +22,8 @@ _MOST_BYTES = 24 * 1024
 _MOST_MEMBERS = 64
 # The most that each struct of plan_types.h.j2 takes. The header asserts the total.
 _PLAN_BYTES = {
-    "FlatTiling": 32, "SpaceTiling": 224, "ArrangeTiling": 64, "OperandTiling": 192, "ReduceTiling": 80,
-    "TakeTiling": 280,
+    "FlatTiling": 32, "SpaceTiling": 232, "ArrangeTiling": 72, "OperandTiling": 200, "ReduceTiling": 80,
+    "TakeTiling": 288,
 }  # fmt: skip
 
 
