@@ -53,8 +53,12 @@ def cold_verify(spec, folder):
 
     (folder / "empty.cpp").write_text("#include <iostream>\n")
     compile_empty = [*find_compiler().command, "-c", "empty.cpp"]
-    yardstick = least(lambda: subprocess.run(compile_empty, cwd=folder, check=True), 5)
-    report("cold verify of one dtype on two chips", least(verify, 3), "compiling <iostream>", yardstick, 10)
+    # In turns, so that a busy spell of the machine slows both.
+    pairs = [
+        (least(verify, 1), least(lambda: subprocess.run(compile_empty, cwd=folder, check=True), 1)) for _ in range(9)
+    ]
+    seconds, yardstick = (min(times) for times in zip(*pairs, strict=True))
+    report("cold verify of one dtype on two chips", seconds, "compiling <iostream>", yardstick, 10)
 
 
 def main():

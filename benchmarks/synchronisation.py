@@ -14,10 +14,11 @@ from pathlib import Path
 
 from ascendgen.emit.operator import plan, render_plan
 from ascendgen.emit.renderer import Renderer
-from ascendgen.sim import open_model
+from ascendgen.sim.backends import open_model
 from ascendgen.spec import load_spec
+from ascendgen.verify.choices import Choices
 from ascendgen.verify.search import choose_trials
-from ascendgen.verify.trials import Bench, Choices
+from ascendgen.verify.trials import Bench
 
 SYNC = re.compile(r"^( *)((?:PipeBarrier|SetFlag|WaitFlag|Order)<|SyncAll\(|set_flag|wait_flag|pipe_barrier)")
 MOST_CASES = 60

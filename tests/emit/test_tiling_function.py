@@ -9,7 +9,7 @@ import ascendgen
 from ascendgen.base.dtypes import FLOAT32, INT8, INT64
 from ascendgen.emit.operator import render
 from ascendgen.emit.renderer import Renderer
-from ascendgen.sim import open_model
+from ascendgen.sim.backends import open_model
 from ascendgen.sim.model import Operand, Request
 from ascendgen.spec import define_spec
 from ascendgen.variants import prove

@@ -16,7 +16,7 @@ from ascendgen.cli.shared import json_option, print_json
 from ascendgen.cli.verify import auto_sync_option
 from ascendgen.emit.operator import plan, render_plan
 from ascendgen.project import find_specs, load_settings, write_atomically
-from ascendgen.sim import open_model
+from ascendgen.sim.backends import open_model
 from ascendgen.spec import Spec, load_spec
 from ascendgen.spec.attributes import attr_value
 from ascendgen.spec.forms import Refusal

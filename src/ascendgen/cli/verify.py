@@ -17,11 +17,11 @@ from ascendgen.cli.shared import CANNOT_RUN, FINDINGS, counted, json_option, pri
 from ascendgen.emit.operator import plan, render_plan
 from ascendgen.project import Settings, SpecFile, find_specs, load_settings, write_atomically
 from ascendgen.sim.compiler import find_compiler
+from ascendgen.sim.runtime import start_compiling_runtime
 from ascendgen.spec import load_spec
 from ascendgen.verify import report
-from ascendgen.verify.kernels import verify
+from ascendgen.verify.choices import Choices
 from ascendgen.verify.report import Failure, Report
-from ascendgen.verify.trials import Choices
 
 _T = TypeVar("_T")
 
@@ -67,6 +67,7 @@ def command(
     settings = load_settings()
     spec_files = find_specs(paths, settings)
     find_compiler()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # cases and compilers already fill the cores
     choices = Choices(socs, seed, time_limit, auto_sync)
     reports = []
     for spec_file in spec_files[shard]:
@@ -91,6 +92,9 @@ def _verify(spec_file: SpecFile, settings: Settings, choices: Choices) -> Report
     try:
         spec = load_spec(spec_file.path)
         planned = plan(spec)
+        start_compiling_runtime()
+        from ascendgen.verify.kernels import verify  # NumPy loads while the compiler works
+
         files = render_plan(planned, settings.renderer)
         return verify(spec, planned.table, files, os.path.join(settings.out, spec_file.folder), choices, _track)
     except FindingsError as error:

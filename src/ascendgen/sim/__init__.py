@@ -1,23 +1,6 @@
 """The CPU model: builds an operator's C++ files unchanged, and runs them with no NPU and no toolkit.
 
-`open_model(table, files)` gives a `Model`. Its `plan` runs the host side, which needs no data, and its `launch` runs
-the kernel that the host chose. A host's refusal is a `CallError`, a fault in the C++ a `KernelError`, and the lack
-of a compiler a `SetupError`.
+`backends.open_model(table, files)` gives a `Model`. Its `plan` runs the host side, which needs no data, and its
+`launch` runs the kernel that the host chose. A host's refusal is a `CallError`, a fault in the C++ a `KernelError`,
+and the lack of a compiler a `SetupError`.
 """
-
-from __future__ import annotations
-
-from collections.abc import Callable, Mapping
-
-from ascendgen.sim.ascendc import AscendCModel
-from ascendgen.sim.model import Model
-from ascendgen.sim.pto import PtoModel
-from ascendgen.sim.tree import Tree
-from ascendgen.variants import Table
-
-_MODELS: Mapping[str, Callable[[Table, Tree], Model]] = {"ascendc": AscendCModel, "pto": PtoModel}
-
-
-def open_model(table: Table, files: Mapping[str, str], folder: str = "") -> Model:
-    """`files` are the generated ones, and `folder` is where findings say that they are."""
-    return _MODELS[table.spec.backend](table, Tree(table.spec, files, folder))

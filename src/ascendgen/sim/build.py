@@ -79,6 +79,11 @@ def start_building(binaries: Iterable[Binary]) -> Sequence[Future[Path]]:
     return [_builder(os.getpid()).start(binary) for binary in binaries]
 
 
+def start_compiling(units: Iterable[Unit]) -> None:
+    for unit in units:
+        _builder(os.getpid()).start_unit(unit)
+
+
 def stop_building() -> None:
     """Drops the steps that have not begun, so that a failed or interrupted run ends soon."""
     _builder(os.getpid()).cancel()
@@ -100,6 +105,10 @@ class _Builder:
                 objects = [self._start_compiling(unit) for unit in binary.units]
                 self._steps[target] = self._linkers.submit(_link, objects, target)
             return self._steps[target]
+
+    def start_unit(self, unit: Unit) -> None:
+        with self._lock:
+            self._start_compiling(unit)
 
     def cancel(self) -> None:
         with self._lock:

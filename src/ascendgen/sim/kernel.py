@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from ascendgen.base.cann import KERNEL_TYPES
 from ascendgen.base.errors import SpecError
-from ascendgen.sim.build import CPP, Binary, Unit, digest, own_digest, own_units
+from ascendgen.sim.build import CPP, Binary, Unit, digest, own_digest
 from ascendgen.sim.chips import Chip
 from ascendgen.sim.diagnostics import explain_build
+from ascendgen.sim.runtime import harness_units, runtime_units
 from ascendgen.sim.tree import Tree
 from ascendgen.spec.model import Combination, Spec
 from ascendgen.variants import Variant
@@ -26,7 +27,6 @@ KERNEL_FLAGS = (
     "-fsanitize=thread",
     *(f"-I{CPP / name}" for name in ("include", "host", "harness")),
 )
-RUNTIME_FLAGS = ("-O1", "-fno-exceptions", "-fno-threadsafe-statics")
 _FROM_ENTRY = -1
 # An `extern "C"` entry called `exp` or `read` must not replace the C library's, which the model calls.
 _NO_ENTRY_SYMBOL = "#undef __global__\n#define __global__ inline __attribute__((gnu_inline, always_inline))"
@@ -40,15 +40,6 @@ class Wrapper(NamedTuple):
     chip: Chip
     macros: tuple[str, ...]  # each as it follows `#define`
     declarations: str
-
-
-def runtime_units() -> tuple[Unit, ...]:
-    """The device model, which serves every chip and every operator."""
-    return own_units("runtime/*.cpp", RUNTIME_FLAGS, ("runtime/*.h",), count=3)
-
-
-def harness_units() -> tuple[Unit, ...]:
-    return own_units("harness/kernel_main.cpp", ("-Iruntime", "-fno-exceptions"), ("runtime/launch.h", "harness/*.h"))
 
 
 class Kernel:

@@ -15,9 +15,10 @@ from ascendgen.lower.pto.shapes import input_shapes, serves
 from ascendgen.sim.build import CPP, Binary, Unit, build, digest, own_digest, own_units
 from ascendgen.sim.chips import CHIPS, MAX_BLOCKS, Chip
 from ascendgen.sim.diagnostics import explain_build
-from ascendgen.sim.kernel import KERNEL_FLAGS, RUNTIME_FLAGS, harness_units, runtime_units
+from ascendgen.sim.kernel import KERNEL_FLAGS
 from ascendgen.sim.launch import launch
 from ascendgen.sim.model import Options, Outcome, Plan, Request
+from ascendgen.sim.runtime import RUNTIME_FLAGS, harness_units, runtime_units
 from ascendgen.sim.tree import Tree
 from ascendgen.spec.model import Combination
 from ascendgen.variants import Table, Variant

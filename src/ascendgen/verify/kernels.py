@@ -9,17 +9,18 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 from ascendgen.base.errors import Error, Finding
-from ascendgen.sim import open_model
+from ascendgen.sim.backends import open_model
 from ascendgen.sim.build import JOBS, build, start_building, stop_building
 from ascendgen.sim.model import Plan
 from ascendgen.sim.results import TimeLimitError
 from ascendgen.spec.model import Combination, Spec
 from ascendgen.variants import Table
 from ascendgen.variants.keys import describe
+from ascendgen.verify.choices import Choices
 from ascendgen.verify.report import Failure, Report, Row, kind_of
 from ascendgen.verify.search import choose_trials
 from ascendgen.verify.shrink import smallest_failure
-from ascendgen.verify.trials import Bench, Choices, Result, Trial, UnreadInputError
+from ascendgen.verify.trials import Bench, Result, Trial, UnreadInputError
 
 # Goes through futures under a label, perhaps showing how far it has got.
 Track = Callable[[str, Sequence[Future[Any]]], Iterable[Future[Any]]]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ascendgen.base.errors import CallError, Error
-from ascendgen.sim import open_model
+from ascendgen.sim.backends import open_model
 from ascendgen.sim.model import Model, Operand, Operands, Options, Plan, Request
 from ascendgen.sim.results import Run
 from ascendgen.spec.model import Combination, Spec

@@ -12,6 +12,7 @@ from ascendgen.sim.results import Reach, TimeLimitError
 from ascendgen.spec.model import Case, Combination, Spec
 from ascendgen.verify.binding import Call, is_free
 from ascendgen.verify.cases import bind_case, largest_tensor
+from ascendgen.verify.choices import Choices
 from ascendgen.verify.data import Flavour, make_inputs
 from ascendgen.verify.evaluate import Tensors, members_of
 from ascendgen.verify.judge import judge
@@ -29,13 +30,6 @@ _WHOLE = 0.995  # of an input; offsets that wrap at 2^32 elements leave a core's
 
 class UnreadInputError(KernelError):
     """It takes a whole run past 2^32 elements to find, and other faults cause it too."""
-
-
-class Choices(NamedTuple):
-    socs: Sequence[str] = ()  # all of a spec's, if empty
-    seed: int = 0
-    seconds: float | None = None
-    auto_sync: bool = False
 
 
 class Trial(NamedTuple):

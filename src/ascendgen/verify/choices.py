@@ -1,0 +1,13 @@
+"""What the user asks of a `verify` run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Choices(NamedTuple):
+    socs: Sequence[str] = ()  # all of a spec's, if empty
+    seed: int = 0
+    seconds: float | None = None
+    auto_sync: bool = False
