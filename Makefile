@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 MODEL := src/ascendgen/sim/cpp
+REFERENCE := add_v2 cdist_grad reduce_var tfmod upsample_nearest3d
 STRICT := $(CXX) -std=c++17 -Wall -Wextra -Werror -fsyntax-only
 
 .PHONY: all test lint bench
@@ -28,6 +29,10 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/generation.py
+	$(BIN)/python benchmarks/cpu_model.py
+	$(BIN)/python benchmarks/kernel_figures.py
+	$(BIN)/python benchmarks/synchronisation.py $(addprefix specs/,$(addsuffix .yaml,$(REFERENCE)))
+	$(BIN)/python tests/lowering/drawn_formulas.py 100 300
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv

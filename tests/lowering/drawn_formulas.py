@@ -145,7 +145,7 @@ def compare(seed, calls=12):
             expected = with_numpy(drawn.compute, inputs)
         except (ValueError, IndexError):
             continue
-        largest = max(np.nanmax(np.abs(value), initial=0) for value in expected.values())
+        largest = max(np.fmax.reduce(np.abs(value), axis=None, initial=0) for value in expected.values())
         if largest >= 2**24 or max(np.size(value) for value in expected.values()) > 5 * MOST_ELEMENTS:
             continue  # float32 is no longer exact, or the run would be slow
         where = f"seed {seed} on {soc} with {extents}, {drawn.dtypes}:\n{drawn.compute}"
