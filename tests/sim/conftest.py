@@ -9,14 +9,6 @@ from ascendgen.cli import main
 SPECS = Path(__file__).parents[2] / "specs"
 
 
-@pytest.fixture(autouse=True)
-def cache(tmp_path_factory, monkeypatch):
-    """One for the whole run, so that the model's runtime is compiled once."""
-    folder = tmp_path_factory.getbasetemp() / "cache"
-    monkeypatch.setenv("ASCENDGEN_CACHE", str(folder))
-    return folder
-
-
 @pytest.fixture
 def cli(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
