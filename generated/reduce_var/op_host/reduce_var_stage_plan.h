@@ -220,14 +220,11 @@ private:
             const int64_t start = best.elements[group];
             const int64_t whole = GroupSize(group == 0 ? best.group : ~best.group);
             const int64_t most = Lesser(Lesser(3 * start, whole), LONGEST_TILE / best.elements[1 - group]);
-            const int64_t down = CountPieces(start, STEPS_DOWN);
-            const int64_t up = CountPieces(start, STEPS_UP);
             int64_t& size = candidate.elements[group];
-            for (size = start - down; size * 3 >= start; size -= down) {
-                best = Try(candidate) && candidate.cost < best.cost ? candidate : best;
-            }
-            for (size = start + up; size <= most; size += up) {
-                best = Try(candidate) && candidate.cost < best.cost ? candidate : best;
+            for (const int64_t step : {-CountPieces(start, STEPS_DOWN), CountPieces(start, STEPS_UP)}) {
+                for (size = start + step; size * 3 >= start && size <= most; size += step) {
+                    best = Try(candidate) && candidate.cost < best.cost ? candidate : best;
+                }
             }
         }
     }
