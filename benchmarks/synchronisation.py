@@ -16,9 +16,9 @@ from ascendgen.emit.operator import plan, render_plan
 from ascendgen.emit.renderer import Renderer
 from ascendgen.sim.backends import open_model
 from ascendgen.spec import load_spec
-from ascendgen.verify.choices import Choices
-from ascendgen.verify.search import choose_trials
-from ascendgen.verify.trials import Bench
+from ascendgen.verify.run.choices import Choices
+from ascendgen.verify.run.search import choose_trials
+from ascendgen.verify.run.trials import Bench
 
 SYNC = re.compile(r"^( *)((?:PipeBarrier|SetFlag|WaitFlag|Order)<|SyncAll\(|set_flag|wait_flag|pipe_barrier)")
 MOST_CASES = 60

@@ -78,7 +78,7 @@ class Operator:
         Raises CallError if the call is refused, KernelError if the kernel breaks a rule, and SetupError if there is
         no C++ compiler.
         """
-        from ascendgen.verify.simulate import simulate
+        from ascendgen.verify.run.simulate import simulate
 
         operator, attrs = self._with_given_params(_by_name(attrs, "attrs"))
         return simulate(operator._plan.table, operator._files, _by_name(inputs, "inputs"), attrs, soc, auto_sync)

@@ -11,8 +11,8 @@ from click.testing import CliRunner
 from ascendgen.base.dtypes import FLOAT32
 from ascendgen.cli import main
 from ascendgen.spec import define_spec, load_spec, parse_spec
-from ascendgen.verify.cases import bind_case, complete_case, draw_cases
-from ascendgen.verify.data import make_inputs
+from ascendgen.verify.cases.data import make_inputs
+from ascendgen.verify.cases.draw import bind_case, complete_case, draw_cases
 
 SPECS = Path(__file__).parents[2] / "specs"
 HEAD = "op: Probe\ndtypes: {T: [float32, float16]}\ninputs:\n  x: T[..., D]\noutputs: {y: T}\n"

@@ -6,7 +6,7 @@ import pytest
 
 from ascendgen.spec import define_spec
 from ascendgen.verify.evaluate import bind_arrays
-from ascendgen.verify.judge import against_formula
+from ascendgen.verify.judge.outputs import against_formula
 
 f16, f32, bf16 = np.float16, np.float32, ml_dtypes.bfloat16
 BOTH = pytest.mark.parametrize("generated", [True, False])

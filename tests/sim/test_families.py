@@ -3,8 +3,8 @@ import pytest
 from ascendgen.base.errors import CallError
 from ascendgen.spec import define_spec
 from ascendgen.spec.model import Case
-from ascendgen.verify.cases import bind_case, largest_tensor
-from ascendgen.verify.families import find_family
+from ascendgen.verify.cases.draw import bind_case, largest_tensor
+from ascendgen.verify.cases.families import find_family
 
 
 def family_of(seed, **keys):

@@ -22,8 +22,8 @@ from ascendgen.spec.attributes import attr_value
 from ascendgen.spec.forms import Refusal
 from ascendgen.spec.model import AttrValue, Case
 from ascendgen.spec.yaml_reader import read_fragment
-from ascendgen.verify.profile import profile
-from ascendgen.verify.profile_page import chrome_trace, page
+from ascendgen.verify.profile.measure import profile
+from ascendgen.verify.profile.page import chrome_trace, page
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 

@@ -19,9 +19,9 @@ from ascendgen.project import Settings, SpecFile, find_specs, load_settings, wri
 from ascendgen.sim.compiler import find_compiler
 from ascendgen.sim.runtime import start_compiling_runtime
 from ascendgen.spec import load_spec
-from ascendgen.verify import report
-from ascendgen.verify.choices import Choices
-from ascendgen.verify.report import Failure, Report
+from ascendgen.verify.run import report
+from ascendgen.verify.run.choices import Choices
+from ascendgen.verify.run.report import Failure, Report
 
 _T = TypeVar("_T")
 
@@ -93,7 +93,7 @@ def _verify(spec_file: SpecFile, settings: Settings, choices: Choices) -> Report
         spec = load_spec(spec_file.path)
         planned = plan(spec)
         start_compiling_runtime()
-        from ascendgen.verify.kernels import verify  # NumPy loads while the compiler works
+        from ascendgen.verify.run.kernels import verify  # NumPy loads while the compiler works
 
         files = render_plan(planned, settings.renderer)
         return verify(spec, planned.table, files, os.path.join(settings.out, spec_file.folder), choices, _track)

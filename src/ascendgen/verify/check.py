@@ -9,14 +9,14 @@ from ascendgen.base.dtypes import DType
 from ascendgen.base.errors import CallError, Finding, Position, SpecError
 from ascendgen.formula.arrays import Array
 from ascendgen.spec.model import Case, Spec
-from ascendgen.verify import judge
 from ascendgen.verify.binding import Call
-from ascendgen.verify.case_text import case_text
-from ascendgen.verify.cases import bind_case, complete_case, draw_cases, largest_tensor, modes, runs_in
-from ascendgen.verify.data import Flavour, make_inputs
+from ascendgen.verify.cases.data import Flavour, make_inputs
+from ascendgen.verify.cases.draw import bind_case, complete_case, draw_cases, largest_tensor, modes, runs_in
+from ascendgen.verify.cases.text import case_text
 from ascendgen.verify.evaluate import Tensors, interpret, members_of
-from ascendgen.verify.reference import run_reference
-from ascendgen.verify.stability import find_instability
+from ascendgen.verify.judge.outputs import against_expect, against_formula
+from ascendgen.verify.judge.reference import run_reference
+from ascendgen.verify.judge.stability import find_instability
 
 MAX_ELEMENTS = 2**27  # a written case that is larger is bound, but not evaluated
 
@@ -76,7 +76,7 @@ def _written_case(
         outputs = (
             interpret(spec, call, inputs, "exact") if call.graph else run_reference(spec, call, inputs, widen=True)
         )
-        if problem := judge.against_expect(spec, call, outputs, case.expect):
+        if problem := against_expect(spec, call, outputs, case.expect):
             hint = f"mend `{'compute' if call.graph else 'reference'}` or `expect`"
             yield Finding(case.position, f"this case fails{_label(dtypes)}: {problem}", hint)
         elif call.graph and (problem := _against_reference(spec, call, inputs)):
@@ -115,9 +115,7 @@ def _against_reference(spec: Spec, call: Call, inputs: Tensors) -> str | None:
         return None
 
     def attempt(widen: bool) -> str | None:
-        return judge.against_formula(
-            spec, call, inputs, run_reference(spec, call, inputs, widen=widen), generated=False
-        )
+        return against_formula(spec, call, inputs, run_reference(spec, call, inputs, widen=widen), generated=False)
 
     problem = attempt(widen=True)
     return problem if problem and attempt(widen=False) else None

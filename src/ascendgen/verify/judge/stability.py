@@ -11,11 +11,11 @@ from ascendgen.base.errors import CallError, Finding
 from ascendgen.formula.arrays import Array
 from ascendgen.spec.model import Case, Spec
 from ascendgen.verify.binding import Call
-from ascendgen.verify.case_text import case_text
-from ascendgen.verify.cases import bind_case, largest_tensor
-from ascendgen.verify.data import Flavour, make_inputs
+from ascendgen.verify.cases.data import Flavour, make_inputs
+from ascendgen.verify.cases.draw import bind_case, largest_tensor
+from ascendgen.verify.cases.text import case_text, show
 from ascendgen.verify.evaluate import Tensors, each_member, interpret, members_of
-from ascendgen.verify.judge import THRESHOLDS, show
+from ascendgen.verify.judge.outputs import THRESHOLDS
 
 _FLAVOURS: tuple[Flavour, ...] = ("plain", "offset", "tiny", "large")
 _DRAWS = 3  # each must show it, so that one unlucky cancellation or a jump does not count

@@ -6,7 +6,7 @@ import math
 import random
 from collections.abc import Iterable
 
-from ascendgen.verify.families import Family
+from ascendgen.verify.cases.families import Family
 
 # Lengths for one, two or three axes, outer first.
 Pattern = tuple[int, ...]

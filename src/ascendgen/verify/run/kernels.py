@@ -16,11 +16,11 @@ from ascendgen.sim.results import TimeLimitError
 from ascendgen.spec.model import Combination, Spec
 from ascendgen.variants import Table
 from ascendgen.variants.keys import describe
-from ascendgen.verify.choices import Choices
-from ascendgen.verify.report import Failure, Report, Row, kind_of
-from ascendgen.verify.search import choose_trials
-from ascendgen.verify.shrink import smallest_failure
-from ascendgen.verify.trials import Bench, Result, Trial, UnreadInputError
+from ascendgen.verify.run.choices import Choices
+from ascendgen.verify.run.report import Failure, Report, Row, kind_of
+from ascendgen.verify.run.search import choose_trials
+from ascendgen.verify.run.shrink import smallest_failure
+from ascendgen.verify.run.trials import Bench, Result, Trial, UnreadInputError
 
 # Goes through futures under a label, perhaps showing how far it has got.
 Track = Callable[[str, Sequence[Future[Any]]], Iterable[Future[Any]]]

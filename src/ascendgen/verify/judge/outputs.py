@@ -12,7 +12,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -24,9 +23,10 @@ from ascendgen.formula.host_values import Evaluator
 from ascendgen.formula.interpret import TAKES, VIEWS, Interpreter, operands
 from ascendgen.spec.model import Spec
 from ascendgen.verify.binding import Call, member_views
-from ascendgen.verify.enclosure import SMALLEST_NORMAL, Interval, enclose
+from ascendgen.verify.cases.text import show
 from ascendgen.verify.evaluate import Tensors, members_of, to_array
-from ascendgen.verify.reference import run_reference
+from ascendgen.verify.judge.enclosure import SMALLEST_NORMAL, Interval, enclose
+from ascendgen.verify.judge.reference import run_reference
 
 THRESHOLDS = {FLOAT16: 2.0**-10, BFLOAT16: 2.0**-7, FLOAT32: 2.0**-13, FLOAT64: 2.0**-13}
 # Below the first magnitude, an absolute error up to the second is allowed.
@@ -231,8 +231,3 @@ def _describe(wrong: Array, actual: Array, golden: Array, reason: str) -> str | 
     index = tuple(int(each) for each in np.unravel_index(np.argmax(wrong), np.shape(wrong)))
     values = f"is {show(actual[index])}, expected {show(golden[index])}"
     return f"{list(index) if index else ''} {values} ({np.sum(wrong)} of {actual.size} elements wrong; {reason})"
-
-
-def show(number: Any) -> str:
-    """With just the digits that tell it from its neighbours in its dtype."""
-    return str(number if number.dtype.kind in "iubf" and number.dtype.name != "bfloat16" else np.float32(number))

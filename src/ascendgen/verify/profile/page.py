@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import jinja2
 
 from ascendgen.sim.results import PIPES, Buffer, Event
-from ascendgen.verify.profile import PIPE_TITLES, Profile
+from ascendgen.verify.profile.measure import PIPE_TITLES, Profile
 
 _EVENTS_PER_CORE = 3000  # a browser draws more than this slowly; the trace has them all
 _TICKS = 10
@@ -36,7 +36,7 @@ def page(profile: Profile) -> str:
     span = max((event.end_us for events in shown.values() for event in events), default=0) or 1
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"buffer_name": buffer_name, "file_name": lambda path: Path(path).name}
-    return environment.from_string(Path(__file__).with_name("profile.html.j2").read_text("utf-8")).render(
+    return environment.from_string(Path(__file__).with_name("page.html.j2").read_text("utf-8")).render(
         profile=profile,
         pipes=PIPE_TITLES,
         timelines=[_Timeline(core, _lanes(events)) for core, events in shown.items()],

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from ascendgen.base.errors import FindingsError
 from ascendgen.sim.results import NotModelledError, TimeLimitError
 from ascendgen.spec.model import Case
-from ascendgen.verify.case_text import MAX_LITERAL_ELEMENTS, case_text
+from ascendgen.verify.cases.families import find_family
+from ascendgen.verify.cases.text import MAX_LITERAL_ELEMENTS, case_text
 from ascendgen.verify.evaluate import members_of
-from ascendgen.verify.families import find_family
-from ascendgen.verify.report import Failure, kind_of
-from ascendgen.verify.trials import Bench, Result, Trial, UnreadInputError
+from ascendgen.verify.run.report import Failure, kind_of
+from ascendgen.verify.run.trials import Bench, Result, Trial, UnreadInputError
 
 _MAX_RUNS = 80
 _MAX_SECONDS = 15

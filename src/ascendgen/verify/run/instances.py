@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from ascendgen.base.errors import CallError
 from ascendgen.spec.model import AttrValue, Case
 from ascendgen.variants import Variant
-from ascendgen.verify.cases import draw_cases, largest_tensor
-from ascendgen.verify.data import Flavour
-from ascendgen.verify.simulate import plan_one
-from ascendgen.verify.trials import Bench, Trial
+from ascendgen.verify.cases.data import Flavour
+from ascendgen.verify.cases.draw import draw_cases, largest_tensor
+from ascendgen.verify.run.simulate import plan_one
+from ascendgen.verify.run.trials import Bench, Trial
 
 _FLAVOURS: tuple[Flavour, ...] = ("plain", "special", "ties")
 _MOST_ATTRIBUTE_SETS = 8

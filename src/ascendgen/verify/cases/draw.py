@@ -21,7 +21,7 @@ from ascendgen.lower.pto.shapes import input_shapes
 from ascendgen.spec.model import Case, Param, Spec
 from ascendgen.spec.params import built_values
 from ascendgen.verify.binding import Call, Rejected, bind
-from ascendgen.verify.drafts import Draft, Drafter
+from ascendgen.verify.cases.drafts import Draft, Drafter
 from ascendgen.verify.evaluate import each_member
 
 MAX_ELEMENTS = 300_000  # of any tensor in a drawn case

@@ -18,15 +18,15 @@ from ascendgen.formula.graph import walk
 from ascendgen.formula.tensors import REDUCTIONS
 from ascendgen.sim.model import Options, Plan
 from ascendgen.spec.model import Case
-from ascendgen.verify import sizes
 from ascendgen.verify.binding import Call
-from ascendgen.verify.cases import complete_case, draw_cases, largest_tensor, runs_in
-from ascendgen.verify.data import Flavour
-from ascendgen.verify.families import Family, find_family
-from ascendgen.verify.instances import instance_trials
-from ascendgen.verify.simulate import plan_one
-from ascendgen.verify.sizes import LARGE, MEDIUM, SMALL, Pattern
-from ascendgen.verify.trials import MAX_ELEMENTS_WITH_DATA, Bench, Trial
+from ascendgen.verify.cases import sizes
+from ascendgen.verify.cases.data import Flavour
+from ascendgen.verify.cases.draw import complete_case, draw_cases, largest_tensor, runs_in
+from ascendgen.verify.cases.families import Family, find_family
+from ascendgen.verify.cases.sizes import LARGE, MEDIUM, SMALL, Pattern
+from ascendgen.verify.run.instances import instance_trials
+from ascendgen.verify.run.simulate import plan_one
+from ascendgen.verify.run.trials import MAX_ELEMENTS_WITH_DATA, Bench, Trial
 
 _ROUNDS = 8  # of further candidates, while a key has not been reached
 _CANDIDATES_PER_ROUND = 150

@@ -11,13 +11,13 @@ from ascendgen.sim.model import Model, Options, Plan, Request
 from ascendgen.sim.results import Reach, TimeLimitError
 from ascendgen.spec.model import Case, Combination, Spec
 from ascendgen.verify.binding import Call, is_free
-from ascendgen.verify.cases import bind_case, largest_tensor
-from ascendgen.verify.choices import Choices
-from ascendgen.verify.data import Flavour, make_inputs
+from ascendgen.verify.cases.data import Flavour, make_inputs
+from ascendgen.verify.cases.draw import bind_case, largest_tensor
+from ascendgen.verify.cases.sizes import BEYOND_32_BITS
 from ascendgen.verify.evaluate import Tensors, members_of
-from ascendgen.verify.judge import judge
-from ascendgen.verify.simulate import make_request, output_arrays, plan_one
-from ascendgen.verify.sizes import BEYOND_32_BITS
+from ascendgen.verify.judge.outputs import judge
+from ascendgen.verify.run.choices import Choices
+from ascendgen.verify.run.simulate import make_request, output_arrays, plan_one
 
 MAX_ELEMENTS_WITH_DATA = 2**26
 

@@ -11,10 +11,10 @@ from ascendgen.sim.model import Model, Options, Plan, Request
 from ascendgen.sim.results import Stats, Trace
 from ascendgen.spec.model import Case, Spec
 from ascendgen.variants.keys import describe
-from ascendgen.verify.cases import bind_case, complete_case, largest_tensor, runs_in
-from ascendgen.verify.data import make_inputs
-from ascendgen.verify.simulate import check_soc, make_request, plan_one
-from ascendgen.verify.trials import MAX_ELEMENTS_WITH_DATA
+from ascendgen.verify.cases.data import make_inputs
+from ascendgen.verify.cases.draw import bind_case, complete_case, largest_tensor, runs_in
+from ascendgen.verify.run.simulate import check_soc, make_request, plan_one
+from ascendgen.verify.run.trials import MAX_ELEMENTS_WITH_DATA
 
 Rows = list[tuple[str, str]]
 

@@ -11,7 +11,6 @@ import numpy as np
 from ascendgen.base.dtypes import DType
 from ascendgen.spec.model import Case, Spec
 from ascendgen.verify.evaluate import Tensors, members_of, shapes_of
-from ascendgen.verify.judge import show
 
 MAX_LITERAL_ELEMENTS = 64
 
@@ -51,3 +50,8 @@ def _flow(value: Any) -> str:
     if isinstance(value, (np.ndarray, np.generic)):
         return show(np.asarray(value)[()]).lower()
     return repr(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
+
+
+def show(number: Any) -> str:
+    """With just the digits that tell it from its neighbours in its dtype."""
+    return str(number if number.dtype.kind in "iubf" and number.dtype.name != "bfloat16" else np.float32(number))

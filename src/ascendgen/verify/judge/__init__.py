@@ -1,0 +1,1 @@
+"""Whether a result is right, and whether a formula is stable."""

@@ -1,0 +1,1 @@
+"""`profile`: where the modelled time of one call goes."""
