@@ -91,6 +91,13 @@ def test_functions_of_two_floats(soc):
 
 
 @pytest.mark.parametrize("soc", SOCS)
+def test_a_power_that_just_fits_is_finite(soc):
+    largest = np.finfo(np.float32).max
+    a = np.array([largest, -largest, np.sqrt(largest), 2], np.float32)
+    check({"a ** b": 0}, {"a": a, "b": np.array([1, 1, 2, 128], np.float32)}, soc)
+
+
+@pytest.mark.parametrize("soc", SOCS)
 def test_power_with_an_exponent_from_the_host(soc):
     a = special_values("float32")
     operator = define({"a ** p": "float32"}, {"a": "float32"}, soc, {"p": "float"})

@@ -106,7 +106,11 @@ class LocalNodes:
             if self._instructions.has(instruction, dtype):
                 return self.cast(like, self._fold(like, kind, self.cast(like, x, dtype)), x.dtype)
         lacking = next(chip for chip in self._chips if not instruction_set([chip]).has(instruction, x.dtype))
-        hint = "`cast` the result to int32 or float32 at once" if kind == "sum" else "`cast` the operand to int32"
+        hint = "`cast` the operand to int32"
+        if _is_long_sum(like):
+            hint = "`cast` the result to int32 or float32 at once"
+        elif kind == "sum":
+            hint = "`cast` the operand to float32, or both operand and result to int32"
         message = f"`{like.op}` of {x.dtype} cannot be computed on {lacking.name}"
         raise SpecError.at(self.nodes.origins[like].position, message, f"{hint}, or leave the dtype out for this chip")
 

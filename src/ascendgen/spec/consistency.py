@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ascendgen.base.dtypes import DType
 from ascendgen.spec.forms import Item
 from ascendgen.spec.model import Param, Spec
 from ascendgen.spec.names import Namespace
@@ -76,12 +77,13 @@ def _check_computable(spec: Spec, root: Item, report: Report) -> None:
     if not spec.outputs and root.intact("outputs") and root.wrote("outputs"):
         report.error(spec.position("outputs"), "a formula needs an output", "declare one, as in `y: T`")
     _check_lists(spec, root, report)
-    for combination in spec.combinations:
-        for dtype in combination.dtypes.values():
-            if dtype.kind == "opaque":
-                hint = "only a hand-written kernel can take it: remove the dtype, or use `dispatch` with no `compute`"
-                report.error(combination.position, f"a formula cannot compute with {dtype}", hint)
-                return
+    stated = [(dtype, each.position) for each in spec.combinations for dtype in each.dtypes.values()]
+    stated += [(tensor.dtype, tensor.type.position) for tensor in spec.tensors if isinstance(tensor.dtype, DType)]
+    for dtype, position in stated:
+        if dtype.kind == "opaque":
+            hint = "only a hand-written kernel can take it: remove the dtype, or use `dispatch` with no `compute`"
+            report.error(position, f"a formula cannot compute with {dtype}", hint)
+            return
 
 
 def _check_lists(spec: Spec, root: Item, report: Report) -> None:

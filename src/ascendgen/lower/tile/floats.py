@@ -116,7 +116,7 @@ def accurate_erf(asm: Assembler, x: Tile) -> Tile:
 
 
 def real_power(asm: Assembler, x: Tile, y: Tile) -> Tile:
-    """x ** y as exp(y * log|x|), with the special cases of C's pow."""
+    """x ** y as exp(y * log|x|), with the special cases of C's pow. Powers of 1 and 2 are exact."""
     logarithm = named("logarithm", asm.instruction("Ln", _absolute(asm, x)))
     is_one = asm.either(asm.compare("EQ", logarithm, 0), asm.compare("EQ", y, 0))
     magnitude = named("magnitude", asm.instruction("Exp", asm.select(is_one, 0, asm.mul(logarithm, y))))
@@ -125,7 +125,9 @@ def real_power(asm: Assembler, x: Tile, y: Tile) -> Tile:
     is_odd = asm.both(is_whole, ~asm.compare("EQ", asm.cast(halved, FLOAT32), halved))
     signed = named("signedPower", asm.select(is_odd, _with_sign_of(asm, magnitude, x), magnitude))
     is_negative = asm.both(asm.compare("LT", x, 0), asm.compare("GT", x, -math.inf))
-    return asm.select(asm.both(is_negative, ~is_whole), math.nan, signed)
+    general = named("general", asm.select(asm.both(is_negative, ~is_whole), math.nan, signed))
+    # The logarithm of the largest numbers rounds up, so their first power, or the square of their root, would be inf.
+    return asm.select(asm.compare("EQ", y, 1), x, asm.select(asm.compare("EQ", y, 2), asm.mul(x, x), general))
 
 
 def repeated_product(base: Number, exponent: int, multiply: Callable[[Number, Number], Tile]) -> Number:
