@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ascendgen.base.errors import CallError
 from ascendgen.emit.operator import Plan, plan, render_plan
-from ascendgen.project import load_settings
+from ascendgen.project import Settings, find_specs, load_settings
 from ascendgen.spec import Spec, define_spec, load_spec
 from ascendgen.spec.model import Choice, Param
 from ascendgen.variants.listing import Key, list_keys
@@ -45,7 +45,9 @@ class Operator:
 
     def render(self) -> dict[str, str]:
         """The text of each file that `ascendgen gen` would write, by its path in the operator's folder."""
-        return dict(self._files)
+        settings, path = self._settings, self._spec.path
+        place = find_specs([path], settings)[0].folder if path and settings.output.shares_runtime else ""
+        return render_plan(self._plan, settings.renderer, settings.output, place)
 
     def keys(self) -> list[Key]:
         """The tiling keys that are built, as `ascendgen keys --json` lists them."""
@@ -88,9 +90,12 @@ class Operator:
         return plan(self._spec)
 
     @functools.cached_property
+    def _settings(self) -> Settings:
+        return load_settings(self._spec.path.parent if self._spec.path else Path())
+
+    @functools.cached_property
     def _files(self) -> dict[str, str]:
-        settings = load_settings(self._spec.path.parent if self._spec.path else Path())
-        return render_plan(self._plan, settings.renderer)
+        return render_plan(self._plan, self._settings.renderer)
 
     def _with_given_params(self, attrs: Mapping[str, Any]) -> tuple[Operator, Mapping[str, Any]]:
         """A generated host sets the key itself, so a parameter that the caller gives becomes that host's one choice."""

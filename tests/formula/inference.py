@@ -5,7 +5,7 @@ import struct
 import subprocess
 from pathlib import Path
 
-from ascendgen.emit.host_infershape import shape_files
+from ascendgen.emit.host.infershape import shape_files
 from ascendgen.emit.renderer import Renderer
 from ascendgen.sim.build import CPP
 

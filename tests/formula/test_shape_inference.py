@@ -11,7 +11,7 @@ from formula.drawn import draw_call, draw_formula, run_numpy
 from formula.inference import Inference
 
 from ascendgen.base.errors import CallError
-from ascendgen.emit.host_infershape import shape_files
+from ascendgen.emit.host.infershape import shape_files
 from ascendgen.emit.renderer import Renderer
 from ascendgen.spec import define_spec, load_spec
 from ascendgen.verify.binding import bind

@@ -6,6 +6,7 @@ import click
 
 from ascendgen.cli import diff_formats
 from ascendgen.cli.diff_formats import Report, Section
+from ascendgen.cli.output_options import form_option, package_option
 from ascendgen.cli.shared import FINDINGS, counted, json_option, out_option, specs_argument
 from ascendgen.project import Settings, load_settings, survey
 from ascendgen.project.updates import Change, Update
@@ -14,12 +15,21 @@ from ascendgen.project.updates import Change, Update
 @click.command("diff")
 @specs_argument
 @out_option
+@form_option
+@package_option
 @click.option("--against", metavar="GIT_REF", help="Compare the specs with those at a git revision instead.")
 @click.option("--allow-breaking", is_flag=True, help="With --against: report what breaks, but exit with 0.")
 @click.option("--format", "style", type=click.Choice(list(diff_formats.FORMATS)), default="text", show_default=True)
 @json_option
 def command(
-    paths: tuple[Path, ...], out: Path | None, against: str | None, allow_breaking: bool, style: str, as_json: bool
+    paths: tuple[Path, ...],
+    out: Path | None,
+    form: str | None,
+    package: str | None,
+    against: str | None,
+    allow_breaking: bool,
+    style: str,
+    as_json: bool,
 ) -> None:
     """Report drift between specs and generated files, or changes since a git revision.
 
@@ -27,7 +37,7 @@ def command(
     """
     if allow_breaking and against is None:
         raise click.UsageError("--allow-breaking needs --against")
-    settings = load_settings(out=out)
+    settings = load_settings(out=out, form=form, package=package)
     report = _drift(paths, settings) if against is None else _since(paths, settings, against, allow_breaking)
     click.echo(diff_formats.FORMATS["json" if as_json else style](report))
     if not report.passed:
@@ -37,7 +47,7 @@ def command(
 def _drift(paths: tuple[Path, ...], settings: Settings) -> Report:
     found = survey(paths, settings)
     stale = [update for update in found.updates if update.changes or update.manifest]
-    sections = [Section(update.folder, None, (), _shown(update)) for update in stale]
+    sections = [Section(update.folder or ".", None, (), _shown(update)) for update in stale]
     if found.failed:
         summary = "some specs have errors, so their files were not compared"
     elif sections:

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from ascendgen.base.errors import FindingsError
+from ascendgen.cli.output_options import form_option, package_option
 from ascendgen.cli.shared import counted, json_option, out_option, print_findings, print_json, specs_argument
 from ascendgen.project import apply_updates, load_settings, survey
 
@@ -12,14 +13,18 @@ from ascendgen.project import apply_updates, load_settings, survey
 @click.command("gen")
 @specs_argument
 @out_option
+@form_option
+@package_option
 @click.option("--force", is_flag=True, help="Overwrite hand edits, and files that ascendgen did not generate.")
 @json_option
-def command(paths: tuple[Path, ...], out: Path | None, force: bool, as_json: bool) -> None:
+def command(
+    paths: tuple[Path, ...], out: Path | None, form: str | None, package: str | None, force: bool, as_json: bool
+) -> None:
     """Write the operator folders.
 
     Only the files in each folder's manifest are touched. If any spec has an error, nothing is written.
     """
-    settings = load_settings(out=out)
+    settings = load_settings(out=out, form=form, package=package)
     found = survey(paths, settings)
     conflicts = [] if force else [conflict for update in found.updates for conflict in update.conflicts]
     if found.failed or conflicts:

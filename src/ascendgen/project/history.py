@@ -76,7 +76,7 @@ def _version(settings: Settings, source: tuple[SpecFile, bytes]) -> _Version | l
     spec_file, data = source
     try:
         planned = plan(parse_spec(data, spec_file.path))
-        files = render_plan(planned, settings.renderer)
+        files = render_plan(planned, settings.renderer, settings.output, spec_file.folder)
         return _Version(spec_file, summarise(planned.table, files), files)
     except FindingsError as error:
         return list(error.findings)

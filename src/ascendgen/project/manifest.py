@@ -4,6 +4,9 @@
 
 While files are being replaced, `"replaced"` has their earlier hashes too, so that a run that is cut short leaves
 nothing that looks like a hand edit.
+
+Where the output folder has files of its own it has a manifest too, and `"notes"` say what they follow from: there
+the form and the package, and in each operator's folder the operator's name.
 """
 
 from __future__ import annotations
@@ -23,12 +26,14 @@ _FORMAT = 1
 class Manifest(NamedTuple):
     files: Mapping[str, str]
     replaced: Mapping[str, str]
+    notes: Mapping[str, str] = {}
 
     def vouches_for(self, path: str, content: bytes) -> bool:
         return digest(content) in (self.files.get(path), self.replaced.get(path))
 
     def encode(self) -> bytes:
-        document = {"format": _FORMAT, "files": self.files} | ({"replaced": self.replaced} if self.replaced else {})
+        optional = {"replaced": self.replaced, "notes": self.notes}
+        document = {"format": _FORMAT, "files": self.files} | {key: part for key, part in optional.items() if part}
         return f"{json.dumps(document, indent=2)}\n".encode()
 
 
@@ -41,7 +46,9 @@ def decode(data: bytes, path: Path) -> Manifest:
         document = json.loads(data)
         if document["format"] != _FORMAT:
             raise ValueError("a later ascendgen wrote it")
-        manifest = Manifest(dict(document["files"]), dict(document.get("replaced", {})))
+        manifest = Manifest(
+            dict(document["files"]), dict(document.get("replaced", {})), dict(document.get("notes", {}))
+        )
         for name in (*manifest.files, *manifest.replaced):
             listed = PureWindowsPath(name)  # which takes both kinds of slash
             if listed.anchor or not listed.parts or ".." in listed.parts:

@@ -66,17 +66,16 @@ def mirrors(paths: Sequence[Path], settings: Settings) -> list[Mirror]:
 def orphans(paths: Sequence[Path], settings: Settings, specs: Sequence[SpecFile]) -> list[str]:
     """The generated folders that a mirror holds and that neither `specs` nor the project's own specs account for."""
     wanted = {spec_file.folder for spec_file in specs}
-    owned = {
-        str((mirror.below / name).parent)
-        for mirror in mirrors(paths, settings)
-        for name in _files(settings.out / mirror.below)
-        if name.endswith(f"/{manifest.NAME}")
-    }
+    owned = {folder for mirror in mirrors(paths, settings) for folder in generated_folders(settings.out, mirror.below)}
     strays = owned - wanted
     if strays and settings.out_is_the_projects:
         own = Mirror(settings.specs, PurePosixPath())
         strays -= {own.place(name).folder for name in _files(own.specs) if is_spec(name)}
     return sorted(strays)
+
+
+def generated_folders(out: Path, below: PurePosixPath) -> list[str]:
+    return [str((below / name).parent) for name in _files(out / below) if name.endswith(f"/{manifest.NAME}")]
 
 
 def _in_project(folder: Path, settings: Settings) -> PurePosixPath | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import keyword
 import os
 import re
 import sys
@@ -10,9 +11,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ascendgen.base.errors import Finding, FindingsError, Position
+from ascendgen.emit.folder import Output
+from ascendgen.emit.forms import FORMS
 from ascendgen.emit.renderer import Renderer
+from ascendgen.spec.names import CPP_KEYWORDS
 
-_KEYS = ("specs", "out", "banner", "templates")
+_KEYS = ("specs", "out", "banner", "templates", "form", "package", "runtime")
+_CHOICES = {"form": FORMS, "runtime": ("copy", "shared")}
+PACKAGE_RULE = "a package is named by lower-case letters, digits and `_`, starting with a letter, and by no keyword"
 
 
 class Settings(NamedTuple):
@@ -21,15 +27,25 @@ class Settings(NamedTuple):
     banner: str = ""
     templates: Path | None = None
     out_is_the_projects: bool = True  # false where `--out` names another folder
+    output: Output = Output()
 
     @property
     def renderer(self) -> Renderer:
         return Renderer(self.banner, self.templates)
 
 
-def load_settings(start: Path = Path(), out: Path | None = None) -> Settings:
+def is_package_name(name: str) -> bool:
+    """It names a Python module, a C++ namespace and CMake targets."""
+    return bool(re.fullmatch("[a-z][a-z0-9_]*", name)) and not keyword.iskeyword(name) and name not in CPP_KEYWORDS
+
+
+def load_settings(
+    start: Path = Path(), out: Path | None = None, form: str | None = None, package: str | None = None
+) -> Settings:
     """The settings of the nearest folder at or above `start` that has any, within the repository."""
     settings = next(_candidates(start.absolute()), Settings())
+    output = settings.output
+    settings = settings._replace(output=output._replace(form=form or output.form, package=package or output.package))
     if out is None or out.resolve() == settings.out.resolve():
         return settings
     return settings._replace(out=out, out_is_the_projects=False)
@@ -60,6 +76,11 @@ def _read(path: Path) -> Settings | None:
         out=root / table.get("out", default.out),
         banner=table.get("banner", default.banner),
         templates=(root / table["templates"]).resolve() if "templates" in table else None,
+        output=Output(
+            form=table.get("form", default.output.form),
+            package=table.get("package", default.output.package),
+            shares_runtime=table.get("runtime") == "shared",
+        ),
     )
 
 
@@ -86,5 +107,9 @@ def _check(path: Path, text: str, table: dict[str, Any]) -> Iterator[Finding]:
             yield Finding(position, f"unknown setting `{key}`", f"the settings are {', '.join(_KEYS)}")
         elif not isinstance(value, str):
             yield Finding(position, f"`{key}` must be a string", "put it in quotes")
+        elif key in _CHOICES and value not in _CHOICES[key]:
+            yield Finding(position, f"`{key}` cannot be `{value}`", f"it is one of {', '.join(_CHOICES[key])}")
+        elif key == "package" and not is_package_name(value):
+            yield Finding(position, f"`{value}` cannot name a package", PACKAGE_RULE)
         elif key == "templates" and not (path.parent / value).is_dir():
             yield Finding(position, f"there is no folder `{value}`", "give its path relative to this file")

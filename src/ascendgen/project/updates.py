@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ascendgen.base.errors import Finding, FindingsError, Position
-from ascendgen.emit.operator import render
+from ascendgen.emit.operator import render, render_project
 from ascendgen.project import manifest, selection
 from ascendgen.project.files import remove, write_atomically
 from ascendgen.project.manifest import Manifest
@@ -37,6 +37,7 @@ class Update(NamedTuple):
     changes: Sequence[Change]
     manifest: Change | None
     conflicts: Sequence[Finding]
+    notes: Mapping[str, str] = {}
 
     @property
     def is_first(self) -> bool:
@@ -70,7 +71,47 @@ def survey(paths: Sequence[Path], settings: Settings) -> Survey:
     if updates and all(update.is_first for update in updates) and (paths or not settings.out_is_the_projects):
         made = {change.path for update in updates for change in update.changes if change.path.startswith("op_kernel/")}
         removals = [_unless_renamed(removal, made) for removal in removals]
-    return Survey(len(specs), updates + removals, [finding for _, findings in results for finding in findings])
+    found = Survey(len(specs), updates + removals, [finding for _, findings in results for finding in findings])
+    if found.failed:
+        return found
+    return found._replace(updates=[*found.updates, *_project_update(found.updates, settings)])
+
+
+def _project_update(updates: Sequence[Update], settings: Settings) -> Iterator[Update]:
+    """The files of the output folder itself, which also serve the operators there that this run leaves alone."""
+    out, output = settings.out, settings.output
+    before = _notes(out, "")
+    if output.form == "ops" and not output.shares_runtime and not (out / manifest.NAME).exists():
+        return
+    others = sorted(set(selection.generated_folders(out, PurePosixPath())) - {update.folder for update in updates})
+    notes = {folder: _notes(out, folder) for folder in others} | {u.folder: u.notes for u in updates if u.file_count}
+    operators = {folder: note["operator"] for folder, note in notes.items() if "operator" in note}
+    files = render_project(operators, settings.renderer, output) if notes else {}
+    now = {"runtime": "shared"} if output.shares_runtime else {}
+    now |= {} if output.form == "ops" else {"form": output.form, "package": output.package}
+    update = _compare(out, "", {path: text.encode() for path, text in files.items()}, frozenset(), notes=now)
+    conflicts = [*update.conflicts, *_namesakes(out, operators)]
+    if others and (before.items() - now.items() or before.get("form") != now.get("form")):
+        message = f"this folder also holds `{others[0]}`, which was generated with another form, package or runtime"
+        hint = "name all its specs in one command, or give this form its own --out"
+        conflicts.append(Finding(Position(str(out)), message, hint))
+    yield update._replace(conflicts=conflicts)
+
+
+def _namesakes(out: Path, operators: Mapping[str, str]) -> Iterator[Finding]:
+    first: dict[str, str] = {}
+    for folder, name in sorted(operators.items()):
+        if first.setdefault(name, folder) != folder:
+            message = f"`{first[name]}` and `{folder}` would both be the operator `{name}` of one package"
+            yield Finding(Position(str(out)), message, "name only one of their specs, or change its `op`")
+
+
+def _notes(out: Path, folder: str) -> Mapping[str, str]:
+    recorded = _read(os.path.join(out, folder), manifest.NAME)
+    try:
+        return manifest.decode(recorded, out / folder / manifest.NAME).notes if recorded else {}
+    except FindingsError:
+        return {}  # reported when that folder is compared
 
 
 def _unless_renamed(removal: Update, made: set[str]) -> Update:
@@ -93,14 +134,20 @@ def _survey_one(settings: Settings, spec_file: SpecFile) -> tuple[Update | None,
 
 def plan_update(spec: Spec, folder: str, settings: Settings) -> Update:
     """Reads, and writes nothing. Raises SpecError."""
-    files = {path: text.encode() for path, text in render(spec, settings.renderer).items()}
+    files = {path: text.encode() for path, text in render(spec, settings.renderer, settings.output, folder).items()}
     sources = spec.sources.resolve() if spec.sources else None
     among_sources = sources is not None and sources == (settings.out / folder).resolve()
-    return _compare(settings.out, folder, files, frozenset(spec.keep), among_sources)
+    notes = {} if settings.output.form == "ops" else {"operator": spec.name}
+    return _compare(settings.out, folder, files, frozenset(spec.keep), among_sources, notes)
 
 
 def _compare(
-    out: Path, folder: str, files: Mapping[str, bytes], kept: frozenset[str], among_sources: bool = False
+    out: Path,
+    folder: str,
+    files: Mapping[str, bytes],
+    kept: frozenset[str],
+    among_sources: bool = False,
+    notes: Mapping[str, str] = {},
 ) -> Update:
     root = os.path.join(out, folder)
     recorded = _read(root, manifest.NAME)
@@ -123,9 +170,9 @@ def _compare(
             changes.append(Change(path, old, new))
             if old is not None and not known.vouches_for(path, old):
                 conflicts.append(_conflict(Path(root, path), changes[-1], path in listed))
-    record = Manifest(owned, {}).encode() if files else None
+    record = Manifest(owned, {}, notes).encode() if files else None
     stale = Change(manifest.NAME, recorded, record) if recorded != record else None
-    return Update(out, folder, len(owned), changes, stale, conflicts)
+    return Update(out, folder, len(owned), changes, stale, conflicts, notes)
 
 
 def _read(root: str, path: str) -> bytes | None:
@@ -167,8 +214,7 @@ def _in_safe_order(update: Update) -> Iterator[Change]:
     replaced = {change.path: manifest.digest(change.old) for change in update.changes if change.old is not None}
     record = update.manifest
     if record and record.new and replaced:
-        files = manifest.decode(record.new, update.path(record)).files
-        yield record._replace(new=Manifest(files, replaced).encode())
+        yield record._replace(new=manifest.decode(record.new, update.path(record))._replace(replaced=replaced).encode())
     elif record and record.new:
         yield record
         record = None

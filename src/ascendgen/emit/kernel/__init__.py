@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from ascendgen.emit import cpp
-from ascendgen.emit.host_code import host_namespace
+from ascendgen.emit.host.code import host_namespace
+from ascendgen.emit.host.function import TilingFunction
 from ascendgen.emit.kernel.classes import kernel_classes
 from ascendgen.emit.kernel.features import Features, all_stages
 from ascendgen.emit.kernel.host_plan import HostPlan
 from ascendgen.emit.kernel.tiling_data import tiling_structs
 from ascendgen.emit.renderer import Renderer
 from ascendgen.emit.tile_ascendc import math_context
-from ascendgen.emit.tiling_function import TilingFunction
 from ascendgen.lower import Lowered
 from ascendgen.targets import CHIPS
 

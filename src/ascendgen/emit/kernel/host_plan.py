@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from typing import TypeVar
 
+from ascendgen.emit.host.function import TilingFunction
 from ascendgen.emit.kernel.features import Features
 from ascendgen.emit.kernel.host_stage import StagePlan, Work, dtype_code, element_bytes
 from ascendgen.emit.kernel.tiling_data import plan_prefix, schedule_travels, workspace_field
-from ascendgen.emit.tiling_function import TilingFunction
 from ascendgen.formula import shapes
 from ascendgen.formula.graph import Tensor
 from ascendgen.lower import Lowered

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ascendgen.base.dtypes import FLOAT32
-from ascendgen.emit.host_code import HostCode
+from ascendgen.emit.host.code import HostCode
 from ascendgen.formula import host, shapes
 from ascendgen.formula.graph import Host, Tensor, walk
 from ascendgen.lower.operands import Operand

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from ascendgen.base.dtypes import BFLOAT16, FLOAT16, FLOAT32
 from ascendgen.base.errors import SpecError
 from ascendgen.emit import cpp
-from ascendgen.emit import host_spelling as spelling
-from ascendgen.emit.host_spelling import CHOICE, COMPARISON, LOGICAL, PRODUCT, Code
+from ascendgen.emit.host import spelling
+from ascendgen.emit.host.spelling import CHOICE, COMPARISON, LOGICAL, PRODUCT, Code
 from ascendgen.formula import host
 from ascendgen.formula.graph import Host, walk
 from ascendgen.formula.host_values import integer_range

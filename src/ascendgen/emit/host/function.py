@@ -24,11 +24,11 @@ from ascendgen.base.errors import SpecError
 from ascendgen.base.naming import lower_camel
 from ascendgen.base.source import Source
 from ascendgen.emit import cpp
-from ascendgen.emit.host_code import HostCode, host_namespace
-from ascendgen.emit.host_spelling import CTYPES
+from ascendgen.emit.host.code import HostCode, host_namespace
+from ascendgen.emit.host.dtypes import IS_950, CallDtypes, any_of
+from ascendgen.emit.host.spelling import CTYPES
 from ascendgen.emit.parameters import Parameters, key_param
 from ascendgen.emit.renderer import Renderer
-from ascendgen.emit.tiling_dtypes import IS_950, CallDtypes, any_of
 from ascendgen.formula.graph import Host, HostType, walk
 from ascendgen.formula.trace import declared_shape, trace_expression
 from ascendgen.spec.model import Field, Param, Spec

@@ -6,8 +6,8 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 
 from ascendgen.emit import cpp
-from ascendgen.emit.host_code import HostCode, host_namespace
-from ascendgen.emit.host_unknown import Unknowns, is_never_known
+from ascendgen.emit.host.code import HostCode, host_namespace
+from ascendgen.emit.host.unknown import Unknowns, is_never_known
 from ascendgen.emit.renderer import Renderer
 from ascendgen.formula import host
 from ascendgen.formula.graph import Host, Nodes, walk

@@ -23,8 +23,8 @@ from contextlib import contextmanager
 
 from ascendgen.base.naming import lower_camel
 from ascendgen.emit import cpp
-from ascendgen.emit.host_printer import HostPrinter
-from ascendgen.emit.host_spelling import CTYPES, Code
+from ascendgen.emit.host.printer import HostPrinter
+from ascendgen.emit.host.spelling import CTYPES, Code
 from ascendgen.formula import host
 from ascendgen.formula.graph import Host, Nodes
 from ascendgen.formula.host_values import LEAVES

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from ascendgen.base.errors import SpecError
 from ascendgen.base.naming import lower_camel
 from ascendgen.base.source import GENERATED
-from ascendgen.emit import host_spelling as spelling
-from ascendgen.emit.host_names import LocalNames
-from ascendgen.emit.host_spelling import CHOICE, CTYPES, LOGICAL, Code
+from ascendgen.emit.host import spelling
+from ascendgen.emit.host.names import LocalNames
+from ascendgen.emit.host.spelling import CHOICE, CTYPES, LOGICAL, Code
 from ascendgen.formula import host
 from ascendgen.formula.bounds import may_fail
 from ascendgen.formula.graph import Host, Nodes, walk

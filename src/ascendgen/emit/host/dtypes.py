@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from ascendgen.base.dtypes import DType
 from ascendgen.base.naming import upper_camel
 from ascendgen.emit import cpp
-from ascendgen.emit.host_code import HostCode
+from ascendgen.emit.host.code import HostCode
 from ascendgen.spec.model import Combination, Spec, Tensor
 
 IS_950 = "isAscend950"  # the platform does not tell the other chips apart

@@ -1,0 +1,37 @@
+"""An operator before it is printed."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from ascendgen.spec.model import Spec
+from ascendgen.variants import Table, prove
+from ascendgen.variants.keys import check_key_count
+
+if TYPE_CHECKING:
+    from ascendgen.lower import Lowered
+    from ascendgen.lower.pto import Kernel
+
+
+class Plan(NamedTuple):
+    """For a generated kernel, `table.spec` is the equivalent hand-written spec."""
+
+    table: Table
+    lowered: Lowered | None
+    pto: Kernel | None = None
+
+
+def plan(spec: Spec) -> Plan:
+    """Lowers the formula if the kernel is generated, and proves the dispatch. Raises SpecError."""
+    if spec.backend == "pto":
+        from ascendgen.emit.pto import list_instances, lower_file
+
+        table = list_instances(spec)
+        return Plan(table, None, lower_file(table.spec))
+    if not spec.generates_kernel:
+        return Plan(prove(spec), None)
+    from ascendgen.lower import lower
+
+    check_key_count(spec)
+    lowered = lower(spec)
+    return Plan(prove(lowered.spec), lowered)
