@@ -2,81 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from ascendgen.base.dtypes import INT32
-from ascendgen.formula import host, shapes
-from ascendgen.formula.bounds import is_natural, may_fail
+from ascendgen.formula import host
+from ascendgen.formula.bounds import may_fail
 from ascendgen.formula.graph import Host, Nodes, Tensor, walk
-from ascendgen.formula.host import UNKNOWN, apply, build, const, constant, expect, pack
-
-
-def preconditions(nodes: Nodes, tensor: Tensor) -> Iterator[Host]:
-    """Nodes that fail where NumPy would refuse the operation. Raises FormulaError if it always would."""
-    op, hosts = tensor.op, tensor.hosts
-    x = tensor.args[0].shape if tensor.args else tensor.shape
-    if op in ("sum", "mean", "var", "any", "all", "max", "min", "argmax", "argmin"):
-        count = shapes.reduced_size(nodes, x, hosts[0])
-        if (written := str(tensor.detail or op)) in ("max", "min", "argmax", "argmin"):
-            yield expect(nodes, apply(nodes, "greater", count, 0), f"`{written}` needs at least one element")
-        if op.startswith("arg"):
-            yield host.fit(nodes, count, INT32)
-    elif op == "arange":
-        yield host.fit(nodes, hosts[0], INT32)
-    elif op == "subscript":
-        assert isinstance(tensor.detail, tuple)
-        yield from _subscript(nodes, x, tensor.detail, hosts)
-    elif op == "narrow":
-        yield shapes.item(nodes, x, hosts[0])
-    elif op == "reshape":
-        sizes = (shapes.size(nodes, x), shapes.size(nodes, tensor.shape))
-        same = apply(nodes, "equal", *sorted(sizes, key=lambda size: size.serial))  # there and back is one check
-        yield expect(nodes, same, "`reshape` must keep the number of elements")
-    elif op == "broadcast_to":
-        if not is_natural(tensor.shape):
-            yield shapes.size(nodes, tensor.shape)
-        if not shapes.covers(tensor.shape, x):
-            yield expect(nodes, _broadcasts_to(nodes, x, tensor.shape), "a result does not broadcast to its shape")
-    elif op == "concatenate":
-        first, *others = (shapes.spliced(nodes, arg.shape, hosts[0], pack(nodes, 1)) for arg in tensor.args)
-        for other in others:
-            yield expect(nodes, apply(nodes, "equal", first, other), "concatenated parts must agree off their axis")
-    elif op in ("take", "take_along_axis", "gather"):
-        yield from _take(nodes, tensor)
-
-
-def _broadcasts_to(nodes: Nodes, shape: Host, target: Host) -> Host:
-    runs = [part for part in host.parts(target) if part.type == "ints"]
-    fixed = [part for part in host.parts(shape) if part.type == "int"]
-    if len(fixed) > len(host.parts(target)) and not runs:
-        return const(nodes, False)
-    return build(nodes, "broadcasts_to", "bool", shape, target)
-
-
-def _subscript(nodes: Nodes, shape: Host, items: tuple[str, ...], limits: tuple[Host, ...]) -> Iterator[Host]:
-    indexed = sum(kind in ("slice", "int") for kind in items)
-    if indexed > sum(part.type == "int" for part in host.parts(shape)):
-        enough = apply(nodes, "greater_equal", shapes.rank(nodes, shape), indexed)
-        yield expect(nodes, enough, "a subscript has more indices than its tensor has axes")
-    for kind, index, own in shapes.subscript_items(items, limits):
-        if kind == "int":
-            yield shapes.axis(nodes, own[0], shapes.item(nodes, shape, index))
-
-
-def _take(nodes: Nodes, tensor: Tensor) -> Iterator[Host]:
-    (x, indices), (axis,) = (arg.shape for arg in tensor.args), tensor.hosts
-    extent = shapes.item(nodes, x, axis)
-    if tensor.op != "take":
-        same_rank = apply(nodes, "equal", shapes.rank(nodes, x), shapes.rank(nodes, indices))
-        yield expect(nodes, same_rank, f"the indices of `{tensor.op}` must have the rank of its tensor")
-    if tensor.op == "gather":
-        off_axis = (shapes.spliced(nodes, shape, axis, pack(nodes, 1)) for shape in (indices, x))
-        within = build(nodes, "fits_within", "bool", *off_axis)
-        yield expect(nodes, within, "off its axis, the indices of `gather` cannot be larger than its tensor")
-    nothing_taken = apply(nodes, "equal", shapes.size(nodes, tensor.shape), 0)
-    possible = apply(nodes, "or", apply(nodes, "greater", extent, 0), nothing_taken)
-    yield expect(nodes, possible, f"`{tensor.op}` cannot read from an empty axis")
-    yield host.fit(nodes, extent, INT32)
+from ascendgen.formula.host import UNKNOWN, constant
 
 
 def gather_checks(nodes: Nodes, roots: Iterable[Tensor], own: dict[Tensor, list[Host]]) -> Host:

@@ -14,6 +14,7 @@ from ascendgen.formula.bounds import is_natural
 from ascendgen.formula.elementwise import ELEMENTWISE
 from ascendgen.formula.graph import FormulaError, Host, Nodes, Tensor
 from ascendgen.formula.host import Operand, const, constant, pack
+from ascendgen.formula.ops import make
 
 REDUCTIONS = ("sum", "mean", "var", "max", "min", "argmax", "argmin", "any", "all")
 _ON_BOOL = {"add": "bitwise_or", "maximum": "bitwise_or", "multiply": "bitwise_and", "minimum": "bitwise_and"}
@@ -48,7 +49,7 @@ def cast(nodes: Nodes, x: Value, dtype: DType, *, stated: bool = True) -> Tensor
     _computable(dtype)
     if x.op == "scalar" and (stated or x.dtype.is_float or not dtype.is_float):
         return scalar(nodes, x.hosts[0], dtype, stated=True)
-    return nodes.tensor("cast", dtype, x.shape, (x,), detail=stated)
+    return make(nodes, "cast", dtype, [x], detail=stated)
 
 
 def _may_be_unrounded(x: Tensor) -> bool:
@@ -102,8 +103,7 @@ def elementwise(nodes: Nodes, op: str, *operands: Value, detail: Hashable = None
     args = condition + tuple(cast(nodes, each, dtype, stated=False) for each in operands)
     if op == "fmod":
         detail = detail is not False or not dtype.is_float
-    shape = shapes.broadcast(nodes, *(arg.shape for arg in args))
-    return nodes.tensor(op, BOOL if kind.gives_bool else dtype, shape, args, detail=detail)
+    return make(nodes, op, BOOL if kind.gives_bool else dtype, args, detail=detail)
 
 
 def _on_integers(nodes: Nodes, op: str, dtype: DType, operands: Sequence[Value]) -> tuple[str, DType]:
@@ -135,19 +135,18 @@ def reduce(nodes: Nodes, op: str, x: Tensor, axes: Operand, keepdims: Host | boo
         working = UINT64 if working.kind == "uint" else INT64
     axes = shapes.canonical_axes(nodes, x.shape, axes)
     hosts: tuple[Host, ...] = (axes, host.truth(nodes, const(nodes, keepdims)))
-    shape = shapes.reduced(nodes, x.shape, *hosts)
     if op == "var":
         correction = const(nodes, ddof)
         hosts += (host.coerce(nodes, correction, "float" if correction.type == "float" else "int"),)
     operand = cast(nodes, x, working, stated=working == BOOL)
-    return nodes.tensor(op, INT32 if op.startswith("arg") else working, shape, (operand,), hosts, written)
+    return make(nodes, op, INT32 if op.startswith("arg") else working, [operand], hosts, written)
 
 
 def arange(nodes: Nodes, length: Operand) -> Tensor:
     count = host.coerce(nodes, length, "int")
     if not is_natural(count):
         count = host.apply(nodes, "maximum", count, 0)
-    return nodes.tensor("arange", INT32, pack(nodes, count), hosts=(count,))
+    return make(nodes, "arange", INT32, [], [count])
 
 
 def subscript(nodes: Nodes, x: Tensor, items: Sequence[str], limits: Sequence[Host]) -> Tensor:
@@ -155,15 +154,12 @@ def subscript(nodes: Nodes, x: Tensor, items: Sequence[str], limits: Sequence[Ho
     if items.count("ellipsis") > 1:
         raise FormulaError("a subscript can have only one `...`")
     kinds = tuple(items) if "ellipsis" in items else (*items, "ellipsis")
-    shape = shapes.subscripted(nodes, x.shape, kinds, limits)
-    if kinds == ("ellipsis",):
-        return x
-    return nodes.tensor("subscript", x.dtype, shape, (x,), tuple(limits), kinds)
+    return x if kinds == ("ellipsis",) else make(nodes, "subscript", x.dtype, [x], limits, kinds)
 
 
 def narrow(nodes: Nodes, x: Tensor, axis: Operand, start: Operand, length: Operand) -> Tensor:
     hosts = (shapes.canonical_axis(nodes, x.shape, axis), const(nodes, start), const(nodes, length))
-    return nodes.tensor("narrow", x.dtype, shapes.spliced(nodes, x.shape, hosts[0], pack(nodes, length)), (x,), hosts)
+    return make(nodes, "narrow", x.dtype, [x], hosts)
 
 
 def reshape(nodes: Nodes, x: Tensor, shape: Host) -> Tensor:
@@ -177,24 +173,14 @@ def broadcast_to(nodes: Nodes, x: Tensor, shape: Host) -> Tensor:
 
 def concatenate(nodes: Nodes, pieces: Sequence[Tensor], axis: Operand) -> Tensor:
     args = _united(nodes, pieces)
-    axis = shapes.canonical_axis(nodes, args[0].shape, axis)
-    extent = shapes.total(nodes, [shapes.item(nodes, arg.shape, axis) for arg in args])
-    shape = shapes.spliced(nodes, args[0].shape, axis, pack(nodes, extent))
-    return nodes.tensor("concatenate", args[0].dtype, shape, args, (axis,))
+    return make(nodes, "concatenate", args[0].dtype, args, [shapes.canonical_axis(nodes, args[0].shape, axis)])
 
 
 def take(nodes: Nodes, x: Tensor, indices: Tensor, axis: Operand, op: str = "take") -> Tensor:
     """`op` may also be `take_along_axis` or `gather`."""
     if not indices.dtype.is_integer:
         raise FormulaError(f"indices must be integers, not {indices.dtype}", "`cast` them to int32")
-    axis = shapes.canonical_axis(nodes, x.shape, axis)
-    if op == "take":
-        shape = shapes.spliced(nodes, x.shape, axis, indices.shape)
-    elif op == "gather":
-        shape = indices.shape
-    else:
-        shape = shapes.broadcast(nodes, shapes.spliced(nodes, x.shape, axis, pack(nodes, 1)), indices.shape)
-    return nodes.tensor(op, x.dtype, shape, (x, indices), (axis,))
+    return make(nodes, op, x.dtype, [x, indices], [shapes.canonical_axis(nodes, x.shape, axis)])
 
 
 def choice(nodes: Nodes, condition: Host, if_true: Value, if_false: Value) -> Tensor:
@@ -204,4 +190,4 @@ def choice(nodes: Nodes, condition: Host, if_true: Value, if_false: Value) -> Te
     a, b = _united(nodes, (if_true, if_false))
     if (known := constant(condition)) is not host.UNKNOWN or a is b:
         return a if known else b
-    return nodes.tensor("choice", a.dtype, host.select(nodes, condition, a.shape, b.shape), (a, b), (condition,))
+    return make(nodes, "choice", a.dtype, [a, b], [condition])

@@ -15,6 +15,7 @@ from ascendgen.formula import checks, host, tensors
 from ascendgen.formula.expressions import Expressions
 from ascendgen.formula.graph import FormulaError, Graph, Host, HostType, Nodes, Tensor, walk
 from ascendgen.formula.names import Names, axis_node, input_shape
+from ascendgen.formula.ops import OPS
 from ascendgen.formula.scope import Run, Scope
 from ascendgen.formula.statements import Statements
 from ascendgen.formula.syntax import Expression, Formula, parse_expression
@@ -160,7 +161,7 @@ def _trace(formula: Formula, names: Names, decisions: Mapping[Host, bool]) -> Gr
     own: dict[Tensor, list[Host]] = {}
     for tensor in walk(outputs.values()):
         try:
-            own[tensor] = list(checks.preconditions(nodes, tensor))
+            own[tensor] = list(OPS[tensor.op].preconditions(nodes, tensor))
         except FormulaError as error:
             findings.append(Finding(position(tensor), error.message, error.hint))
             continue

@@ -24,6 +24,8 @@ def lower(spec: Spec) -> Lowered:
     """Raises SpecError for what a chip cannot compute."""
     from ascendgen.lower.dispatch import equivalent_spec
     from ascendgen.lower.kernels import lower_modes
+    from ascendgen.lower.supported import refuse_unsupported
 
+    refuse_unsupported(spec)
     modes = lower_modes(spec)
     return Lowered(equivalent_spec(spec, modes), modes)

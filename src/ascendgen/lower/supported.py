@@ -1,0 +1,35 @@
+"""Refusing the operations of the graph that have no kernels."""
+
+from __future__ import annotations
+
+from ascendgen.base.errors import Finding, Position, SpecError
+from ascendgen.formula.elementwise import ELEMENTWISE
+from ascendgen.formula.graph import walk
+from ascendgen.formula.ops import Family, family
+from ascendgen.spec.model import Spec
+
+HAVE_KERNELS: dict[Family, tuple[str, ...]] = {
+    "map": ("input", "scalar", "arange", "cast", "choice", *ELEMENTWISE),
+    "view": ("subscript", "narrow", "reshape", "broadcast_to", "concatenate"),
+    "fold": ("sum", "mean", "var", "max", "min", "argmax", "argmin", "any", "all"),
+    "scan": (),
+    "sort": (),
+    "gather": ("take", "take_along_axis", "gather"),
+    "scatter": (),
+    "contract": (),
+    "loop": (),
+}
+_HINT = "`check` and `evaluate` take this formula; to generate it, say it another way or write the kernel by hand"
+
+
+def refuse_unsupported(spec: Spec) -> None:
+    """Raises SpecError, with one finding for each place in the formula."""
+    origins = spec.graphs.nodes.origins
+    findings: dict[Position, Finding] = {}
+    for tensor in walk(root for trace in spec.graphs.traces for root in trace.graph.outputs.values()):
+        if tensor.op not in HAVE_KERNELS[family(tensor)]:
+            position = origins[tensor].position if tensor in origins else spec.position("compute")
+            what = "a loop" if family(tensor) == "loop" else f"`{tensor.op}`"
+            findings.setdefault(position, Finding(position, f"no kernel can be generated for {what}", _HINT))
+    if findings:
+        raise SpecError(findings[position] for position in sorted(findings))
