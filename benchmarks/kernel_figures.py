@@ -79,7 +79,7 @@ CASES = [
 
 def load(name):
     if name != "sum":
-        return ascendgen.load(SPECS / f"{name}.yaml")
+        return ascendgen.load(max(SPECS.rglob(f"{name}.yaml"), key=lambda path: "upstream" not in path.parts))
     signature = {"dtypes": {"T": ["float32", "float16"]}, "inputs": {"x": "T"}, "outputs": {"y": "T"}}
     return ascendgen.define(op="Sum", attrs={"dim": "int[]"}, compute="y = sum(x, axis=dim)", **signature)
 

@@ -10,7 +10,7 @@ import ascendgen
 
 SPECS = Path(__file__).parents[2] / "specs"
 GENERATED_KERNELS = [
-    path for path in sorted(SPECS.glob("*.yaml")) if not re.search("^(dispatch|backend):", path.read_text(), re.M)
+    path for path in sorted(SPECS.rglob("*.yaml")) if not re.search("^(dispatch|backend):", path.read_text(), re.M)
 ]
 
 
@@ -41,7 +41,7 @@ def test_only_schedules_that_a_call_can_reach_are_built():
 def test_schedules_keep_their_numbers():
     """Stored specs must give the same keys in every release."""
     numbers = {}
-    for name in ("maximum", "softmax", "upsample_nearest3d", "foreach_norm"):
+    for name in ("elementwise/maximum", "norm/softmax", "upsample_nearest3d", "optimiser/foreach_norm"):
         numbers |= {
             key["params"]["SCH_MODE"]: key["key"] & 0xFF for key in ascendgen.load(SPECS / f"{name}.yaml").keys()
         }
