@@ -20,7 +20,7 @@ COMPILER = [*shlex.split(os.environ.get("CXX", "c++")), "-std=c++17", "-Wall", "
 
 def compile_all(folder, sources, flags):
     def compile_one(source):
-        target = folder / f"{source.stem}.o"
+        target = folder / f"{source.parent.name}_{source.stem}.o"
         subprocess.run([*COMPILER, *flags, "-c", source, "-o", target], check=True)
         return target
 
@@ -31,7 +31,11 @@ def compile_all(folder, sources, flags):
 @pytest.fixture(scope="session")
 def launch(tmp_path_factory):
     """Runs a kernel on the bytes of `x`, and returns the driver's report with the output under "y"."""
-    runtime = compile_all(tmp_path_factory.mktemp("runtime"), MODEL.glob("runtime/*.cpp"), ["-O1", "-ffp-contract=off"])
+    runtime = compile_all(
+        tmp_path_factory.mktemp("runtime"),
+        MODEL.glob("runtime/**/*.cpp"),
+        ["-O1", "-ffp-contract=off", f"-I{MODEL / 'runtime'}"],
+    )
     drivers = {}
     for chip in CHIPS:
         folder = tmp_path_factory.mktemp(f"chip{chip}")

@@ -1,29 +1,25 @@
-"""Compiles and links into a cache that is keyed by content.
-
-A file enters the cache by a rename once it is whole, so several runs can share the cache, and a killed run leaves
-nothing half made under a good name.
-"""
+"""Compiles and links into a cache that is keyed by content."""
 
 from __future__ import annotations
 
 import functools
 import hashlib
 import os
-import tempfile
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import NamedTuple
 
-from ascendgen.base.cache import cache_folder
 from ascendgen.base.errors import Error, SetupError
+from ascendgen.sim import cache
 from ascendgen.sim.compiler import find_compiler
 
 CPP = Path(__file__).parent / "cpp"
 JOBS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 _COMMON_FLAGS = ("-std=c++17", "-pipe", "-fno-pie", "-ffp-contract=off")
+_OUT_OF_ROOM = ("No space left on device", "Killed signal", "virtual memory exhausted", "out of memory allocating")
 
 
 class Unit(NamedTuple):
@@ -56,15 +52,10 @@ def own_digest(*patterns: str) -> str:
 
 
 @functools.cache
-def own_units(pattern: str, flags: tuple[str, ...], headers: tuple[str, ...], count: int = 0) -> tuple[Unit, ...]:
-    """Files of the model itself, which all operators share. Joined into `count` units, they compile sooner."""
+def own_units(pattern: str, flags: tuple[str, ...], headers: tuple[str, ...]) -> tuple[Unit, ...]:
+    """Files of the model itself, which all operators share."""
     sources = [path.relative_to(CPP).as_posix() for path in sorted(CPP.glob(pattern))]
-    count = count or len(sources)
-    groups = [sources[start::count] for start in range(count)]
-    return tuple(
-        Unit(first, (*flags, *(f"-include{each}" for each in rest)), own_digest(first, *rest) + own_digest(*headers))
-        for first, *rest in groups
-    )
+    return tuple(Unit(source, flags, own_digest(source) + own_digest(*headers)) for source in sources)
 
 
 def build(binary: Binary) -> Path:
@@ -127,7 +118,7 @@ class _Builder:
         step = self._steps.get(target)
         if step and not step.cancelled() and (not step.done() or isinstance(step.exception(), _FailedError)):
             return True
-        if is_made := target.exists():
+        if is_made := cache.is_sound(target) and (bool(target.suffix) or os.access(target, os.X_OK)):
             self._steps[target] = Future()
             self._steps[target].set_result(target)
         return is_made
@@ -145,7 +136,7 @@ def _identity(unit: Unit) -> str:
 
 
 def _place(kind: str, identity: str) -> Path:
-    return cache_folder().absolute() / "sim" / kind / digest(find_compiler(), _COMMON_FLAGS, identity)
+    return cache.place(kind, digest(find_compiler(), _COMMON_FLAGS, identity))
 
 
 def _compile(unit: Unit, target: Path) -> Path:
@@ -167,15 +158,10 @@ def _link(objects: Sequence[Future[Path]], target: Path) -> Path:
 
 
 def _make(target: Path, arguments: Sequence[str | Path], folder: Path) -> None:
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-            draft = Path(scratch, target.name)
-            done = find_compiler().run([*arguments, "-o", draft], folder)
-            if "No space left on device" in done.stderr or "Killed signal" in done.stderr:
-                raise SetupError(f"the compiler could not finish: {done.stderr.strip()}")
-            if done.returncode != 0 or not draft.exists():
-                raise _FailedError(done.stderr)
-            draft.replace(target)
-    except OSError as error:
-        raise SetupError(f"cannot build in the cache: {error}; $ASCENDGEN_CACHE names another folder") from None
+    with cache.drafting(target) as draft:
+        done = find_compiler().run([*arguments, "-o", draft], folder)
+        if any(sign in done.stderr for sign in _OUT_OF_ROOM):
+            raise SetupError(f"the compiler could not finish: {done.stderr.strip()}")
+        if done.returncode != 0 or not draft.exists():
+            raise _FailedError(done.stderr)
+        cache.seal(draft)

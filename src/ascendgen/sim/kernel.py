@@ -12,6 +12,7 @@ from ascendgen.base.errors import SpecError
 from ascendgen.sim.build import CPP, Binary, Unit, digest, own_digest
 from ascendgen.sim.chips import Chip
 from ascendgen.sim.diagnostics import explain_build
+from ascendgen.sim.families import families_in
 from ascendgen.sim.runtime import harness_units, runtime_units
 from ascendgen.sim.tree import Tree
 from ascendgen.spec.model import Combination, Spec
@@ -52,6 +53,7 @@ class Kernel:
             raise SpecError.at(self._spec.position("keep"), message, "set `sources` to the folder that has it")
         self._contents = tree.digest_of(self._entry) + own_digest("**/*.h")
         self.code = tree.text_of(tree.reached_from(self._entry))
+        self._families = families_in(self.code)
         # A kernel that registers no struct gets the classes that its host declares with BEGIN_TILING_DATA_DEF.
         is_unregistered = tree.spec.tiling.style == "manual" and "REGISTER_TILING_DEFAULT" not in self.code
         self.uses_host_classes = is_unregistered or tree.spec.tiling.style == "host_macros"
@@ -87,14 +89,18 @@ class Kernel:
         chip = wrapper.chip
         macros = ["ASCENDC_TPL_KERNEL", f"__NPU_ARCH__ {chip.arch}", f"__CCE_AICORE__ {chip.aicore}", *wrapper.macros]
         prologue = [f"#define {macro}" for macro in macros]
-        prologue += ['#include "kernel_operator.h"', _NO_ENTRY_SYMBOL, wrapper.declarations]
+        prologue += [
+            '#include "kernel_operator.h"',
+            *(f'#include "npusim/families/{name}.h"' for name in self._families),
+        ]
+        prologue += [_NO_ENTRY_SYMBOL, wrapper.declarations]
         prologue.append(f'#include "{self._entry}"')
         source = self._tree.add(f"harness/kernel_{digest(prologue, lines)}.cpp", "\n".join([*prologue, *lines, ""]))
         for header in _VENDOR_PART.findall(self.code):
             self._tree.add(f"vendor/{header}", "#include <kernel_operator_list_tensor_intf.h>\n")
         flags = (*KERNEL_FLAGS, "-I.", "-Iop_kernel", *self._tree.search_flags, "-idiraftervendor")
         unit = Unit(source, flags, self._contents, self._tree.folder)
-        return Binary((unit, *runtime_units(), *harness), functools.partial(explain_build, self._tree))
+        return Binary((unit, *runtime_units(self._families), *harness), functools.partial(explain_build, self._tree))
 
     def kernel_type(self, variant: Variant) -> int:
         for param in self._spec.params.values():

@@ -16,14 +16,26 @@ import numpy as np
 from ascendgen.base.errors import Finding, KernelError, Position, SetupError
 from ascendgen.formula.arrays import numpy_dtype
 from ascendgen.sim.chips import CHIPS
-from ascendgen.sim.model import Operand, Operands, Options, Outcome, Plan, Request
-from ascendgen.sim.results import PIPES, Buffer, Counts, Event, NotModelledError, Reach, Stats, TimeLimitError, Trace
+from ascendgen.sim.model import BrokenRulesError, Operand, Operands, Options, Outcome, Plan, Request
+from ascendgen.sim.results import (
+    PIPES,
+    Buffer,
+    Counts,
+    Event,
+    NotModelledError,
+    OutOfRoomError,
+    Reach,
+    Stats,
+    TimeLimitError,
+    Trace,
+    rule_of,
+)
 from ascendgen.sim.tree import Tree
 from ascendgen.sim.wire import Answer, Word, ask
 
 _NOT_IN_FILE = 2**64 - 1
 _SHAPE_BYTES = 9 * 8  # a rank and eight extents, for an output whose shape the kernel reports
-_OUT_OF_ROOM = 1  # the harness's exit status
+_OUT_OF_ROOM = 75  # the harness's exit status
 _BASE_SECONDS = 10
 _MAX_SECONDS = 3600
 _BYTES_PER_SECOND = 200_000  # far slower than the model, which leaves room for kernels that do much per byte
@@ -112,11 +124,14 @@ def launch(
             words = [*config, *memory.words(), *arguments]
             wall_clock = max(seconds, _BASE_SECONDS) * _WALL_CLOCK_FACTOR
             answer = ask([program], words, wall_clock, [file.fileno()], tree.folder)  # findings quote the sources
-            stats, trace, reaches = _read(tree, answer)
+            outcome, findings = _read(tree, answer)
             results = {name: tuple(map(memory.read, outputs[name], plan.outputs[name])) for name in outputs}
     except OSError as error:
         raise SetupError(f"cannot run the CPU model: {error}") from None
-    return Outcome(results, stats, trace, reaches)
+    outcome = outcome._replace(outputs=results)
+    if findings:
+        raise BrokenRulesError(findings, outcome)
+    return outcome
 
 
 def skipped(plan: Plan) -> Outcome:
@@ -158,7 +173,8 @@ def _argument(name: str, is_list: bool, regions: list[int], operands: tuple[Oper
         yield _Argument.ABSENT
 
 
-def _read(tree: Tree, answer: Answer) -> tuple[Stats, Trace, dict[str, Reach]]:
+def _read(tree: Tree, answer: Answer) -> tuple[Outcome, list[Finding]]:
+    """Raises unless the kernel ran to its end."""
     spec = tree.spec
     entry = f"op_kernel/{spec.entry.file}"
     entry_line = tree.files[entry].partition(b"__global__")[0].count(b"\n") + 1
@@ -168,34 +184,42 @@ def _read(tree: Tree, answer: Answer) -> tuple[Stats, Trace, dict[str, Reach]]:
         return tree.position(path, line) or entry_position
 
     reaches = {name: Reach(end, locate(path, line)) for name, end, path, line in answer.all("reach") if end}
-    if found := answer.last("finding"):
-        is_not_modelled, rule, path, line, core, buffer, message = found
-        is_named = re.search(rf" {re.escape(buffer)}(?!\w)", message)
-        details = [
-            *([f"core {core}"] if core >= 0 else []),
-            *([f"buffer {buffer}"] if buffer and not is_named else []),
-        ]
-        message += f" ({', '.join(details)})" if details else ""
-        if is_not_modelled:
-            raise NotModelledError([Finding(locate(path, line), message)])
-        findings = [Finding(locate(path, line), f"[{rule}] {message}")]
-        raise TimeLimitError(findings, core, reaches) if rule == "timeout" else KernelError(findings)
-    passed, total = answer.last("passed"), answer.last("total")
-    if answer.status in (-signal.SIGKILL, _OUT_OF_ROOM) and not passed:
-        raise SetupError(
-            f"the CPU model ran out of memory or disk, or was killed. {' '.join(answer.printed())}".strip()
-        )
-    if not passed or not total:
+    found = answer.all("finding")
+    findings = [Finding(locate(path, line), _message(rule, *details)) for rule, path, line, *details in found]
+    finished, total = answer.last("finished"), answer.last("total")
+    if not finished or not total:
+        if answer.status in (-signal.SIGKILL, _OUT_OF_ROOM):
+            raise OutOfRoomError(
+                f"the CPU model ran out of memory or disk, or was killed. {' '.join(answer.printed())}".strip()
+            )
+        if findings:
+            raise _abandoned(findings, found[-1][3], reaches)
         raise KernelError([Finding(entry_position, _sudden_end(answer.status), " ".join(answer.printed()[-2:]))])
 
-    busy_cores, ub_capacity, rate, bytes_per_cycle, is_cut = passed
+    busy_cores, ub_capacity, rate, bytes_per_cycle, is_cut = finished
     events = tuple(
         Event(name, locate(path, line), core, pipe, size, start / rate, end / rate)
         for name, path, line, core, pipe, size, start, end in answer.all("event")
     )
     buffers = tuple(Buffer(kind, locate(path, line), *place) for kind, path, line, *place in answer.all("buffer"))
     stats = _stats(_counts(total), [_counts(record) for record in answer.all("core")], busy_cores, rate)
-    return stats, Trace(events, bool(is_cut), buffers, ub_capacity, bytes_per_cycle * rate), reaches
+    trace = Trace(events, bool(is_cut), buffers, ub_capacity, bytes_per_cycle * rate)
+    return Outcome({}, stats, trace, reaches), findings
+
+
+def _message(rule: str, core: int, buffer: str, text: str) -> str:
+    is_named = re.search(rf" {re.escape(buffer)}(?!\w)", text)
+    details = [*([f"core {core}"] if core >= 0 else []), *([f"buffer {buffer}"] if buffer and not is_named else [])]
+    return f"[{rule}] {text}" + (f" ({', '.join(details)})" if details else "")
+
+
+def _abandoned(findings: list[Finding], core: int, reaches: dict[str, Reach]) -> KernelError:
+    """The last finding ended the launch. A fault before it is the kernel's, whatever the model lacks."""
+    *earlier, last = findings
+    if rule_of(last) == "not-modelled":
+        gap = NotModelledError([last._replace(message=last.message.partition("] ")[2])])
+        return KernelError([*earlier, *gap.findings]) if earlier else gap
+    return TimeLimitError(findings, core, reaches) if rule_of(last) == "timeout" else KernelError(findings)
 
 
 def _sudden_end(status: int | None) -> str:

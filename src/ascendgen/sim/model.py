@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from ascendgen.base.dtypes import DType
-from ascendgen.base.errors import Error, Position
+from ascendgen.base.errors import Error, Finding, KernelError, Position
 from ascendgen.sim.build import Binary
 from ascendgen.sim.results import Reach, Stats, Trace
 from ascendgen.spec.model import AttrValue, Combination
@@ -75,6 +75,15 @@ class Outcome(NamedTuple):
     stats: Stats
     trace: Trace
     reaches: Mapping[str, Reach] = {}
+    waived: tuple[Finding, ...] = ()
+
+
+class BrokenRulesError(KernelError):
+    """The kernel broke rules, but ran to its end."""
+
+    def __init__(self, findings: Iterable[Finding], outcome: Outcome) -> None:
+        super().__init__(findings)
+        self.outcome = outcome
 
 
 class Model(Protocol):

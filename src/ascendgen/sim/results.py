@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
-from ascendgen.base.errors import Finding, KernelError, Position
+from ascendgen.base.errors import Finding, KernelError, Position, SetupError
 
 PIPES = ("S", "V", "MTE2", "MTE3")
 
@@ -17,6 +17,10 @@ class NotModelledError(KernelError):
     def __init__(self, findings: Iterable[Finding]) -> None:
         hint = "the CPU model lacks this, so it cannot judge the kernel; the code may well be right"
         super().__init__(f._replace(message=f"not modelled: {f.message}", hint=f.hint or hint) for f in findings)
+
+
+class OutOfRoomError(SetupError):
+    """One launch needs more memory, addresses or disk than this machine allows."""
 
 
 class Reach(NamedTuple):
@@ -33,6 +37,11 @@ class TimeLimitError(KernelError):
         super().__init__(findings)
         self.core = core
         self.reaches = reaches or {}
+
+
+def rule_of(finding: Finding) -> str:
+    """The name in brackets that starts its message, if any."""
+    return finding.message[1:].partition("]")[0] if finding.message.startswith("[") else ""
 
 
 class Counts(NamedTuple):

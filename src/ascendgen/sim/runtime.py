@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from ascendgen.sim.build import JOBS, Unit, own_units, start_compiling
+from collections.abc import Iterable
+
+from ascendgen.sim.build import Unit, own_units, start_compiling
 
 # -Og compiles in two thirds of the time of -O1, and the model runs nearly as fast.
-RUNTIME_FLAGS = ("-Og", "-fno-exceptions", "-fno-threadsafe-statics")
-# Each unit compiles the shared headers again, and one core is wanted for the operator's own files.
-_UNITS = min(max(JOBS - 1, 1), 4)
+RUNTIME_FLAGS = ("-Og", "-fno-exceptions", "-fno-threadsafe-statics", "-Iruntime")
 
 
-def runtime_units() -> tuple[Unit, ...]:
-    return own_units("runtime/*.cpp", RUNTIME_FLAGS, ("runtime/*.h",), count=_UNITS)
+def runtime_units(families: Iterable[str] = ()) -> tuple[Unit, ...]:
+    units = own_units("runtime/*.cpp", RUNTIME_FLAGS, ("runtime/*.h",))
+    for family in families:
+        units += own_units(f"runtime/{family}/*.cpp", RUNTIME_FLAGS, ("runtime/**/*.h",))
+    return units
 
 
 def harness_units() -> tuple[Unit, ...]:

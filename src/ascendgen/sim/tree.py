@@ -6,12 +6,11 @@ import functools
 import os
 import posixpath
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from ascendgen.base.cache import cache_folder
-from ascendgen.base.errors import Position, SetupError, SpecError
+from ascendgen.base.errors import Position, SpecError
+from ascendgen.sim import cache
 from ascendgen.sim.build import digest
 from ascendgen.spec.model import Spec
 
@@ -79,15 +78,17 @@ class Tree:
 
     def add(self, path: str, text: str) -> str:
         """Puts a file of the harness beside the operator's. A path must always be given the same text."""
-        _write(self.folder / path, text.encode())
+        cache.write(self.folder / path, text.encode())
         return path
 
     @functools.cached_property
     def folder(self) -> Path:
         """A copy in the cache. The compiler runs there, so no message or object holds an absolute path."""
-        folder = cache_folder().absolute().joinpath("sim", "trees", digest(sorted(self.files.items())), *_DEPTH)
+        entry = cache.place("trees", digest(sorted(self.files.items())))
+        folder = entry.joinpath(*_DEPTH)
         for path, contents in self.files.items():
-            _write(Path(os.path.normpath(folder / path)), contents)
+            cache.write(Path(os.path.normpath(folder / path)), contents)
+        cache.note_use(entry)
         return folder
 
     @functools.cached_property
@@ -127,15 +128,3 @@ def _places_of(included: str, including: str) -> Iterator[str]:
         path = posixpath.normpath(posixpath.join(folder, included))
         if not posixpath.isabs(path) and path.count("../") < len(_DEPTH):
             yield path
-
-
-def _write(path: Path, contents: bytes) -> None:
-    if path.exists():
-        return
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-            draft.write(contents)
-        os.replace(draft.name, path)
-    except OSError as error:
-        raise SetupError(f"cannot write to the cache: {error}; $ASCENDGEN_CACHE names another folder") from None

@@ -132,6 +132,8 @@ class Bench:
             try:
                 outcome = self.model.launch(request, plan, options._replace(seconds=seconds))
             except TimeLimitError as error:
+                if len(error.findings) > 1:
+                    raise KernelError(error.findings[:-1]) from None
                 if error.core == plan.blocks - 1:
                     goes_on = seconds < _SECONDS_WITHOUT_DATA[-1]
                 else:

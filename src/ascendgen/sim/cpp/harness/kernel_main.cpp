@@ -42,7 +42,7 @@ void transfer(Transfer move, int file, const Region& region, uint64_t offset)
         const ssize_t moved = move(file, region.data + done, region.bytes - done, offset + done);
         if (moved <= 0) {
             perror("moving a tensor");
-            exit(EXIT_FAILURE);
+            exit(npusim::OUT_OF_ROOM);
         }
         done += moved;
     }
@@ -141,10 +141,12 @@ void report_trace(const npusim::Result& result)
 
 void report(const npusim::Result& result)
 {
-    if (result.outcome != npusim::Outcome::Passed) {
-        const npusim::Finding& finding = result.finding;
-        Record("finding") << (result.outcome == npusim::Outcome::NotModelled) << finding.rule << finding.file
-                          << finding.line << finding.core << finding.buffer << finding.message;
+    for (uint32_t i = 0; i < result.findingCount; ++i) {
+        const npusim::Finding& finding = result.findings[i];
+        Record("finding") << finding.rule << finding.file << finding.line << finding.core << finding.buffer
+                          << finding.message;
+    }
+    if (result.wasAbandoned) {
         return;
     }
     report_counts("total", result.total);
@@ -152,7 +154,7 @@ void report(const npusim::Result& result)
         report_counts("core", result.perCore[core]);
     }
     report_trace(result);
-    Record("passed") << result.busyCores << result.ubCapacity << result.cyclesPerMicrosecond
+    Record("finished") << result.busyCores << result.ubCapacity << result.cyclesPerMicrosecond
                      << result.memoryBytesPerCycle << result.eventsCut;
 }
 
@@ -160,6 +162,10 @@ void report(const npusim::Result& result)
 
 int main()
 {
+    // The time limit's signal may leave malloc half way, so nothing after the launch may allocate or free.
+    static char output[BUFSIZ];
+    setvbuf(stdout, output, _IOFBF, sizeof(output));
+
     Launch launch;
     launch.config = read_config();
     launch.file = read_number();
@@ -177,7 +183,7 @@ int main()
     }
 
     const npusim::Result& result = npusim::RunLaunch(enter_core, &launch);
-    for (size_t i = 0; i < regionCount && result.outcome == npusim::Outcome::Passed; ++i) {
+    for (size_t i = 0; i < regionCount && !result.wasAbandoned; ++i) {
         transfer(pwrite, launch.file, launch.regions[i], launch.regions[i].storeTo);
     }
     for (size_t i = 0; i < regionCount && launch.config.addressesOnly; ++i) {
@@ -185,5 +191,5 @@ int main()
         Record("reach") << launch.regions[i].name << reach.end << reach.site.file << reach.site.line;
     }
     report(result);
-    return EXIT_SUCCESS;
+    _exit(EXIT_SUCCESS);
 }

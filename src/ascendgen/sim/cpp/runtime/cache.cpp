@@ -46,17 +46,19 @@ void CheckDirtyLines(const Region& region, int64_t begin, int64_t end, Access ac
         const Text earlier = Where(CallOfStamp(line.dirtiedBy).site);
         const int64_t start = index * CACHE_LINE_BYTES;
         if (access == Access::Write && !sameCore && (dirty || IsFromRivalCore(line.dirtiedBy))) {
-            Fail("cache-line", region.name.chars, "writes within the 64-byte cache line at byte %lld of %s, where core "
-                "%u writes a scalar at %s; whole lines are written back, so one overwrites the other. Use DataCopyPad",
-                Printed(start), region.name.chars, line.writer, earlier.chars);
+            Breach("cache-line", region.name.chars, "writes within the 64-byte cache line at byte %lld of %s, where "
+                "core %u writes a scalar at %s; whole lines are written back, so one overwrites the other. Use "
+                "DataCopyPad", Printed(start), region.name.chars, line.writer, earlier.chars);
+            return;
         }
         for (int64_t at = Larger(begin, start); dirty && at < Smaller(end, start + CACHE_LINE_BYTES); ++at) {
             uint64_t runEnd;
             const Stamp write = region.shadow.LastWrite(at, &runEnd);
             if (access == Access::Write || (write != 0 && PipeOf(write) == Pipe::S)) {
-                Fail("stale-cache", region.name.chars, "reaches byte %lld of %s while the scalar write at %s may still "
-                    "be in core %u's cache; call DataCacheCleanAndInvalid after that write", Printed(at),
+                Breach("stale-cache", region.name.chars, "reaches byte %lld of %s while the scalar write at %s may "
+                    "still be in core %u's cache; call DataCacheCleanAndInvalid after that write", Printed(at),
                     region.name.chars, earlier.chars, line.writer);
+                return;
             }
         }
     }
@@ -73,7 +75,7 @@ void UseCacheLine(Region& region, int64_t offset, Access access)
     const Stamp write = region.shadow.LastWrite(offset, &runEnd);
     const bool ownScalar = PipeOf(write) == Pipe::S && line.writer == core->index;
     if (access == Access::Read && cached && TickOf(write) > line.readAt && !ownScalar) {
-        Fail("stale-cache", region.name.chars, "reads byte %lld of %s from a cache line that was loaded before the "
+        Breach("stale-cache", region.name.chars, "reads byte %lld of %s from a cache line that was loaded before the "
             "write at %s; call DataCacheCleanAndInvalid first", Printed(offset), region.name.chars,
             Where(CallOfStamp(write).site).chars);
     }
@@ -88,9 +90,10 @@ void UseCacheLine(Region& region, int64_t offset, Access access)
     for (int64_t at = start; at < Smaller(start + CACHE_LINE_BYTES, region.bytes); at = runEnd) {
         const Stamp neighbour = region.shadow.LastWrite(at, &runEnd);
         if (IsFromRivalCore(neighbour)) {
-            Fail("cache-line", region.name.chars, "writes a scalar within the 64-byte cache line at byte %lld of %s, "
+            Breach("cache-line", region.name.chars, "writes a scalar within the 64-byte cache line at byte %lld of %s, "
                 "where another core writes at %s; whole lines are written back, so one overwrites the other. Use "
                 "DataCopyPad", Printed(start), region.name.chars, Where(CallOfStamp(neighbour).site).chars);
+            break;
         }
     }
     line.dirtiedBy = now.stamp;

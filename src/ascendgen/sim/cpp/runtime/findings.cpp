@@ -7,6 +7,10 @@
 namespace npusim {
 namespace {
 
+constexpr uint32_t MAX_FINDINGS_PER_RULE = 8;
+constexpr uint32_t MAX_FINDINGS = 512;
+Finding findings[MAX_FINDINGS];
+
 const char* Verb(Access access)
 {
     return access == Access::Read ? "reads" : "writes";
@@ -15,7 +19,18 @@ const char* Verb(Access access)
 // The first argument of the call that made a buffer, which is the name that its author knows it by.
 Text NameInSource(Site site)
 {
-    Text name = {};
+    // A rule that is broken for every tile names the same few buffers each time.
+    struct Known {
+        Site site;
+        Text name;
+    };
+    static List<Known> known;
+    for (const Known& each : known) {
+        if (each.site.file == site.file && each.site.line == site.line) {
+            return each.name;
+        }
+    }
+    Text& name = known.Append({site, {}}).name;
     FILE* file = fopen(site.file, "r");
     if (file == nullptr) {
         return name;
@@ -33,6 +48,36 @@ Text NameInSource(Site site)
         }
     }
     return name;
+}
+
+// It allocates nothing, since the signal that ends a launch may arrive inside malloc.
+void AddFinding(const char* rule, const char* buffer, bool endsLaunch, const char* format, va_list arguments)
+{
+    Result& result = launch.result;
+    const Site site = now.call.site;
+    uint32_t ofThisRule = 0;
+    for (uint32_t index = 0; index < result.findingCount && !endsLaunch; ++index) {
+        const Finding& known = findings[index];
+        if (strcmp(known.rule, rule) == 0 &&
+            (++ofThisRule == MAX_FINDINGS_PER_RULE || (known.line == site.line && known.file == site.file))) {
+            return;
+        }
+    }
+    Finding& finding = findings[Smaller(result.findingCount, MAX_FINDINGS - 1)];
+    finding.rule = rule;
+    finding.file = site.file;
+    finding.line = site.line;
+    finding.core = core != nullptr ? static_cast<int>(core->index) : -1;
+    snprintf(finding.buffer, sizeof(finding.buffer), "%.159s", buffer);
+    const int used = snprintf(finding.message, sizeof(finding.message), "%s ", now.call.name);
+    vsnprintf(finding.message + used, sizeof(finding.message) - used, format, arguments);
+    result.findingCount = Smaller(result.findingCount + 1, MAX_FINDINGS);
+    result.findings = findings;
+    result.finding = findings[0];
+    result.wasAbandoned = endsLaunch;
+    if (result.outcome == Outcome::Passed) {
+        result.outcome = strcmp(rule, "not-modelled") == 0 ? Outcome::NotModelled : Outcome::Fault;
+    }
 }
 
 }  // namespace
@@ -87,29 +132,29 @@ Text DescribeBuffer(uint32_t buffer)
     return Format("%s (%s buffer from %s)", name.chars, info.kind, Where(info.site).chars);
 }
 
-void Fail(const char* rule, const char* buffer, const char* format, ...)
+void Breach(const char* rule, const char* buffer, const char* format, ...)
 {
-    Finding& finding = launch.result.finding;
-    launch.result.outcome = strcmp(rule, "not-modelled") == 0 ? Outcome::NotModelled : Outcome::Fault;
-    finding.rule = rule;
-    finding.file = now.call.site.file;
-    finding.line = now.call.site.line;
-    finding.core = core != nullptr ? static_cast<int>(core->index) : -1;
-    snprintf(finding.buffer, sizeof(finding.buffer), "%.159s", buffer);
-    const int used = snprintf(finding.message, sizeof(finding.message), "%s ", now.call.name);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(finding.message + used, sizeof(finding.message) - used, format, arguments);
+    AddFinding(rule, buffer, false, format, arguments);
+    va_end(arguments);
+}
+
+void Fail(const char* rule, const char* buffer, const char* format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AddFinding(rule, buffer, true, format, arguments);
     va_end(arguments);
     AbandonLaunch();
 }
 
-void FailConflict(const Conflict& conflict, Access access, const char* buffer, uint64_t byte)
+void ReportConflict(const Conflict& conflict, Access access, const char* buffer, uint64_t byte)
 {
     const Call& earlier = CallOfStamp(conflict.earlier);
-    if (IsFromRivalCore(conflict.earlier)) {
-        Fail("core-race", buffer, "%s byte %lld of %s, which core %u %s with %s at %s, and nothing orders the two "
-            "cores; give each its own bytes, or put SyncAll between them", Verb(access), Printed(byte), buffer,
+    if (conflict.isBetweenCores) {
+        return Breach("core-race", buffer, "%s byte %lld of %s, which core %u %s with %s at %s, and nothing orders the "
+            "two cores; give each its own bytes, or put SyncAll between them", Verb(access), Printed(byte), buffer,
             CoreOf(conflict.earlier), Verb(conflict.access), earlier.name, Where(earlier.site).chars);
     }
     const char* from = PipeName(PipeOf(conflict.earlier));
@@ -119,9 +164,10 @@ void FailConflict(const Conflict& conflict, Access access, const char* buffer, u
     const char* const otherwise = CompilerOrders(PipeOf(conflict.earlier), PipeOf(now.stamp))
                                       ? ", or pass --auto-sync if your build leaves that to the compiler"
                                       : "";
-    Fail("hazard", buffer, "%s byte %lld of %s on pipe %s, which %s at %s %s on pipe %s, and nothing orders the two; "
+    Breach("hazard", buffer, "%s byte %lld of %s on pipe %s, which %s at %s %s on pipe %s, and nothing orders the two; "
         "put %s between them%s", Verb(access), Printed(byte), buffer, to, earlier.name, Where(earlier.site).chars,
         Verb(conflict.access), from, remedy.chars, otherwise);
+    OrderBeforeNow(PipeOf(conflict.earlier));  // as if mended, so that one missing flag gives one finding
 }
 
 void CheckRange(const char* field, int64_t value, int64_t low, int64_t high)

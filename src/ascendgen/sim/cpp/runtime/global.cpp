@@ -1,5 +1,6 @@
 // Global memory: where tensors lie, and who touched them.
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "chip.h"
 #include "global.h"
@@ -12,7 +13,7 @@ List<Region> regions;
 namespace {
 
 constexpr uint64_t LOCAL_SLOT_BYTES = WINDOWS * WINDOW_BYTES;
-constexpr uint64_t LOCAL_SLOTS = 1024;
+constexpr uint64_t LOCAL_SLOTS = 128;  // only cores that wait hold one, and no chip has as many
 constexpr int64_t HUGE_PAGE_BYTES = 2 << 20;
 constexpr int64_t TILING_ALIGNMENT = 8;
 constexpr uint32_t WIDELY_SPACED_REGIONS = 64;
@@ -23,7 +24,13 @@ bool workspaceIsShort;
 
 void ReserveArena()
 {
-    for (uint64_t bytes = uint64_t{1} << 44; arena.base == nullptr; bytes /= 2) {
+    // Under `ulimit -v`, half is left for what the model knows about each byte.
+    rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    for (uint64_t bytes = Smaller<uint64_t>(uint64_t{1} << 44, limit.rlim_cur / 2); arena.base == nullptr; bytes /= 2) {
+        if (bytes <= LOCAL_SLOTS * LOCAL_SLOT_BYTES) {
+            OutOfMemory();
+        }
         void* base = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (base != MAP_FAILED) {
             arena = {static_cast<uint8_t*>(base), bytes, LOCAL_SLOTS * LOCAL_SLOT_BYTES};
@@ -75,8 +82,8 @@ void CheckWritten(const Region& region)
         if (const Stamp before = at > 0 ? region.shadow.LastWrite(at - 1, &runEnd) : 0) {
             now.call.site = CallOfStamp(before).site;
         }
-        Fail("unwritten-output", region.name.chars, "never writes bytes %lld to %lld of %s (elements %lld to %lld of "
-            "%lld)", Printed(at), Printed(end), region.name.chars, Printed(at / region.itemBytes),
+        return Breach("unwritten-output", region.name.chars, "never writes bytes %lld to %lld of %s (elements %lld "
+            "to %lld of %lld)", Printed(at), Printed(end), region.name.chars, Printed(at / region.itemBytes),
             Printed((end - 1) / region.itemBytes), Printed(region.bytes / region.itemBytes));
     }
 }
@@ -96,8 +103,9 @@ void CheckUntainted(const Region& region)
     Core writer = {};
     writer.index = CoreOf(write);
     core = &writer;
-    Fail("uninitialised", region.name.chars, "stores into element %lld of %s a value that is uninitialised or "
+    Breach("uninitialised", region.name.chars, "stores into element %lld of %s a value that is uninitialised or "
         "padding, or computed from such", Printed(at / region.itemBytes), region.name.chars);
+    core = nullptr;
 }
 
 bool NamesHostStruct(const char* signature)
@@ -228,7 +236,7 @@ Region& FindRegion(const void* address, int64_t bytes, Access access)
     }
     Region& region = regions[low];
     if (access == Access::Write && IsReadOnly(region)) {
-        Fail("input-written", region.name.chars, "writes byte %lld of %s, which the kernel may only read",
+        Breach("input-written", region.name.chars, "writes byte %lld of %s, which the kernel may only read",
             Printed(OffsetIn(region, address)), region.name.chars);
     }
     core->touchedTensors |= region.role != Role::Tiling;
@@ -249,7 +257,7 @@ void TouchGlobal(Region& region, const void* address, int64_t bytes, Access acce
     }
     const Conflict conflict = region.shadow.Record(offset, offset + bytes, access);
     if (conflict.earlier != 0) {
-        FailConflict(conflict, access, region.name.chars, conflict.offset);
+        ReportConflict(conflict, access, region.name.chars, conflict.offset);
     }
 }
 
@@ -261,8 +269,8 @@ void TouchGlobalScalar(const void* address, int64_t bytes, Access access)
     }
     const int64_t offset = OffsetIn(region, address);
     if (bytes <= 8 && (bytes & (bytes - 1)) == 0 && (offset & (bytes - 1)) != 0) {
-        Fail("misaligned", region.name.chars, "accesses %lld bytes at byte %lld of %s, which is not a multiple of that",
-            Printed(bytes), Printed(offset), region.name.chars);
+        Breach("misaligned", region.name.chars, "accesses %lld bytes at byte %lld of %s, which is not a multiple of "
+            "that", Printed(bytes), Printed(offset), region.name.chars);
     }
     (access == Access::Read ? core->counts.gmReadBytes : core->counts.gmWriteBytes) += bytes;
     if (region.role == Role::Input) {
@@ -274,7 +282,7 @@ void TouchGlobalScalar(const void* address, int64_t bytes, Access access)
         const int64_t checked = Smaller<int64_t>(bytes, sizeof(taint));
         LoadGlobalTaint(region, address, checked, taint);
         if (AnyTaint(taint, checked)) {
-            Fail("uninitialised", region.name.chars, "reads as a scalar byte %lld of %s, which is uninitialised or "
+            Breach("uninitialised", region.name.chars, "reads as a scalar byte %lld of %s, which is uninitialised or "
                 "padding, or computed from such", Printed(offset), region.name.chars);
         }
     }
@@ -318,10 +326,12 @@ void StoreGlobalTaint(Region& region, const void* address, int64_t bytes, const 
 
 void CheckOutputs()
 {
+    const Call between = now.call;
     for (const Region& region : regions) {
         if (region.role == Role::Output || region.role == Role::InPlace) {
             CheckUntainted(region);
         }
+        now.call = between;
         if (region.role == Role::Output && !launch.sampledThreads) {
             CheckWritten(region);
         }

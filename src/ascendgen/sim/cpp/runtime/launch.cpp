@@ -80,7 +80,7 @@ void CheckEndOfKernel()
 {
     if (KernelType() >= FIRST_MIXED_KERNEL_TYPE && launch.lacksWorkspace) {
         now.call = {"A kernel of a mixed type", launch.declaredAt};
-        Fail("no-workspace", "workspace", "needs the system's workspace, and the host asked for none");
+        Breach("no-workspace", "workspace", "needs the system's workspace, and the host asked for none");
     }
     CheckNoFlagLeft();
     if (core->testedKeyAt.line != 0 && !core->matchedKey) {
@@ -89,12 +89,12 @@ void CheckEndOfKernel()
     }
     if (core->copy.atomic != Atomic::None) {
         now.call = {"Atomic mode", core->copy.atomicAt};
-        Fail("leftover-state", "", "is still on when the kernel ends, and would change the next kernel's copies; "
+        Breach("leftover-state", "", "is still on when the kernel ends, and would change the next kernel's copies; "
             "call SetAtomicNone");
     }
     if (core->vector.maskCounts) {
         now.call = {"SetMaskCount", core->vector.maskCountsAt};
-        Fail("leftover-state", "", "is still in force when the kernel ends; call SetMaskNorm");
+        Breach("leftover-state", "", "is still in force when the kernel ends; call SetMaskNorm");
     }
 }
 
@@ -180,8 +180,17 @@ uint32_t PassBarrier(uint32_t waiting)
     return waitingAgain;
 }
 
+void SetTimer(double seconds)
+{
+    itimerval timer = {};
+    timer.it_value.tv_sec = static_cast<time_t>(seconds);
+    timer.it_value.tv_usec = static_cast<suseconds_t>((seconds - timer.it_value.tv_sec) * 1e6);
+    setitimer(ITIMER_VIRTUAL, &timer, nullptr);
+}
+
 void RunCores()
 {
+    SetTimer(launch.config.cpuSeconds);  // only now can the signal's handler return to the caller
     uint32_t waiting = 0;
     const uint32_t blocks = launch.config.blocks;
     // Without data the last block goes first, so that a run cut short by its time limit has seen the highest offsets.
@@ -217,14 +226,6 @@ void OnSignal(int number, siginfo_t* details, void*)
     Fail("crash", "", "crashes%s (%s)", place, strsignal(number));
 }
 
-void SetTimer(double seconds)
-{
-    itimerval timer = {};
-    timer.it_value.tv_sec = static_cast<time_t>(seconds);
-    timer.it_value.tv_usec = static_cast<suseconds_t>((seconds - timer.it_value.tv_sec) * 1e6);
-    setitimer(ITIMER_VIRTUAL, &timer, nullptr);
-}
-
 void RunGuarded()
 {
     static uint8_t* const signalStack = MapStack();
@@ -240,7 +241,6 @@ void RunGuarded()
     for (int index = 0; index < SIGNAL_COUNT; ++index) {
         sigaction(CAUGHT_SIGNALS[index], &action, &previous[index]);
     }
-    SetTimer(launch.config.cpuSeconds);
 
     static ucontext_t start;
     Prepare(start, schedulerStack, RunCores, caller);
@@ -300,10 +300,10 @@ void CheckLaunchAllowsHardwareBarrier()
     const int type = KernelType();
     // With no type declared, the vendor's build infers a mixed one from the barrier itself.
     if (type != KERNEL_TYPE_FROM_ENTRY && type < FIRST_MIXED_KERNEL_TYPE) {
-        Fail("sync-all", "", "needs a mixed kernel type even in vector code; declare KERNEL_TYPE_MIX_AIV_1_0");
+        Breach("sync-all", "", "needs a mixed kernel type even in vector code; declare KERNEL_TYPE_MIX_AIV_1_0");
     }
     if (!config.batchSchedule && config.blocks > 1) {
-        Fail("sync-all", "", "can deadlock against another stream unless all cores start together; call "
+        Breach("sync-all", "", "can deadlock against another stream unless all cores start together; call "
             "SetScheduleMode(1) in the tiling function");
     }
 }
@@ -313,7 +313,7 @@ void CheckLaunchAllowsHardwareBarrier()
 void OutOfMemory()
 {
     fputs("the CPU model ran out of memory\n", stderr);
-    _Exit(EXIT_FAILURE);
+    _Exit(OUT_OF_ROOM);
 }
 
 void* Reallocate(void* memory, size_t bytes)

@@ -28,6 +28,7 @@ struct Site {
 };
 
 constexpr int KERNEL_TYPE_FROM_ENTRY = -1;
+constexpr int OUT_OF_ROOM = 75;  // the exit status when memory or disk runs out
 
 struct LaunchConfig {
     int arch = 2201;                          // __NPU_ARCH__
@@ -131,7 +132,10 @@ struct BufferInfo {
 
 struct Result {
     Outcome outcome;
-    Finding finding;  // unless Passed
+    Finding finding;          // the first, unless Passed
+    const Finding* findings;  // all, one for each rule and line
+    uint32_t findingCount;
+    bool wasAbandoned;  // at the last finding, so outputs and counts are incomplete
     Counts total;     // sums over the cores, but ubBytes and cycles are maxima
     const Counts* perCore;
     uint32_t cores;      // launched: the length of perCore
@@ -146,7 +150,7 @@ struct Result {
     uint32_t bufferCount;
 };
 
-// Calls `kernel(argument)` on every core and stops at the first finding. Crashes are caught and become findings.
+// Calls `kernel(argument)` on every core and goes on past a finding where it can. Crashes become findings too.
 // The result and the global memory last until the next BeginLaunch.
 const Result& RunLaunch(void (*kernel)(void*), void* argument);
 

@@ -66,12 +66,12 @@ void CheckRoomForThreads()
 {
     const uint32_t declared = launch.config.declaredUbBytes;
     if (Larger(core->heldBytes, declared) > MOST_UB_BYTES_WITH_THREADS) {
-        Fail("ub-capacity", "", "leaves SIMT less than 32 KiB of cache: buffers may take %u bytes, but they take %u and "
-            "the host declares %u", MOST_UB_BYTES_WITH_THREADS, core->heldBytes, declared);
+        Breach("ub-capacity", "", "leaves SIMT less than 32 KiB of cache: buffers may take %u bytes, but they take %u "
+            "and the host declares %u", MOST_UB_BYTES_WITH_THREADS, core->heldBytes, declared);
     }
     if (core->heldBytes > Larger(declared, LEAST_UB_BYTES_WITH_THREADS)) {
-        Fail("ub-capacity", "", "has buffers up to byte %u, where the SIMT cache lies, since the host declares only %u; "
-            "call SetLocalMemorySize in the tiling function", core->heldBytes, declared);
+        Breach("ub-capacity", "", "has buffers up to byte %u, where the SIMT cache lies, since the host declares only "
+            "%u; call SetLocalMemorySize in the tiling function", core->heldBytes, declared);
     }
 }
 
@@ -117,7 +117,7 @@ void CheckLive(const Local& tensor)
     const Buffer& buffer = core->buffers[tensor.buffer];
     if (tensor.generation != buffer.generation) {
         const Text name = DescribeBuffer(tensor.buffer);
-        Fail("use-after-free", name.chars, "uses %s after it was freed at %s", name.chars,
+        Breach("use-after-free", name.chars, "uses %s after it was freed at %s", name.chars,
             Where(buffer.releasedAt).chars);
     }
 }
@@ -127,7 +127,7 @@ void CheckAligned(const Local& tensor, int64_t unit, const char* operand)
     CheckLive(tensor);
     if (tensor.address % unit != 0) {
         const Text name = DescribeBuffer(tensor.buffer);
-        Fail("misaligned", name.chars, "needs %s aligned to %lld bytes, but it starts at on-chip byte %u, in %s",
+        Breach("misaligned", name.chars, "needs %s aligned to %lld bytes, but it starts at on-chip byte %u, in %s",
             operand, Printed(unit), tensor.address, name.chars);
     }
 }
@@ -150,7 +150,7 @@ void TouchLocal(const Local& tensor, int64_t begin, int64_t end, Access access)
     const Conflict conflict = core->shadow.Record(begin, end, access);
     if (conflict.earlier != 0) {
         const uint64_t byte = conflict.offset - core->buffers[tensor.buffer].info.offset;
-        FailConflict(conflict, access, DescribeBuffer(tensor.buffer).chars, byte);
+        ReportConflict(conflict, access, DescribeBuffer(tensor.buffer).chars, byte);
     }
 }
 
@@ -160,7 +160,7 @@ void TouchLocalScalar(const Local& tensor, int64_t address, int64_t bytes, Acces
     if (access == Access::Write) {
         SetTaint(address, bytes, 0);
     } else if (launch.holdsData && AnyTaint(core->taint + address, bytes)) {
-        FailTainted(tensor, address, "reads as a scalar");
+        ReportTainted(tensor, address, "reads as a scalar");
     }
 }
 
@@ -177,11 +177,18 @@ bool AnyTaint(const uint8_t* taint, int64_t bytes)
     return bytes > 0 && (taint[0] != 0 || memcmp(taint, taint + 1, bytes - 1) != 0);
 }
 
-void FailTainted(const Local& tensor, int64_t address, const char* use)
+void ReportTainted(const Local& tensor, int64_t address, const char* use)
 {
     const Text name = DescribeBuffer(tensor.buffer);
-    Fail("uninitialised", name.chars, "%s byte %lld of %s, which is uninitialised or padding, or computed from such",
+    Breach("uninitialised", name.chars, "%s byte %lld of %s, which is uninitialised or padding, or computed from such",
         use, Printed(address - core->buffers[tensor.buffer].info.offset), name.chars);
+}
+
+void FailTainted(const Local& tensor, int64_t address, const char* use)
+{
+    ReportTainted(tensor, address, use);
+    launch.result.wasAbandoned = true;
+    AbandonLaunch();
 }
 
 void* ExposeLocal(const Call& call, const Local& tensor)

@@ -144,19 +144,25 @@ bool OrderImplicitly(Pipe earlier)
     if (!launch.config.autoSync || !CompilerOrders(earlier, current)) {
         return false;
     }
+    OrderBeforeNow(earlier);
+    return true;
+}
+
+void OrderBeforeNow(Pipe earlier)
+{
+    const Pipe current = PipeOf(now.stamp);
     Flag flag = Signal(earlier);
     if (earlier == current) {
         --flag.clock.after[static_cast<int>(earlier)];  // the barrier goes before the current instruction
     }
     Receive(current, flag);
-    return true;
 }
 
 void SetFlag(const Call& call, Pipe from, Pipe to, int64_t id)
 {
     Flag& flag = FlagOf(call, from, to, id);
     if (flag.set) {
-        Fail("flag-misuse", "", "sets %s_%s event %d, which is still set from %s; setting a flag twice can hang the "
+        Breach("flag-misuse", "", "sets %s_%s event %d, which is still set from %s; setting a flag twice can hang the "
             "core, so wait for it first or take another id", PipeName(from), PipeName(to), static_cast<int>(id),
             Where(flag.site).chars);
     }
@@ -178,7 +184,7 @@ void Barrier(const Call& call, Pipe pipe)
 {
     now.call = call;
     if (pipe == Pipe::S) {
-        Fail("flag-misuse", "", "is not allowed on PIPE_S; the scalar pipe keeps its own order");
+        Breach("flag-misuse", "", "is not allowed on PIPE_S; the scalar pipe keeps its own order");
     }
     Order(pipe, pipe);
 }
@@ -197,7 +203,7 @@ void CheckNoFlagLeft()
         const Flag& flag = core->flags[from][to][index % EVENT_IDS];
         if (flag.set) {
             now.call = {"SetFlag", flag.site};
-            Fail("flag-misuse", "", "sets %s_%s event %d and nothing waits for it, so the next kernel finds it set",
+            Breach("flag-misuse", "", "sets %s_%s event %d and nothing waits for it, so the next kernel finds it set",
                 PipeName(static_cast<Pipe>(from)), PipeName(static_cast<Pipe>(to)), index % EVENT_IDS);
         }
     }

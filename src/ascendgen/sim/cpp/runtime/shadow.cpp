@@ -112,17 +112,35 @@ void Shadow::Destroy()
     *this = {};
 }
 
-Conflict Shadow::Update(History& history, Access access) const
+// The latest access that conflicts is the one to wait for: the flag that orders it mostly orders the earlier ones too.
+Conflict Shadow::FindConflict(const History& history, Access access) const
 {
-    const bool bothAtomic = (history.write & now.stamp & ATOMIC_STAMP) != 0;
-    if (!bothAtomic && Unordered(history.write, shared_)) {
-        return {history.write, Access::Write, 0};
+    Conflict conflict = {};
+    const auto consider = [&](Stamp earlier, Access kind) {
+        if (earlier != 0 && TickOf(earlier) >= TickOf(conflict.earlier) && Unordered(earlier, shared_)) {
+            conflict = {earlier, kind, 0, shared_ && IsFromRivalCore(earlier)};
+        }
+    };
+    if ((history.write & now.stamp & ATOMIC_STAMP) == 0) {
+        consider(history.write, Access::Write);
+    }
+    if (access == Access::Write) {
+        consider(history.readBefore, Access::Read);
+        for (const Stamp read : history.reads) {
+            consider(read, Access::Read);
+        }
     }
     const bool displacedWrites = (history.displaced & ATOMIC_STAMP) != 0;
     const bool displacedMatters = displacedWrites ? (now.stamp & ATOMIC_STAMP) == 0 : access == Access::Write;
-    if (displacedMatters && IsFromRivalCore(history.displaced)) {
-        return {history.displaced, displacedWrites ? Access::Write : Access::Read, 0};
+    if (conflict.earlier == 0 && displacedMatters && IsFromRivalCore(history.displaced)) {
+        return {history.displaced, displacedWrites ? Access::Write : Access::Read, 0, true};
     }
+    return conflict;
+}
+
+Conflict Shadow::Update(History& history, Access access) const
+{
+    const Conflict conflict = FindConflict(history, access);
     if (access == Access::Read) {
         Stamp& read = history.reads[static_cast<int>(PipeOf(now.stamp))];
         if (shared_ && IsFromRivalCore(read)) {
@@ -132,19 +150,12 @@ Conflict Shadow::Update(History& history, Access access) const
             history.readBefore = read;
         }
         read = now.stamp;
-        return {};
+        return conflict;
     }
-    for (const Stamp read : history.reads) {
-        if (read != 0 && Unordered(read, shared_)) {
-            return {read, Access::Read, 0};
-        }
-    }
-    if (history.readBefore != 0 && Unordered(history.readBefore, shared_)) {
-        return {history.readBefore, Access::Read, 0};
-    }
+    const bool bothAtomic = (history.write & now.stamp & ATOMIC_STAMP) != 0;
     const Stamp displaced = IsFromRivalCore(history.write) ? history.write : history.displaced;
     history = {now.stamp, {}, 0, bothAtomic ? displaced : 0};
-    return {};
+    return conflict;
 }
 
 Conflict Shadow::RecordInSpans(List<Span>& page, uint64_t begin, uint64_t end, Access access)
@@ -154,17 +165,19 @@ Conflict Shadow::RecordInSpans(List<Span>& page, uint64_t begin, uint64_t end, A
         SplitSpan(page, first++, begin);
     }
     uint32_t index = first;
+    Conflict found = {};
     for (uint64_t offset = begin; offset < end; offset = page[index++].end) {
         if (page[index].end > end) {
             SplitSpan(page, index, end);
         }
         const Conflict conflict = Update(page[index].history, access);
-        if (conflict.earlier != 0) {
-            return {conflict.earlier, conflict.access, offset};
+        if (conflict.earlier != 0 && found.earlier == 0) {
+            found = conflict;
+            found.offset = offset;
         }
     }
     MergeSpans(page, first == 0 ? 0 : first - 1, Smaller(index, page.size - 1));
-    return {};
+    return found;
 }
 
 Conflict Shadow::RecordInPage(Page& page, int bits, uint64_t begin, uint64_t end, Access access)
@@ -190,16 +203,18 @@ Conflict Shadow::RecordInPage(Page& page, int bits, uint64_t begin, uint64_t end
 
 Conflict Shadow::RecordInPages(Page* pages, int bits, uint64_t begin, uint64_t end, Access access)
 {
+    Conflict found = {};
     while (begin < end) {
         const uint64_t base = begin >> bits << bits;
         const uint64_t stop = Smaller(end, base + (uint64_t{1} << bits));
         const Conflict conflict = RecordInPage(pages[begin >> bits], bits, begin - base, stop - base, access);
-        if (conflict.earlier != 0) {
-            return {conflict.earlier, conflict.access, base + conflict.offset};
+        if (conflict.earlier != 0 && found.earlier == 0) {
+            found = conflict;
+            found.offset += base;
         }
         begin = stop;
     }
-    return {};
+    return found;
 }
 
 Conflict Shadow::Record(uint64_t begin, uint64_t end, Access access)

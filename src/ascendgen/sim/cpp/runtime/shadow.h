@@ -50,6 +50,7 @@ struct Conflict {
     Stamp earlier;  // 0 if there is none
     Access access;
     uint64_t offset;
+    bool isBetweenCores;
 };
 
 // A range of 2^bits bytes: a short list of spans or, once that grows long, smaller pages. Empty if never touched.
@@ -73,6 +74,7 @@ private:
     Conflict RecordInPages(Page* pages, int bits, uint64_t begin, uint64_t end, Access access);
     Conflict RecordInPage(Page& page, int bits, uint64_t begin, uint64_t end, Access access);
     Conflict RecordInSpans(List<Span>& page, uint64_t begin, uint64_t end, Access access);
+    Conflict FindConflict(const History& history, Access access) const;
     Conflict Update(History& history, Access access) const;
 
     Page* pages_;

@@ -133,10 +133,12 @@ Text Where(Site site);
 uint32_t CoreOf(Stamp stamp);
 Text DescribeBuffer(uint32_t buffer);
 const char* NameOf(DType type);
-// Blames the current call, whose name starts the message.
+// Both blame the current call, whose name starts the message. After a breach the launch goes on, so that it hides no
+// other finding and can be waived. Fail is for what leaves the model no way on.
+void Breach(const char* rule, const char* buffer, const char* format, ...) __attribute__((format(printf, 3, 4)));
 [[noreturn]] void Fail(const char* rule, const char* buffer, const char* format, ...)
     __attribute__((format(printf, 3, 4)));
-[[noreturn]] void FailConflict(const Conflict& conflict, Access access, const char* buffer, uint64_t byte);
+void ReportConflict(const Conflict& conflict, Access access, const char* buffer, uint64_t byte);
 void CheckRange(const char* field, int64_t value, int64_t low, int64_t high);
 
 // ---- launch.cpp ----
@@ -157,6 +159,8 @@ void OrderEverything();
 bool CompilerOrders(Pipe earlier, Pipe later);
 // Whether `earlier` needs no flag before the current instruction. If the compiler would add one, so does this.
 bool OrderImplicitly(Pipe earlier);
+// What a flag or barrier just before the current instruction would have done.
+void OrderBeforeNow(Pipe earlier);
 void CheckNoFlagLeft();
 
 // ---- local.cpp ----
@@ -173,6 +177,7 @@ void TouchLocal(const Local& tensor, int64_t begin, int64_t end, Access access);
 void TouchLocalScalar(const Local& tensor, int64_t address, int64_t bytes, Access access);
 void SetTaint(int64_t address, int64_t bytes, uint8_t taint);
 bool AnyTaint(const uint8_t* taint, int64_t bytes);
+void ReportTainted(const Local& tensor, int64_t address, const char* use);
 [[noreturn]] void FailTainted(const Local& tensor, int64_t address, const char* use);
 
 }  // namespace npusim
