@@ -5,7 +5,9 @@ import struct
 import subprocess
 from pathlib import Path
 
-from ascendgen.emit.host.infershape import shape_files
+from ascendgen.emit.folder import Folder, Output
+from ascendgen.emit.forms.cann import add_shape_adapter
+from ascendgen.emit.host.infershape import add_shapes
 from ascendgen.emit.renderer import Renderer
 from ascendgen.sim.build import CPP
 
@@ -17,12 +19,15 @@ PACKING = {"int": "q", "float": "f", "bool": "?"}
 class Inference:
     def __init__(self, specs, folder):
         self.specs = {spec.op: spec for spec in specs}
-        renderer = Renderer()
         sources = [Path(__file__).with_name("infer_main.cpp")]
         for spec in specs:
-            for path, text in shape_files(spec, renderer, {}).items():
-                (folder / Path(path).name).write_text(text)
-            sources.append(folder / f"{spec.name}_infershape.cpp")
+            files = Folder(Renderer(), Output(), spec.name)
+            assert add_shapes(spec, files)
+            add_shape_adapter(spec, files)
+            for path, text in files.finish().items():
+                (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                (folder / path).write_text(text)
+            sources.append(folder / f"op_host/{spec.name}_infershape.cpp")
         (folder / "all.cpp").write_text("".join(f'#include "{source}"\n' for source in sources))
         self.program = folder / "infer"
         includes = [f"-I{CPP / 'host'}", f"-I{CPP / 'host/op_common'}"]

@@ -11,7 +11,7 @@ from formula.drawn import draw_call, draw_formula, run_numpy
 from formula.inference import Inference
 
 from ascendgen.base.errors import CallError
-from ascendgen.emit.host.infershape import shape_files
+from ascendgen.emit.operator import render
 from ascendgen.emit.renderer import Renderer
 from ascendgen.spec import define_spec, load_spec
 from ascendgen.verify.binding import bind
@@ -169,12 +169,5 @@ def test_refusals(infer, op, shapes, attrs, message):
     assert message in infer(op, shapes, attrs)
 
 
-def test_the_header_has_only_what_is_called():
-    header = shape_files(load_spec(SPECS / "add_v2.yaml"), Renderer(), {})["op_host/add_v2_shapes.h"]
-    assert "Match(" in header
-    assert "Broadcast(" not in header
-    assert "<cmath>" not in header
-
-
 def test_nothing_is_inferred_without_a_shape_or_a_formula():
-    assert shape_files(load_spec(SPECS / "upstream/reduce_var.yaml"), Renderer(), {}) == {}
+    assert not any("shape" in path for path in render(load_spec(SPECS / "upstream/reduce_var.yaml"), Renderer()))

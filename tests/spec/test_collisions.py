@@ -17,7 +17,7 @@ def render_with_mode(name):
     return render(parse_spec(changed(GENERATED, "x * p", "exp(x)").replace("ONE", name)), Renderer())
 
 
-@pytest.mark.parametrize("name", ["Exp", "Machine", "kUnknown", "SCALE_H"])
+@pytest.mark.parametrize("name", ["Exp", "SCALE_H"])
 def test_a_mode_that_would_hide_a_function_or_a_type_is_refused(name):
     with pytest.raises(SpecError, match="collides") as caught:
         render_with_mode(name)

@@ -6,7 +6,7 @@
 
 #include "cdist_grad_operand_plan.h"
 
-namespace NsCdistGradHost {
+namespace ascendgen::v1::host::CdistGradHost {
 
 struct Reductions {
     int64_t count;
@@ -62,6 +62,6 @@ inline void PlanFold(ReduceTiling& plan, const SpaceTiling& space, const Reducti
     }
 }
 
-}  // namespace NsCdistGradHost
+}  // namespace ascendgen::v1::host::CdistGradHost
 
 #endif  // CDIST_GRAD_FOLD_PLAN_H

@@ -6,7 +6,7 @@
 
 #include "cdist_grad_machine.h"
 
-namespace NsCdistGradHost {
+namespace ascendgen::v1::host::CdistGradHost {
 
 // Costs only rank the candidate tiles. Their unit is the time in which a core moves one byte of global memory.
 constexpr double COPY_CALL_COST = 1024;
@@ -314,6 +314,6 @@ private:
     int64_t bytes_;
 };
 
-}  // namespace NsCdistGradHost
+}  // namespace ascendgen::v1::host::CdistGradHost
 
 #endif  // CDIST_GRAD_OPERAND_PLAN_H

@@ -5,9 +5,8 @@
 #define CDIST_GRAD_VIEW_H
 
 #include "cdist_grad_machine.h"
-#include "cdist_grad_shapes.h"
 
-namespace NsCdistGradHost {
+namespace ascendgen::v1::host::CdistGradHost {
 
 // Its methods take arguments that shape inference has accepted. An axis may count from the end.
 struct View {
@@ -66,6 +65,6 @@ struct View {
     int64_t offset = 0;
 };
 
-}  // namespace NsCdistGradHost
+}  // namespace ascendgen::v1::host::CdistGradHost
 
 #endif  // CDIST_GRAD_VIEW_H

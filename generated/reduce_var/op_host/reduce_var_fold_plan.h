@@ -6,7 +6,7 @@
 
 #include "reduce_var_operand_plan.h"
 
-namespace NsReduceVarHost {
+namespace ascendgen::v1::host::ReduceVarHost {
 
 struct Reductions {
     int64_t count;
@@ -62,6 +62,6 @@ inline void PlanFold(ReduceTiling& plan, const SpaceTiling& space, const Reducti
     }
 }
 
-}  // namespace NsReduceVarHost
+}  // namespace ascendgen::v1::host::ReduceVarHost
 
 #endif  // REDUCE_VAR_FOLD_PLAN_H

@@ -6,7 +6,7 @@
 
 #include "reduce_var_machine.h"
 
-namespace NsReduceVarHost {
+namespace ascendgen::v1::host::ReduceVarHost {
 
 // Costs only rank the candidate tiles. Their unit is the time in which a core moves one byte of global memory.
 constexpr double COPY_CALL_COST = 1024;
@@ -314,6 +314,6 @@ private:
     int64_t bytes_;
 };
 
-}  // namespace NsReduceVarHost
+}  // namespace ascendgen::v1::host::ReduceVarHost
 
 #endif  // REDUCE_VAR_OPERAND_PLAN_H

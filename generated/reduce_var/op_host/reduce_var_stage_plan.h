@@ -9,7 +9,7 @@
 #include "reduce_var_share_plan.h"
 #include "reduce_var_view.h"
 
-namespace NsReduceVarHost {
+namespace ascendgen::v1::host::ReduceVarHost {
 
 // What the stage's tile programs need.
 struct Work {
@@ -20,7 +20,7 @@ struct Work {
 
 class StagePlanner {
 public:
-    StagePlanner(SpaceTiling& space, const Machine& machine, const Dims& shape, Work work)
+    StagePlanner(SpaceTiling& space, const Room& machine, const Dims& shape, Work work)
         : space_(space), machine_(machine), shape_(shape), calls_(work.calls)
     {
         space.workBytes = work.tileBytes;
@@ -367,7 +367,7 @@ private:
     }
 
     SpaceTiling& space_;
-    const Machine& machine_;
+    const Room& machine_;
     Dims shape_;
     int64_t calls_;
     Operand operands_[MOST_OPERANDS];
@@ -383,6 +383,6 @@ private:
     Reductions reductions_ = {};
 };
 
-}  // namespace NsReduceVarHost
+}  // namespace ascendgen::v1::host::ReduceVarHost
 
 #endif  // REDUCE_VAR_STAGE_PLAN_H

@@ -5,9 +5,8 @@
 #define REDUCE_VAR_VIEW_H
 
 #include "reduce_var_machine.h"
-#include "reduce_var_shapes.h"
 
-namespace NsReduceVarHost {
+namespace ascendgen::v1::host::ReduceVarHost {
 
 // Its methods take arguments that shape inference has accepted. An axis may count from the end.
 struct View {
@@ -66,6 +65,6 @@ struct View {
     int64_t offset = 0;
 };
 
-}  // namespace NsReduceVarHost
+}  // namespace ascendgen::v1::host::ReduceVarHost
 
 #endif  // REDUCE_VAR_VIEW_H

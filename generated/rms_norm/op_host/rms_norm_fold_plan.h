@@ -6,7 +6,7 @@
 
 #include "rms_norm_operand_plan.h"
 
-namespace NsRmsNormHost {
+namespace ascendgen::v1::host::RmsNormHost {
 
 struct Reductions {
     int64_t count;
@@ -62,6 +62,6 @@ inline void PlanFold(ReduceTiling& plan, const SpaceTiling& space, const Reducti
     }
 }
 
-}  // namespace NsRmsNormHost
+}  // namespace ascendgen::v1::host::RmsNormHost
 
 #endif  // RMS_NORM_FOLD_PLAN_H

@@ -5,9 +5,8 @@
 #define RMS_NORM_VIEW_H
 
 #include "rms_norm_machine.h"
-#include "rms_norm_shapes.h"
 
-namespace NsRmsNormHost {
+namespace ascendgen::v1::host::RmsNormHost {
 
 // Its methods take arguments that shape inference has accepted. An axis may count from the end.
 struct View {
@@ -66,6 +65,6 @@ struct View {
     int64_t offset = 0;
 };
 
-}  // namespace NsRmsNormHost
+}  // namespace ascendgen::v1::host::RmsNormHost
 
 #endif  // RMS_NORM_VIEW_H

@@ -6,7 +6,7 @@
 
 #include "upsample_nearest3d_machine.h"
 
-namespace NsUpsampleNearest3dHost {
+namespace ascendgen::v1::host::UpsampleNearest3dHost {
 
 // Costs only rank the candidate tiles. Their unit is the time in which a core moves one byte of global memory.
 constexpr double COPY_CALL_COST = 1024;
@@ -316,6 +316,6 @@ private:
     int64_t bytes_;
 };
 
-}  // namespace NsUpsampleNearest3dHost
+}  // namespace ascendgen::v1::host::UpsampleNearest3dHost
 
 #endif  // UPSAMPLE_NEAREST3D_OPERAND_PLAN_H

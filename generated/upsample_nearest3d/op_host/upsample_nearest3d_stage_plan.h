@@ -10,7 +10,7 @@
 #include "upsample_nearest3d_take_plan.h"
 #include "upsample_nearest3d_view.h"
 
-namespace NsUpsampleNearest3dHost {
+namespace ascendgen::v1::host::UpsampleNearest3dHost {
 
 // What the stage's tile programs need.
 struct Work {
@@ -21,7 +21,7 @@ struct Work {
 
 class StagePlanner {
 public:
-    StagePlanner(SpaceTiling& space, const Machine& machine, const Dims& shape, Work work)
+    StagePlanner(SpaceTiling& space, const Room& machine, const Dims& shape, Work work)
         : space_(space), machine_(machine), shape_(shape), calls_(work.calls)
     {
         space.workBytes = work.tileBytes;
@@ -391,7 +391,7 @@ private:
     }
 
     SpaceTiling& space_;
-    const Machine& machine_;
+    const Room& machine_;
     Dims shape_;
     int64_t calls_;
     Operand operands_[MOST_OPERANDS];
@@ -407,6 +407,6 @@ private:
     int64_t indexCalls_ = 0;
 };
 
-}  // namespace NsUpsampleNearest3dHost
+}  // namespace ascendgen::v1::host::UpsampleNearest3dHost
 
 #endif  // UPSAMPLE_NEAREST3D_STAGE_PLAN_H

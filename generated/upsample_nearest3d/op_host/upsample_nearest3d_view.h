@@ -5,9 +5,8 @@
 #define UPSAMPLE_NEAREST3D_VIEW_H
 
 #include "upsample_nearest3d_machine.h"
-#include "upsample_nearest3d_shapes.h"
 
-namespace NsUpsampleNearest3dHost {
+namespace ascendgen::v1::host::UpsampleNearest3dHost {
 
 // Its methods take arguments that shape inference has accepted. An axis may count from the end.
 struct View {
@@ -110,6 +109,6 @@ struct View {
     int64_t gatheredStride[MAX_GATHERED] = {};
 };
 
-}  // namespace NsUpsampleNearest3dHost
+}  // namespace ascendgen::v1::host::UpsampleNearest3dHost
 
 #endif  // UPSAMPLE_NEAREST3D_VIEW_H

@@ -36,11 +36,16 @@ class Folder:
         self.files: dict[str, str] = {}
         self._keep = frozenset(keep)
         self._headers: set[str] = set()
+        self._copies: dict[str, str] = {}
 
     def add(self, path: str, template: str, /, **values: object) -> None:
         """In the template, `#include "{{ runtime('device/tiles.h') }}"` names a runtime header and has it shipped."""
         if path not in self._keep:
             self.files[path] = self.renderer.file(template, runtime=functools.partial(self.runtime, path), **values)
+
+    def copy(self, path: str, text: str) -> None:
+        """A hand-written file, which `keep` does not hold back, since it is the one that is kept."""
+        self._copies[path] = text
 
     def runtime(self, including: str, header: str) -> str:
         """The path by which this folder's file `including` includes a runtime header, such as `host/call.h`."""
@@ -58,7 +63,8 @@ class Folder:
         files = self.files | {
             f"{root}/{header}": f"{self.renderer.head('//')}\n\n{_text(header)}" for header in headers
         }
-        return {path: files[path] for path in sorted(files) if path not in self._keep}
+        kept = {path: text for path, text in files.items() if path not in self._keep}
+        return dict(sorted((kept | self._copies).items()))
 
 
 def relative(including: str, included: str) -> str:

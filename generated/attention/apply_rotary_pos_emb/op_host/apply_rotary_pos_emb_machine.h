@@ -5,11 +5,10 @@
 #define APPLY_ROTARY_POS_EMB_MACHINE_H
 
 #include <cstdint>
-#include "graph/types.h"
-#include "tiling/platform/platform_ascendc.h"
+#include "../../../ascendgen/host/host_math.h"
 #include "../op_kernel/apply_rotary_pos_emb_tiling_data.h"
 
-namespace NsApplyRotaryPosEmbHost {
+namespace ascendgen::v1::host::ApplyRotaryPosEmbHost {
 using namespace NsApplyRotaryPosEmb;
 
 // Buffers hold a multiple of this many elements, because a comparison works on whole repeats.
@@ -37,25 +36,18 @@ inline int64_t PadTo(int64_t length, int64_t step)
     return CountPieces(length, step) * step;
 }
 
-inline int64_t BytesOf(ge::DataType dtype)
-{
-    return ge::GetSizeByDataType(dtype);
-}
-
-struct Machine {
-    explicit Machine(const platform_ascendc::PlatformAscendC& platform) : cores(Greater(platform.GetCoreNumAiv(), 1))
+struct Room {
+    explicit Room(const Machine& machine) : cores(machine.cores)
     {
-        uint64_t reported = 0;
-        platform.GetCoreMemSize(platform_ascendc::CoreMemType::UB, reported);
         // The size that the platform reports can include room that the vector APIs or SIMT use themselves.
-        const bool is950 = platform.GetSocVersion() == platform_ascendc::SocVersion::ASCEND950;
-        ubBytes = Lesser(static_cast<int64_t>(reported), is950 ? 253952 : 188416);
+        const bool is950 = machine.family == Family::kAscend950;
+        ubBytes = Lesser(machine.ubBytes, is950 ? 253952 : 188416);
     }
 
     int64_t cores;
     int64_t ubBytes = 0;
 };
 
-}  // namespace NsApplyRotaryPosEmbHost
+}  // namespace ascendgen::v1::host::ApplyRotaryPosEmbHost
 
 #endif  // APPLY_ROTARY_POS_EMB_MACHINE_H

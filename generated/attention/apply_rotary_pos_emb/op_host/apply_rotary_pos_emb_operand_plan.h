@@ -6,7 +6,7 @@
 
 #include "apply_rotary_pos_emb_machine.h"
 
-namespace NsApplyRotaryPosEmbHost {
+namespace ascendgen::v1::host::ApplyRotaryPosEmbHost {
 
 // Costs only rank the candidate tiles. Their unit is the time in which a core moves one byte of global memory.
 constexpr double COPY_CALL_COST = 1024;
@@ -318,6 +318,6 @@ private:
     int64_t bytes_;
 };
 
-}  // namespace NsApplyRotaryPosEmbHost
+}  // namespace ascendgen::v1::host::ApplyRotaryPosEmbHost
 
 #endif  // APPLY_ROTARY_POS_EMB_OPERAND_PLAN_H

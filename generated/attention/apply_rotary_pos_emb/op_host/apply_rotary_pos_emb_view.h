@@ -5,9 +5,8 @@
 #define APPLY_ROTARY_POS_EMB_VIEW_H
 
 #include "apply_rotary_pos_emb_machine.h"
-#include "apply_rotary_pos_emb_shapes.h"
 
-namespace NsApplyRotaryPosEmbHost {
+namespace ascendgen::v1::host::ApplyRotaryPosEmbHost {
 
 // Its methods take arguments that shape inference has accepted. An axis may count from the end.
 struct View {
@@ -74,6 +73,6 @@ struct View {
     int64_t offset = 0;
 };
 
-}  // namespace NsApplyRotaryPosEmbHost
+}  // namespace ascendgen::v1::host::ApplyRotaryPosEmbHost
 
 #endif  // APPLY_ROTARY_POS_EMB_VIEW_H

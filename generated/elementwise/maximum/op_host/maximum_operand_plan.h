@@ -6,7 +6,7 @@
 
 #include "maximum_machine.h"
 
-namespace NsMaximumHost {
+namespace ascendgen::v1::host::MaximumHost {
 
 // Costs only rank the candidate tiles. Their unit is the time in which a core moves one byte of global memory.
 constexpr double COPY_CALL_COST = 1024;
@@ -314,6 +314,6 @@ private:
     int64_t bytes_;
 };
 
-}  // namespace NsMaximumHost
+}  // namespace ascendgen::v1::host::MaximumHost
 
 #endif  // MAXIMUM_OPERAND_PLAN_H

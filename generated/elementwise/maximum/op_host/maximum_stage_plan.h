@@ -9,7 +9,7 @@
 #include "maximum_share_plan.h"
 #include "maximum_view.h"
 
-namespace NsMaximumHost {
+namespace ascendgen::v1::host::MaximumHost {
 
 // What the stage's tile programs need.
 struct Work {
@@ -20,7 +20,7 @@ struct Work {
 
 class StagePlanner {
 public:
-    StagePlanner(SpaceTiling& space, const Machine& machine, const Dims& shape, Work work)
+    StagePlanner(SpaceTiling& space, const Room& machine, const Dims& shape, Work work)
         : space_(space), machine_(machine), shape_(shape), calls_(work.calls)
     {
         space.workBytes = work.tileBytes;
@@ -317,7 +317,7 @@ private:
     }
 
     SpaceTiling& space_;
-    const Machine& machine_;
+    const Room& machine_;
     Dims shape_;
     int64_t calls_;
     Operand operands_[MOST_OPERANDS];
@@ -331,6 +331,6 @@ private:
     int64_t length_ = 1;
 };
 
-}  // namespace NsMaximumHost
+}  // namespace ascendgen::v1::host::MaximumHost
 
 #endif  // MAXIMUM_STAGE_PLAN_H

@@ -5,9 +5,8 @@
 #define MAXIMUM_VIEW_H
 
 #include "maximum_machine.h"
-#include "maximum_shapes.h"
 
-namespace NsMaximumHost {
+namespace ascendgen::v1::host::MaximumHost {
 
 // Its methods take arguments that shape inference has accepted. An axis may count from the end.
 struct View {
@@ -66,6 +65,6 @@ struct View {
     int64_t offset = 0;
 };
 
-}  // namespace NsMaximumHost
+}  // namespace ascendgen::v1::host::MaximumHost
 
 #endif  // MAXIMUM_VIEW_H

@@ -6,7 +6,7 @@
 
 #include "swi_glu_machine.h"
 
-namespace NsSwiGluHost {
+namespace ascendgen::v1::host::SwiGluHost {
 
 // Costs only rank the candidate tiles. Their unit is the time in which a core moves one byte of global memory.
 constexpr double COPY_CALL_COST = 1024;
@@ -318,6 +318,6 @@ private:
     int64_t bytes_;
 };
 
-}  // namespace NsSwiGluHost
+}  // namespace ascendgen::v1::host::SwiGluHost
 
 #endif  // SWI_GLU_OPERAND_PLAN_H

@@ -5,9 +5,8 @@
 #define SWI_GLU_VIEW_H
 
 #include "swi_glu_machine.h"
-#include "swi_glu_shapes.h"
 
-namespace NsSwiGluHost {
+namespace ascendgen::v1::host::SwiGluHost {
 
 // Its methods take arguments that shape inference has accepted. An axis may count from the end.
 struct View {
@@ -74,6 +73,6 @@ struct View {
     int64_t offset = 0;
 };
 
-}  // namespace NsSwiGluHost
+}  // namespace ascendgen::v1::host::SwiGluHost
 
 #endif  // SWI_GLU_VIEW_H

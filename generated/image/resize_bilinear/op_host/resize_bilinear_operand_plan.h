@@ -6,7 +6,7 @@
 
 #include "resize_bilinear_machine.h"
 
-namespace NsResizeBilinearHost {
+namespace ascendgen::v1::host::ResizeBilinearHost {
 
 // Costs only rank the candidate tiles. Their unit is the time in which a core moves one byte of global memory.
 constexpr double COPY_CALL_COST = 1024;
@@ -316,6 +316,6 @@ private:
     int64_t bytes_;
 };
 
-}  // namespace NsResizeBilinearHost
+}  // namespace ascendgen::v1::host::ResizeBilinearHost
 
 #endif  // RESIZE_BILINEAR_OPERAND_PLAN_H

@@ -10,7 +10,7 @@
 #include "resize_bilinear_take_plan.h"
 #include "resize_bilinear_view.h"
 
-namespace NsResizeBilinearHost {
+namespace ascendgen::v1::host::ResizeBilinearHost {
 
 // What the stage's tile programs need.
 struct Work {
@@ -21,7 +21,7 @@ struct Work {
 
 class StagePlanner {
 public:
-    StagePlanner(SpaceTiling& space, const Machine& machine, const Dims& shape, Work work)
+    StagePlanner(SpaceTiling& space, const Room& machine, const Dims& shape, Work work)
         : space_(space), machine_(machine), shape_(shape), calls_(work.calls)
     {
         space.workBytes = work.tileBytes;
@@ -391,7 +391,7 @@ private:
     }
 
     SpaceTiling& space_;
-    const Machine& machine_;
+    const Room& machine_;
     Dims shape_;
     int64_t calls_;
     Operand operands_[MOST_OPERANDS];
@@ -407,6 +407,6 @@ private:
     int64_t indexCalls_ = 0;
 };
 
-}  // namespace NsResizeBilinearHost
+}  // namespace ascendgen::v1::host::ResizeBilinearHost
 
 #endif  // RESIZE_BILINEAR_STAGE_PLAN_H

@@ -5,9 +5,8 @@
 #define RESIZE_BILINEAR_VIEW_H
 
 #include "resize_bilinear_machine.h"
-#include "resize_bilinear_shapes.h"
 
-namespace NsResizeBilinearHost {
+namespace ascendgen::v1::host::ResizeBilinearHost {
 
 // Its methods take arguments that shape inference has accepted. An axis may count from the end.
 struct View {
@@ -110,6 +109,6 @@ struct View {
     int64_t gatheredStride[MAX_GATHERED] = {};
 };
 
-}  // namespace NsResizeBilinearHost
+}  // namespace ascendgen::v1::host::ResizeBilinearHost
 
 #endif  // RESIZE_BILINEAR_VIEW_H

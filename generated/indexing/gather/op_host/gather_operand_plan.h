@@ -6,7 +6,7 @@
 
 #include "gather_machine.h"
 
-namespace NsGatherHost {
+namespace ascendgen::v1::host::GatherHost {
 
 // Costs only rank the candidate tiles. Their unit is the time in which a core moves one byte of global memory.
 constexpr double COPY_CALL_COST = 1024;
@@ -315,6 +315,6 @@ private:
     int64_t bytes_;
 };
 
-}  // namespace NsGatherHost
+}  // namespace ascendgen::v1::host::GatherHost
 
 #endif  // GATHER_OPERAND_PLAN_H

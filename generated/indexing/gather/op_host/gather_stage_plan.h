@@ -10,7 +10,7 @@
 #include "gather_take_plan.h"
 #include "gather_view.h"
 
-namespace NsGatherHost {
+namespace ascendgen::v1::host::GatherHost {
 
 // What the stage's tile programs need.
 struct Work {
@@ -21,7 +21,7 @@ struct Work {
 
 class StagePlanner {
 public:
-    StagePlanner(SpaceTiling& space, const Machine& machine, const Dims& shape, Work work)
+    StagePlanner(SpaceTiling& space, const Room& machine, const Dims& shape, Work work)
         : space_(space), machine_(machine), shape_(shape), calls_(work.calls)
     {
         space.workBytes = work.tileBytes;
@@ -360,7 +360,7 @@ private:
     }
 
     SpaceTiling& space_;
-    const Machine& machine_;
+    const Room& machine_;
     Dims shape_;
     int64_t calls_;
     Operand operands_[MOST_OPERANDS];
@@ -375,6 +375,6 @@ private:
     int64_t takes_ = 0;
 };
 
-}  // namespace NsGatherHost
+}  // namespace ascendgen::v1::host::GatherHost
 
 #endif  // GATHER_STAGE_PLAN_H

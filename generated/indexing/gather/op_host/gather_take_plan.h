@@ -6,7 +6,7 @@
 
 #include "gather_operand_plan.h"
 
-namespace NsGatherHost {
+namespace ascendgen::v1::host::GatherHost {
 
 // What the host knows of the indices along one axis.
 struct IndexSpan {
@@ -23,7 +23,7 @@ public:
     }
 
     // `padded` says whether a tile can have lanes that hold no element.
-    void Choose(Ledger& ledger, const Machine& machine, int64_t windowBytes, bool padded)
+    void Choose(Ledger& ledger, const Room& machine, int64_t windowBytes, bool padded)
     {
         constexpr int64_t CALLS_PER_AXIS = 5;
         ledger.Temp(space_.tileLength * sizeof(int32_t));
@@ -129,6 +129,6 @@ private:
     int64_t bytes_;
 };
 
-}  // namespace NsGatherHost
+}  // namespace ascendgen::v1::host::GatherHost
 
 #endif  // GATHER_TAKE_PLAN_H

@@ -5,9 +5,8 @@
 #define GATHER_VIEW_H
 
 #include "gather_machine.h"
-#include "gather_shapes.h"
 
-namespace NsGatherHost {
+namespace ascendgen::v1::host::GatherHost {
 
 // Its methods take arguments that shape inference has accepted. An axis may count from the end.
 struct View {
@@ -84,6 +83,6 @@ struct View {
     int64_t gatheredStride[MAX_GATHERED] = {};
 };
 
-}  // namespace NsGatherHost
+}  // namespace ascendgen::v1::host::GatherHost
 
 #endif  // GATHER_VIEW_H

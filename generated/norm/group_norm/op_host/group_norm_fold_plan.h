@@ -6,7 +6,7 @@
 
 #include "group_norm_operand_plan.h"
 
-namespace NsGroupNormHost {
+namespace ascendgen::v1::host::GroupNormHost {
 
 struct Reductions {
     int64_t count;
@@ -62,6 +62,6 @@ inline void PlanFold(ReduceTiling& plan, const SpaceTiling& space, const Reducti
     }
 }
 
-}  // namespace NsGroupNormHost
+}  // namespace ascendgen::v1::host::GroupNormHost
 
 #endif  // GROUP_NORM_FOLD_PLAN_H

@@ -5,9 +5,8 @@
 #define GROUP_NORM_VIEW_H
 
 #include "group_norm_machine.h"
-#include "group_norm_shapes.h"
 
-namespace NsGroupNormHost {
+namespace ascendgen::v1::host::GroupNormHost {
 
 // Its methods take arguments that shape inference has accepted. An axis may count from the end.
 struct View {
@@ -66,6 +65,6 @@ struct View {
     int64_t offset = 0;
 };
 
-}  // namespace NsGroupNormHost
+}  // namespace ascendgen::v1::host::GroupNormHost
 
 #endif  // GROUP_NORM_VIEW_H

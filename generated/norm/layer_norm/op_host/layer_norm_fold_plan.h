@@ -6,7 +6,7 @@
 
 #include "layer_norm_operand_plan.h"
 
-namespace NsLayerNormHost {
+namespace ascendgen::v1::host::LayerNormHost {
 
 struct Reductions {
     int64_t count;
@@ -62,6 +62,6 @@ inline void PlanFold(ReduceTiling& plan, const SpaceTiling& space, const Reducti
     }
 }
 
-}  // namespace NsLayerNormHost
+}  // namespace ascendgen::v1::host::LayerNormHost
 
 #endif  // LAYER_NORM_FOLD_PLAN_H

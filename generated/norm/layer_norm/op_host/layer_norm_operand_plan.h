@@ -6,7 +6,7 @@
 
 #include "layer_norm_machine.h"
 
-namespace NsLayerNormHost {
+namespace ascendgen::v1::host::LayerNormHost {
 
 // Costs only rank the candidate tiles. Their unit is the time in which a core moves one byte of global memory.
 constexpr double COPY_CALL_COST = 1024;
@@ -314,6 +314,6 @@ private:
     int64_t bytes_;
 };
 
-}  // namespace NsLayerNormHost
+}  // namespace ascendgen::v1::host::LayerNormHost
 
 #endif  // LAYER_NORM_OPERAND_PLAN_H

@@ -6,7 +6,7 @@
 
 #include "layer_norm_fold_plan.h"
 
-namespace NsLayerNormHost {
+namespace ascendgen::v1::host::LayerNormHost {
 
 constexpr double IMPOSSIBLE = 1e300;
 
@@ -14,7 +14,7 @@ constexpr double IMPOSSIBLE = 1e300;
 class SharePlanner {
 public:
     // The space has `elements` in all, and a tile has `rows` rows of `length`.
-    SharePlanner(SpaceTiling& space, const Machine& machine, double elements, int64_t rows, int64_t length)
+    SharePlanner(SpaceTiling& space, const Room& machine, double elements, int64_t rows, int64_t length)
         : space_(space), machine_(machine), elements_(elements), rows_(rows), length_(length)
     {
     }
@@ -101,12 +101,12 @@ private:
     }
 
     SpaceTiling& space_;
-    const Machine& machine_;
+    const Room& machine_;
     double elements_;
     int64_t rows_;
     int64_t length_;
 };
 
-}  // namespace NsLayerNormHost
+}  // namespace ascendgen::v1::host::LayerNormHost
 
 #endif  // LAYER_NORM_SHARE_PLAN_H

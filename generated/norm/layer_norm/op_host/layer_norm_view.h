@@ -5,9 +5,8 @@
 #define LAYER_NORM_VIEW_H
 
 #include "layer_norm_machine.h"
-#include "layer_norm_shapes.h"
 
-namespace NsLayerNormHost {
+namespace ascendgen::v1::host::LayerNormHost {
 
 // Its methods take arguments that shape inference has accepted. An axis may count from the end.
 struct View {
@@ -66,6 +65,6 @@ struct View {
     int64_t offset = 0;
 };
 
-}  // namespace NsLayerNormHost
+}  // namespace ascendgen::v1::host::LayerNormHost
 
 #endif  // LAYER_NORM_VIEW_H

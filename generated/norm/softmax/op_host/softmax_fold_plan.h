@@ -6,7 +6,7 @@
 
 #include "softmax_operand_plan.h"
 
-namespace NsSoftmaxHost {
+namespace ascendgen::v1::host::SoftmaxHost {
 
 struct Reductions {
     int64_t count;
@@ -62,6 +62,6 @@ inline void PlanFold(ReduceTiling& plan, const SpaceTiling& space, const Reducti
     }
 }
 
-}  // namespace NsSoftmaxHost
+}  // namespace ascendgen::v1::host::SoftmaxHost
 
 #endif  // SOFTMAX_FOLD_PLAN_H

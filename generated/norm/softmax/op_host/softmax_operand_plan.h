@@ -6,7 +6,7 @@
 
 #include "softmax_machine.h"
 
-namespace NsSoftmaxHost {
+namespace ascendgen::v1::host::SoftmaxHost {
 
 // Costs only rank the candidate tiles. Their unit is the time in which a core moves one byte of global memory.
 constexpr double COPY_CALL_COST = 1024;
@@ -314,6 +314,6 @@ private:
     int64_t bytes_;
 };
 
-}  // namespace NsSoftmaxHost
+}  // namespace ascendgen::v1::host::SoftmaxHost
 
 #endif  // SOFTMAX_OPERAND_PLAN_H

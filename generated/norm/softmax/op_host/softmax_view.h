@@ -5,9 +5,8 @@
 #define SOFTMAX_VIEW_H
 
 #include "softmax_machine.h"
-#include "softmax_shapes.h"
 
-namespace NsSoftmaxHost {
+namespace ascendgen::v1::host::SoftmaxHost {
 
 // Its methods take arguments that shape inference has accepted. An axis may count from the end.
 struct View {
@@ -66,6 +65,6 @@ struct View {
     int64_t offset = 0;
 };
 
-}  // namespace NsSoftmaxHost
+}  // namespace ascendgen::v1::host::SoftmaxHost
 
 #endif  // SOFTMAX_VIEW_H

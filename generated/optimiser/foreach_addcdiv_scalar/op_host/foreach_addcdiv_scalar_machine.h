@@ -5,11 +5,10 @@
 #define FOREACH_ADDCDIV_SCALAR_MACHINE_H
 
 #include <cstdint>
-#include "graph/types.h"
-#include "tiling/platform/platform_ascendc.h"
+#include "../../../ascendgen/host/host_math.h"
 #include "../op_kernel/foreach_addcdiv_scalar_tiling_data.h"
 
-namespace NsForeachAddcdivScalarHost {
+namespace ascendgen::v1::host::ForeachAddcdivScalarHost {
 using namespace NsForeachAddcdivScalar;
 
 // Buffers hold a multiple of this many elements, because a comparison works on whole repeats.
@@ -37,19 +36,12 @@ inline int64_t PadTo(int64_t length, int64_t step)
     return CountPieces(length, step) * step;
 }
 
-inline int64_t BytesOf(ge::DataType dtype)
-{
-    return ge::GetSizeByDataType(dtype);
-}
-
-struct Machine {
-    explicit Machine(const platform_ascendc::PlatformAscendC& platform) : cores(Greater(platform.GetCoreNumAiv(), 1))
+struct Room {
+    explicit Room(const Machine& machine) : cores(machine.cores)
     {
-        uint64_t reported = 0;
-        platform.GetCoreMemSize(platform_ascendc::CoreMemType::UB, reported);
         // The size that the platform reports can include room that the vector APIs or SIMT use themselves.
-        const bool is950 = platform.GetSocVersion() == platform_ascendc::SocVersion::ASCEND950;
-        ubBytes = Lesser(static_cast<int64_t>(reported), is950 ? 253952 : 188416);
+        const bool is950 = machine.family == Family::kAscend950;
+        ubBytes = Lesser(machine.ubBytes, is950 ? 253952 : 188416);
     }
 
     int64_t cores;
@@ -57,7 +49,7 @@ struct Machine {
 };
 
 // The queues and the work area take these bytes for each element of a tile. Returns the number of cores to use.
-inline int64_t PlanFlat(FlatTiling& flat, const Machine& machine, int64_t total, int64_t queueBytes, int32_t workBytes)
+inline int64_t PlanFlat(FlatTiling& flat, const Room& machine, int64_t total, int64_t queueBytes, int32_t workBytes)
 {
     constexpr int64_t LEAST_PER_CORE = 1024;  // fewer are not worth starting a core for
     constexpr int64_t OVERLAPPED_TILES = 4;   // enough for the copies to hide the arithmetic
@@ -76,6 +68,6 @@ inline int64_t PlanFlat(FlatTiling& flat, const Machine& machine, int64_t total,
     return cores;
 }
 
-}  // namespace NsForeachAddcdivScalarHost
+}  // namespace ascendgen::v1::host::ForeachAddcdivScalarHost
 
 #endif  // FOREACH_ADDCDIV_SCALAR_MACHINE_H

@@ -6,7 +6,7 @@
 
 #include "foreach_norm_operand_plan.h"
 
-namespace NsForeachNormHost {
+namespace ascendgen::v1::host::ForeachNormHost {
 
 struct Reductions {
     int64_t count;
@@ -62,6 +62,6 @@ inline void PlanFold(ReduceTiling& plan, const SpaceTiling& space, const Reducti
     }
 }
 
-}  // namespace NsForeachNormHost
+}  // namespace ascendgen::v1::host::ForeachNormHost
 
 #endif  // FOREACH_NORM_FOLD_PLAN_H

@@ -6,7 +6,7 @@
 
 #include "foreach_norm_machine.h"
 
-namespace NsForeachNormHost {
+namespace ascendgen::v1::host::ForeachNormHost {
 
 // Costs only rank the candidate tiles. Their unit is the time in which a core moves one byte of global memory.
 constexpr double COPY_CALL_COST = 1024;
@@ -314,6 +314,6 @@ private:
     int64_t bytes_;
 };
 
-}  // namespace NsForeachNormHost
+}  // namespace ascendgen::v1::host::ForeachNormHost
 
 #endif  // FOREACH_NORM_OPERAND_PLAN_H

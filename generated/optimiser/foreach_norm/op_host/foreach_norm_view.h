@@ -5,9 +5,8 @@
 #define FOREACH_NORM_VIEW_H
 
 #include "foreach_norm_machine.h"
-#include "foreach_norm_shapes.h"
 
-namespace NsForeachNormHost {
+namespace ascendgen::v1::host::ForeachNormHost {
 
 // Its methods take arguments that shape inference has accepted. An axis may count from the end.
 struct View {
@@ -66,6 +65,6 @@ struct View {
     int64_t offset = 0;
 };
 
-}  // namespace NsForeachNormHost
+}  // namespace ascendgen::v1::host::ForeachNormHost
 
 #endif  // FOREACH_NORM_VIEW_H

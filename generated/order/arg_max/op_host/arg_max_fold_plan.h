@@ -6,7 +6,7 @@
 
 #include "arg_max_operand_plan.h"
 
-namespace NsArgMaxHost {
+namespace ascendgen::v1::host::ArgMaxHost {
 
 struct Reductions {
     int64_t count;
@@ -62,6 +62,6 @@ inline void PlanFold(ReduceTiling& plan, const SpaceTiling& space, const Reducti
     }
 }
 
-}  // namespace NsArgMaxHost
+}  // namespace ascendgen::v1::host::ArgMaxHost
 
 #endif  // ARG_MAX_FOLD_PLAN_H

@@ -6,7 +6,7 @@
 
 #include "arg_max_machine.h"
 
-namespace NsArgMaxHost {
+namespace ascendgen::v1::host::ArgMaxHost {
 
 // Costs only rank the candidate tiles. Their unit is the time in which a core moves one byte of global memory.
 constexpr double COPY_CALL_COST = 1024;
@@ -314,6 +314,6 @@ private:
     int64_t bytes_;
 };
 
-}  // namespace NsArgMaxHost
+}  // namespace ascendgen::v1::host::ArgMaxHost
 
 #endif  // ARG_MAX_OPERAND_PLAN_H

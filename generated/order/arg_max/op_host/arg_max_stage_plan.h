@@ -9,7 +9,7 @@
 #include "arg_max_share_plan.h"
 #include "arg_max_view.h"
 
-namespace NsArgMaxHost {
+namespace ascendgen::v1::host::ArgMaxHost {
 
 // What the stage's tile programs need.
 struct Work {
@@ -20,7 +20,7 @@ struct Work {
 
 class StagePlanner {
 public:
-    StagePlanner(SpaceTiling& space, const Machine& machine, const Dims& shape, Work work)
+    StagePlanner(SpaceTiling& space, const Room& machine, const Dims& shape, Work work)
         : space_(space), machine_(machine), shape_(shape), calls_(work.calls)
     {
         space.workBytes = work.tileBytes;
@@ -378,7 +378,7 @@ private:
     }
 
     SpaceTiling& space_;
-    const Machine& machine_;
+    const Room& machine_;
     Dims shape_;
     int64_t calls_;
     Operand operands_[MOST_OPERANDS];
@@ -394,6 +394,6 @@ private:
     Reductions reductions_ = {};
 };
 
-}  // namespace NsArgMaxHost
+}  // namespace ascendgen::v1::host::ArgMaxHost
 
 #endif  // ARG_MAX_STAGE_PLAN_H

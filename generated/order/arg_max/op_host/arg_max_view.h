@@ -5,9 +5,8 @@
 #define ARG_MAX_VIEW_H
 
 #include "arg_max_machine.h"
-#include "arg_max_shapes.h"
 
-namespace NsArgMaxHost {
+namespace ascendgen::v1::host::ArgMaxHost {
 
 // Its methods take arguments that shape inference has accepted. An axis may count from the end.
 struct View {
@@ -78,6 +77,6 @@ struct View {
     int64_t offset = 0;
 };
 
-}  // namespace NsArgMaxHost
+}  // namespace ascendgen::v1::host::ArgMaxHost
 
 #endif  // ARG_MAX_VIEW_H

@@ -6,7 +6,7 @@
 
 #include "dynamic_quant_operand_plan.h"
 
-namespace NsDynamicQuantHost {
+namespace ascendgen::v1::host::DynamicQuantHost {
 
 struct Reductions {
     int64_t count;
@@ -62,6 +62,6 @@ inline void PlanFold(ReduceTiling& plan, const SpaceTiling& space, const Reducti
     }
 }
 
-}  // namespace NsDynamicQuantHost
+}  // namespace ascendgen::v1::host::DynamicQuantHost
 
 #endif  // DYNAMIC_QUANT_FOLD_PLAN_H

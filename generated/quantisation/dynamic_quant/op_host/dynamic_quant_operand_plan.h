@@ -6,7 +6,7 @@
 
 #include "dynamic_quant_machine.h"
 
-namespace NsDynamicQuantHost {
+namespace ascendgen::v1::host::DynamicQuantHost {
 
 // Costs only rank the candidate tiles. Their unit is the time in which a core moves one byte of global memory.
 constexpr double COPY_CALL_COST = 1024;
@@ -314,6 +314,6 @@ private:
     int64_t bytes_;
 };
 
-}  // namespace NsDynamicQuantHost
+}  // namespace ascendgen::v1::host::DynamicQuantHost
 
 #endif  // DYNAMIC_QUANT_OPERAND_PLAN_H

@@ -9,7 +9,7 @@
 #include "dynamic_quant_share_plan.h"
 #include "dynamic_quant_view.h"
 
-namespace NsDynamicQuantHost {
+namespace ascendgen::v1::host::DynamicQuantHost {
 
 // What the stage's tile programs need.
 struct Work {
@@ -20,7 +20,7 @@ struct Work {
 
 class StagePlanner {
 public:
-    StagePlanner(SpaceTiling& space, const Machine& machine, const Dims& shape, Work work)
+    StagePlanner(SpaceTiling& space, const Room& machine, const Dims& shape, Work work)
         : space_(space), machine_(machine), shape_(shape), calls_(work.calls)
     {
         space.workBytes = work.tileBytes;
@@ -372,7 +372,7 @@ private:
     }
 
     SpaceTiling& space_;
-    const Machine& machine_;
+    const Room& machine_;
     Dims shape_;
     int64_t calls_;
     Operand operands_[MOST_OPERANDS];
@@ -388,6 +388,6 @@ private:
     Reductions reductions_ = {};
 };
 
-}  // namespace NsDynamicQuantHost
+}  // namespace ascendgen::v1::host::DynamicQuantHost
 
 #endif  // DYNAMIC_QUANT_STAGE_PLAN_H

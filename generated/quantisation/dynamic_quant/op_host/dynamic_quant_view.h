@@ -5,9 +5,8 @@
 #define DYNAMIC_QUANT_VIEW_H
 
 #include "dynamic_quant_machine.h"
-#include "dynamic_quant_shapes.h"
 
-namespace NsDynamicQuantHost {
+namespace ascendgen::v1::host::DynamicQuantHost {
 
 // Its methods take arguments that shape inference has accepted. An axis may count from the end.
 struct View {
@@ -66,6 +65,6 @@ struct View {
     int64_t offset = 0;
 };
 
-}  // namespace NsDynamicQuantHost
+}  // namespace ascendgen::v1::host::DynamicQuantHost
 
 #endif  // DYNAMIC_QUANT_VIEW_H

@@ -5,13 +5,15 @@
         code.bind()                          # reads the inputs' shapes and checks them against their declarations
         code.require(condition, "p > 0")
         code.check(graph.checks)
-        code.line(f"tiling->rows = {code.expression(rows)};")
+        code.line(f"tiling.rows = {code.expression(rows)};")
         code.stop_if_failed()
     code.lines
 
-The function has a `context`, returns `ge::graphStatus`, includes `log/log.h` and `<name>_shapes.h`, and uses
-`host_namespace(spec)`. Failures are kept in its local `HostMath host`, so every node is a plain expression, whose
-value means nothing until `stop_if_failed`. Integers are int64_t, floats double, shapes and lists `Dims` (`.rank`,
+The function has a `call` (runtime/host/call.h), and returns a `Status` or a `Launch`. It stands in `host_namespace`.
+Failures are kept in its local `HostMath host`, so every node is a plain expression, whose value means nothing until
+`stop_if_failed`. Every other name that it declares comes from `name`, and so meets no other.
+
+Integers are int64_t, floats double, shapes and lists `Dims` (`.rank`,
 `[i]`); `host.Axes(axes, rank)` is a bit mask. Attributes and dtype variables are read when first used. The caller gives
 the `param`, `field` and `soc` leaves their C++ with `define_leaf`.
 """
@@ -23,6 +25,7 @@ from contextlib import contextmanager
 
 from ascendgen.base.naming import lower_camel
 from ascendgen.emit import cpp
+from ascendgen.emit.host import spelling
 from ascendgen.emit.host.printer import HostPrinter
 from ascendgen.emit.host.spelling import CTYPES, Code
 from ascendgen.formula import host
@@ -43,7 +46,7 @@ _ATTR_READERS = {
 
 
 def host_namespace(spec: Spec) -> str:
-    return f"Ns{spec.op}Host"
+    return f"ascendgen::v1::host::{spec.op}Host"
 
 
 class HostCode(HostPrinter):
@@ -66,8 +69,7 @@ class HostCode(HostPrinter):
 
     def stop_if_failed(self) -> None:
         with self.block("if (host.Failed())"):
-            self.line('OP_LOGE(context->GetNodeName(), "%s", host.Error());')
-            self.line("return ge::GRAPH_FAILED;")
+            self.line("return host.Result();")
 
     def require(self, condition: Host, message: str) -> None:
         if host.constant(condition) is not True:
@@ -77,8 +79,8 @@ class HostCode(HostPrinter):
         """The length of the lists, a `size_t`. First ask for it outside any block."""
         if self._member_count is None:
             counts = [
-                f"host.Members(context->GetIr{side}InstanceInfo({index}))"
-                for side, tensors in (("Input", self.scope.inputs), ("Output", self.scope.outputs))
+                f"call.{side}[{index}].count"
+                for side, tensors in (("inputs", self.scope.inputs), ("outputs", self.scope.outputs))
                 for index, declared in enumerate(tensors.values())
                 if declared.presence == "list"
             ]
@@ -108,8 +110,8 @@ class HostCode(HostPrinter):
         for name, declared in self.scope.inputs.items():
             self._shapes[name] = local = self.name(f"{lower_camel(name)}Shape")
             reader = "OptionalShape" if declared.presence == "optional" else "Shape"
-            value = f"host.{reader}({self.input(name, 'Shape')}, {cpp.string(name)})"
-            self.line(f"{'[[maybe_unused]] ' * (declared.shape is None)}const Dims {local} = {value};")
+            value = f"host.{reader}({self.input(name)}, {cpp.string(name)})"
+            self.line(f"{'[[maybe_unused]] ' * (declared.shape is None)}const Dims& {local} = {value};")
         bound = self._declare_axes()
         for name, declared in self.scope.inputs.items():
             if declared.shape is not None:
@@ -132,20 +134,22 @@ class HostCode(HostPrinter):
         given = self.nodes.host("output_shape", "ints", value=name)
         self.require(self.nodes.host("equal", "bool", given, shape), f"{name} does not have its inferred shape")
 
-    def output_index(self, name: str, member: str = "member") -> str:
-        """An output's place among the tensors of the call."""
-        declarations = list(self.scope.outputs.values())
-        index = list(self.scope.outputs).index(name)
-        start = str(index)
-        if any(earlier.presence != "required" for earlier in declarations[:index]):
-            start = f"host.FirstMember(context->GetIrOutputInstanceInfo({index}))"
-        if declarations[index].presence != "list":
-            return start
-        return member if start == "0" else f"{start} + {member}"
+    def input(self, name: str, member: str = "member") -> str:
+        """A `const Tensor&`."""
+        index = list(self.scope.inputs).index(name)
+        return (
+            f"call.Input({index}, {member})" if self.scope.inputs[name].presence == "list" else f"call.Input({index})"
+        )
+
+    def output(self, name: str, member: str = "member") -> str:
+        index, is_list = list(self.scope.outputs).index(name), self.scope.outputs[name].presence == "list"
+        return f"call.Output({index}, {member})" if is_list else f"call.Output({index})"
+
+    def has_input(self, name: str) -> str:
+        return f"call.HasInput({list(self.scope.inputs).index(name)})"
 
     def has_output(self, name: str) -> str:
-        """Whether the call has an optional output."""
-        return f"host.Members(context->GetIrOutputInstanceInfo({list(self.scope.outputs).index(name)})) > 0"
+        return f"call.HasOutput({list(self.scope.outputs).index(name)})"
 
     def _declare_axes(self) -> dict[object, str]:
         sure = {axis for each in self.scope.inputs.values() if each.presence != "optional" for axis in each.shape or ()}
@@ -161,29 +165,19 @@ class HostCode(HostPrinter):
                     self.define(axis_node(self.nodes, axis), local if axis in sure else f"host.Present({local})")
         return bound
 
-    def input(self, name: str, what: str, member: str = "member") -> str:
-        index, presence = list(self.scope.inputs).index(name), self.scope.inputs[name].presence
-        if presence == "list":
-            return f"context->GetDynamicInput{what}({index}, {member})"
-        return f"context->Get{presence.capitalize()}Input{what}({index})"
-
     def _attr(self, name: str) -> str:
         if ("attr", name) not in self._leaves:
             type, index = self.scope.attrs[name].type, list(self.scope.attrs).index(name)
             self._leaves["attr", name] = local = self.name(name)
             declared = "const char* const" if type == "str" else f"const {CTYPES[type]}"
-            self._attr_lines[name] = f"{declared} {local} = {_ATTR_READERS[type]}(context->GetAttrs(), {index});"
+            self._attr_lines[name] = f"{declared} {local} = {_ATTR_READERS[type]}(call.attributes[{index}]);"
         return self._leaves["attr", name]
 
     def _dtype(self, variable: str) -> str:
         inputs = sorted(self.scope.inputs.items(), key=lambda pair: pair[1].presence == "optional")
-        descriptions = [self.input(name, "Desc", "0") for name, declared in inputs if declared.dtype == variable]
-        for index, declared in enumerate(self.scope.outputs.values()):
-            if declared.dtype == variable:
-                descriptions.append(
-                    f"context->GetOutputDesc(host.FirstMember(context->GetIrOutputInstanceInfo({index})))"
-                )
-        return f"host.DataType({descriptions[0]})"
+        tensors = [self.input(name, "0") for name, declared in inputs if declared.dtype == variable]
+        tensors += [self.output(name, "0") for name, each in self.scope.outputs.items() if each.dtype == variable]
+        return f"{tensors[0]}.dtype"
 
     def _is_fixed_member(self, node: Host) -> bool:
         if node.op != "item" or node.args[0].op != "attr" or node.args[1].op != "const":
@@ -198,15 +192,13 @@ class HostCode(HostPrinter):
         if self._is_fixed_member(node):
             return Code(f"{operands[0].text}[{operands[1].text}]")
         if op == "output_shape" or (op == "shape" and name not in self.scope.inputs):
-            return Code(f"host.Shape(context->GetOutputShape({self.output_index(name)}), {cpp.string(name)})")
+            return Code(f"host.Shape({self.output(name)}, {cpp.string(name)})")
         if op not in LEAVES:
             return super().spell(node, operands)
         if (op, name) in self._leaves:
             return Code(self._leaves[op, name])
         if op == "absent":
-            return Code(
-                f"({self.input(name, 'Desc')} == nullptr)" if not self._shapes else f"{self._shapes[name]}.none"
-            )
+            return spelling.negation(Code(self.has_input(name)))
         if op == "shape":
             optional = self.scope.inputs[name].presence == "optional"
             return Code(f"host.Present({self._shapes[name]})" if optional else self._shapes[name])

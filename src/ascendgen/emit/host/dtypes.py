@@ -9,13 +9,8 @@ from ascendgen.base.dtypes import DType
 from ascendgen.base.naming import upper_camel
 from ascendgen.emit import cpp
 from ascendgen.emit.host.code import HostCode
+from ascendgen.emit.host.spelling import dtype as spelled
 from ascendgen.spec.model import Combination, Spec, Tensor
-
-IS_950 = "isAscend950"  # the platform does not tell the other chips apart
-
-
-def spelled(dtype: DType) -> str:
-    return f"ge::DT_{dtype.cann}"
 
 
 def any_of(alternatives: Sequence[Sequence[str]]) -> str:
@@ -25,7 +20,7 @@ def any_of(alternatives: Sequence[Sequence[str]]) -> str:
 
 
 class CallDtypes:
-    """Declares a `ge::DataType` for each dtype variable. `locals` has their names."""
+    """Declares a `DType` for each dtype variable. `locals` has their names."""
 
     def __init__(self, spec: Spec, code: HostCode) -> None:
         self._spec = spec
@@ -57,10 +52,9 @@ class CallDtypes:
             if was_read and tensor.presence != "list":
                 continue
             wanted = self.locals[tensor.dtype] if isinstance(tensor.dtype, str) else spelled(tensor.dtype)
-            test = f"host.DataType({self._description(tensor, is_output, 'member')}) == {wanted}"
+            test = f"{self._dtype_of(tensor, is_output, 'member')} == {wanted}"
             if tensor.presence == "optional":
-                given = self._is_given(tensor, is_output)
-                test = f"{f'!({given})' if is_output else given.replace('!=', '==')} || {test}"
+                test = f"!{self._is_given(tensor, is_output)} || {test}"
             if source and source[0] is not tensor:
                 message = f"{tensor.name} must have the dtype of {source[0].name}"
             elif isinstance(tensor.dtype, str):
@@ -73,13 +67,13 @@ class CallDtypes:
         code = self._code
         local = code.name(f"dtype{upper_camel(variable)}")
         if variable in self._sources:
-            code.line(f"const ge::DataType {local} = host.DataType({self._description(*self._sources[variable])});")
+            code.line(f"const DType {local} = {self._dtype_of(*self._sources[variable])};")
         else:
-            code.line(f"ge::DataType {local} = {self._stand_in(variable)}; // unless a tensor says otherwise")
+            code.line(f"DType {local} = {self._stand_in(variable)}; // unless a tensor says otherwise")
             users = [pair for pair in self._tensors if pair[0].dtype == variable]
             for place, (tensor, is_output) in enumerate(users):
                 with code.block(f"{'else ' if place else ''}if ({self._is_given(tensor, is_output)})"):
-                    code.line(f"{local} = host.DataType({self._description(tensor, is_output)});")
+                    code.line(f"{local} = {self._dtype_of(tensor, is_output)};")
         self.locals[variable] = local
         code.define_leaf("dtype", variable, local)
 
@@ -93,15 +87,11 @@ class CallDtypes:
         others = [f"{' && '.join(tests)} ? {spelled(dtype)} : " for tests, dtype in firsts.items() if dtype != usual]
         return "".join([*others, spelled(usual)])
 
-    def _description(self, tensor: Tensor, is_output: bool, member: str = "0") -> str:
-        if not is_output:
-            return self._code.input(tensor.name, "Desc", member)
-        return f"context->GetOutputDesc({self._code.output_index(tensor.name, member)})"
+    def _dtype_of(self, tensor: Tensor, is_output: bool, member: str = "0") -> str:
+        return f"{(self._code.output if is_output else self._code.input)(tensor.name, member)}.dtype"
 
     def _is_given(self, tensor: Tensor, is_output: bool) -> str:
-        if is_output:
-            return self._code.has_output(tensor.name)
-        return f"{self._description(tensor, is_output)} != nullptr"
+        return (self._code.has_output if is_output else self._code.has_input)(tensor.name)
 
     def _check_combination(self) -> None:
         spec = self._spec
@@ -115,7 +105,8 @@ class CallDtypes:
             if built and len(built) < len(spec.combinations):
                 test, allowed = self._among(built)
                 message = cpp.string(f"on {' and '.join(socs)}, the dtypes must be {allowed}")
-                self._code.line(f"host.Expect({'!' if is_950 else ''}{IS_950} || ({test}), {message});")
+                elsewhere = f"machine.family {'!=' if is_950 else '=='} Family::kAscend950"
+                self._code.line(f"host.Expect({elsewhere} || ({test}), {message});")
 
     def _among(self, combinations: Sequence[Combination]) -> tuple[str, str]:
         """A test for these combinations, and what it allows, in words."""

@@ -1,4 +1,4 @@
-"""The host tiling function: it checks a call, chooses its variant, fills the tiling data and sets the key.
+"""The function `Plan`: it checks a call, chooses its variant, fills the tiling data and sets the key.
 
 What fills the tiling data is either the spec's own expressions or the kernel generator's plan. Either is given a
 `TilingFunction`, and writes:
@@ -9,80 +9,50 @@ What fills the tiling data is either the spec's own expressions or the kernel ge
     function.code.line(f"{function.locals['SCH_MODE']} = ...;")
     function.launch(blocks, workspace_bytes)
 
-In scope are `context`, `platform`, `tiling` (zeroed), and the `socCores`, `socUbBytes` and `isAscend950` of the chip.
+In scope are `call`, `machine`, `tiling` (zeroed) and `launch`, whose types are in runtime/host/call.h.
 """
 
 from __future__ import annotations
 
 import graphlib
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from ascendgen.base.errors import SpecError
 from ascendgen.base.naming import lower_camel
 from ascendgen.base.source import Source
 from ascendgen.emit import cpp
+from ascendgen.emit.folder import Folder
 from ascendgen.emit.host.code import HostCode, host_namespace
-from ascendgen.emit.host.dtypes import IS_950, CallDtypes, any_of
-from ascendgen.emit.host.spelling import CTYPES
-from ascendgen.emit.parameters import Parameters, key_param
-from ascendgen.emit.renderer import Renderer
-from ascendgen.formula.graph import Host, HostType, walk
+from ascendgen.emit.host.dtypes import CallDtypes, any_of
+from ascendgen.emit.host.key import HostParameters
+from ascendgen.formula.graph import Host, walk
 from ascendgen.formula.trace import declared_shape, trace_expression
-from ascendgen.spec.model import Field, Param, Spec
+from ascendgen.spec.model import Param
 from ascendgen.variants import Table
 
-if TYPE_CHECKING:
-    from ascendgen.lower import Lowered
-
-_SOC_LOCALS = {"cores": "socCores", "ub_bytes": "socUbBytes"}
-_RESERVED = ("platform", "platformUbBytes", "tiling", "tilingKey", "workspaceSizes", "i", IS_950, *_SOC_LOCALS.values())
-_MAX_BLOCKS = 65535
+_SOC = {"cores": "machine.cores", "ub_bytes": "machine.ubBytes"}
+_RESERVED = ("machine", "tiling", "launch", "i")
 
 _Step = tuple[Host, str]  # the shape that an output must have, or with no name, a precondition of the formula
 
 
-def render_tiling_function(table: Table, parameters: Parameters, lowered: Lowered | None, renderer: Renderer) -> str:
-    spec = table.spec
-    if lowered:
-        from ascendgen.emit.kernel import write_plan
-        from ascendgen.emit.kernel.host_plan import PLAN_NAMES
-
-        function = TilingFunction(table, parameters, PLAN_NAMES)
-        write_plan(lowered, function)
-    else:
-        function = TilingFunction(table, parameters)
-        _write_fields(spec, function)
-    lines = function.code.lines
-    return renderer.file(
-        "op_host/tiling.cpp.j2",
-        spec=spec,
-        includes=function.includes,
-        namespaces=function.namespaces,
-        lines=lines,
-        uses=cpp.identifiers("\n".join(lines)),
-    )
-
-
 class TilingFunction:
-    def __init__(self, table: Table, parameters: Parameters, reserved: Sequence[str] = ()) -> None:
+    def __init__(self, table: Table, reserved: Sequence[str] = ()) -> None:
         self._table = table
         self._spec = spec = table.spec
-        self._parameters = parameters
         self._nodes = spec.graphs.nodes
         self._has_lists = any(tensor.presence == "list" for tensor in spec.tensors)
         self._selected = {
             name: sorted({number for group in table.groups for number in group.values[name]}) for name in spec.params
         }
-        headers = [spec.tiling.header, *([spec.entry.key_header] if parameters.has_header else [])]
-        self.includes = [f"../op_kernel/{header}" for header in headers] + [f"{spec.name}_shapes.h"]
-        self.namespaces = [host_namespace(spec)]
-        constants = [constant.name for each in parameters.constants.values() for constant in each]
-        self.code = code = HostCode(spec.scope, self._nodes, [*_RESERVED, *reserved, *constants])
-        for name, local in _SOC_LOCALS.items():
-            code.define_leaf("soc", name, local)
+        self.runtime_headers = ["host/host_math.h"]
+        self.includes = [f"../op_kernel/{spec.tiling.header}"]
+        self.code = code = HostCode(spec.scope, self._nodes, [*_RESERVED, *reserved])
+        self._parameters = HostParameters(spec, code)
+        for name, text in _SOC.items():
+            code.define_leaf("soc", name, text)
         self.dtypes = CallDtypes(spec, code)
         code.line()
         self.locals = {name: code.name(lower_camel(name), "parameter") for name in spec.params}
@@ -90,6 +60,26 @@ class TilingFunction:
             is_bool = spec.params[name].kind == "bool"
             code.define_leaf("param", name, local if is_bool else f"static_cast<int64_t>({local})")
             self._declare(spec.params[name])
+
+    def add_to(self, folder: Folder) -> None:
+        """After `launch`."""
+        spec, file = self._spec, f"{self._spec.name}_plan.h"
+        folder.add(
+            f"op_host/{file}",
+            "op_host/plan.h.j2",
+            spec=spec,
+            guard=cpp.include_guard(spec.name, file),
+            namespace=host_namespace(spec),
+            standard_headers=sorted(self.code.standard_headers),
+            runtime_headers=sorted(set(self.runtime_headers)),
+            includes=self.includes,
+            may_ignore_machine=spec.tiling.blocks is not None,
+            lines=[*self._parameters.declarations, "tiling = {};", "Launch launch;", *self.code.lines],
+        )
+
+    def value(self, parameter: str, number: int) -> str:
+        """One value of a parameter, to assign to its local or to compare with it."""
+        return self._parameters.value(self._spec.params[parameter], number)
 
     @contextmanager
     def checked_call(self) -> Iterator[None]:
@@ -118,22 +108,17 @@ class TilingFunction:
             self.code.line(f"host.Expect(member == 0 || {target} == {value}, {message});")
         self.code.line(f"{target} = {value};")
 
-    def launch(self, blocks: str, workspace_bytes: str = "") -> None:
-        """Ends the function. Both are `int64_t` expressions; the workspace is the kernel's own part."""
-        code, spec = self.code, self._spec
+    def launch(self, blocks: str = "", workspace_bytes: str = "") -> None:
+        """Ends the function. Both are `int64_t` expressions, for members of `launch` that are not yet set."""
+        code = self.code
         code.line()
         self._check_built()
-        arguments = ", ".join(self.locals.values())
-        if spec.params and not key_param(spec):
-            code.line(f"const uint64_t tilingKey = GET_TPL_TILING_KEY({arguments});")
-            code.line('host.Expect(tilingKey != UINT64_MAX, "the key header does not declare this variant");')
-        else:
-            code.line(f"const uint64_t tilingKey = {arguments or 0};")
         code.stop_if_failed()
-        code.line("context->SetTilingKey(tilingKey);")
-        code.line(f"context->SetBlockDim(static_cast<uint32_t>({blocks}));")
-        own_part = f" + static_cast<size_t>({workspace_bytes})" if workspace_bytes else ""
-        code.line(f"workspaceSizes[0] = platform.GetLibApiWorkSpaceSize(){own_part};")
+        key = self._parameters.key(self.locals, self._selected)
+        for member, value in (("key", key), ("blocks", blocks), ("workspaceBytes", workspace_bytes)):
+            if value:
+                code.line(f"launch.{member} = {value};")
+        code.line("return launch;")
 
     def _condition(self, source: Source) -> Host:
         return trace_expression(self._spec.scope, source, self._nodes, "bool")
@@ -257,7 +242,7 @@ class TilingFunction:
         return self._parameters.among(param, self.locals[param.name], numbers)
 
     def _check_built(self) -> None:
-        """The vendor's encoder gives a plausible key for a variant that is not built."""
+        """A variant that is not built has a key too."""
         tests = self._parameters.in_groups(self._spec.select, self._among)
         if "true" in tests:
             return
@@ -270,57 +255,3 @@ class TilingFunction:
 
 def _params_in(conditions: Sequence[Host]) -> list[str]:
     return [node.value for node in walk(conditions) if node.op == "param"]
-
-
-def _write_fields(spec: Spec, function: TilingFunction) -> None:
-    """The tiling data, block count and workspace of a hand-written kernel, from the spec's expressions."""
-    code, nodes, tiling = function.code, spec.graphs.nodes, spec.tiling
-    counts = {"blocks": tiling.blocks, "workspace": tiling.workspace}
-    names = {key: code.name(f"{key}Wanted") for key, source in counts.items() if source}
-    for local in names.values():
-        code.line(f"int64_t {local} = 0;")
-    earlier: dict[str, HostType] = {}
-    with function.checked_call():
-        for field in tiling.fields:
-            _write_field(spec, function, field, earlier)
-            earlier[field.name] = field.host_type
-        for key, source in counts.items():
-            if source:
-                node = trace_expression(spec.scope, source, nodes, "int", fields=earlier)
-                function.assign(names[key], code.expression(node), key)
-    blocks, workspace = names["blocks"], names.get("workspace", "")
-    code.line(f'host.Expect({blocks} >= 0 && {blocks} <= {_MAX_BLOCKS}, "blocks must be from 0 to {_MAX_BLOCKS}");')
-    if workspace:
-        code.line(f'host.Expect({workspace} >= 0, "workspace must not be negative");')
-    function.launch(f"{blocks} > 0 ? {blocks} : 1", workspace)
-
-
-def _write_field(spec: Spec, function: TilingFunction, field: Field, earlier: Mapping[str, HostType]) -> None:
-    assert field.value is not None and field.dtype is not None
-    code, nodes = function.code, spec.graphs.nodes
-    if len(field.extents) > 1:
-        raise SpecError.at(field.position, "an array of arrays cannot be given a value", "make it one array")
-    node = trace_expression(spec.scope, field.value, nodes, field.host_type, fields=earlier)
-    value = code.expression(node)
-    local = code.name(field.name)
-    code.line(f"const {CTYPES[field.host_type]} {local} = {value};")
-    code.define_leaf("field", field.name, local)
-    if not field.extents:
-        _store(function, field, f"tiling->{field.name}", local)
-        return
-    length = field.extents[0]
-    code.line(f'host.Expect({local}.rank <= {length}, "{field.name} has more than {length} members");')
-    with code.block(f"for (int64_t i = 0; i < {local}.rank && i < {length}; ++i)"):
-        _store(function, field, f"tiling->{field.name}[i]", f"{local}[i]")
-
-
-def _store(function: TilingFunction, field: Field, target: str, value: str) -> None:
-    """An integer that its field cannot hold is refused, never wrapped."""
-    assert field.dtype is not None
-    if field.dtype.is_integer and field.ctype != "int64_t":
-        limit = field.ctype.removesuffix("_t").upper()
-        tests = [f"{value} >= {f'{limit}_MIN' if field.dtype.kind == 'int' else 0}"]
-        tests += [f"{value} <= {limit}_MAX"] if field.dtype.bits < 64 else []
-        function.code.line(f'host.Expect({" && ".join(tests)}, "{field.name} does not fit {field.ctype}");')
-    is_exact = field.ctype in ("int64_t", "double") or (field.ctype == "bool" and not field.extents)
-    function.assign(target, value if is_exact else f"static_cast<{field.ctype}>({value})", field.name)

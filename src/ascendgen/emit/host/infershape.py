@@ -1,82 +1,46 @@
-"""The shape inference of an operator, and the header that all of its generated host code shares."""
+"""The shape inference of an operator."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from ascendgen.emit import cpp
+from ascendgen.emit.folder import Folder
 from ascendgen.emit.host.code import HostCode, host_namespace
+from ascendgen.emit.host.output_dtypes import dtype_lines
 from ascendgen.emit.host.unknown import Unknowns, is_never_known
-from ascendgen.emit.renderer import Renderer
 from ascendgen.formula import host
 from ascendgen.formula.graph import Host, Nodes, walk
-from ascendgen.formula.host_values import MAX_LENGTH, MAX_OUTPUT_RANK, MAX_SIZE
-from ascendgen.formula.scope import MAX_RANK
 from ascendgen.formula.trace import Trace, declared_shape, trace_expression
 from ascendgen.spec.model import Param, Spec
 
-_HEADER = "op_host/shapes.h.j2"
-_LIMITS = {
-    "max_rank": MAX_RANK,
-    "max_output_rank": MAX_OUTPUT_RANK,
-    "max_length": MAX_LENGTH,
-    "max_size": f"int64_t{{1}} << {MAX_SIZE.bit_length() - 1}",
-}
+
+def add_shapes(spec: Spec, folder: Folder, *, dtypes: bool = False) -> bool:
+    """Adds `op_host/<name>_shapes.h`, unless the spec leaves an output without a shape."""
+    code, file = _inference(spec), f"{spec.name}_shapes.h"
+    if code is not None:
+        folder.add(
+            f"op_host/{file}",
+            "op_host/output_shapes.h.j2",
+            spec=spec,
+            guard=cpp.include_guard(spec.name, file),
+            namespace=host_namespace(spec),
+            standard_headers=sorted(code.standard_headers),
+            lines=code.lines,
+            dtypes=dtype_lines(spec) if dtypes else [],
+        )
+    return code is not None
 
 
-def shape_files(spec: Spec, renderer: Renderer, others: Mapping[str, str]) -> dict[str, str]:
-    """`others` are the operator's other files. The header has only the functions that some file calls."""
-    files: dict[str, str] = {}
-    names = {"op": spec.op, "name": spec.name, "namespace": host_namespace(spec)}
-    inference, header = f"op_host/{spec.name}_infershape.cpp", f"{spec.name}_shapes.h"
-    if inference not in spec.keep and (lines := _inference(spec)):
-        files[inference] = renderer.file("op_host/infershape.cpp.j2", lines=lines, **names)
-    callers = [text for path, text in (files | dict(others)).items() if path.startswith("op_host/")]
-    if any(header in text for text in callers):
-        uses = _with_callees(renderer, _offered(renderer).intersection(cpp.identifiers("\n".join(callers))))
-        guard = cpp.include_guard(spec.name, header)
-        files[f"op_host/{header}"] = renderer.file(_HEADER, uses=uses, guard=guard, **_LIMITS, **names)
-    return files
-
-
-class _Everything:
-    def __init__(self) -> None:
-        self.asked: set[str] = set()
-
-    def __contains__(self, name: str) -> bool:
-        self.asked.add(name)
-        return True
-
-
-def _header_text(renderer: Renderer, uses: object) -> str:
-    return renderer.text(_HEADER, uses=uses, guard="", op="", name="", namespace="", **_LIMITS)
-
-
-@functools.lru_cache(maxsize=4)
-def _offered(renderer: Renderer) -> frozenset[str]:
-    """The names that the header defines only on demand."""
-    everything = _Everything()
-    _header_text(renderer, everything)
-    return frozenset(everything.asked)
-
-
-@functools.lru_cache(maxsize=256)
-def _with_callees(renderer: Renderer, uses: frozenset[str]) -> frozenset[str]:
-    code = "\n".join(line.partition("//")[0] for line in _header_text(renderer, uses).splitlines())
-    more = uses | _offered(renderer).intersection(cpp.identifiers(code.replace("gert::Shape", "")))
-    return uses if more == uses else _with_callees(renderer, more)
-
-
-def _inference(spec: Spec) -> list[str]:
-    """The body of the function. It is empty if the spec does not give every output a shape."""
+def _inference(spec: Spec) -> HostCode | None:
     nodes = spec.graphs.nodes
     traces = spec.graphs.traces
     shapes: dict[str, Host] = {}
     for name in spec.outputs:
         shape = _by_variant(nodes, traces, name) if traces else declared_shape(spec.scope, name, nodes)
         if shape is None:
-            return []
+            return None
         shapes[name] = shape
 
     code = HostCode(spec.scope, nodes)
@@ -92,15 +56,16 @@ def _inference(spec: Spec) -> list[str]:
             with code.block("if (host.Static())"):
                 code.check(nodes.host("checks", "bool", *strict))
         for name, shape in shapes.items():
-            output = f"context->GetOutputShape({code.output_index(name)})"
-            store = f"host.Store({output}, {code.expression(unknowns.tolerant(unknowns.resolved(shape)))}); // {name}"
+            value = code.expression(unknowns.tolerant(unknowns.resolved(shape)))
+            member = ", member" if spec.outputs[name].presence == "list" else ""
+            store = f"host.Store(call.outputs[{list(spec.outputs).index(name)}], {value}{member}); // {name}"
             if spec.outputs[name].presence == "optional":
                 with code.block(f"if ({code.has_output(name)})"):
                     code.line(store)
             else:
                 code.line(store)
-    code.stop_if_failed()
-    return code.lines
+    code.line("return host.Result();")
+    return code
 
 
 def _requirements(spec: Spec) -> Iterable[Host]:

@@ -21,7 +21,7 @@ from ascendgen.spec.names import is_local_name
 MAX_LOCALS = 5_000
 INDENT = "    "
 
-_TAKEN = ("host", "context", "member", "ops", "optiling", "linux", "unix", "stdin", "stdout", "stderr")
+_TAKEN = ("host", "call", "member", "linux", "unix", "stdin", "stdout", "stderr")
 # Other spellings are those of types, functions, constants and macros, which a local must not hide.
 _LOCAL_SPELLING = re.compile(r"(?!k[A-Z])[a-z][A-Za-z0-9_]*|[A-Z][0-9]*")
 
@@ -73,6 +73,7 @@ class HostPrinter:
         self.nodes = nodes
         self.names = ChainMap({}, nodes.names)
         self._local_names = LocalNames(self.names)
+        self.standard_headers: set[str] = set()
         self._lines: _Lines = []
         self._depth = 0
         self._known: ChainMap[Host, Code | _Local] = ChainMap()
@@ -231,6 +232,8 @@ class HostPrinter:
         return self.spell(node, [self._code(arg) for arg in node.args])
 
     def spell(self, node: Host, operands: list[Code]) -> Code:
+        if spelling.needs_cmath(node):
+            self.standard_headers.add("cmath")
         return spelling.spell(node, operands)
 
     def _lazy(self, node: Host) -> Code:

@@ -23,7 +23,7 @@ CTYPES = {
     "floats": "Reals",
     "axes": "Dims",
     "none": "Dims",
-    "dtype": "ge::DataType",
+    "dtype": "DType",
 }
 # How tightly text binds. `&&` beside `||`, and the bit operators, always get brackets, as compilers advise.
 CHOICE, LOGICAL, BITS, COMPARISON, SUM, PRODUCT, PREFIX, ATOM = range(8)
@@ -47,13 +47,9 @@ _INFIX = {
     "and": ("&&", LOGICAL),
     "or": ("||", LOGICAL),
 }
-_ON_REALS = {
-    **{name: f"std::{name}" for name in (*host.REAL_FUNCTIONS, *host.REAL_TESTS, "fmod")},
-    "abs": "std::fabs",
-    "power": "std::pow",
-    "floor_divide": "host.RealFloorDivide",
-    "remainder": "host.RealRemainder",
-}
+_IN_CMATH = {name: name for name in (*host.REAL_FUNCTIONS, *host.REAL_TESTS, "fmod")} | {"abs": "fabs", "power": "pow"}
+_ON_REALS = {op: f"std::{name}" for op, name in _IN_CMATH.items()}
+_ON_REALS |= {"floor_divide": "host.RealFloorDivide", "remainder": "host.RealRemainder"}
 _CANNOT_FAIL = ("contains", "broadcasts_to", "fits_within")
 _LIMITS = {INT64_MIN: "INT64_MIN", INT64_MAX: "INT64_MAX", -(2**31): "INT32_MIN", 2**31 - 1: "INT32_MAX"}
 
@@ -67,9 +63,13 @@ class Code(NamedTuple):
         return self.text if self.binding >= binding else f"({self.text})"
 
 
+def dtype(value: DType) -> str:
+    return f"DType::k{upper_camel(value.name)}"
+
+
 def literal(value: Any) -> Code:
     if isinstance(value, DType):
-        return Code(f"ge::DT_{value.cann}")
+        return Code(dtype(value))
     if isinstance(value, str):
         return Code(cpp.string(value))
     if value is None or isinstance(value, bool):
@@ -95,6 +95,10 @@ def infix(op: str, a: Code, b: Code) -> Code:
 
 def negation(condition: Code) -> Code:
     return Code(f"!{condition.within(PREFIX)}", PREFIX)
+
+
+def needs_cmath(node: Host) -> bool:
+    return bool(node.args) and node.args[0].type == "float" and node.op in _IN_CMATH
 
 
 def spell(node: Host, operands: Sequence[Code]) -> Code:
@@ -141,12 +145,12 @@ def _tuple(node: Host, operands: Sequence[Code]) -> Code:
 
 
 def _convert(node: Host, operands: Sequence[Code]) -> Code:
-    dtype = node.value
-    if dtype.is_float:
-        return operands[0] if dtype.bits == 64 else call(f"To{dtype.name.capitalize()}", *operands)
-    limits = [literal(min(limit, INT64_MAX)) for limit in integer_range(dtype)]
+    target = node.value
+    if target.is_float:
+        return operands[0] if target.bits == 64 else call(f"To{target.name.capitalize()}", *operands)
+    limits = [literal(min(limit, INT64_MAX)) for limit in integer_range(target)]
     if node.op == "fit":
-        return call("host.Fit", *operands, *limits, literal(dtype.name))
+        return call("host.Fit", *operands, *limits, literal(target.name))
     return call("Saturate<double>" if node.args[0].type == "float" else "Saturate<int64_t>", *operands, *limits)
 
 
@@ -177,7 +181,7 @@ _SPECIAL: dict[str, Callable[[Host, Sequence[Code]], Code]] = {
     "not": lambda node, operands: negation(operands[0]),
     "float": lambda node, operands: call("static_cast<double>", *operands),
     "len": lambda node, operands: Code(f"{operands[0].within(ATOM)}.rank"),
-    "itemsize": lambda node, operands: call("static_cast<int64_t>", call("ge::GetSizeByDataType", *operands)),
+    "itemsize": lambda node, operands: call("BytesOf", *operands),
     "expect": lambda node, operands: call("host.Expect", *operands, literal(node.value)),
     "known": lambda node, operands: Code(" && ".join(call("Known", each).text for each in operands), LOGICAL),
     "unknown": lambda node, operands: Code("kUnknown"),

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+
 from ascendgen.emit import cpp
+from ascendgen.emit.folder import Folder
 from ascendgen.emit.host.code import host_namespace
 from ascendgen.emit.host.function import TilingFunction
 from ascendgen.emit.kernel.classes import kernel_classes
 from ascendgen.emit.kernel.features import Features, all_stages
 from ascendgen.emit.kernel.host_plan import HostPlan
 from ascendgen.emit.kernel.tiling_data import tiling_structs
-from ascendgen.emit.renderer import Renderer
 from ascendgen.emit.tile_ascendc import math_context
 from ascendgen.lower import Lowered
 from ascendgen.targets import CHIPS
@@ -19,14 +21,15 @@ def write_plan(lowered: Lowered, function: TilingFunction) -> None:
     HostPlan(lowered, function).write()
 
 
-def kernel_files(lowered: Lowered, renderer: Renderer) -> dict[str, str]:
+def kernel_files(lowered: Lowered, folder: Folder) -> dict[str, str]:
     spec, uses = lowered.spec, Features(lowered)
     files = {}
 
-    def add(folder: str, stem: str, **values: object) -> None:
+    def add(place: str, stem: str, **values: object) -> None:
         file = f"{spec.name}.h" if stem == "kernel" else f"{spec.name}_{stem}.h"
-        files[f"{folder}/{file}"] = renderer.file(
+        files[f"{place}/{file}"] = folder.renderer.file(
             f"kernel/{stem}.h.j2",
+            runtime=functools.partial(folder.runtime, f"{place}/{file}"),
             spec=spec,
             name=spec.name,
             namespace=spec.namespace,
@@ -39,9 +42,9 @@ def kernel_files(lowered: Lowered, renderer: Renderer) -> dict[str, str]:
     device = {"tiles": uses.tiles, "layouts": uses.tiles, "reduce": uses.reduces, "take": uses.gathered_axes}
     host = dict.fromkeys(("view", "operand_plan", "share_plan", "stage_plan"), uses.tiles)
     host |= {"fold_plan": uses.reduces, "take_plan": bool(uses.gathered_axes)}
-    for folder, needed in (("op_kernel", device), ("op_host", host)):
+    for place, needed in (("op_kernel", device), ("op_host", host)):
         for stem in filter(needed.get, needed):
-            add(folder, stem)
+            add(place, stem)
     add("op_host", "machine", budgets=_budgets(lowered, uses))
     add("op_kernel", "tiling_data", **tiling_structs(lowered))
     add("op_kernel", "math", **math_context(p for _, each in all_stages(lowered) for p in each.programs.values()))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from typing import TypeVar
 
+from ascendgen.emit.host import spelling
 from ascendgen.emit.host.function import TilingFunction
 from ascendgen.emit.kernel.features import Features
 from ascendgen.emit.kernel.host_stage import StagePlan, Work, dtype_code, element_bytes
@@ -12,13 +13,13 @@ from ascendgen.emit.kernel.tiling_data import plan_prefix, schedule_travels, wor
 from ascendgen.formula import shapes
 from ascendgen.formula.graph import Tensor
 from ascendgen.lower import Lowered
-from ascendgen.lower.dispatch import dtype_tests, mode_tests, schedule_param
+from ascendgen.lower.dispatch import dtype_tests, schedule_param
 from ascendgen.lower.kernels import Mode, Path, Variant
 from ascendgen.lower.programs import ROWS, TILE
 from ascendgen.lower.stage import Pick, Schedule, access_of
 from ascendgen.lower.tile import Level
 
-PLAN_NAMES = ("machine", "workspace", "blocks", "planner", "plan", "position", "View", "Machine", "Work", "Greater")
+PLAN_NAMES = ("room", "workspace", "blocks", "planner", "plan", "position", "View", "Machine", "Work", "Greater")
 _SPARE_WORK_BYTES = 12
 _Arm = TypeVar("_Arm")
 
@@ -37,7 +38,7 @@ class HostPlan:
         code, function, uses = self._code, self._function, self._features
         function.includes.append(f"{self._lowered.spec.name}_{'stage_plan' if uses.tiles else 'machine'}.h")
         code.define_leaf("field", "position", "position")
-        code.line("const Machine machine(platform);")
+        code.line("const Room room(machine);")
         code.line("int64_t blocks = 1;")
         if uses.workspace:
             code.line("WorkspacePlan workspace;")
@@ -45,22 +46,26 @@ class HostPlan:
             count = code.member_count()
             code.line(f'host.Expect({count} <= MAX_MEMBERS, "a tensor list has too many members");')
             code.stop_if_failed()
-            code.line(f"tiling->memberCount = static_cast<int32_t>({count});")
+            code.line(f"tiling.memberCount = static_cast<int32_t>({count});")
         with function.checked_call():
             if uses.lists:
-                code.line("MemberTiling* plan = &tiling->members[member];")
+                code.line("MemberTiling& plan = tiling.members[member];")
             for mode in self._arms([(self._mode_test(mode), mode) for mode in self._lowered.modes]):
                 self._mode(mode)
         if uses.simt:
-            with code.block("if (machine.simt)"):
+            with code.block("if (room.simt)"):
                 code.line("// What is not declared here becomes the threads' data cache.")
-                code.line("context->SetLocalMemorySize(static_cast<uint32_t>(machine.ubBytes));")
+                code.line("launch.simtUbBytes = room.ubBytes;")
         function.launch("blocks", "workspace.bytes" if uses.workspace else "")
 
     def _mode_test(self, mode: Mode) -> str:
         return " && ".join(
-            f"{self._function.locals[name]} == {value}" for name, value in mode_tests(self._lowered.spec, mode)
+            f"{self._function.locals[name]} == {self._function.value(name, number)}"
+            for name, number in mode.params.items()
         )
+
+    def _constant(self, schedule: Schedule) -> str:
+        return self._function.value(schedule_param(self._lowered.spec).name, schedule.value)
 
     def _mode(self, mode: Mode) -> None:
         self._nodes.names |= mode.nodes.names
@@ -75,10 +80,10 @@ class HostPlan:
         waiting = [schedule for schedule in mode.schedules if mode.synchronises(schedule)]
         # Cores that wait for each other have to start together.
         if len(waiting) == len(mode.schedules):
-            self._code.line("context->SetScheduleMode(1);")
+            self._code.line("launch.coresWait = true;")
         elif waiting:
-            with self._code.block(f"if ({self._schedule} == {Schedule.SPLIT.constant})"):
-                self._code.line("context->SetScheduleMode(1);")
+            with self._code.block(f"if ({self._schedule} == {self._constant(Schedule.SPLIT)})"):
+                self._code.line("launch.coresWait = true;")
 
     def _arms(self, arms: Sequence[tuple[str, _Arm]]) -> Iterator[_Arm]:
         """Each arm, inside its block of an `if` chain. The last is not tested."""
@@ -94,7 +99,8 @@ class HostPlan:
         others = [variant.combination for group in groups if group is not variants for variant in group]
         tests = dtype_tests([variant.combination for variant in variants], others)
         terms = [
-            [f"{dtype_code(self._code, name)} == ge::DT_{dtype.cann}" for name, dtype in test.items()] for test in tests
+            [f"{dtype_code(self._code, name)} == {spelling.dtype(dtype)}" for name, dtype in test.items()]
+            for test in tests
         ]
         return " || ".join(
             f"({' && '.join(each)})" if len(each) > 1 < len(terms) else " && ".join(each) for each in terms
@@ -114,21 +120,21 @@ class HostPlan:
         code = self._code
         code.check(path.checks)
         if path.decisions:
-            code.line(f"{self._plan}->path = {number};")
+            code.line(f"{self._plan}.path = {number};")
         for field in path.fields:
             value = code.expression(field.host)
-            code.line(f"{self._plan}->{field.name} = static_cast<{field.ctype}>({value});")
+            code.line(f"{self._plan}.{field.name} = static_cast<{field.ctype}>({value});")
         for buffer, shape in path.workspace.items():
             size = f"{code.operand(shapes.size(self._nodes, shape))} * {element_bytes(code, buffer.ctype)}"
-            code.line(f"{self._plan}->{workspace_field(buffer)} = workspace.Take({size});")
+            code.line(f"{self._plan}.{workspace_field(buffer)} = workspace.Take({size});")
         if len(mode.schedules) == 1 < len({each for other in self._lowered.modes for each in other.schedules}):
-            code.line(f"{self._schedule} = {mode.schedules[0].constant};")
+            code.line(f"{self._schedule} = {self._constant(mode.schedules[0])};")
         for place, compiled in enumerate(path.stages):
             stage = compiled.stage
-            plan = f"{self._plan}->{plan_prefix(stage)}"
+            plan = f"{self._plan}.{plan_prefix(stage)}"
             target = f"{plan}schedule" if schedule_travels(mode, stage) else self._schedule
             work = Work(*(self._work_bytes(variants, number, place, level) for level in (TILE, ROWS)))
-            StagePlan(code, compiled, work, plan, target, alone=len(path.stages) == 1).write()
+            StagePlan(code, compiled, work, plan, target, self._constant, alone=len(path.stages) == 1).write()
 
     def _work_bytes(self, variants: list[Variant], path: int, stage: int, level: Level) -> str:
         """One number, unless a dtype with a long sequence would make the tiles of all the others small."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from ascendgen.base.dtypes import FLOAT32
@@ -45,7 +45,15 @@ class StagePlan:
     """`plan` is what comes before the stage's fields. `schedule` is assigned if the stage has a choice."""
 
     def __init__(
-        self, code: HostCode, compiled: Compiled, work: Work, plan: str, schedule: str, *, alone: bool
+        self,
+        code: HostCode,
+        compiled: Compiled,
+        work: Work,
+        plan: str,
+        schedule: str,
+        constant: Callable[[Schedule], str],
+        *,
+        alone: bool,
     ) -> None:
         self._code = code
         self._nodes = code.nodes
@@ -54,6 +62,7 @@ class StagePlan:
         self._work = work
         self._plan = plan
         self._schedule = schedule
+        self._constant = constant
         self._alone = alone
 
     def write(self) -> None:
@@ -68,10 +77,10 @@ class StagePlan:
             self._flat(flat)
         else:
             with code.block(f"if ({self._same_sizes() if flat == Schedule.FLAT else self._identity()})"):
-                code.line(f"{self._schedule} = {flat.constant};")
+                code.line(f"{self._schedule} = {self._constant(flat)};")
                 self._flat(flat)
             with code.block("else"):
-                code.line(f"{self._schedule} = {next(each for each in schedules if each != flat).constant};")
+                code.line(f"{self._schedule} = {self._constant(next(each for each in schedules if each != flat))};")
                 self._tiles()
 
     def _named(self, name: str, number: str) -> str:
@@ -123,24 +132,26 @@ class StagePlan:
         terms = [f"{2 * ctypes.count(ctype)} * {element_bytes(self._code, ctype)}" for ctype in dict.fromkeys(ctypes)]
         total = self._code.expression(self._size(self._stage.space.shape))
         sizes = f"{total}, {' + '.join(terms)}, {self._work.tile_bytes if schedule == Schedule.FLAT else 0}"
-        self._code.line(f"blocks = Greater(blocks, PlanFlat({self._plan}flat, machine, {sizes}));")
+        self._code.line(f"blocks = Greater(blocks, PlanFlat({self._plan}flat, room, {sizes}));")
 
     def _tiles(self) -> None:
         code, plan, space = self._code, self._plan, self._stage.space
         calls = list(self._planner_calls())
         work = f"Work{{{self._work.tile_bytes}, {self._work.row_bytes}, {_vector_calls(self._stage.all_nodes())}}}"
         shape = code.expression(space.shape)
-        code.line(f"StagePlanner planner({plan}space, machine, {shape}, {work});")
+        code.line(f"StagePlanner planner({plan}space, room, {shape}, {work});")
         for call in calls:
             code.line(f"planner.{call};")
         code.line(f"host.Expect(planner.Finish(), {_REFUSAL});")
         code.line(f"blocks = Greater(blocks, {plan}space.cores);")
         if Schedule.SPLIT in self._stage.schedules:
-            several = Schedule.SPLIT.constant
+            several = self._constant(Schedule.SPLIT)
             if Schedule.STREAM in self._stage.schedules:
-                several = f"{plan}reduce.parts == 1 ? {Schedule.STREAM.constant} : {several}"
+                several = f"{plan}reduce.parts == 1 ? {self._constant(Schedule.STREAM)} : {several}"
             code.line(f"{plan}reduce.partialsAt = workspace.Take(planner.PartialBytes());")
-            code.line(f"{self._schedule} = {plan}space.reducedTiles == 1 ? {Schedule.ROWS.constant} : {several};")
+            code.line(
+                f"{self._schedule} = {plan}space.reducedTiles == 1 ? {self._constant(Schedule.ROWS)} : {several};"
+            )
 
     def _planner_calls(self) -> Iterator[str]:
         members, space = self._compiled.members, self._stage.space
