@@ -18,6 +18,7 @@ from ascendgen.formula.arrays import numpy_dtype
 from ascendgen.sim.chips import CHIPS
 from ascendgen.sim.model import BrokenRulesError, Operand, Operands, Options, Outcome, Plan, Request
 from ascendgen.sim.results import (
+    CUBE_PIPES,
     PIPES,
     Buffer,
     Counts,
@@ -235,13 +236,17 @@ def _counts(record: list[Any]) -> Counts:
 
 
 def _stats(total: Counts, cores: list[Counts], busy_cores: int, cycles_per_us: float) -> Stats:
-    last = max(cores, key=lambda counts: counts.cycles, default=total)
+    latest_first = sorted(cores, key=lambda counts: -counts.cycles)
+    busy = {
+        pipe: next(filter(None, (counts.pipe_cycles[index] for counts in latest_first)), 0)
+        for index, pipe in enumerate(PIPES)
+    }
     return Stats(
         **{name: count for name, count in total._asdict().items() if not name.endswith("cycles")},
         cores=busy_cores,
         blocks=len(cores),
         core_bytes=tuple(counts.gm_read_bytes + counts.gm_write_bytes for counts in cores),
         core_us=tuple(counts.cycles / cycles_per_us for counts in cores),
-        pipe_us={pipe: cycles / cycles_per_us for pipe, cycles in zip(PIPES, last.pipe_cycles, strict=True)},
+        pipe_us={pipe: cycles / cycles_per_us for pipe, cycles in busy.items() if cycles or pipe not in CUBE_PIPES},
         estimated_us=total.cycles / cycles_per_us,
     )

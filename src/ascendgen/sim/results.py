@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from ascendgen.base.errors import Finding, KernelError, Position, SetupError
 
-PIPES = ("S", "V", "MTE2", "MTE3")
+CUBE_PIPES = ("MTE1", "M", "FIX")
+PIPES = ("S", "V", "MTE2", "MTE3", *CUBE_PIPES)
 
 
 class NotModelledError(KernelError):
@@ -55,6 +56,7 @@ class Counts(NamedTuple):
     vector_repeats: int = 0
     scalar_accesses: int = 0
     simt_accesses: int = 0
+    cube_macs: int = 0
     ub_bytes: int = 0
     cycles: float = 0
     pipe_cycles: tuple[float, ...] = (0,) * len(PIPES)
@@ -77,8 +79,9 @@ class Stats(Mapping[str, Any]):
     blocks: int  # those that were launched
     core_bytes: tuple[int, ...]  # global memory moved by each block
     core_us: tuple[float, ...]  # estimated time of each block
-    pipe_us: Mapping[str, float]  # estimated busy time of each pipe, on the core that ends last
+    pipe_us: Mapping[str, float]  # estimated busy time of each pipe, on the last core to end of those that use it
     estimated_us: float
+    cube_macs: int = 0  # multiplications in matrix products, without padding
 
     def __iter__(self) -> Iterator[str]:
         return (field.name for field in fields(self))

@@ -55,6 +55,7 @@ struct Chip {
     double slowElementsPerCycle;
     double gatherElementsPerCycle;
     double repeatReduceCycles;
+    uint32_t cubeBytes[MEMORY_COUNT - 1];  // from L1 on
 };
 
 constexpr uint32_t SELECT_SCRATCH_ADDRESS = 188416;
@@ -71,6 +72,8 @@ constexpr double COPY_START_CYCLES = 20;
 constexpr double LOAD_LATENCY_CYCLES = 405;
 constexpr double STORE_LATENCY_CYCLES = 147;
 constexpr double LINK_BYTES_PER_CYCLE = 64;
+constexpr double CUBE_LINK_BYTES_PER_CYCLE = 85;
+constexpr double CACHE_BYTES_PER_MICROSECOND = 5e6;
 constexpr double UNALIGNED_BURST_EFFICIENCY = 0.7;
 constexpr int64_t ALIGNED_BURST_BYTES = 512;
 constexpr double SCALAR_ACCESS_CYCLES = 11;
@@ -79,7 +82,8 @@ constexpr double THREAD_GLOBAL_ACCESSES_PER_CYCLE = 2.4;
 constexpr double CORE_SYNC_CYCLES = LOAD_LATENCY_CYCLES + STORE_LATENCY_CYCLES;
 
 const Chip& ThisChip();
-// One core's share of the memory bandwidth.
+uint32_t CapacityOf(Memory memory);
+// One core's share of the bandwidth of memory, or for a cube core of the L2 cache.
 double CoreBytesPerCycle();
 OpTraits TraitsOf(Op op);
 void RequireType(DType type, Support support);

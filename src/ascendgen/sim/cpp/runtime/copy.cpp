@@ -58,7 +58,8 @@ void RetireCopy(const void* global, const Bursts& bursts, Access access)
     const int64_t bytes = bursts.count * bursts.bytes;
     const int64_t step = bursts.count > 1 ? bursts.bytes + bursts.globalGapBytes : 0;
     const bool aligned = (reinterpret_cast<uintptr_t>(global) | step) % ALIGNED_BURST_BYTES == 0;
-    const double linkRate = LINK_BYTES_PER_CYCLE * (aligned ? 1 : UNALIGNED_BURST_EFFICIENCY);
+    const double linkRate = (core->isCube ? CUBE_LINK_BYTES_PER_CYCLE : LINK_BYTES_PER_CYCLE) *
+                            (aligned ? 1 : UNALIGNED_BURST_EFFICIENCY);
     const double linkCycles = COPY_START_CYCLES + bursts.count * AlignUp(bursts.bytes, BLOCK_BYTES) / linkRate;
     (access == Access::Read ? core->counts.gmReadBytes : core->counts.gmWriteBytes) += bytes;
     core->counts.dmaBytes += bytes;
@@ -75,24 +76,41 @@ void FillPadding(int64_t begin, int64_t end, uint32_t itemBytes, const void* val
     memset(core->taint + begin, taint, end - begin);
 }
 
-void StoreAtomically(Region& region, uint8_t* global, int64_t address, int64_t bytes)
+}  // namespace
+
+void BeginStores(DType type)
 {
-    static uint8_t taint[MAX_UB_BYTES];
-    LoadGlobalTaint(region, global, bytes, taint);
-    for (int64_t index = 0; index < bytes; ++index) {
-        taint[index] |= core->taint[address + index];
-    }
-    StoreGlobalTaint(region, global, bytes, taint);
     const CopyState& state = core->copy;
-    const Op op = state.atomic == Atomic::Add ? Op::Add : state.atomic == Atomic::Max ? Op::Max : Op::Min;
-    const Values old = {global, state.atomicType};
-    Evaluate(op, false, old, old, {core->data + address, state.atomicType}, bytes / SizeOf(state.atomicType));
+    if (state.atomic != Atomic::None && state.atomicType != type) {
+        Fail("unsupported-dtype", "", "copies %s while the atomic mode set at %s is for %s", NameOf(type),
+            Where(state.atomicAt).chars, NameOf(state.atomicType));
+    }
+    now.stamp |= state.atomic != Atomic::None ? ATOMIC_STAMP : 0;
 }
 
-}  // namespace
+void StoreInGlobal(Region& region, uint8_t* to, uint8_t* data, const uint8_t* taint, int64_t bytes)
+{
+    const CopyState& state = core->copy;
+    if (state.atomic == Atomic::None) {
+        memcpy(to, data, bytes);
+        return StoreGlobalTaint(region, to, bytes, taint);
+    }
+    static uint8_t* const both = MapPages(LOCAL_BYTES);
+    LoadGlobalTaint(region, to, bytes, both);
+    for (int64_t index = 0; index < bytes; ++index) {
+        both[index] |= taint[index];
+    }
+    StoreGlobalTaint(region, to, bytes, both);
+    const Op op = state.atomic == Atomic::Add ? Op::Add : state.atomic == Atomic::Max ? Op::Max : Op::Min;
+    const Values old = {to, state.atomicType};
+    Evaluate(op, false, old, old, {data, state.atomicType}, bytes / SizeOf(state.atomicType));
+}
 
 void CopyIn(const Call& call, const Local& dst, const void* src, const Bursts& bursts, const Padding& padding)
 {
+    if (!RunsWith(call, dst)) {
+        return;
+    }
     Issue(call, Pipe::MTE2);
     CheckRange("blockCount", bursts.count, 0, MAX_BURSTS);
     CheckRange("leftPadding", padding.left, 0, BLOCK_BYTES / dst.itemBytes);
@@ -107,6 +125,9 @@ void CopyIn(const Call& call, const Local& dst, const void* src, const Bursts& b
     const Walk walk = Plan(dst, src, bursts, leftBytes + padding.right * dst.itemBytes, Access::Read);
     const uint8_t* global = static_cast<const uint8_t*>(src);
     TouchBursts(walk, global, bursts, Access::Read);
+    if (core->isCube) {
+        NoteCubeRead(*walk.region, bursts.count * bursts.bytes);
+    }
     TouchRows(dst, bursts.count, walk.localBytes, walk.localStep, Access::Write);
 
     const bool fromRegister = padding.fill == Fill::Register && core->copy.hasPadValue;
@@ -129,6 +150,9 @@ void CopyIn(const Call& call, const Local& dst, const void* src, const Bursts& b
 
 void CopyOut(const Call& call, void* dst, const Local& src, const Bursts& bursts)
 {
+    if (!RunsWith(call, src)) {
+        return;
+    }
     Issue(call, Pipe::MTE3);
     CheckRange("blockCount", bursts.count, 0, MAX_BURSTS);
     if (bursts.count == 0 || bursts.bytes == 0) {
@@ -136,32 +160,24 @@ void CopyOut(const Call& call, void* dst, const Local& src, const Bursts& bursts
     }
     const Walk walk = Plan(src, dst, bursts, 0, Access::Write);
     TouchRows(src, bursts.count, bursts.bytes, walk.localStep, Access::Read);
-    const bool atomic = core->copy.atomic != Atomic::None;
-    if (atomic && core->copy.atomicType != src.type) {
-        Fail("unsupported-dtype", "", "copies %s while the atomic mode set at %s is for %s", NameOf(src.type),
-            Where(core->copy.atomicAt).chars, NameOf(core->copy.atomicType));
-    }
+    BeginStores(src.type);
     uint8_t* global = static_cast<uint8_t*>(dst);
     for (int64_t burst = 0; launch.holdsData && burst < bursts.count; ++burst) {
-        uint8_t* to = global + burst * walk.globalStep;
         const int64_t row = src.address + burst * walk.localStep;
-        if (atomic) {
-            StoreAtomically(*walk.region, to, row, bursts.bytes);
-        } else {
-            memcpy(to, core->data + row, bursts.bytes);
-            StoreGlobalTaint(*walk.region, to, bursts.bytes, core->taint + row);
-        }
+        StoreInGlobal(*walk.region, global + burst * walk.globalStep, core->data + row, core->taint + row, bursts.bytes);
     }
-    now.stamp |= atomic ? ATOMIC_STAMP : 0;
     TouchBursts(walk, global, bursts, Access::Write);
     RetireCopy(dst, bursts, Access::Write);
 }
 
-void CopyLocal(const Call& call, const Local& dst, const Local& src, int64_t count, int64_t blocks, int64_t srcGap,
-    int64_t dstGap)
+void CopyLocal(const Call& call, const Local& dst, const Local& src, const LocalBursts& bursts)
 {
+    const auto [count, blocks, srcGap, dstGap, counted] = bursts;
+    CheckField(call, "blockCount", count, 0, MAX_BURSTS);
+    if (dst.address >= MAX_UB_BYTES && cubeHooks.copy != nullptr) {
+        return cubeHooks.copy(call, dst, src, bursts);
+    }
     Issue(call, Pipe::V);
-    CheckRange("blockCount", count, 0, MAX_BURSTS);
     if (count == 0 || blocks == 0) {
         return;
     }
@@ -191,7 +207,7 @@ void CopyLocal(const Call& call, const Local& dst, const Local& src, int64_t cou
 void FillGlobal(const Call& call, void* dst, int64_t count, uint32_t itemBytes, uint64_t value)
 {
     Issue(call, Pipe::MTE3);
-    if (count == 0) {
+    if (count == 0 || core->isCube) {
         return;
     }
     Region& region = FindRegion(dst, count * itemBytes, Access::Write);

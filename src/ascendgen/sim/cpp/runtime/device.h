@@ -10,7 +10,9 @@ constexpr int64_t BLOCK_BYTES = 32;
 constexpr int64_t REPEAT_BYTES = 256;
 constexpr int EVENT_IDS = 8;
 
-enum class DType : uint8_t { Bool, I8, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64, Other };
+enum class DType : uint8_t {
+    Bool, I8, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64, F8E4M3, F8E5M2, F8E8M0, HiF8, I4, Other
+};
 
 // A call in the kernel's source, for findings and traces. `name` is a string literal.
 struct Call {
@@ -23,8 +25,13 @@ struct Call {
 
 // ---- The launch ----
 
+// A block is one core, or in a mixed kernel a cube core with its vector cores.
 int64_t BlockIndex();
 int64_t BlockCount();
+bool IsCubeCore();
+// Of the block's cores of this kind, how many there are and which this is.
+int64_t SubBlockCount();
+int64_t SubBlockIndex();
 uint64_t TilingKey();
 bool TilingKeyIs(const Call& call, uint64_t key);
 uint64_t SystemCycle();
@@ -40,9 +47,13 @@ void WaitFlag(const Call& call, Pipe from, Pipe to, int64_t id);
 void Barrier(const Call& call, Pipe pipe);
 void BarrierAll(const Call& call);
 // Waits for `cores` cores, or for all if 0. A barrier in hardware has rules for the launch that one in software lacks.
-void SyncCores(const Call& call, int64_t cores, bool inHardware);
+void SyncCores(const Call& call, int64_t cores, bool inHardware, bool ofBothKinds = false);
 
 // ---- On-chip memory ----
+
+// A vector core has the first, and a cube core the rest. Each has a range of addresses to itself.
+enum class Memory : uint8_t { UB, L1, L0A, L0B, L0C, Bias, Scales };
+constexpr int MEMORY_COUNT = 7;
 
 // A typed view of an on-chip buffer, from `address` up to `end`. Buffer 0 means that it was never given memory.
 struct Local {
@@ -55,7 +66,7 @@ struct Local {
 };
 
 // A buffer at a fixed address. Buffers may overlap, and contents are left as they are.
-Local PlaceBuffer(const Call& call, const char* kind, int64_t address, int64_t bytes);
+Local PlaceBuffer(const Call& call, const char* kind, int64_t address, int64_t bytes, Memory memory = Memory::UB);
 // A host pointer to the view. The kernel may then use raw pointers into its buffer.
 void* ExposeLocal(const Call& call, const Local& tensor);
 
@@ -82,6 +93,15 @@ struct Bursts {
     int64_t localGapBlocks;
 };
 
+// In blocks, except where the cube's tables have units of their own. `counted` is for the form that takes a count.
+struct LocalBursts {
+    int64_t count;
+    int64_t length;
+    int64_t srcGap;
+    int64_t dstGap;
+    bool counted;
+};
+
 enum class Fill : uint8_t { Arbitrary, Value, Register };
 
 struct Padding {
@@ -96,8 +116,7 @@ enum class Atomic : uint8_t { None, Add, Max, Min };
 void CheckField(const Call& call, const char* field, int64_t value, int64_t low, int64_t high);
 void CopyIn(const Call& call, const Local& dst, const void* src, const Bursts& bursts, const Padding& padding);
 void CopyOut(const Call& call, void* dst, const Local& src, const Bursts& bursts);
-void CopyLocal(const Call& call, const Local& dst, const Local& src, int64_t count, int64_t blocks, int64_t srcGap,
-    int64_t dstGap);
+void CopyLocal(const Call& call, const Local& dst, const Local& src, const LocalBursts& bursts);
 void FillGlobal(const Call& call, void* dst, int64_t count, uint32_t itemBytes, uint64_t value);
 void SetPadRegister(uint64_t value);
 void SetAtomic(const Call& call, Atomic operation, DType type);

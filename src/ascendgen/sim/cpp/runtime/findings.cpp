@@ -67,9 +67,10 @@ void AddFinding(const char* rule, const char* buffer, bool endsLaunch, const cha
     finding.rule = rule;
     finding.file = site.file;
     finding.line = site.line;
-    finding.core = core != nullptr ? static_cast<int>(core->index) : -1;
+    finding.core = core != nullptr ? static_cast<int>(core->isCube ? core->block : core->index) : -1;
     snprintf(finding.buffer, sizeof(finding.buffer), "%.159s", buffer);
-    const int used = snprintf(finding.message, sizeof(finding.message), "%s ", now.call.name);
+    const char* kind = core != nullptr && core->isCube && launch.vectorsPerBlock > 0 ? "on the cube core " : "";
+    const int used = snprintf(finding.message, sizeof(finding.message), "%s %s", now.call.name, kind);
     vsnprintf(finding.message + used, sizeof(finding.message) - used, format, arguments);
     result.findingCount = Smaller(result.findingCount + 1, MAX_FINDINGS);
     result.findings = findings;
@@ -84,25 +85,39 @@ void AddFinding(const char* rule, const char* buffer, bool endsLaunch, const cha
 
 uint32_t CoreOf(Stamp stamp)
 {
-    uint32_t index = 0;
-    for (const Turn& turn : launch.turns) {
-        if (turn.firstTick <= TickOf(stamp)) {
-            index = turn.core;
-        }
+    uint32_t low = 0;
+    for (uint32_t high = launch.turns.size; high - low > 1;) {
+        const uint32_t middle = (low + high) / 2;
+        (launch.turns[middle].firstTick <= TickOf(stamp) ? low : high) = middle;
     }
-    return index;
+    return launch.turns[low].core;
+}
+
+Text DescribeCore(uint32_t index)
+{
+    if (launch.cubesPerBlock == 0 || launch.vectorsPerBlock == 0) {
+        return Format("core %u", index);
+    }
+    return index < VectorCores() ? Format("vector core %u", index) : Format("cube core %u", index - VectorCores());
+}
+
+const char* NameOf(Memory memory)
+{
+    constexpr const char* NAMES[] = {"UB", "L1", "L0A", "L0B", "L0C", "the bias table", "the Fixpipe buffer"};
+    return NAMES[static_cast<int>(memory)];
 }
 
 const char* PipeName(Pipe pipe)
 {
-    constexpr const char* NAMES[] = {"S", "V", "MTE2", "MTE3"};
+    constexpr const char* NAMES[] = {"S", "V", "MTE2", "MTE3", "MTE1", "M", "FIX"};
     return NAMES[static_cast<int>(pipe)];
 }
 
 const char* NameOf(DType type)
 {
     constexpr const char* NAMES[] = {"bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
-        "float16", "bfloat16", "float32", "float64", "this type"};
+        "float16", "bfloat16", "float32", "float64", "float8_e4m3fn", "float8_e5m2", "float8_e8m0", "hifloat8", "int4",
+        "this type"};
     return NAMES[static_cast<int>(type)];
 }
 
@@ -153,9 +168,11 @@ void ReportConflict(const Conflict& conflict, Access access, const char* buffer,
 {
     const Call& earlier = CallOfStamp(conflict.earlier);
     if (conflict.isBetweenCores) {
-        return Breach("core-race", buffer, "%s byte %lld of %s, which core %u %s with %s at %s, and nothing orders the "
-            "two cores; give each its own bytes, or put SyncAll between them", Verb(access), Printed(byte), buffer,
-            CoreOf(conflict.earlier), Verb(conflict.access), earlier.name, Where(earlier.site).chars);
+        return Breach("core-race", buffer, "%s byte %lld of %s, which %s %s with %s at %s, and nothing orders the "
+            "two cores; give each its own bytes, or put %s between them", Verb(access), Printed(byte), buffer,
+            DescribeCore(CoreOf(conflict.earlier)).chars, Verb(conflict.access), earlier.name, Where(earlier.site).chars,
+            launch.cubesPerBlock == 0 ? "SyncAll"
+                : Format("CrossCoreSetFlag on PIPE_%s and CrossCoreWaitFlag", PipeName(PipeOf(conflict.earlier))).chars);
     }
     const char* from = PipeName(PipeOf(conflict.earlier));
     const char* to = PipeName(PipeOf(now.stamp));

@@ -102,6 +102,8 @@ void CheckUntainted(const Region& region)
     now.call = CallOfStamp(write);
     Core writer = {};
     writer.index = CoreOf(write);
+    writer.isCube = writer.index >= VectorCores();
+    writer.block = writer.index - VectorCores();
     core = &writer;
     Breach("uninitialised", region.name.chars, "stores into element %lld of %s a value that is uninitialised or "
         "padding, or computed from such", Printed(at / region.itemBytes), region.name.chars);
@@ -322,6 +324,12 @@ void StoreGlobalTaint(Region& region, const void* address, int64_t bytes, const 
     if (region.taint != nullptr) {
         memcpy(region.taint + OffsetIn(region, address), taint, bytes);
     }
+}
+
+void NoteCubeRead(Region& region, int64_t bytes)
+{
+    region.readByCubes += bytes;
+    launch.cachedBytes += Smaller(bytes, Larger<int64_t>(region.readByCubes - region.bytes, 0));
 }
 
 void CheckOutputs()

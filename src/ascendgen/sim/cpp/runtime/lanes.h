@@ -96,6 +96,9 @@ private:
     bool any_ = false;
 };
 
+// Checks the byte offsets of a gather or scatter of `item`-byte pieces, and returns the range of them.
+Range CheckOffsets(const Local& offsets, const Packed& packed, int64_t count, int64_t item, int64_t baseBytes);
+
 // The library's scratch for `operands`: the caller's tensor, or with none the memory that no buffer holds.
 void UseScratch(const Local* scratch, int64_t leastBytes, int64_t usedBytes, const Stream* const* operands, int count);
 

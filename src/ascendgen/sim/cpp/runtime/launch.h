@@ -14,8 +14,10 @@
 
 namespace npusim {
 
-enum class Pipe : uint8_t { S, V, MTE2, MTE3 };
-constexpr int PIPE_COUNT = 4;
+// A vector core has the first four. A cube core has all but V.
+enum class Pipe : uint8_t { S, V, MTE2, MTE3, MTE1, M, FIX };
+constexpr int VECTOR_CORE_PIPES = 4;
+constexpr int PIPE_COUNT = 7;
 const char* PipeName(Pipe pipe);
 
 // A place in the kernel's source. As a default argument, `Site at = {}` is the caller's line.
@@ -103,6 +105,7 @@ struct Counts {
     uint64_t vectorRepeats;
     uint64_t scalarAccesses;  // GetValue, SetValue and raw pointers outside SIMT
     uint64_t simtAccesses;
+    uint64_t cubeMacs;              // multiplications in matrix products, without padding
     uint64_t ubBytes;               // the most that was allocated at once
     double busyCycles[PIPE_COUNT];  // estimated, by Pipe
     double cycles;                  // estimated, from launch to the end of the last instruction
@@ -138,7 +141,7 @@ struct Result {
     bool wasAbandoned;  // at the last finding, so outputs and counts are incomplete
     Counts total;     // sums over the cores, but ubBytes and cycles are maxima
     const Counts* perCore;
-    uint32_t cores;      // launched: the length of perCore
+    uint32_t cores;      // launched: the length of perCore, which has the vector cores first
     uint32_t busyCores;  // those that touched global tensors
     uint32_t ubCapacity;
     double cyclesPerMicrosecond;

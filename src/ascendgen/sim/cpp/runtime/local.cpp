@@ -39,17 +39,56 @@ uint8_t* AccessElement(const Call& call, const Local& tensor, uint64_t index, Ac
     return core->data + address;
 }
 
+// Which pipes can read, and write, a memory.
+void CheckPath(const Local& tensor, Memory memory, Access access, bool ofThisCore)
+{
+    const Pipe pipe = PipeOf(now.stamp);
+    const bool writes = access == Access::Write;
+    const bool loadsDirectly = writes && pipe == Pipe::MTE2 && (memory == Memory::L1 || !launch.is950);
+    bool reaches = false;
+    switch (memory) {
+        case Memory::UB:
+            reaches = !ofThisCore;
+            break;
+        case Memory::L1:
+            reaches = loadsDirectly || pipe == Pipe::FIX || (pipe == Pipe::MTE1 && !writes) ||
+                      (pipe == Pipe::MTE3 && writes == launch.is950);
+            break;
+        case Memory::L0A: case Memory::L0B:
+            reaches = loadsDirectly || pipe == (writes ? Pipe::MTE1 : Pipe::M);
+            break;
+        case Memory::L0C:
+            reaches = pipe == (writes ? Pipe::M : Pipe::FIX);
+            break;
+        case Memory::Bias:
+            reaches = pipe == (writes ? Pipe::MTE1 : Pipe::M);
+            break;
+        case Memory::Scales:
+            reaches = pipe == Pipe::FIX;
+    }
+    if (!reaches) {
+        const Text name = DescribeBuffer(tensor.buffer);
+        Fail("wrong-memory", name.chars, "%s %s, but pipe %s of this core has no such way into %s",
+            writes ? "writes" : "reads", name.chars, PipeName(pipe), NameOf(memory));
+    }
+}
+
 }  // namespace
 
-uint32_t AddBuffer(const char* kind, uint32_t slot, int64_t address, int64_t bytes)
+uint32_t AddBuffer(const char* kind, uint32_t slot, Memory memory, int64_t address, int64_t bytes)
 {
-    const BufferInfo info = {kind, now.call.site, slot, static_cast<uint32_t>(address), static_cast<uint32_t>(bytes)};
-    core->buffers.Append({info, 0, {}});
+    const BufferInfo info = {kind, now.call.site, slot, static_cast<uint32_t>(StartOf(memory) + address),
+        static_cast<uint32_t>(bytes)};
+    core->buffers.Append({info, memory, 0, {}});
     const uint32_t buffer = core->buffers.size - 1;
-    if (address < 0 || address + bytes > ThisChip().ubBytes) {
+    if (address < 0 || address + bytes > CapacityOf(memory)) {
         const Text name = DescribeBuffer(buffer);
-        Fail("ub-capacity", name.chars, "takes on-chip memory up to byte %lld for %s, but %s has %u; use smaller tiles",
-            Printed(address + bytes), name.chars, ThisChip().name, ThisChip().ubBytes);
+        Fail(memory == Memory::UB ? "ub-capacity" : "cube-capacity", name.chars, "takes %s up to byte %lld for %s, but "
+            "%s has %u; use smaller tiles", memory == Memory::UB ? "on-chip memory" : NameOf(memory),
+            Printed(address + bytes), name.chars, ThisChip().name, CapacityOf(memory));
+    }
+    if (memory != Memory::UB || core->isCube) {
+        return buffer;
     }
     core->heldBytes = Larger(core->heldBytes, info.offset + info.bytes);
     if (core->usedThreads) {
@@ -60,6 +99,22 @@ uint32_t AddBuffer(const char* kind, uint32_t slot, int64_t address, int64_t byt
         AddToMap(info);
     }
     return buffer;
+}
+
+Memory MemoryOf(const Local& tensor)
+{
+    CheckLive(tensor);
+    return core->buffers[tensor.buffer].memory;
+}
+
+Local BufferAtStartOf(Memory memory)
+{
+    for (uint32_t buffer = core->buffers.size - 1; buffer > 0; --buffer) {
+        if (core->buffers[buffer].info.offset == StartOf(memory)) {
+            return ViewOf(buffer);
+        }
+    }
+    Fail("out-of-bounds", "", "reads the start of %s, where no tensor lies", NameOf(memory));
 }
 
 void CheckRoomForThreads()
@@ -94,17 +149,18 @@ void ReleaseBuffer(uint32_t buffer)
     core->exposed.size = kept;
 }
 
-Local PlaceBuffer(const Call& call, const char* kind, int64_t address, int64_t bytes)
+Local PlaceBuffer(const Call& call, const char* kind, int64_t address, int64_t bytes, Memory memory)
 {
     now.call = call;
     bytes = AlignUp(bytes, BLOCK_BYTES);
-    const BufferInfo wanted = {kind, call.site, 0, static_cast<uint32_t>(address), static_cast<uint32_t>(bytes)};
+    const BufferInfo wanted = {kind, call.site, 0, static_cast<uint32_t>(StartOf(memory) + address),
+        static_cast<uint32_t>(bytes)};
     for (uint32_t buffer = 1; buffer < core->buffers.size; ++buffer) {
         if (SamePlace(core->buffers[buffer].info, wanted)) {
             return ViewOf(buffer);
         }
     }
-    const Local view = ViewOf(AddBuffer(kind, 0, address, bytes));
+    const Local view = ViewOf(AddBuffer(kind, 0, memory, address, bytes));
     CheckAligned(view, BLOCK_BYTES, "the buffer");
     return view;
 }
@@ -128,7 +184,7 @@ void CheckAligned(const Local& tensor, int64_t unit, const char* operand)
     if (tensor.address % unit != 0) {
         const Text name = DescribeBuffer(tensor.buffer);
         Breach("misaligned", name.chars, "needs %s aligned to %lld bytes, but it starts at on-chip byte %u, in %s",
-            operand, Printed(unit), tensor.address, name.chars);
+            operand, Printed(unit), tensor.address - StartOf(MemoryOf(tensor)), name.chars);
     }
 }
 
@@ -146,8 +202,16 @@ void CheckInside(const Local& tensor, int64_t begin, int64_t end, Access access)
 
 void TouchLocal(const Local& tensor, int64_t begin, int64_t end, Access access)
 {
+    TouchLocalOf(*core, tensor, begin, end, access);
+}
+
+void TouchLocalOf(Core& owner, const Local& tensor, int64_t begin, int64_t end, Access access)
+{
     CheckInside(tensor, begin, end, access);
-    const Conflict conflict = core->shadow.Record(begin, end, access);
+    if (end > MAX_UB_BYTES || core->isCube) {
+        CheckPath(tensor, MemoryOf(tensor), access, &owner == core);
+    }
+    const Conflict conflict = owner.shadow.Record(begin, end, access);
     if (conflict.earlier != 0) {
         const uint64_t byte = conflict.offset - core->buffers[tensor.buffer].info.offset;
         ReportConflict(conflict, access, DescribeBuffer(tensor.buffer).chars, byte);
@@ -197,7 +261,9 @@ void* ExposeLocal(const Call& call, const Local& tensor)
     if (tensor.buffer == 0) {
         return nullptr;
     }
-    CheckLive(tensor);
+    if (MemoryOf(tensor) != Memory::UB || core->isCube) {
+        return core->data + tensor.address;
+    }
     uint8_t* const pointer = core->data + tensor.buffer % WINDOWS * WINDOW_BYTES + tensor.address;
     for (Local& view : core->exposed) {
         if (view.buffer == tensor.buffer) {
@@ -207,6 +273,29 @@ void* ExposeLocal(const Call& call, const Local& tensor)
     }
     core->exposed.Append(tensor).address = core->buffers[tensor.buffer].info.offset;
     return pointer;
+}
+
+Local ExposedView(const void* raw, int64_t bytes)
+{
+    const uint8_t* pointer = static_cast<const uint8_t*>(raw);
+    const int64_t window = (pointer - core->data + MAX_UB_BYTES) / WINDOW_BYTES;
+    const int64_t address = pointer - core->data - window * WINDOW_BYTES;
+    const Local* nearest = nullptr;
+    int64_t least = INT64_MAX;
+    for (const Local& view : core->exposed) {
+        const int64_t excess = Larger(view.address - address, address + bytes - view.end);
+        if (view.buffer % WINDOWS == window && excess < least) {
+            least = excess;
+            nearest = &view;
+        }
+    }
+    if (nearest == nullptr) {
+        Fail("out-of-bounds", "", "reaches on-chip byte %lld, which is in no tensor that the kernel holds a pointer to",
+            Printed(address));
+    }
+    Local view = *nearest;
+    view.address = address;
+    return view;
 }
 
 void* LocalElement(const Call& call, const Local& tensor, uint64_t index)

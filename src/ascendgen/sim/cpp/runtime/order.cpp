@@ -29,6 +29,30 @@ uint32_t InternCall(const Call& call)
     return slot;
 }
 
+// Null if the flag belongs to the other kind of core, where the vendor's library skips the call.
+Flag* FlagOf(const Call& call, Pipe from, Pipe to, int64_t id)
+{
+    CheckField(call, "the event id", id, 0, EVENT_IDS - 1);
+    if (!HasPipe(from) || !HasPipe(to)) {
+        return nullptr;
+    }
+    return &core->flags[static_cast<int>(from)][static_cast<int>(to)][id];
+}
+
+void Trace(Pipe pipe, uint64_t bytes, double start, double end)
+{
+    if (BlockIndex() >= TRACED_CORES) {
+        return;
+    }
+    if (core->tracedEvents++ < TRACED_EVENTS_PER_CORE) {
+        launch.events.Append({now.call.name, now.call.site, core->index, pipe, bytes, start, end});
+    } else {
+        launch.result.eventsCut = true;
+    }
+}
+
+}  // namespace
+
 Flag Signal(Pipe from)
 {
     const int source = static_cast<int>(from);
@@ -46,33 +70,21 @@ void Receive(Pipe to, const Flag& flag)
     const int target = static_cast<int>(to);
     core->freeAt[target] = Larger(core->freeAt[target], flag.cycle);
     // The scalar pipe issues every instruction, so when it waits they all do.
-    for (int pipe = target; pipe < (to == Pipe::S ? PIPE_COUNT : target + 1); ++pipe) {
-        for (int source = 0; source < PIPE_COUNT; ++source) {
+    for (int pipe = target; pipe < (to == Pipe::S ? launch.pipes : target + 1); ++pipe) {
+        for (int source = 0; source < launch.pipes; ++source) {
             uint64_t& known = core->known[pipe].after[source];
             known = Larger(known, flag.clock.after[source]);
         }
     }
 }
 
-Flag& FlagOf(const Call& call, Pipe from, Pipe to, int64_t id)
+bool HasPipe(Pipe pipe)
 {
-    CheckField(call, "the event id", id, 0, EVENT_IDS - 1);
-    return core->flags[static_cast<int>(from)][static_cast<int>(to)][id];
-}
-
-void Trace(Pipe pipe, uint64_t bytes, double start, double end)
-{
-    if (core->index >= TRACED_CORES) {
-        return;
+    if (core->isCube) {
+        return pipe != Pipe::V && (pipe != Pipe::MTE3 || !launch.is950);
     }
-    if (core->tracedEvents++ < TRACED_EVENTS_PER_CORE) {
-        launch.events.Append({now.call.name, now.call.site, core->index, pipe, bytes, start, end});
-    } else {
-        launch.result.eventsCut = true;
-    }
+    return static_cast<int>(pipe) < VECTOR_CORE_PIPES;
 }
-
-}  // namespace
 
 const Call& CallOfStamp(Stamp stamp)
 {
@@ -88,6 +100,10 @@ void Issue(const Call& call, Pipe pipe)
 {
     if (core->inThreads) {
         Refuse(call, "unsupported-call", "cannot be called from a SIMT function");
+    }
+    if (pipe == Pipe::V && core->isCube) {
+        Refuse(call, "not-modelled", "is a vector call on a cube core, and the model cannot skip it as the vendor's "
+            "library may; put it under `if ASCEND_IS_AIV`");
     }
     if (pipe == Pipe::S && core->scalarTick == 0) {
         core->scalarTick = ++launch.tick;
@@ -118,21 +134,28 @@ void RetireVector(int64_t repeats, double cycles, uint64_t bytes)
     Retire(VECTOR_START_CYCLES + cycles, bytes);
 }
 
-void Order(Pipe from, Pipe to)
+void Order(Pipe from, Pipe to, double overlap)
 {
-    Receive(to, Signal(from));
+    Flag flag = Signal(from);
+    flag.cycle -= overlap;
+    Receive(to, flag);
+}
+
+void WaitForResult(Pipe pipe)
+{
+    core->freeAt[S] = Signal(pipe).cycle;
 }
 
 void OrderEverything()
 {
-    for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) {
+    for (int pipe = 0; pipe < launch.pipes; ++pipe) {
         Order(static_cast<Pipe>(pipe), Pipe::S);
     }
 }
 
 bool CompilerOrders(Pipe earlier, Pipe later)
 {
-    return earlier == Pipe::S || later == Pipe::S || (earlier == Pipe::V && later == Pipe::V);
+    return earlier == Pipe::S || later == Pipe::S || (earlier == later && (later == Pipe::V || later == Pipe::M));
 }
 
 bool OrderImplicitly(Pipe earlier)
@@ -160,7 +183,11 @@ void OrderBeforeNow(Pipe earlier)
 
 void SetFlag(const Call& call, Pipe from, Pipe to, int64_t id)
 {
-    Flag& flag = FlagOf(call, from, to, id);
+    Flag* const found = FlagOf(call, from, to, id);
+    if (found == nullptr) {
+        return;
+    }
+    Flag& flag = *found;
     if (flag.set) {
         Breach("flag-misuse", "", "sets %s_%s event %d, which is still set from %s; setting a flag twice can hang the "
             "core, so wait for it first or take another id", PipeName(from), PipeName(to), static_cast<int>(id),
@@ -171,7 +198,11 @@ void SetFlag(const Call& call, Pipe from, Pipe to, int64_t id)
 
 void WaitFlag(const Call& call, Pipe from, Pipe to, int64_t id)
 {
-    Flag& flag = FlagOf(call, from, to, id);
+    Flag* const found = FlagOf(call, from, to, id);
+    if (found == nullptr) {
+        return;
+    }
+    Flag& flag = *found;
     if (!flag.set) {
         Fail("deadlock", "", "waits for %s_%s event %d, which nothing has set", PipeName(from), PipeName(to),
             static_cast<int>(id));
@@ -197,7 +228,7 @@ void BarrierAll(const Call& call)
 
 void CheckNoFlagLeft()
 {
-    for (int index = 0; index < PIPE_COUNT * PIPE_COUNT * EVENT_IDS; ++index) {
+    for (int index = 0; index < launch.pipes * PIPE_COUNT * EVENT_IDS; ++index) {
         const int from = index / EVENT_IDS / PIPE_COUNT;
         const int to = index / EVENT_IDS % PIPE_COUNT;
         const Flag& flag = core->flags[from][to][index % EVENT_IDS];

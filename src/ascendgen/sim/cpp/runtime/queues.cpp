@@ -9,6 +9,9 @@ constexpr int MAX_BUFFERS = 64;
 constexpr int MAX_OWNERS = 2 * MAX_BUFFERS;
 constexpr int FIRST_RESERVED_ID = 6;
 constexpr int NO_EVENT = -1;
+// On a cube core, TPipe keeps the first ids of this event set for the Matmul library.
+constexpr Route MATMUL_ROUTE = {Pipe::M, Pipe::MTE1};
+constexpr int MATMUL_IDS = 3;
 
 enum class Stage : uint8_t { Unused, Free, Held, Queued };
 enum class Kind : uint8_t { Unused, Queue, Plain, Pool };
@@ -43,7 +46,7 @@ struct PipeState {
     uint32_t handles;
     uint64_t moves;
     int slotCount;  // no slot beyond has ever been used
-    Owner whole;
+    Owner wholes[MEMORY_COUNT];
     Owner owners[MAX_OWNERS];
     Slot slots[MAX_BUFFERS];
     uint8_t reservedIds[PIPE_COUNT][PIPE_COUNT];
@@ -80,9 +83,9 @@ Owner& OwnerOf(const Call& call, Handle handle)
     return owner;
 }
 
-Owner& PoolOf(const Call& call, Handle pool)
+Owner& PoolOf(const Call& call, Handle pool, Memory memory)
 {
-    return pool == WHOLE_PIPE ? LivePipe(call).whole : OwnerOf(call, pool);
+    return pool == WHOLE_PIPE ? LivePipe(call).wholes[static_cast<int>(memory)] : OwnerOf(call, pool);
 }
 
 Owner& AddOwner(Kind kind, Handle pool)
@@ -109,7 +112,17 @@ int64_t Carve(Owner& pool, int64_t bytes)
     return address;
 }
 
-void AddSlot(const Owner& owner, Owner& pool, const char* kind, uint32_t number, int64_t bytes)
+// Unless the block's other cores can write there, and may have done so already.
+void MarkUninitialised(const Local& view)
+{
+    const bool isShared = launch.is950 && launch.cubesPerBlock > 0 && launch.vectorsPerBlock > 0;
+    uint64_t runEnd;
+    if (!isShared || !IsFromOtherCore(core->shadow.LastWrite(view.address, &runEnd))) {
+        SetTaint(view.address, view.end - view.address, TAINTED);
+    }
+}
+
+void AddSlot(const Owner& owner, Owner& pool, Memory memory, const char* kind, uint32_t number, int64_t bytes)
 {
     PipeState& state = State();
     Slot* slot = state.begin();
@@ -121,8 +134,8 @@ void AddSlot(const Owner& owner, Owner& pool, const char* kind, uint32_t number,
     }
     state.slotCount += slot == state.end();
     const int64_t address = Carve(pool, bytes);
-    const uint32_t buffer = AddBuffer(kind, number, address, pool.next - address);
-    SetTaint(address, pool.next - address, TAINTED);
+    const uint32_t buffer = AddBuffer(kind, number, memory, address, pool.next - address);
+    MarkUninitialised(ViewOf(buffer));
     *slot = {Stage::Free, owner.handle, buffer, ++state.moves, now.call.site, {}, NO_EVENT};
 }
 
@@ -154,13 +167,24 @@ int CountSlots(Handle queue, Stage stage)
     return count;
 }
 
-[[noreturn]] void FailQueue(const char* rule, Handle queue, const char* problem)
+Text DescribeQueue(Handle queue)
 {
     const Slot* slot = State().begin();
     while (slot->owner != queue) {
         ++slot;
     }
-    const Text name = DescribeBuffer(slot->buffer);
+    return DescribeBuffer(slot->buffer);
+}
+
+void BreachQueue(const char* rule, Handle queue, const char* problem)
+{
+    const Text name = DescribeQueue(queue);
+    Breach(rule, name.chars, "on %s %s", name.chars, problem);
+}
+
+[[noreturn]] void FailQueue(const char* rule, Handle queue, const char* problem)
+{
+    const Text name = DescribeQueue(queue);
     Fail(rule, name.chars, "on %s %s", name.chars, problem);
 }
 
@@ -190,7 +214,7 @@ void Move(Slot& slot, Stage stage)
     slot.site = now.call.site;
 }
 
-void Signal(const Call& call, Slot& slot, Route route)
+void Announce(const Call& call, Slot& slot, Route route)
 {
     if (route.from == route.to) {
         Barrier(call, route.from);
@@ -223,7 +247,7 @@ void CheckBuffersPerPosition()
         }
         if (++counts[static_cast<int>(route.from)][static_cast<int>(route.to)] > EVENT_IDS && !state.gaveEventsBack) {
             now.call = {"InitBuffer", owner.site};
-            FailQueue("event-ids", slot.owner, "makes a ninth queue buffer at a position with 8 event ids");
+            BreachQueue("event-ids", slot.owner, "makes a ninth queue buffer at a position with 8 event ids");
         }
     }
 }
@@ -244,7 +268,7 @@ void EmptyPool(const Call& call, Owner& pool)
             }
             if (slot.stage != Stage::Free) {
                 now.call = {"This call", slot.site};
-                FailQueue("queue-misuse", slot.owner, "leaves a tensor that is never freed");
+                BreachQueue("queue-misuse", slot.owner, "leaves a tensor that is never freed");
             }
             Await(call, slot);
             ReleaseBuffer(slot.buffer);
@@ -271,6 +295,9 @@ void CreatePipe(const Call& call, void* owner)
     }
     State().object = owner;
     State().createdAt = call.site;
+    for (int id = 0; core->isCube && id < MATMUL_IDS; ++id) {
+        SetFlag(call, MATMUL_ROUTE.from, MATMUL_ROUTE.to, TakeEventId(call, MATMUL_ROUTE, true));
+    }
 }
 
 void DestroyPipe(void* owner)
@@ -278,6 +305,10 @@ void DestroyPipe(void* owner)
     if (State().object == owner) {
         const Call call = {"~TPipe", State().createdAt};
         ResetPool(call, WHOLE_PIPE);
+        for (int id = 0; core->isCube && id < MATMUL_IDS; ++id) {
+            WaitFlag(call, MATMUL_ROUTE.from, MATMUL_ROUTE.to, id);
+        }
+        IdsOf(State().reservedIds, MATMUL_ROUTE) = 0;
         BarrierAll(call);
         State().object = nullptr;
     }
@@ -290,18 +321,22 @@ void* CurrentPipe()
 
 void ResetPool(const Call& call, Handle pool)
 {
-    Owner& owner = PoolOf(call, pool);
+    Owner& owner = PoolOf(call, pool, Memory::UB);
     CheckBuffersPerPosition();
     EmptyPool(call, owner);
     if (pool == WHOLE_PIPE) {
         memset(State().reservedIds, 0, sizeof(State().reservedIds));
+        IdsOf(State().reservedIds, MATMUL_ROUTE) = core->isCube ? (1 << MATMUL_IDS) - 1 : 0;
+        for (Owner& whole : State().wholes) {
+            whole.next = 0;
+        }
         core->heldBytes = 0;
     }
 }
 
-Handle InitPool(const Call& call, Handle pool, int64_t bytes, Handle shared)
+Handle InitPool(const Call& call, Handle pool, Memory memory, int64_t bytes, Handle shared)
 {
-    Owner& parent = PoolOf(call, pool);
+    Owner& parent = PoolOf(call, pool, memory);
     const int64_t start = shared != 0 ? OwnerOf(call, shared).start : Carve(parent, bytes);
     Owner& owner = AddOwner(Kind::Pool, pool);
     owner.start = owner.next = start;
@@ -309,24 +344,24 @@ Handle InitPool(const Call& call, Handle pool, int64_t bytes, Handle shared)
     return owner.handle;
 }
 
-Handle InitQueue(const Call& call, Handle pool, Route route, int depth, int64_t buffers, int64_t bytes)
+Handle InitQueue(const Call& call, Handle pool, Memory memory, Route route, int depth, int64_t buffers, int64_t bytes)
 {
-    Owner& parent = PoolOf(call, pool);
+    Owner& parent = PoolOf(call, pool, memory);
     CheckRange("the number of buffers", buffers, 1, MAX_BUFFERS);
     Owner& queue = AddOwner(Kind::Queue, pool);
     queue.route = route;
     queue.depth = depth;
     for (uint32_t number = 0; number < buffers; ++number) {
-        AddSlot(queue, parent, KindOf(route), number, bytes);
+        AddSlot(queue, parent, memory, memory == Memory::UB ? KindOf(route) : NameOf(memory), number, bytes);
     }
     return queue.handle;
 }
 
-Handle InitPlainBuffer(const Call& call, Handle pool, int64_t bytes)
+Handle InitPlainBuffer(const Call& call, Handle pool, Memory memory, int64_t bytes)
 {
-    Owner& parent = PoolOf(call, pool);
+    Owner& parent = PoolOf(call, pool, memory);
     const Owner& owner = AddOwner(Kind::Plain, pool);
-    AddSlot(owner, parent, "TBuf", 0, bytes);
+    AddSlot(owner, parent, memory, "TBuf", 0, bytes);
     return owner.handle;
 }
 
@@ -354,7 +389,7 @@ Local AllocTensor(const Call& call, Handle queue)
     Await(call, *slot);
     Move(*slot, Stage::Held);
     const Local view = ViewOf(slot->buffer);
-    SetTaint(view.address, view.end - view.address, TAINTED);
+    MarkUninitialised(view);
     return view;
 }
 
@@ -363,10 +398,10 @@ void EnQue(const Call& call, Handle queue, const Local& tensor, Route route)
     const int depth = OwnerOf(call, queue).depth;
     Slot& slot = SlotOf(queue, tensor, Stage::Held);
     if (depth != 0 && CountSlots(queue, Stage::Queued) == depth) {
-        FailQueue("queue-misuse", queue, "exceeds the queue's depth; call DeQue first, or declare a greater depth");
+        BreachQueue("queue-misuse", queue, "exceeds the queue's depth; call DeQue first, or declare a greater depth");
     }
     Move(slot, Stage::Queued);
-    Signal(call, slot, route);
+    Announce(call, slot, route);
 }
 
 Local DeQue(const Call& call, Handle queue, const Local* wanted)
@@ -387,7 +422,7 @@ void FreeTensor(const Call& call, Handle queue, const Local& tensor)
     Slot& slot = SlotOf(queue, tensor, Stage::Held);
     Move(slot, Stage::Free);
     ReleaseBuffer(slot.buffer);
-    Signal(call, slot, {route.to, route.from});
+    Announce(call, slot, {route.to, route.from});
 }
 
 void FreeAllEvents(const Call& call, Handle queue)
@@ -430,7 +465,7 @@ void ReleaseEventId(const Call& call, Route route, int64_t id)
     uint8_t& reserved = IdsOf(LivePipe(call).reservedIds, route);
     CheckRange("the event id", id, 0, EVENT_IDS - 1);
     if ((reserved >> id & 1) == 0) {
-        Fail("event-ids", "", "gives back %s_%s event %d, which AllocEventID did not hand out", PipeName(route.from),
+        Breach("event-ids", "", "gives back %s_%s event %d, which AllocEventID did not hand out", PipeName(route.from),
             PipeName(route.to), static_cast<int>(id));
     }
     reserved &= ~(1 << id);
@@ -440,7 +475,7 @@ void SetEvent(const Call& call, Route route, int64_t id)
 {
     SetFlag(call, route.from, route.to, id);
     if (id >= FIRST_RESERVED_ID && (IdsOf(State().issuedIds, route) >> id & 1) == 0) {
-        Fail("event-ids", "", "uses event id %d, which is set aside; take ids from FetchEventID or AllocEventID",
+        Breach("event-ids", "", "uses event id %d, which is set aside; take ids from FetchEventID or AllocEventID",
             static_cast<int>(id));
     }
 }

@@ -22,9 +22,9 @@ void* CurrentPipe();
 void ResetPool(const Call& call, Handle pool);
 
 // Carved out of `pool`, or laid over `shared` if that is not 0.
-Handle InitPool(const Call& call, Handle pool, int64_t bytes, Handle shared);
-Handle InitQueue(const Call& call, Handle pool, Route route, int depth, int64_t buffers, int64_t bytes);
-Handle InitPlainBuffer(const Call& call, Handle pool, int64_t bytes);
+Handle InitPool(const Call& call, Handle pool, Memory memory, int64_t bytes, Handle shared);
+Handle InitQueue(const Call& call, Handle pool, Memory memory, Route route, int depth, int64_t buffers, int64_t bytes);
+Handle InitPlainBuffer(const Call& call, Handle pool, Memory memory, int64_t bytes);
 // `bytes` from `offset` of a TBuf; all the rest if `bytes` is negative.
 Local PlainView(const Call& call, Handle buffer, int64_t offset, int64_t bytes);
 

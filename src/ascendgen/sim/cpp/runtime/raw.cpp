@@ -12,26 +12,6 @@ namespace {
 constexpr uint32_t MAX_THREADS = 2048;
 constexpr const char* RAW_ACCESS = "A raw pointer, at or after this line,";
 
-void TouchRawLocal(const uint8_t* pointer, int64_t bytes, Access access)
-{
-    const int64_t window = (pointer - core->data + MAX_UB_BYTES) / WINDOW_BYTES;
-    const int64_t address = pointer - core->data - window * WINDOW_BYTES;
-    const Local* nearest = nullptr;
-    int64_t least = INT64_MAX;
-    for (const Local& view : core->exposed) {
-        const int64_t excess = Larger(view.address - address, address + bytes - view.end);
-        if (view.buffer % WINDOWS == window && excess < least) {
-            least = excess;
-            nearest = &view;
-        }
-    }
-    if (nearest == nullptr) {
-        Fail("out-of-bounds", "", "reaches on-chip byte %lld, which is in no tensor that the kernel holds a pointer to",
-            Printed(address));
-    }
-    TouchLocalScalar(*nearest, address, bytes, access);
-}
-
 void TouchRaw(const void* address, int64_t bytes, Access access)
 {
     const bool threaded = core->inThreads;
@@ -42,7 +22,8 @@ void TouchRaw(const void* address, int64_t bytes, Access access)
     const uint8_t* pointer = static_cast<const uint8_t*>(address);
     const bool local = pointer < arena.base + arena.localBytes;
     if (local) {
-        TouchRawLocal(pointer, bytes, access);
+        const Local view = ExposedView(pointer, bytes);
+        TouchLocalScalar(view, static_cast<int32_t>(view.address), bytes, access);
     } else {
         now.stamp |= core->rawAtomic ? ATOMIC_STAMP : 0;
         TouchGlobalScalar(address, bytes, access);

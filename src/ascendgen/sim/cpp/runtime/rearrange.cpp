@@ -27,32 +27,6 @@ inline void Place(const Packed& out, int64_t index, int64_t address, int64_t ite
     CopyItem(out.taint + index * item, core->taint + address, item);
 }
 
-// Checks a Gather's offsets, and returns the range of them.
-Range CheckOffsets(const Local& offsets, const Packed& packed, int64_t count, int64_t item)
-{
-    if (AnyTaint(packed.taint, count * sizeof(uint32_t))) {
-        int64_t byte = 0;
-        while (packed.taint[byte] == 0) {
-            ++byte;
-        }
-        FailTainted(offsets, offsets.address + byte, "takes an address from");
-    }
-    const uint32_t* values = reinterpret_cast<const uint32_t*>(packed.data);
-    Range range = {INT64_MAX, 0};
-    for (int64_t index = 0; index < count; ++index) {
-        if ((values[index] & (item - 1)) != 0) {
-            const Text name = DescribeBuffer(offsets.buffer);
-            Fail("misaligned", name.chars, "finds offset %u at element %lld of %s; offsets are bytes, and multiples of "
-                "the element size %lld", values[index], Printed(index), name.chars, Printed(item));
-        }
-        range = {Smaller<int64_t>(range.begin, values[index]), Larger<int64_t>(range.end, values[index] + item)};
-    }
-    if (launch.is950 && item <= 2) {
-        CheckRange("an offset", range.end - item, 0, (item << 16) - 1);
-    }
-    return range;
-}
-
 // The built-in patterns keep the even or odd elements, one of every four, or all.
 bool BuiltInKeeps(int64_t pattern, int64_t lane)
 {
@@ -85,6 +59,38 @@ void CheckBroadcastShapes(const Local& dst, int rank, const uint32_t* dstShape, 
 
 }  // namespace
 
+Range CheckOffsets(const Local& offsets, const Packed& packed, int64_t count, int64_t item, int64_t baseBytes)
+{
+    if (baseBytes % item != 0) {
+        Fail("misaligned", "", "is given the base offset %lld, which is not a multiple of the element size",
+            Printed(baseBytes));
+    }
+    if (!launch.holdsData) {
+        return {0, item};
+    }
+    if (AnyTaint(packed.taint, count * sizeof(uint32_t))) {
+        int64_t byte = 0;
+        while (packed.taint[byte] == 0) {
+            ++byte;
+        }
+        FailTainted(offsets, offsets.address + byte, "takes an address from");
+    }
+    const uint32_t* values = reinterpret_cast<const uint32_t*>(packed.data);
+    Range range = {INT64_MAX, 0};
+    for (int64_t index = 0; index < count; ++index) {
+        if ((values[index] & (item - 1)) != 0) {
+            const Text name = DescribeBuffer(offsets.buffer);
+            Fail("misaligned", name.chars, "finds offset %u at element %lld of %s; offsets are bytes, and multiples of "
+                "the element size %lld", values[index], Printed(index), name.chars, Printed(item));
+        }
+        range = {Smaller<int64_t>(range.begin, values[index]), Larger<int64_t>(range.end, values[index] + item)};
+    }
+    if (launch.is950 && item <= 2) {
+        CheckRange("an offset", range.end - item, 0, (item << 16) - 1);
+    }
+    return range;
+}
+
 void Gather(const Call& call, const Extent& extent, const Operand& dst, const Local& src, const Local& offsets,
     int64_t baseBytes)
 {
@@ -99,16 +105,12 @@ void Gather(const Call& call, const Extent& extent, const Operand& dst, const Lo
         return;
     }
     CheckAligned(src, BLOCK_BYTES, "its source");
-    if (baseBytes % item != 0) {
-        Fail("misaligned", "", "is given the base offset %lld, which is not a multiple of the element size",
-            Printed(baseBytes));
-    }
     const Operand denseOffsets = Whole(offsets);
     const Stream out(dst, lanes, 0, "its destination");
     const Stream positions(denseOffsets, lanes, 1, "its offsets");
     positions.Touch(Access::Read);
     const Packed packed = positions.Load();
-    const Range used = launch.holdsData ? CheckOffsets(offsets, packed, lanes.total, item) : Range{0, item};
+    const Range used = CheckOffsets(offsets, packed, lanes.total, item, baseBytes);
     const int64_t base = src.address + baseBytes;
     TouchLocal(src, base + used.begin, base + used.end, Access::Read);
     out.Touch(Access::Write);
@@ -128,10 +130,13 @@ uint64_t Compress(const Call& call, const Extent& extent, const Local& dst, cons
     int64_t builtIn)
 {
     Issue(call, Pipe::V);
-    RequireType(dst.type, ANY_MOVABLE);
+    RequireType(dst.type, {types::MOVABLE, types::INT8S});
     const bool custom = pattern.kind == Operand::Kind::Tensor;
     if (!custom) {
         CheckRange("the pattern", builtIn, 1, 7);
+    } else {
+        CheckAligned(pattern.tensor, BLOCK_BYTES, "its pattern");
+        RequireType(pattern.tensor.type, {dst.itemBytes == 1 ? types::U8 : dst.itemBytes == 2 ? types::U16 : types::U32, 0});
     }
     CheckAligned(dst, BLOCK_BYTES, "its destination");
     const int64_t item = dst.itemBytes;

@@ -85,8 +85,8 @@ void MergeSpans(List<Span>& page, uint32_t first, uint32_t last)
 
 bool Unordered(Stamp earlier, bool shared)
 {
-    if (shared && IsFromRivalCore(earlier)) {
-        return true;
+    if (shared && IsFromOtherCore(earlier)) {
+        return !IsHeardOf(earlier);
     }
     const int pipe = static_cast<int>(PipeOf(earlier));
     const uint64_t tick = TickOf(earlier);
@@ -100,7 +100,7 @@ bool Unordered(Stamp earlier, bool shared)
 
 void Shadow::Create(uint64_t bytes, bool shared)
 {
-    pageBits_ = shared ? GLOBAL_PAGE_BITS : LOCAL_PAGE_BITS;
+    pageBits_ = shared && bytes != LOCAL_BYTES ? GLOBAL_PAGE_BITS : LOCAL_PAGE_BITS;
     shared_ = shared;
     pageCount_ = (bytes >> pageBits_) + 1;
     pages_ = NewPages(pageCount_);
@@ -142,7 +142,7 @@ Conflict Shadow::Update(History& history, Access access) const
 {
     const Conflict conflict = FindConflict(history, access);
     if (access == Access::Read) {
-        Stamp& read = history.reads[static_cast<int>(PipeOf(now.stamp))];
+        Stamp& read = history.reads[static_cast<int>(PipeOf(now.stamp)) % VECTOR_CORE_PIPES];
         if (shared_ && IsFromRivalCore(read)) {
             history.displaced = read;
         }

@@ -9,35 +9,36 @@ namespace npusim {
 // One instruction: its tick of the launch's clock, its call, its pipe, and whether it is atomic. 0 is none.
 using Stamp = uint64_t;
 constexpr int CALL_BITS = 15;
-constexpr Stamp ATOMIC_STAMP = 4;
+constexpr Stamp ATOMIC_STAMP = 8;
 
 constexpr Stamp MakeStamp(uint64_t tick, uint32_t call, Pipe pipe)
 {
-    return (tick << CALL_BITS | call) << 3 | static_cast<Stamp>(pipe);
+    return (tick << CALL_BITS | call) << 4 | static_cast<Stamp>(pipe);
 }
 
 constexpr uint64_t TickOf(Stamp stamp)
 {
-    return stamp >> (CALL_BITS + 3);
+    return stamp >> (CALL_BITS + 4);
 }
 
 constexpr uint32_t CallOf(Stamp stamp)
 {
-    return (stamp >> 3) & ((1u << CALL_BITS) - 1);
+    return (stamp >> 4) & ((1u << CALL_BITS) - 1);
 }
 
 constexpr Pipe PipeOf(Stamp stamp)
 {
-    return static_cast<Pipe>(stamp & 3);
+    return static_cast<Pipe>(stamp & 7);
 }
 
 enum class Access : uint8_t { Read, Write };
 
 struct History {
     Stamp write;
-    Stamp reads[PIPE_COUNT];  // since that write
-    Stamp readBefore;         // the vector pipe's last read but one, which an instruction in place must also follow
-    Stamp displaced;          // another core's read or atomic write, whose place above this core took
+    // Since that write, by pipe. The cube's pipes share places with pipes that never read the same memory.
+    Stamp reads[VECTOR_CORE_PIPES];
+    Stamp readBefore;  // the vector pipe's last read but one, which an instruction in place must also follow
+    Stamp displaced;   // another core's read or atomic write, whose place above this core took
 };
 
 struct Span {

@@ -8,7 +8,16 @@
 namespace npusim {
 
 constexpr uint32_t MAX_UB_BYTES = 256 * 1024;
-// A core's memory is mapped at several addresses, and neighbouring buffers are exposed through different ones. A raw
+// Where each on-chip memory starts among a core's addresses, in KiB.
+constexpr uint32_t MEMORY_STARTS[MEMORY_COUNT + 1] = {0, 256, 768, 832, 896, 1152, 1156, 1160};
+constexpr uint32_t LOCAL_BYTES = MEMORY_STARTS[MEMORY_COUNT] * 1024;
+
+constexpr uint32_t StartOf(Memory memory)
+{
+    return MEMORY_STARTS[static_cast<int>(memory)] * 1024;
+}
+
+// A core's UB is mapped at several addresses, and neighbouring buffers are exposed through different ones. A raw
 // pointer that runs out of one buffer and into the next therefore still says which it came from.
 #ifdef __linux__
 constexpr uint32_t WINDOWS = 8;
@@ -33,6 +42,7 @@ struct Flag {
 
 struct Buffer {
     BufferInfo info;
+    Memory memory;
     uint32_t generation;
     Site releasedAt;
 };
@@ -55,7 +65,9 @@ struct CopyState {
 
 // What a core starts afresh with.
 struct CoreRun {
-    uint32_t index;
+    uint32_t index;  // among all cores, the vector cores first
+    uint32_t block;
+    bool isCube;
     Clock known[PIPE_COUNT];  // what is ordered before the next instruction of each pipe
     double freeAt[PIPE_COUNT];  // the cycle at which each pipe can start its next instruction
     double doneAt[PIPE_COUNT];  // and at which its last one has taken effect
@@ -73,6 +85,7 @@ struct CoreRun {
     double threadCycles;
     bool rawAtomic;
     void* frontEnd;  // the front end's own state, from Reallocate
+    void* cubeUnit;  // and the cube unit's
     Counts counts;
 };
 
@@ -96,6 +109,11 @@ struct Launch {
     bool holdsData;
     bool sampledThreads;  // some SIMT threads were left out, so outputs have gaps
     bool lacksWorkspace;
+    uint32_t vectorsPerBlock;
+    uint32_t cubesPerBlock;
+    int pipes;              // the first so many can be in use
+    bool usesCoreFlags;     // so cores take several turns between two barriers
+    uint64_t cachedBytes;   // read by cube cores from the L2 cache
     int declaredKernelType;
     Site declaredAt;
     uint64_t tick;
@@ -117,9 +135,34 @@ extern Launch launch;
 extern Core* core;
 extern Instruction now;
 
+// What the cube family adds, if it is linked in.
+struct CubeHooks {
+    void (*copy)(const Call& call, const Local& dst, const Local& src, const LocalBursts& bursts);
+    void (*syncKind)(const Call& call);
+    bool (*isHeardOf)(Stamp stamp);
+    void (*checkNoFlagLeft)();
+};
+
+extern CubeHooks cubeHooks;
+
+uint32_t CoreOf(Stamp stamp);
+
+// Whether another core made this access since the last barrier between all cores.
+inline bool IsFromOtherCore(Stamp stamp)
+{
+    return TickOf(stamp) > launch.phaseTick && TickOf(stamp) <= launch.turnTick &&
+           (!launch.usesCoreFlags || CoreOf(stamp) != core->index);
+}
+
+// Whether flags between cores order such an access before the current instruction.
+inline bool IsHeardOf(Stamp stamp)
+{
+    return launch.usesCoreFlags && cubeHooks.isHeardOf(stamp);
+}
+
 inline bool IsFromRivalCore(Stamp stamp)
 {
-    return TickOf(stamp) > launch.phaseTick && TickOf(stamp) <= launch.turnTick;
+    return IsFromOtherCore(stamp) && !IsHeardOf(stamp);
 }
 
 // ---- findings.cpp ----
@@ -130,9 +173,10 @@ struct Text {
 
 Text Format(const char* format, ...) __attribute__((format(printf, 1, 2)));
 Text Where(Site site);
-uint32_t CoreOf(Stamp stamp);
+Text DescribeCore(uint32_t index);
 Text DescribeBuffer(uint32_t buffer);
 const char* NameOf(DType type);
+const char* NameOf(Memory memory);
 // Both blame the current call, whose name starts the message. After a breach the launch goes on, so that it hides no
 // other finding and can be waived. Fail is for what leaves the model no way on.
 void Breach(const char* rule, const char* buffer, const char* format, ...) __attribute__((format(printf, 3, 4)));
@@ -143,7 +187,31 @@ void CheckRange(const char* field, int64_t value, int64_t low, int64_t high);
 
 // ---- launch.cpp ----
 
+constexpr Call NO_CALL = {"The kernel", {"", 0}};
+constexpr int FIRST_MIXED_KERNEL_TYPE = 4;
+
 [[noreturn]] void AbandonLaunch();
+int KernelType();
+
+// ---- cores.cpp ----
+
+// Runs the kernel on every core. Afterwards the list has the work of each.
+void RunCores(void (*kernel)(void*), void* argument, List<Counts>& countsPerCore);
+uint32_t VectorCores();
+// How many blocks the chip runs at once.
+uint32_t PhysicalBlocks();
+// Lets the other cores run until `isReady(argument)`.
+void WaitUntil(bool (*isReady)(const void*), const void* argument, const char* awaited);
+// Checks what waiting for every block asks of the launch.
+void CheckBlocksRunTogether(bool inHardware);
+// A kernel that declares no type is a mixed one as soon as it turns out to need cube cores.
+void RequireCubeCores();
+// Whether a call of the cube unit does anything on this core. The vendor's library skips it on a vector core.
+bool RunsOnCube(const Call& call);
+// The same for any call, by the memory of its operand.
+bool RunsWith(const Call& call, const Local& tensor);
+Core& CubeCoreOfBlock();
+Core& VectorCoreOfBlock(int64_t which);
 
 // ---- order.cpp ----
 
@@ -152,8 +220,14 @@ void Issue(const Call& call, Pipe pipe);
 void Retire(double cycles, uint64_t bytes, double latency = 0);
 void RetireVector(int64_t repeats, double cycles, uint64_t bytes);
 const Call& CallOfStamp(Stamp stamp);
-// What a flag that is set and waited for at once does.
-void Order(Pipe from, Pipe to);
+// What setting a flag, and waiting for it, do to the order and the time.
+Flag Signal(Pipe from);
+void Receive(Pipe to, const Flag& flag);
+// Both at once. `to` may start `overlap` cycles before `from` is done.
+void Order(Pipe from, Pipe to, double overlap = 0);
+// The scalar pipe waits for a value that `pipe` computes, which orders nothing else.
+void WaitForResult(Pipe pipe);
+bool HasPipe(Pipe pipe);
 void OrderEverything();
 // Whether the compiler's automatic synchronisation covers this pair.
 bool CompilerOrders(Pipe earlier, Pipe later);
@@ -165,7 +239,12 @@ void CheckNoFlagLeft();
 
 // ---- local.cpp ----
 
-uint32_t AddBuffer(const char* kind, uint32_t slot, int64_t address, int64_t bytes);
+// Here the address counts from the start of `memory`.
+uint32_t AddBuffer(const char* kind, uint32_t slot, Memory memory, int64_t address, int64_t bytes);
+Memory MemoryOf(const Local& tensor);
+Local BufferAtStartOf(Memory memory);
+// The view that a raw pointer to `bytes` of UB belongs to, starting at the pointer.
+Local ExposedView(const void* pointer, int64_t bytes);
 void CheckRoomForThreads();
 Local ViewOf(uint32_t buffer);
 void ReleaseBuffer(uint32_t buffer);
@@ -174,6 +253,8 @@ void CheckAligned(const Local& tensor, int64_t unit, const char* operand);
 void CheckInside(const Local& tensor, int64_t begin, int64_t end, Access access);
 // Checks bounds and ordering, and records the access. Addresses count from the start of on-chip memory.
 void TouchLocal(const Local& tensor, int64_t begin, int64_t end, Access access);
+// The same in the memory of another core of the block.
+void TouchLocalOf(Core& owner, const Local& tensor, int64_t begin, int64_t end, Access access);
 void TouchLocalScalar(const Local& tensor, int64_t address, int64_t bytes, Access access);
 void SetTaint(int64_t address, int64_t bytes, uint8_t taint);
 bool AnyTaint(const uint8_t* taint, int64_t bytes);

@@ -74,7 +74,7 @@ using float16_t = half;
 #define __bf16 bfloat16_t
 using float32_t = float;
 
-enum pipe_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL };
+enum pipe_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_MTE1, PIPE_M, PIPE_FIX, PIPE_ALL };
 enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
 
 namespace npusim {
@@ -135,9 +135,14 @@ inline void pipe_barrier(pipe_t pipe, npusim::Site at = {})
     }
 }
 
+inline int64_t get_subblockid()
+{
+    return npusim::SubBlockIndex();
+}
+
 inline int64_t get_block_idx()
 {
-    return npusim::BlockIndex();
+    return npusim::BlockIndex() / npusim::SubBlockCount();
 }
 
 inline int64_t get_block_num()

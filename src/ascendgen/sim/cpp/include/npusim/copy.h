@@ -87,6 +87,12 @@ inline Bursts BurstsOf(const Call& call, const AscendC::DataCopyExtParams& param
     return bursts;
 }
 
+inline LocalBursts LocalBurstsOf(const Call& call, const AscendC::DataCopyParams& params, bool counted = false)
+{
+    return {params.blockCount.given, params.blockLen.Checked(call, "blockLen"), params.srcStride.Checked(call, "srcStride"),
+        params.dstStride.Checked(call, "dstStride"), counted};
+}
+
 template <typename T>
 Padding PaddingOf(const AscendC::DataCopyPadExtParams<T>& params)
 {
@@ -138,8 +144,14 @@ template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params, npusim::Site at = {})
 {
     const npusim::Call call = {"DataCopy", at};
-    npusim::CopyLocal(call, dst.view, src.view, params.blockCount.given, params.blockLen.Checked(call, "blockLen"),
-        params.srcStride.Checked(call, "srcStride"), params.dstStride.Checked(call, "dstStride"));
+    npusim::CopyLocal(call, dst.view, src.view, npusim::LocalBurstsOf(call, params));
+}
+
+template <typename T>
+void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, int64_t count, npusim::Site at = {})
+{
+    const npusim::Call call = {"DataCopy", at};
+    npusim::CopyLocal(call, dst.view, src.view, npusim::LocalBurstsOf(call, npusim::WholeBlocks(count, sizeof(T)), true));
 }
 
 #define NPUSIM_COUNTED_COPY(Dst, Src)                                                          \
@@ -150,7 +162,6 @@ void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCo
     }
 NPUSIM_COUNTED_COPY(LocalTensor, GlobalTensor)
 NPUSIM_COUNTED_COPY(GlobalTensor, LocalTensor)
-NPUSIM_COUNTED_COPY(LocalTensor, LocalTensor)
 #undef NPUSIM_COUNTED_COPY
 
 template <typename T, PaddingMode mode = PaddingMode::Normal>

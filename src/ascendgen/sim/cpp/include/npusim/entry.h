@@ -72,24 +72,24 @@ inline int64_t GetBlockNum()
     return npusim::BlockCount();
 }
 
-constexpr int64_t GetSubBlockIdx()
+inline int64_t GetSubBlockIdx()
 {
-    return 0;
+    return npusim::SubBlockIndex();
 }
 
-constexpr int64_t GetSubBlockNum()
+inline int64_t GetSubBlockNum()
 {
-    return 1;
+    return npusim::SubBlockCount();
 }
 
-constexpr int64_t GetTaskRation()
+inline int64_t GetTaskRation()
 {
-    return 1;
+    return npusim::SubBlockCount();
 }
 
-constexpr int64_t GetTaskRatio()
+inline int64_t GetTaskRatio()
 {
-    return 1;
+    return npusim::SubBlockCount();
 }
 
 constexpr int16_t GetDataBlockSizeInBytes()

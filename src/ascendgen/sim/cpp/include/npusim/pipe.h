@@ -5,10 +5,28 @@
 
 namespace npusim {
 
+// A queue's buffers lie at its far end, unless that is global memory.
+constexpr Memory MemoryBetween(AscendC::TPosition from, AscendC::TPosition to)
+{
+    return MemoryOf(GetPhyType(GetPhyType(to) == AscendC::Hardware::GM ? from : to));
+}
+
 // The pipes that a queue between two positions orders.
 constexpr Route RouteBetween(AscendC::TPosition from, AscendC::TPosition to)
 {
     using AscendC::TPosition;
+    switch (MemoryBetween(from, to)) {
+        case Memory::L1:
+            return {GetPhyType(from) == AscendC::Hardware::UB ? Pipe::MTE3 : Pipe::MTE2, Pipe::MTE1};
+        case Memory::L0A: case Memory::L0B: case Memory::Bias:
+            return {from == TPosition::GM ? Pipe::MTE2 : Pipe::MTE1, Pipe::M};
+        case Memory::L0C:
+            return {Pipe::M, Pipe::FIX};
+        case Memory::Scales:
+            return {Pipe::MTE1, Pipe::FIX};
+        case Memory::UB:
+            break;
+    }
     const bool loads = from == TPosition::GM || from == TPosition::VECIN;
     const bool stores = to == TPosition::GM || to == TPosition::VECOUT;
     if (from == TPosition::VECOUT && to == TPosition::VECIN) {
@@ -140,30 +158,34 @@ public:
     template <AscendC::TPosition from, AscendC::TPosition to, int32_t depth, auto mask>
     bool InitBuffer(AscendC::TQueBind<from, to, depth, mask>& queue, int64_t buffers, int64_t bytes, Site at = {})
     {
-        queue.handle = InitQueue({"InitBuffer", at}, pool_, RouteBetween(from, to), depth, buffers, bytes);
+        queue.handle = InitQueue({"InitBuffer", at}, pool_, MemoryBetween(from, to), RouteBetween(from, to), depth,
+            buffers, bytes);
         return true;
     }
 
     template <AscendC::TPosition position>
     bool InitBuffer(AscendC::TBuf<position>& buffer, int64_t bytes, Site at = {})
     {
-        buffer.handle = InitPlainBuffer({"InitBuffer", at}, pool_, bytes);
+        buffer.handle = InitPlainBuffer({"InitBuffer", at}, pool_, MemoryBetween(position, position), bytes);
         return true;
     }
 
     bool InitBufPool(Allocator& pool, int64_t bytes, Site at = {})
     {
-        pool.pool_ = InitPool({"InitBufPool", at}, pool_, bytes, 0);
+        pool.pool_ = InitPool({"InitBufPool", at}, pool_, pool.memory_, bytes, 0);
         return true;
     }
 
     bool InitBufPool(Allocator& pool, int64_t bytes, Allocator& shared, Site at = {})
     {
-        pool.pool_ = InitPool({"InitBufPool", at}, pool_, bytes, shared.pool_);
+        pool.pool_ = InitPool({"InitBufPool", at}, pool_, pool.memory_, bytes, shared.pool_);
         return true;
     }
 
     void Reset(Site at = {}) { ResetPool({"Reset", at}, pool_); }
+
+protected:
+    Memory memory_ = Memory::UB;
 
 private:
     Handle pool_ = WHOLE_PIPE;
@@ -174,7 +196,10 @@ private:
 namespace AscendC {
 
 template <TPosition position, uint32_t buffers = 4>
-class TBufPool : public npusim::Allocator {};
+class TBufPool : public npusim::Allocator {
+public:
+    TBufPool() { memory_ = npusim::MemoryBetween(position, position); }
+};
 
 class TPipe : public npusim::Allocator {
 public:

@@ -21,6 +21,8 @@ void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTen
         offsets.view, baseBytes);
 }
 
+enum class GatherMaskMode : uint8_t { VERSION_V1, VERSION_V2 };
+
 struct GatherMaskParams {
     GatherMaskParams() = default;
     GatherMaskParams(npusim::Field<uint8_t> srcBlock, npusim::Field<uint16_t> repeats,
@@ -52,14 +54,14 @@ inline uint64_t GatherByPattern(Site at, const Local& dst, const Local& src, con
 
 namespace AscendC {
 
-template <typename T, typename U>
+template <typename T, typename U, GatherMaskMode = GatherMaskMode::VERSION_V2>
 void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<U>& pattern, bool counts,
     uint32_t count, const GatherMaskParams& params, uint64_t& kept, npusim::Site at = {})
 {
     kept = npusim::GatherByPattern(at, dst.view, src.view, &pattern.view, 0, counts, count, params);
 }
 
-template <typename T>
+template <typename T, GatherMaskMode = GatherMaskMode::VERSION_V2>
 void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint8_t pattern, bool counts, uint32_t count,
     const GatherMaskParams& params, uint64_t& kept, npusim::Site at = {})
 {

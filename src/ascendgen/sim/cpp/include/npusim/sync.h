@@ -8,12 +8,15 @@ namespace AscendC {
 
 using TEventID = int8_t;
 
-// Each value is its source pipe times 4, plus its target pipe.
+// Each value is its source pipe times 8, plus its target pipe.
 enum class HardEvent : uint8_t {
     S_V = 1, S_MTE2, S_MTE3,
-    V_S, V_V, V_MTE2, V_MTE3,
-    MTE2_S, MTE2_V, MTE2_MTE2, MTE2_MTE3,
-    MTE3_S, MTE3_V, MTE3_MTE2, MTE3_MTE3,
+    V_S = PIPE_V * 8, V_V, V_MTE2, V_MTE3, V_MTE1, V_M,
+    MTE2_S = PIPE_MTE2 * 8, MTE2_V, MTE2_MTE2, MTE2_MTE3, MTE2_MTE1, MTE2_M, MTE2_FIX,
+    MTE3_S = PIPE_MTE3 * 8, MTE3_V, MTE3_MTE2, MTE3_MTE3, MTE3_MTE1,
+    MTE1_V = PIPE_MTE1 * 8 + PIPE_V, MTE1_MTE2, MTE1_MTE3, MTE1_M = PIPE_MTE1 * 8 + PIPE_M, MTE1_FIX,
+    M_S = PIPE_M * 8, M_V, M_MTE2, M_MTE1 = PIPE_M * 8 + PIPE_MTE1, M_FIX = PIPE_M * 8 + PIPE_FIX,
+    FIX_S = PIPE_FIX * 8, FIX_MTE2 = PIPE_FIX * 8 + PIPE_MTE2, FIX_MTE3, FIX_MTE1, FIX_M, FIX_FIX,
 };
 
 }  // namespace AscendC
@@ -23,7 +26,7 @@ namespace npusim {
 constexpr Route RouteOf(AscendC::HardEvent event)
 {
     const int number = static_cast<int>(event);
-    return {static_cast<Pipe>(number / PIPE_COUNT), static_cast<Pipe>(number % PIPE_COUNT)};
+    return {static_cast<Pipe>(number / 8), static_cast<Pipe>(number % 8)};
 }
 
 }  // namespace npusim
@@ -58,7 +61,7 @@ public:
 template <bool isAIVOnly = true>
 void SyncAll(npusim::Site at = {})
 {
-    npusim::SyncCores({"SyncAll", at}, 0, true);
+    npusim::SyncCores({"SyncAll", at}, 0, true, !isAIVOnly);
 }
 
 template <bool isAIVOnly = true>

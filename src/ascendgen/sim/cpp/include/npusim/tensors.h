@@ -2,6 +2,15 @@
 
 #include "types.h"
 
+namespace npusim {
+
+constexpr Memory MemoryOf(AscendC::Hardware hardware)
+{
+    return hardware == AscendC::Hardware::GM ? Memory::UB : static_cast<Memory>(static_cast<int>(hardware) - 1);
+}
+
+}  // namespace npusim
+
 namespace AscendC {
 
 template <typename T>
@@ -16,8 +25,12 @@ public:
         view.type = npusim::TYPE_OF<T>;
     }
     explicit LocalTensor(const npusim::Local& bytes) : LocalTensor(bytes, (bytes.end - bytes.address) / sizeof(T)) {}
-    LocalTensor(TPosition, uint32_t address, uint32_t size, npusim::Site at = {})
-        : LocalTensor(npusim::PlaceBuffer({"LocalTensor", at}, "static", address, size * sizeof(T)), size)
+    LocalTensor(TPosition position, uint32_t address, uint32_t size, npusim::Site at = {})
+        : LocalTensor(GetPhyType(position), address, size, at)
+    {}
+    LocalTensor(Hardware hardware, uint32_t address, uint32_t size, npusim::Site at)
+        : LocalTensor(npusim::PlaceBuffer({"LocalTensor", at}, "static", address, size * sizeof(T),
+              npusim::MemoryOf(hardware)), size)
     {}
 
     template <typename Expression, typename = decltype(&Expression::StoreIn)>
@@ -136,14 +149,14 @@ private:
     uint64_t size_ = 0;
 };
 
-template <Hardware = Hardware::UB>
+template <Hardware hardware = Hardware::UB>
 class LocalMemAllocator {
 public:
     template <typename T>
     LocalTensor<T> Alloc(uint32_t size, npusim::Site at = {})
     {
-        const LocalTensor<T> tensor(TPosition::VECCALC, next_, size, at);
-        next_ = tensor.view.end;
+        const LocalTensor<T> tensor(hardware, next_, size, at);
+        next_ += tensor.view.end - tensor.view.address;
         return tensor;
     }
 

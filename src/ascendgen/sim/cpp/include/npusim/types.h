@@ -68,9 +68,20 @@ using ::bfloat16_t;
 using ::half;
 using ::TypeFromId;
 
-enum class TPosition : uint8_t { GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, LCM = VECCALC, MAX };
+enum class TPosition : uint8_t {
+    GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, LCM = VECCALC, TSCM, C2PIPE2GM, MAX
+};
 using QuePosition = TPosition;
-enum class Hardware : uint8_t { GM, UB };
+// After GM, in the order of npusim::Memory.
+enum class Hardware : uint8_t { GM, UB, L1, L0A, L0B, L0C, BIAS, FIXBUF };
+
+constexpr Hardware GetPhyType(TPosition position)
+{
+    using H = Hardware;
+    constexpr H PLACES[] = {
+        H::GM, H::L1, H::L0A, H::L1, H::L0B, H::L1, H::BIAS, H::L0C, H::GM, H::UB, H::UB, H::UB, H::L1, H::FIXBUF};
+    return PLACES[static_cast<int>(position)];
+}
 
 // These three are in the order of their counterparts in runtime/vector.h.
 enum class RoundMode : uint8_t { CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC, CAST_ODD };
