@@ -18,7 +18,15 @@ from ascendgen.verify.run.trials import MAX_ELEMENTS_WITH_DATA
 
 Rows = list[tuple[str, str]]
 
-PIPE_TITLES = {"MTE2": "copy in", "V": "vector", "MTE3": "copy out", "S": "scalar"}
+PIPE_TITLES = {
+    "MTE2": "copy in",
+    "MTE1": "L1 to L0",
+    "M": "cube",
+    "FIX": "L0C out",
+    "V": "vector",
+    "MTE3": "copy out",
+    "S": "scalar",
+}
 
 
 class Profile(NamedTuple):
@@ -67,6 +75,7 @@ class Profile(NamedTuple):
             ("vector calls", f"{stats.vector_calls:,}, with {stats.vector_repeats:,} repeats"),
             ("scalar accesses", f"{stats.scalar_accesses:,}"),
             *([("SIMT accesses", f"{stats.simt_accesses:,}")] if stats.simt_accesses else []),
+            *([("cube multiplications", f"{stats.cube_macs:,}")] if stats.cube_macs else []),
             ("on-chip memory", f"{stats.ub_bytes:,} of {self.trace.ub_capacity:,} B"),
             ("cores at work", str(stats.cores)),
             (
@@ -81,7 +90,11 @@ class Profile(NamedTuple):
             ("kernel", f"{stats.estimated_us:,.2f} us"),
             ("memory bound", f"{self.memory_bound_us:,.2f} us"),
             ("distance", f"{_ratio(stats.estimated_us, self.memory_bound_us):.2f} times the bound"),
-            *((f"{pipe} ({title})", f"busy {stats.pipe_us[pipe]:,.2f} us") for pipe, title in PIPE_TITLES.items()),
+            *(
+                (f"{pipe} ({title})", f"busy {stats.pipe_us[pipe]:,.2f} us")
+                for pipe, title in PIPE_TITLES.items()
+                if pipe in stats.pipe_us
+            ),
         ]
 
     def as_json(self) -> dict[str, Any]:

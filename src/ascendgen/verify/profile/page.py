@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from ascendgen.sim.results import PIPES, Buffer, Event
+from ascendgen.sim.results import CUBE_PIPES, PIPES, Buffer, Event
 from ascendgen.verify.profile.measure import PIPE_TITLES, Profile
 
 _EVENTS_PER_CORE = 3000  # a browser draws more than this slowly; the trace has them all
@@ -63,15 +63,16 @@ def _lanes(events: Iterable[Event]) -> dict[str, list[Event]]:
     lanes: dict[str, list[Event]] = {pipe: [] for pipe in PIPE_TITLES}
     for event in events:
         lanes[event.pipe].append(event)
-    return lanes
+    lacking = ("V", "MTE3") if any(lanes[pipe] for pipe in CUBE_PIPES) else CUBE_PIPES
+    return {pipe: lane for pipe, lane in lanes.items() if lane or pipe not in lacking}
 
 
 def _trace_events(profile: Profile) -> Iterator[dict[str, Any]]:
     for core in sorted({event.core for event in profile.trace.events}):
         yield {"ph": "M", "name": "process_name", "pid": core, "args": {"name": f"core {core} (modelled)"}}
-        for lane, pipe in enumerate(PIPES):
+        for pipe in _lanes(event for event in profile.trace.events if event.core == core):
             name = f"{pipe} ({PIPE_TITLES[pipe]})"
-            yield {"ph": "M", "name": "thread_name", "pid": core, "tid": lane, "args": {"name": name}}
+            yield {"ph": "M", "name": "thread_name", "pid": core, "tid": PIPES.index(pipe), "args": {"name": name}}
     for event in profile.trace.events:
         yield {
             "ph": "X",
