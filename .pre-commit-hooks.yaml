@@ -1,6 +1,6 @@
 - id: ascendgen-diff
-  name: generated operators are up to date
-  entry: ascendgen diff
+  name: generated operators are up to date and staged
+  entry: ascendgen diff --staged
   language: python
   pass_filenames: false
   always_run: true

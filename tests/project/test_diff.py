@@ -101,7 +101,7 @@ def test_annotations_point_at_the_spec(released):
 
 
 def test_a_users_text_cannot_leave_an_annotation_or_a_comment(released):
-    released.edit("params:", 'doc: "````\\n<script>"\nattrs: {s: "str = \'<b>|100%\'"}\nparams:')
+    released.edit("params:", 'doc: "````\\n<script>"\nattrs: {r: int, s: "str = \'<b>|100%\'"}\nparams:')
     Path("specs/demo.yaml").rename("specs/a,b\n::error.yaml")
     annotations = released.run("diff", "--against", "HEAD", "--format", "github").output.splitlines()
     assert len(annotations) == 2

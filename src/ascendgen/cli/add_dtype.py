@@ -8,7 +8,7 @@ from ascendgen.base.cann import SOCS
 from ascendgen.base.dtypes import DTYPES, find_dtype
 from ascendgen.base.errors import Error
 from ascendgen.cli.shared import counted, json_option, out_option, print_findings, print_json
-from ascendgen.project import find_specs, load_settings
+from ascendgen.project import find_specs, load_settings, locked
 from ascendgen.project.add_dtype import Request, add_dtype
 from ascendgen.spec.report import suggest
 
@@ -38,7 +38,8 @@ def command(
     if dtype is None:
         raise Error(f"unknown dtype `{spelling}`; {suggest(spelling, DTYPES)}")
     settings = load_settings(out=out)
-    additions = add_dtype(Request(dtype, variable, socs, force), find_specs(paths, settings), settings)
+    with locked(settings.out):
+        additions = add_dtype(Request(dtype, variable, socs, force), find_specs(paths, settings), settings)
     warnings = [warning for addition in additions for warning in addition.warnings]
     if as_json:
         edited = [{"path": str(each.path), "line": each.edit.line} for each in additions if each.changes_spec]

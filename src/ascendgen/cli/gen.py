@@ -7,7 +7,7 @@ import click
 from ascendgen.base.errors import FindingsError
 from ascendgen.cli.output_options import form_option, package_option
 from ascendgen.cli.shared import counted, json_option, out_option, print_findings, print_json, specs_argument
-from ascendgen.project import apply_updates, load_settings, survey
+from ascendgen.project import load_settings, locked, survey
 
 
 @click.command("gen")
@@ -25,11 +25,12 @@ def command(
     Only the files in each folder's manifest are touched. If any spec has an error, nothing is written.
     """
     settings = load_settings(out=out, form=form, package=package)
-    found = survey(paths, settings)
-    conflicts = [] if force else [conflict for update in found.updates for conflict in update.conflicts]
-    if found.failed or conflicts:
-        raise FindingsError([*found.findings, *conflicts])
-    apply_updates(found.updates)
+    with locked(settings.out):
+        found = survey(paths, settings)
+        conflicts = [] if force else [conflict for update in found.updates for conflict in update.conflicts]
+        if found.failed or conflicts:
+            raise FindingsError([*found.findings, *conflicts])
+        found.apply()
 
     changes = [(update, change) for update in found.updates for change in update.changes]
     written = [(update, change) for update, change in changes if change.new is not None]

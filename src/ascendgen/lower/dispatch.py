@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import posixpath
 from collections.abc import Iterator, Sequence
 
 from ascendgen.base.dtypes import DType
@@ -80,12 +81,14 @@ def equivalent_spec(spec: Spec, modes: Sequence[Mode]) -> Spec:
     values = tuple(Value(each.value, each.constant) for each in Schedule if each <= max(used))
     params = spec.params if schedule.name in spec.params else {schedule.name: schedule, **spec.params}
     header = f"{spec.name}_tiling_data.h"
+    # The vendor's build has no include path for `op_kernel/`.
+    classes = posixpath.relpath(f"{spec.name}.h", posixpath.dirname(spec.entry.file) or ".")
     return spec._replace(
         params={**params, schedule.name: schedule._replace(values=values)},
         select=tuple(_groups(spec, modes, schedule.name)),
         dispatch=_chain([(_mode_test(spec, mode), _mode_rule(spec, mode, schedule.name)) for mode in modes]),
         entry=spec.entry._replace(
-            includes=(*spec.entry.includes, f"{spec.name}.h"), kernel_type="AIV_ONLY", setup="AscendC::TPipe pipe;"
+            includes=(*spec.entry.includes, classes), kernel_type="AIV_ONLY", setup="AscendC::TPipe pipe;"
         ),
         tiling=spec.tiling._replace(style="header", header=header),
     )

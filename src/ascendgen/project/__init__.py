@@ -6,10 +6,11 @@ update = plan_update(spec, spec_file.folder, settings)     # reads only; `update
 apply_updates([update])
 """
 
-from ascendgen.project.files import write_atomically
+from ascendgen.project.files import locked, write_atomically
 from ascendgen.project.selection import SpecFile, find_specs
 from ascendgen.project.settings import Settings, load_settings
-from ascendgen.project.updates import Survey, Update, apply_updates, plan_update, survey
+from ascendgen.project.surveys import Survey, survey
+from ascendgen.project.updates import Update, apply_updates, plan_update
 
 __all__ = [
     "Settings",
@@ -19,6 +20,7 @@ __all__ = [
     "apply_updates",
     "find_specs",
     "load_settings",
+    "locked",
     "plan_update",
     "survey",
     "write_atomically",

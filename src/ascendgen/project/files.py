@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 import stat
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from ascendgen.base.errors import SetupError
@@ -41,6 +43,8 @@ def _prepare(folder: str, name: str) -> None:
         return
     for neighbour in neighbours:
         if neighbour.endswith(_DRAFT) and neighbour.startswith(f".{name}."):
+            if os.path.exists(f"/proc/{neighbour.removesuffix(_DRAFT).rpartition('.')[2]}"):
+                continue  # its writer is still running
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(os.path.join(folder, neighbour))
 
@@ -51,3 +55,44 @@ def remove(path: Path, up_to: Path) -> None:
     with contextlib.suppress(OSError):
         for folder in path.relative_to(up_to).parents[:-1]:
             (up_to / folder).rmdir()
+
+
+def read_normalised(root: Path | str, path: str) -> bytes | None:
+    """With LF line ends, since git may have checked the file out with CRLF. None if there is no such file."""
+    try:
+        with open(os.path.join(root, path), "rb", buffering=0) as file:
+            return file.read().replace(b"\r\n", b"\n")
+    except FileNotFoundError:
+        return None
+
+
+@contextlib.contextmanager
+def locked(out: Path, *, to_write: bool = True) -> Iterator[None]:
+    """Waits for other runs on the output folder. The folder itself is the lock, so a killed run leaves none behind."""
+    if sys.platform == "win32" or not (to_write or out.is_dir()):
+        yield
+        return
+    import fcntl
+
+    made = [folder for folder in (out, *out.parents) if not folder.exists()]
+    with contextlib.ExitStack() as held:
+        is_held = False
+        while not is_held:  # the run before this one removes a folder that it made and left empty
+            try:
+                out.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise SetupError(f"cannot write {out}: {error.strerror}") from error
+            with contextlib.suppress(FileNotFoundError):
+                descriptor = os.open(out, os.O_RDONLY)
+                held.callback(os.close, descriptor)
+                with contextlib.suppress(OSError):  # some network file systems have no locks
+                    fcntl.flock(descriptor, fcntl.LOCK_EX if to_write else fcntl.LOCK_SH)
+                is_held = os.path.samestat(os.fstat(descriptor), out.stat())
+        held.callback(_remove_if_empty, made)
+        yield
+
+
+def _remove_if_empty(folders: list[Path]) -> None:
+    with contextlib.suppress(OSError):
+        for folder in folders:
+            folder.rmdir()

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import functools
-import io
-import os
-import subprocess
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ascendgen.base.errors import Finding, FindingsError, SetupError
+from ascendgen.base.errors import Finding, FindingsError
 from ascendgen.emit.operator import plan, render_plan
-from ascendgen.project import selection
+from ascendgen.emit.renderer import Renderer
+from ascendgen.project import contracts, selection
+from ascendgen.project.contracts import Contract
 from ascendgen.project.parallel import map_on_all_cores
+from ascendgen.project.revision import Revision
 from ascendgen.project.selection import SpecFile
 from ascendgen.project.settings import Settings
 from ascendgen.project.updates import Change
@@ -34,25 +35,38 @@ class _Version(NamedTuple):
     spec_file: SpecFile
     release: Release
     files: dict[str, str]
+    contract: Contract
 
 
-def revisions(paths: Sequence[Path], settings: Settings, ref: str) -> tuple[list[Revised], list[Finding]]:
-    """The operators that differ between `ref` and the working tree, and a finding for each that cannot be compared."""
+def revisions(paths: Sequence[Path], settings: Settings, revision: Revision) -> tuple[list[Revised], list[Finding]]:
+    """The operators that differ between `revision` and the working tree, and findings for those that have errors."""
     specs = selection.find_specs(paths, settings, allow_none=True)
     now = {spec_file.folder: (spec_file, spec_file.path.read_bytes()) for spec_file in specs}
-    then = {spec_file.folder: (spec_file, data) for spec_file, data in _earlier_specs(paths, settings, specs, ref)}
+    then = {spec_file.folder: (spec_file, data) for spec_file, data in revision.specs(paths, settings, specs)}
     if not now and not then:
         raise selection.no_specs(paths, settings)
-    same = {folder for folder in now.keys() & then.keys() if now[folder][1] == then[folder][1]}
-
-    new, errors = _versions([source for folder, source in now.items() if folder not in same], settings)
-    if errors:
-        return [], [finding for findings in errors.values() for finding in findings]
-    old, errors = _versions([source for folder, source in then.items() if folder not in same], settings)
+    edited = contracts.edited_by_hand(settings.out, revision.changed_files(settings.out), now.keys())
+    with tempfile.TemporaryDirectory() as scratch:
+        earlier = settings._replace(templates=revision.overrides(settings, Path(scratch)))
+        same = {folder for folder in now.keys() & then.keys() if now[folder][1] == then[folder][1]} - edited.keys()
+        if earlier != settings:
+            same = set()
+        new, errors = _versions([source for folder, source in now.items() if folder not in same], settings)
+        if errors:
+            return [], [finding for findings in errors.values() for finding in findings]
+        old, errors = _versions([source for folder, source in then.items() if folder not in same], earlier)
+    if earlier.templates and errors:  # overrides that were written for another release must not hide the keys
+        more, errors = _versions([then[folder] for folder in errors], settings._replace(templates=None))
+        old += more
     new = [version for version in new if version.spec_file.folder not in errors]
-    revised = [_revised(before, after, settings) for before, after in _pairs(old, new)]
+    revised = [
+        _revised(before, after, settings, edited.get(after.spec_file.folder, ()) if after else ())
+        for before, after in _pairs(old, new)
+    ]
     warnings = [
-        Finding(first.position, f"not compared, since at {ref} it had an error: {first.message}", severity="warning")
+        Finding(
+            first.position, f"not compared, since at {revision.name} it had an error: {first.message}", "", "warning"
+        )
         for first, *_ in errors.values()
     ]
     return [each for each in revised if each.differences or each.changes], warnings
@@ -77,7 +91,13 @@ def _version(settings: Settings, source: tuple[SpecFile, bytes]) -> _Version | l
     try:
         planned = plan(parse_spec(data, spec_file.path))
         files = render_plan(planned, settings.renderer, settings.output, spec_file.folder)
-        return _Version(spec_file, summarise(planned.table, files), files)
+        built_in = (
+            render_plan(planned, Renderer(settings.banner), settings.output, spec_file.folder)
+            if settings.templates
+            else files
+        )
+        contract = contracts.contract(planned.table.spec, files, built_in)
+        return _Version(spec_file, summarise(planned.table, files), files, contract)
     except FindingsError as error:
         return list(error.findings)
 
@@ -95,7 +115,7 @@ def _pairs(old: Sequence[_Version], new: Sequence[_Version]) -> Iterator[tuple[_
     yield from ((version, None) for versions in by_op.values() for version in versions)
 
 
-def _revised(before: _Version | None, after: _Version | None, settings: Settings) -> Revised:
+def _revised(before: _Version | None, after: _Version | None, settings: Settings, edited: Collection[str]) -> Revised:
     latest = after or before
     assert latest is not None
     old, new = ({p: text.encode() for p, text in side.files.items()} if side else {} for side in (before, after))
@@ -105,45 +125,7 @@ def _revised(before: _Version | None, after: _Version | None, settings: Settings
         for path in sorted({*old, *new})
         if old.get(path) != new.get(path)
     ]
-    differences = compare(before.release if before else None, after.release if after else None)
+    differences = compare(before.release if before else None, after.release if after else None, settings.output.form)
+    if before and after:
+        differences += contracts.compare(before.contract, after.contract, edited, after.release.position("op"))
     return Revised(latest.release.op, str(latest.spec_file.path), differences, changes)
-
-
-def _earlier_specs(
-    paths: Sequence[Path], settings: Settings, specs: Sequence[SpecFile], ref: str
-) -> Iterator[tuple[SpecFile, bytes]]:
-    for mirror in selection.mirrors(paths, settings):
-        blobs = {name: blob for name, blob in _tree(mirror.specs, ref, ".").items() if selection.is_spec(name)}
-        yield from zip(map(mirror.place, blobs), _contents(mirror.specs, list(blobs.values())), strict=True)
-    named = set(paths)
-    for spec_file in specs:
-        if spec_file.path in named:
-            folder = spec_file.path.parent
-            for data in _contents(folder, list(_tree(folder, ref, spec_file.path.name).values())):
-                yield spec_file, data
-
-
-def _tree(folder: Path, ref: str, below: str) -> dict[str, bytes]:
-    """The object id of each file that `below` held at `ref`, by its path from `folder`."""
-    listing = _git(folder, "--literal-pathspecs", "ls-tree", "-r", "-z", "--end-of-options", ref, below)
-    entries = [entry.split(b"\t", 1) for entry in listing.split(b"\0") if entry]
-    return {os.fsdecode(name): details.split()[2] for details, name in entries}
-
-
-def _contents(folder: Path, blobs: Sequence[bytes]) -> Iterator[bytes]:
-    stream = io.BytesIO(_git(folder, "cat-file", "--batch", stdin=b"".join(blob + b"\n" for blob in blobs)))
-    for _ in blobs:
-        size = int(stream.readline().split()[2])
-        yield stream.read(size + 1)[:size]
-
-
-def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
-    # Inside a hook git sets GIT_DIR, which would make `folder` pass for the top of the work tree.
-    environment = {name: value for name, value in os.environ.items() if name != "GIT_DIR"}
-    try:
-        done = subprocess.run(["git", *arguments], cwd=folder, input=stdin, capture_output=True, env=environment)
-    except FileNotFoundError:
-        raise SetupError("--against needs git, which is not installed") from None
-    if done.returncode:
-        raise SetupError(f"git failed in {folder}: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout

@@ -78,12 +78,23 @@ def generated_folders(out: Path, below: PurePosixPath) -> list[str]:
     return [str((below / name).parent) for name in _files(out / below) if name.endswith(f"/{manifest.NAME}")]
 
 
+def is_the_projects(spec_file: SpecFile, settings: Settings) -> bool:
+    """Whether the project's own layout says that this spec, and no other, goes to its folder."""
+    return settings.out_is_the_projects and _in_project(spec_file.path.parent, settings) is not None
+
+
 def _in_project(folder: Path, settings: Settings) -> PurePosixPath | None:
-    """A spec in the project's own folder has one place in the project's output, however it is named."""
+    """A spec in the project's own folder has one place in the project's output, however it is named.
+
+    So it has in any other output that already has its category, such as `math/` in an ops repository.
+    """
     inner, outer = folder.resolve(), settings.specs.resolve()
-    if settings.out_is_the_projects and inner.is_relative_to(outer):
-        return PurePosixPath(inner.relative_to(outer).as_posix())
-    return None
+    if not inner.is_relative_to(outer):
+        return None
+    below = PurePosixPath(inner.relative_to(outer).as_posix())
+    category = settings.out / below
+    has_category = bool(below.parts) and category.is_dir() and not (category / "op_kernel").exists()
+    return below if settings.out_is_the_projects or has_category else None
 
 
 def _single_files(files: Sequence[Path], settings: Settings) -> Iterator[SpecFile]:

@@ -14,6 +14,7 @@ from ascendgen.base.errors import Finding, FindingsError, Position
 from ascendgen.emit.folder import Output
 from ascendgen.emit.forms import FORMS
 from ascendgen.emit.renderer import Renderer
+from ascendgen.project.overrides import unused_overrides
 from ascendgen.spec.names import CPP_KEYWORDS
 
 _KEYS = ("specs", "out", "banner", "templates", "form", "package", "runtime")
@@ -43,7 +44,7 @@ def load_settings(
     start: Path = Path(), out: Path | None = None, form: str | None = None, package: str | None = None
 ) -> Settings:
     """The settings of the nearest folder at or above `start` that has any, within the repository."""
-    settings = next(_candidates(start.absolute()), Settings())
+    settings = next(filter(None, (_read(path) for path in places(start) if path.is_file())), Settings())
     output = settings.output
     settings = settings._replace(output=output._replace(form=form or output.form, package=package or output.package))
     if out is None or out.resolve() == settings.out.resolve():
@@ -51,26 +52,34 @@ def load_settings(
     return settings._replace(out=out, out_is_the_projects=False)
 
 
-def _candidates(start: Path) -> Iterator[Settings]:
-    for folder in (start, *start.parents):
-        for path in (folder / "ascendgen.toml", folder / "pyproject.toml"):
-            if path.is_file() and (settings := _read(Path(os.path.relpath(path)))):
-                yield settings
+def places(start: Path = Path()) -> Iterator[Path]:
+    """Where settings may stand, nearest first."""
+    for folder in (start.absolute(), *start.absolute().parents):
+        yield from (Path(os.path.relpath(folder / name)) for name in ("ascendgen.toml", "pyproject.toml"))
         if (folder / ".git").exists():
             return
 
 
-def _read(path: Path) -> Settings | None:
-    data, is_ours = path.read_bytes(), path.name == "ascendgen.toml"
+def table_in(path: Path, data: bytes) -> dict[str, Any] | None:
+    """The settings as this file has them, unchecked."""
+    is_ours = path.name == "ascendgen.toml"
     if not is_ours and not re.search(rb"tool\.\W?ascendgen|\[tool\]", data):
         return None
-    text, document = _parse(path, data)
-    table = document.get("tool", {}).get("ascendgen", document if is_ours else None)
+    document = _parse(path, data)
+    table: dict[str, Any] | None = document.get("tool", {}).get("ascendgen", document if is_ours else None)
+    return table
+
+
+def _read(path: Path) -> Settings | None:
+    data = path.read_bytes()
+    table = table_in(path, data)
     if table is None:
         return None
-    if findings := list(_check(path, text, table)):
+    if findings := list(_check(path, data.decode("utf-8-sig"), table)):
         raise FindingsError(findings)
     root, default = path.parent, Settings()
+    if "templates" in table and (findings := list(unused_overrides(root / table["templates"]))):
+        raise FindingsError(findings)
     return Settings(
         specs=root / table.get("specs", default.specs),
         out=root / table.get("out", default.out),
@@ -84,14 +93,13 @@ def _read(path: Path) -> Settings | None:
     )
 
 
-def _parse(path: Path, data: bytes) -> tuple[str, dict[str, Any]]:
+def _parse(path: Path, data: bytes) -> dict[str, Any]:
     if sys.version_info >= (3, 11):
         import tomllib
     else:
         import tomli as tomllib
     try:
-        text = data.decode("utf-8-sig")
-        return text, tomllib.loads(text)
+        return tomllib.loads(data.decode("utf-8-sig"))
     except ValueError as error:
         place = re.search(r"line (\d+), column (\d+)", str(error))
         position = Position(str(path), int(place[1]), int(place[2])) if place else Position(str(path))

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-import functools
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+import posixpath
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from ascendgen.base.errors import Finding, FindingsError, Position
-from ascendgen.emit.operator import render, render_project
-from ascendgen.project import manifest, selection
-from ascendgen.project.files import remove, write_atomically
+from ascendgen.emit.operator import render
+from ascendgen.emit.renderer import NOTICE
+from ascendgen.project import manifest, merges
+from ascendgen.project.files import read_normalised, remove, write_atomically
+from ascendgen.project.formatting import is_reformatted
 from ascendgen.project.manifest import Manifest
 from ascendgen.project.parallel import map_on_all_cores
-from ascendgen.project.selection import SpecFile
 from ascendgen.project.settings import Settings
-from ascendgen.spec import load_spec
 from ascendgen.spec.model import Spec
+
+_NO_MANIFEST: tuple[Manifest, Collection[str]] = (Manifest({}, {}), ())
 
 
 class Change(NamedTuple):
@@ -38,6 +40,13 @@ class Update(NamedTuple):
     manifest: Change | None
     conflicts: Sequence[Finding]
     notes: Mapping[str, str] = {}
+    recorded: Collection[str] = ()  # the files of the manifest that is there
+    marks: Collection[str] = ()  # the files that are named after the operator, and so tell it from another
+
+    @property
+    def displaces(self) -> bool:
+        """Whether the folder holds another operator."""
+        return bool(self.recorded and self.marks) and not any(mark in self.recorded for mark in self.marks)
 
     @property
     def is_first(self) -> bool:
@@ -47,141 +56,70 @@ class Update(NamedTuple):
         return self.out / self.folder / change.path
 
 
-class Survey(NamedTuple):
-    """`findings` are those of the specs themselves. A spec with an error has no update."""
-
-    spec_count: int
-    updates: Sequence[Update]
-    findings: Sequence[Finding]
-
-    @property
-    def failed(self) -> bool:
-        return any(finding.severity == "error" for finding in self.findings)
-
-
-def survey(paths: Sequence[Path], settings: Settings) -> Survey:
-    """Renders the specs in memory, and compares the result with the output folder."""
-    specs = selection.find_specs(paths, settings, allow_none=True)
-    orphans = selection.orphans(paths, settings, specs)
-    if not specs and not orphans:
-        raise selection.no_specs(paths, settings)
-    results = map_on_all_cores(functools.partial(_survey_one, settings), specs)
-    updates = [update for update, _ in results if update]
-    removals = [_compare(settings.out, folder, {}, frozenset()) for folder in orphans]
-    if updates and all(update.is_first for update in updates) and (paths or not settings.out_is_the_projects):
-        made = {change.path for update in updates for change in update.changes if change.path.startswith("op_kernel/")}
-        removals = [_unless_renamed(removal, made) for removal in removals]
-    found = Survey(len(specs), updates + removals, [finding for _, findings in results for finding in findings])
-    if found.failed:
-        return found
-    return found._replace(updates=[*found.updates, *_project_update(found.updates, settings)])
-
-
-def _project_update(updates: Sequence[Update], settings: Settings) -> Iterator[Update]:
-    """The files of the output folder itself, which also serve the operators there that this run leaves alone."""
-    out, output = settings.out, settings.output
-    before = _notes(out, "")
-    if output.form == "ops" and not output.shares_runtime and not (out / manifest.NAME).exists():
-        return
-    others = sorted(set(selection.generated_folders(out, PurePosixPath())) - {update.folder for update in updates})
-    notes = {folder: _notes(out, folder) for folder in others} | {u.folder: u.notes for u in updates if u.file_count}
-    operators = {folder: note["operator"] for folder, note in notes.items() if "operator" in note}
-    files = render_project(operators, settings.renderer, output) if notes else {}
-    now = {"runtime": "shared"} if output.shares_runtime else {}
-    now |= {} if output.form == "ops" else {"form": output.form, "package": output.package}
-    update = _compare(out, "", {path: text.encode() for path, text in files.items()}, frozenset(), notes=now)
-    conflicts = [*update.conflicts, *_namesakes(out, operators)]
-    if others and (before.items() - now.items() or before.get("form") != now.get("form")):
-        message = f"this folder also holds `{others[0]}`, which was generated with another form, package or runtime"
-        hint = "name all its specs in one command, or give this form its own --out"
-        conflicts.append(Finding(Position(str(out)), message, hint))
-    yield update._replace(conflicts=conflicts)
-
-
-def _namesakes(out: Path, operators: Mapping[str, str]) -> Iterator[Finding]:
-    first: dict[str, str] = {}
-    for folder, name in sorted(operators.items()):
-        if first.setdefault(name, folder) != folder:
-            message = f"`{first[name]}` and `{folder}` would both be the operator `{name}` of one package"
-            yield Finding(Position(str(out)), message, "name only one of their specs, or change its `op`")
-
-
-def _notes(out: Path, folder: str) -> Mapping[str, str]:
-    recorded = _read(os.path.join(out, folder), manifest.NAME)
-    try:
-        return manifest.decode(recorded, out / folder / manifest.NAME).notes if recorded else {}
-    except FindingsError:
-        return {}  # reported when that folder is compared
-
-
-def _unless_renamed(removal: Update, made: set[str]) -> Update:
-    """Specs that were never generated here say nothing about what is here, unless they make the same operator."""
-    if any(change.path in made for change in removal.changes):
-        return removal
-    message = "this folder was generated from other specs than those named, and `gen` would remove it"
-    hint = "name all the folders of specs in one command, give each its own --out, or pass --force to remove it"
-    conflict = Finding(Position(str(removal.out / removal.folder / manifest.NAME)), message, hint)
-    return removal._replace(conflicts=[*removal.conflicts, conflict])
-
-
-def _survey_one(settings: Settings, spec_file: SpecFile) -> tuple[Update | None, Sequence[Finding]]:
-    try:
-        spec = load_spec(spec_file.path)
-        return plan_update(spec, spec_file.folder, settings), spec.warnings
-    except FindingsError as error:
-        return None, error.findings
-
-
 def plan_update(spec: Spec, folder: str, settings: Settings) -> Update:
     """Reads, and writes nothing. Raises SpecError."""
-    files = {path: text.encode() for path, text in render(spec, settings.renderer, settings.output, folder).items()}
-    sources = spec.sources.resolve() if spec.sources else None
-    among_sources = sources is not None and sources == (settings.out / folder).resolve()
+    files = render(spec, settings.renderer, settings.output, folder)
+    among_sources = spec.sources is not None and spec.sources.resolve() == (settings.out / folder).resolve()
     notes = {} if settings.output.form == "ops" else {"operator": spec.name}
-    return _compare(settings.out, folder, files, frozenset(spec.keep), among_sources, notes)
+    update = compare(settings, folder, files, spec.keep, among_sources, notes)
+    marks = [path for path in (*files, *spec.keep) if posixpath.basename(path).startswith(spec.name)]
+    return update._replace(marks=[path for path in marks if "/ascendgen/" not in path])
 
 
-def _compare(
-    out: Path,
+def compare(
+    settings: Settings,
     folder: str,
-    files: Mapping[str, bytes],
-    kept: frozenset[str],
+    files: Mapping[str, str],
+    kept: Collection[str] = (),
     among_sources: bool = False,
     notes: Mapping[str, str] = {},
 ) -> Update:
-    root = os.path.join(out, folder)
-    recorded = _read(root, manifest.NAME)
+    """What it takes for `folder` to hold `files`, and none that were generated before."""
+    root = os.path.join(settings.out, folder)
+    recorded = read_normalised(root, manifest.NAME)
     conflicts: list[Finding] = []
-    known = Manifest({}, {})
+    known, disputed = _NO_MANIFEST
     try:
-        known = known if recorded is None else manifest.decode(recorded, Path(root, manifest.NAME))
+        known, disputed = (
+            merges.read_manifest(recorded, Path(root, manifest.NAME)) if recorded is not None else _NO_MANIFEST
+        )
     except FindingsError as error:
         conflicts += error.findings
 
-    listed = {*known.files, *known.replaced} - kept
-    changes, owned = [], {}
-    for path in sorted({*files, *listed}):
-        old, new = _read(root, path), files.get(path)
+    listed = {*known.files, *known.replaced}
+    changes, owned, adopted = [], {}, set(known.adopted)
+    for path in sorted({*files, *listed.difference(kept)}):
+        old, new = read_normalised(root, path), files[path].encode() if path in files else None
+        if old and new and old != new and is_reformatted(path, old, new, settings.banner):
+            old = new
         if among_sources and path not in listed and old not in (None, new):
             continue  # a hand-written file wins over a generated one
         if new is not None:
             owned[path] = manifest.digest(new)
         if old != new:
             changes.append(Change(path, old, new))
-            if old is not None and not known.vouches_for(path, old):
-                conflicts.append(_conflict(Path(root, path), changes[-1], path in listed))
-    record = Manifest(owned, {}, notes).encode() if files else None
-    stale = Change(manifest.NAME, recorded, record) if recorded != record else None
-    return Update(out, folder, len(owned), changes, stale, conflicts, notes)
+        if old is None or old == new:
+            continue
+        is_ours = path in listed or NOTICE.encode() in old
+        if not is_ours:
+            adopted.add(path)
+        if new is None and path in adopted:
+            conflicts.append(_adopted(Path(root), path))
+        elif not known.vouches_for(path, old) and not (
+            is_ours and merges.is_left_by_merge(Path(root, path), old, path in disputed)
+        ):
+            conflicts.append(_conflict(Path(root, path), changes[-1], path in listed))
+
+    record = Manifest(owned, {}, notes, sorted(adopted & owned.keys()), settings.banner).encode() if files else None
+    is_current = recorded == record or (recorded and record and is_reformatted(manifest.NAME, recorded, record, ""))
+    stale = None if is_current else Change(manifest.NAME, recorded, record)
+    return Update(settings.out, folder, len(owned), changes, stale, conflicts, notes, listed)
 
 
-def _read(root: str, path: str) -> bytes | None:
-    """With LF line ends, since git may have checked the file out with CRLF."""
-    try:
-        with open(os.path.join(root, path), "rb", buffering=0) as file:
-            return file.read().replace(b"\r\n", b"\n")
-    except FileNotFoundError:
-        return None
+def _adopted(root: Path, path: str) -> Finding:
+    message = "this file was here before ascendgen, and `gen` would remove it"
+    hint = f"`ascendgen release {root}` leaves the operator's files to you, and --force removes them"
+    return Finding(Position(str(root / path)), message, hint)
 
 
 def _conflict(path: Path, change: Change, is_listed: bool) -> Finding:

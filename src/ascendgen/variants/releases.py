@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from ascendgen.base.errors import Position
@@ -11,8 +11,8 @@ from ascendgen.spec.model import Attr, Combination, Spec, Tensor
 from ascendgen.variants.listing import Key, Shown, list_keys, spell
 from ascendgen.variants.proof import Table
 
-Kind = Literal["added", "removed", "moved", "signature", "layout", "kernel"]
-_BREAKING = ("removed", "moved", "signature")
+Kind = Literal["added", "removed", "moved", "signature", "layout", "kernel", "override", "kept", "unbuilt"]
+_BREAKING = ("removed", "moved", "signature", "override", "unbuilt")
 
 
 class Difference(NamedTuple):
@@ -24,7 +24,7 @@ class Difference(NamedTuple):
 
     @property
     def is_breaking(self) -> bool:
-        """Whether binaries or callers that were built against the old release stop working."""
+        """Whether binaries or callers that were built against the old release stop working, or may."""
         return self.kind in _BREAKING
 
 
@@ -35,11 +35,16 @@ class Column(NamedTuple):
     tensors: Mapping[str, str]  # each one's dtype, and its format if that is not ND
 
 
+class Argument(NamedTuple):
+    declared: str
+    is_optional: bool = False
+
+
 class Release(NamedTuple):
     """All that is compared, as plain data."""
 
     op: str
-    signature: Mapping[str, str]  # by the spec's key
+    signature: Mapping[str, Sequence[Argument]]  # by the spec's key
     params: Sequence[str]
     keys: Sequence[Key]
     columns: Sequence[Column]
@@ -54,12 +59,12 @@ def summarise(table: Table, files: Mapping[str, str]) -> Release:
     """`files` are the generated ones."""
     spec = table.spec
     signature = {
-        "op": spec.op,
-        "name": spec.name,
-        "backend": spec.backend,
-        "inputs": ", ".join(map(_tensor, spec.inputs.values())),
-        "outputs": ", ".join(map(_tensor, spec.outputs.values())),
-        "attrs": ", ".join(map(_attr, spec.attrs.values())),
+        "op": [Argument(spec.op)],
+        "name": [Argument(spec.name)],
+        "backend": [Argument(spec.backend)],
+        "inputs": [Argument(_tensor(each), each.presence == "optional") for each in spec.inputs.values()],
+        "outputs": [Argument(_tensor(each)) for each in spec.outputs.values()],
+        "attrs": [Argument(_attr(each), not each.required) for each in spec.attrs.values()],
     }
     columns = [_column(spec, combination, soc) for combination in spec.combinations for soc in combination.socs]
     return Release(
@@ -92,23 +97,33 @@ def _layout(spec: Spec, files: Mapping[str, str]) -> list[str]:
     return [f"struct {spec.tiling.struct}", *(line[:-1] for line in lines if line.endswith(";") and line != "};")]
 
 
-def compare(old: Release | None, new: Release | None) -> list[Difference]:
+def compare(old: Release | None, new: Release | None, form: str = "ops") -> list[Difference]:
     """None is an operator that is not in that release. Breaking differences come first."""
     if old is None or new is None:
         only = old or new
         assert only is not None
         kind: Kind = "removed" if old else "added"
         return [Difference(kind, f"the operator, with all its keys ({len(only.keys)})", only.position("op"))]
-    differences = [
-        Difference("signature", f"{key}: ({old.signature[key]}) is now ({now})", new.position(key))
-        for key, now in new.signature.items()
-        if now != old.signature[key]
-    ]
-    has_instances = "pto" in (old.signature["backend"], new.signature["backend"])
+    has_instances = [Argument("pto")] in (old.signature["backend"], new.signature["backend"])
+    # Where a function takes more after these arguments, and by position, a new one shifts the rest.
+    open_ended = {"attrs"} if form == "direct" or (form == "torch" and old.signature["attrs"]) else {"attrs", "inputs"}
+    differences = list(_compare_signatures(old, new, () if has_instances else open_ended))
     differences += _compare_instances(old, new) if has_instances else _compare_keys(old, new)
     differences += _compare_dtypes(old, new)
     differences += _compare_layouts(old, new)
     return sorted(differences, key=lambda difference: not difference.is_breaking)
+
+
+def _compare_signatures(old: Release, new: Release, open_ended: Collection[str]) -> Iterator[Difference]:
+    for key, now in new.signature.items():
+        before = old.signature[key]
+        appended = now[len(before) :]
+        if key in open_ended and now[: len(before)] == before and all(each.is_optional for each in appended):
+            for each in appended:
+                yield Difference("added", f"{key}: {each.declared}, which callers may leave out", new.position(key))
+        elif now != before:
+            was, is_now = (", ".join(each.declared for each in side) for side in (before, now))
+            yield Difference("signature", f"{key}: ({was}) is now ({is_now})", new.position(key))
 
 
 def _compare_keys(old: Release, new: Release) -> Iterator[Difference]:
