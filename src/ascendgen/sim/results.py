@@ -56,6 +56,7 @@ class Counts(NamedTuple):
     vector_repeats: int = 0
     scalar_accesses: int = 0
     simt_accesses: int = 0
+    register_ops: int = 0
     cube_macs: int = 0
     ub_bytes: int = 0
     cycles: float = 0
@@ -81,6 +82,7 @@ class Stats(Mapping[str, Any]):
     core_us: tuple[float, ...]  # estimated time of each block
     pipe_us: Mapping[str, float]  # estimated busy time of each pipe, on the last core to end of those that use it
     estimated_us: float
+    register_ops: int = 0  # instructions inside vector functions
     cube_macs: int = 0  # multiplications in matrix products, without padding
 
     def __iter__(self) -> Iterator[str]:

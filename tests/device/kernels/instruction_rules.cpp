@@ -1,5 +1,6 @@
 // Types, casts and aliasing.
 #include "bench.h"
+#include "npusim/families/threads.h"
 
 RULE(bfloat16_arithmetic, "unsupported-dtype", chip=2201)
 {
@@ -146,10 +147,10 @@ RULE(counter_mode_left_on, "leftover-state")
     Store(b);
 }
 
-RULE(compact_padding, "not-modelled")
+RULE(saturating_integers, "not-modelled")
 {
     if (broken) {
-        DataCopyPad<float, PaddingMode::Compact>(a, xGm, {1, 256, 0, 0, 0}, {});  // caught
+        set_ctrl(sbitset1(get_ctrl(), 53));  // caught
     }
     Load();
     Store(a);

@@ -35,7 +35,7 @@ RULE(flags_are_transitive, "hazard", buffer="first")
     DataCopy(yGm, a, N);  // caught
 }
 
-RULE(vector_after_vector, "hazard", buffer="second")
+RULE(vector_after_vector, "hazard", chip=2201, buffer="second")
 {
     Load();
     Abs(b, a, N);
@@ -46,7 +46,7 @@ RULE(vector_after_vector, "hazard", buffer="second")
     Store(c);
 }
 
-RULE(vector_overwrites_a_source, "hazard", buffer="first")
+RULE(vector_overwrites_a_source, "hazard", chip=2201, buffer="first")
 {
     Load();
     Abs(b, a, 32);
@@ -54,7 +54,7 @@ RULE(vector_overwrites_a_source, "hazard", buffer="first")
     Store(a);
 }
 
-RULE(vector_in_place_overwrites_a_source, "hazard", buffer="first")
+RULE(vector_in_place_overwrites_a_source, "hazard", chip=2201, buffer="first")
 {
     Load();
     Abs(b, a, N);
@@ -65,7 +65,7 @@ RULE(vector_in_place_overwrites_a_source, "hazard", buffer="first")
     Store(a);
 }
 
-RULE(operators_on_whole_tensors, "hazard", buffer="second")
+RULE(operators_on_whole_tensors, "hazard", chip=2201, buffer="second")
 {
     Load();
     b = a * a;
@@ -87,7 +87,7 @@ RULE(only_fill_ends_with_a_barrier, "hazard", buffer="y")
     DataCopy(yGm, a, N);  // caught
 }
 
-RULE(results_share_a_block, "hazard", buffer="second")
+RULE(results_share_a_block, "hazard", chip=2201, buffer="second")
 {
     Load();
     WholeReduceSum(b, a, 8, 1, 1, 1, 8);
@@ -95,7 +95,7 @@ RULE(results_share_a_block, "hazard", buffer="second")
     Store(a);
 }
 
-RULE(strided_operands_interleave, "hazard", buffer="second")
+RULE(strided_operands_interleave, "hazard", chip=2201, buffer="second")
 {
     Duplicate(b, 1.0f, 32, 1, 2, 8);
     Duplicate(b[broken ? 0 : 8], 2.0f, 32, 1, 2, 8);  // caught

@@ -119,8 +119,8 @@ void report_counts(const char* name, const npusim::Counts& counts)
 {
     Record record(name);
     record << counts.gmReadBytes << counts.gmWriteBytes << counts.dmaCalls << counts.dmaBytes << counts.vectorCalls
-           << counts.vectorRepeats << counts.scalarAccesses << counts.simtAccesses << counts.cubeMacs << counts.ubBytes
-           << counts.cycles;
+           << counts.vectorRepeats << counts.scalarAccesses << counts.simtAccesses << counts.registerOps << counts.cubeMacs
+           << counts.ubBytes << counts.cycles;
     for (const double cycles : counts.busyCycles) {
         record << cycles;
     }

@@ -3,6 +3,7 @@
 // value too large for its field is reported where the chip would cut it.
 #pragma once
 
+#include "npusim/control.h"
 #include "npusim/copy.h"
 #include "npusim/elementwise.h"
 #include "npusim/entry.h"

@@ -217,6 +217,9 @@ void EvaluateFloats(Op op, bool precise, Values dst, Values a, Values b, int64_t
     }
     if (dst.type != DType::F32) {
         NarrowFloats(dst, out, count);
+        if ((dst.type == DType::F16 || !launch.is950) && Saturates(dst.type, false)) {
+            SaturateFloats(dst, count);
+        }
     }
 }
 
@@ -229,6 +232,20 @@ void EvaluateIntegers(Op op, Values dst, Values a, Values b, int64_t count)
     const auto words = reinterpret_cast<uint64_t(*)[CHUNK]>(rooms);
     ApplyToIntegers(op, dst.type, words[2], words[0], words[1], count);
     NarrowIntegers(dst, rooms[2], count);
+}
+
+template <typename Word>
+void ApplyBitwise(Op op, const Packed& dst, const Packed& a, const Packed& b, int64_t begin, int64_t end)
+{
+    const auto at = [](uint8_t* bytes, int64_t index) -> Word& { return reinterpret_cast<Word*>(bytes)[index]; };
+    for (int64_t index = begin; index < end; ++index) {
+        const Word x = at(a.data, index);
+        const Word y = op == Op::Not ? ~Word{0} : at(b.data, index);
+        const Word xTaint = at(a.taint, index);
+        const Word yTaint = op == Op::Not ? 0 : at(b.taint, index);
+        at(dst.data, index) = op == Op::And ? x & y : op == Op::Or ? x | y : x ^ y;
+        at(dst.taint, index) = (xTaint | yTaint) & ~DecidedBits(op, x, xTaint, y, yTaint);
+    }
 }
 
 // Which of the outcomes below, equal, above and unordered make a comparison true, one bit each from the lowest.
@@ -328,6 +345,12 @@ void Evaluate(Op op, bool precise, Values dst, Values a, Values b, int64_t count
             EvaluateIntegers(op, Advance(dst, done), Advance(a, done), second, length);
         }
     }
+}
+
+void EvaluateBits(Op op, const Packed& dst, const Packed& a, const Packed& b, int64_t bytes)
+{
+    ApplyBitwise<uint64_t>(op, dst, a, b, 0, bytes / 8);
+    ApplyBitwise<uint8_t>(op, dst, a, b, bytes / 8 * 8, bytes);
 }
 
 void CompareValues(Comparison mode, uint8_t* results, Values a, Values b, int64_t count)

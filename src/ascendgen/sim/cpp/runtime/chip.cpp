@@ -22,7 +22,8 @@ constexpr ModeSet Mode(Rounding mode)
 constexpr ModeSet NONE = Mode(Rounding::None);
 constexpr ModeSet FIVE = Mode(Rounding::Rint) | Mode(Rounding::Floor) | Mode(Rounding::Ceil) | Mode(Rounding::Round) |
                          Mode(Rounding::Trunc);
-constexpr const char* MODE_NAMES[] = {"NONE", "RINT", "FLOOR", "CEIL", "ROUND", "TRUNC", "ODD"};
+constexpr const char* MODE_NAMES[] = {"NONE", "RINT", "FLOOR", "CEIL", "ROUND", "TRUNC", "ODD", "HYBRID"};
+constexpr TypeSet FLOAT4S = Only(DType::F4E2M1) | Only(DType::F4E1M2);
 
 struct CastRule {
     DType from;
@@ -48,11 +49,39 @@ constexpr CastRule CAST_RULES[] = {
     {DType::I64, {I32, 0}, NONE},
     {DType::U16, {0, U8 | U32}, NONE},
     {DType::U32, {0, U8 | INT16S}, NONE},
+    {DType::F32, {0, Only(DType::F8E4M3) | Only(DType::F8E5M2)}, Mode(Rounding::Rint)},
+    {DType::F32, {0, Only(DType::HiF8)}, Mode(Rounding::Round)},
+    {DType::F16, {0, Only(DType::HiF8)}, Mode(Rounding::Round)},
+    {DType::F16, {Only(DType::I4), 0}, FIVE | NONE},
+    {DType::BF16, {0, FLOAT4S}, FIVE},
+    {DType::BF16, {0, Only(DType::F8E8M0)}, FIVE | NONE},
+    {DType::I16, {0, Only(DType::I4)}, NONE},
+    {DType::F8E4M3, {0, F32}, NONE},
+    {DType::F8E5M2, {0, F32}, NONE},
+    {DType::F8E8M0, {0, BF16}, NONE},
+    {DType::HiF8, {0, FLOATS}, NONE},
+    {DType::F4E2M1, {0, BF16}, NONE},
+    {DType::F4E1M2, {0, BF16}, NONE},
+    {DType::I4, {F16, BF16 | I16}, NONE},
 };
 
 bool Has(Support support, DType type)
 {
     return ((support.everywhere | (launch.is950 ? support.addedBy950 : 0)) & Only(type)) != 0;
+}
+
+const CastRule& RuleFor(DType to, DType from)
+{
+    for (const CastRule& rule : CAST_RULES) {
+        if (rule.from == from && Has(rule.to, to)) {
+            return rule;
+        }
+    }
+    if (launch.is950 && (to == DType::Other || from == DType::Other || from == DType::F64)) {
+        Fail("not-modelled", "", "is not modelled for complex types and float64, so this kernel cannot be checked");
+    }
+    Fail("unsupported-cast", "", "from %s to %s does not exist on %s; go through a third type", NameOf(from),
+        NameOf(to), ThisChip().name);
 }
 
 constexpr OpTraits RoutineTraits(int steps, int scratchForHalf, int scratchForFloat, Support support = {FLOATS, 0})
@@ -124,7 +153,7 @@ OpTraits TraitsOf(Op op)
         case Op::MulAddDst: case Op::FusedMulAdd:
             return {{FLOATS, BF16 | INT64S}};
         case Op::Duplicate: case Op::Copy:
-            return {{MOVABLE, INTEGERS | Only(DType::Bool)}};
+            return {{MOVABLE, ~TypeSet{0}}};
         case Op::Tanh:
             return RoutineTraits(9, 4, 1);
         case Op::Erf: case Op::Sin: case Op::Cos:
@@ -161,6 +190,9 @@ OpTraits TraitsOf(Op op)
 void RequireType(DType type, Support support)
 {
     if (!Has(support, type)) {
+        if (launch.is950 && type == DType::Other) {
+            Fail("not-modelled", "", "is not modelled for complex types, so this kernel cannot be checked");
+        }
         Fail("unsupported-dtype", "", "does not take %s on %s; cast to a type that it takes", NameOf(type),
             ThisChip().name);
     }
@@ -168,19 +200,26 @@ void RequireType(DType type, Support support)
 
 void RequireCast(DType to, DType from, Rounding mode)
 {
-    for (const CastRule& rule : CAST_RULES) {
-        if (rule.from != from || !Has(rule.to, to)) {
-            continue;
-        }
-        if ((rule.modes & Mode(mode)) == 0) {
-            Fail("unsupported-cast", "", "from %s to %s has no rounding mode CAST_%s, and converts nothing; use %s",
-                NameOf(from), NameOf(to), MODE_NAMES[static_cast<int>(mode)],
-                rule.modes == NONE ? "CAST_NONE" : "CAST_RINT or another mode that rounds");
-        }
-        return;
+    const ModeSet modes = RuleFor(to, from).modes;
+    if (mode == Rounding::Hybrid && to == DType::HiF8) {
+        Fail("not-modelled", "", "with CAST_HYBRID is not modelled, so this kernel cannot be checked");
     }
-    Fail("unsupported-cast", "", "from %s to %s does not exist on %s; go through a third type", NameOf(from),
-        NameOf(to), ThisChip().name);
+    if ((modes & Mode(mode)) == 0) {
+        Breach("unsupported-cast", "", "from %s to %s has no rounding mode CAST_%s, and converts nothing; use CAST_%s",
+            NameOf(from), NameOf(to), MODE_NAMES[static_cast<int>(mode)], MODE_NAMES[__builtin_ctz(modes)]);
+    }
+}
+
+Rounding RequireRegisterCast(DType to, DType from, Rounding mode)
+{
+    if (to == from || (from == DType::I32 && to == DType::F16)) {
+        Fail("unsupported-cast", "", "from %s to %s does not exist for registers", NameOf(from), NameOf(to));
+    }
+    if (RuleFor(to, from).modes == NONE) {
+        return Rounding::None;
+    }
+    RequireCast(to, from, mode);
+    return mode;
 }
 
 }  // namespace npusim

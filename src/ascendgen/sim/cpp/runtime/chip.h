@@ -88,5 +88,7 @@ double CoreBytesPerCycle();
 OpTraits TraitsOf(Op op);
 void RequireType(DType type, Support support);
 void RequireCast(DType to, DType from, Rounding mode);
+// A register cast ignores a mode that the pair has no use for. Returns the one that applies.
+Rounding RequireRegisterCast(DType to, DType from, Rounding mode);
 
 }  // namespace npusim

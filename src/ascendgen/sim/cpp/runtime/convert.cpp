@@ -85,20 +85,37 @@ struct Limits {
 Limits LimitsOf(DType type)
 {
     const int64_t high = INT64_MAX >> (64 - 8 * SizeOf(type));
+    if (type == DType::I4) {
+        return {-8, 7};
+    }
     const bool isUnsigned = type == DType::U8 || type == DType::U16 || type == DType::U32;
     return isUnsigned ? Limits{0, 2 * high + 1} : Limits{-high - 1, high};
 }
 
-void ConvertFloats(Rounding mode, Values to, Values from, int64_t count)
+bool IsNarrow(DType type)
+{
+    return IsFloat(type) && type > DType::F64;
+}
+
+void ConvertFloats(Rounding mode, Values to, Values from, int64_t count, bool saturates)
 {
     float room[CHUNK];
     const float* values = WidenFloats(from, count, room);
+    if (IsNarrow(to.type)) {
+        for (int64_t index = 0; index < count; ++index) {
+            to.data[index] = EncodeNarrow(to.type, values[index], mode, saturates);
+        }
+        return;
+    }
     if (!IsFloat(to.type)) {
         const Limits limits = LimitsOf(to.type);
         int64_t wholes[CHUNK];
         for (int64_t index = 0; index < count; ++index) {
             const double whole = RoundToWhole(mode, values[index]);
-            if (whole >= static_cast<double>(limits.high)) {
+            if (!saturates && __builtin_isfinite(whole)) {
+                const uint64_t low = static_cast<uint64_t>(__builtin_fmod(__builtin_fabs(whole), 0x1p64));
+                wholes[index] = whole < 0 ? -low : low;
+            } else if (whole >= static_cast<double>(limits.high)) {
                 wholes[index] = limits.high;
             } else {
                 wholes[index] = whole == whole ? static_cast<int64_t>(Larger<double>(whole, limits.low)) : 0;
@@ -120,9 +137,12 @@ void ConvertFloats(Rounding mode, Values to, Values from, int64_t count)
         values = room;
     }
     NarrowFloats(to, values, count);
+    if (saturates && SizeOf(to.type) == 2 && !IsNarrow(from.type)) {
+        SaturateFloats(to, count);
+    }
 }
 
-void ConvertIntegers(Rounding mode, Values to, Values from, int64_t count)
+void ConvertIntegers(Rounding mode, Values to, Values from, int64_t count, bool saturates)
 {
     int64_t wholes[CHUNK];
     WidenIntegers(from, count, wholes);
@@ -140,7 +160,8 @@ void ConvertIntegers(Rounding mode, Values to, Values from, int64_t count)
         NarrowFloats(to, values, count);
     } else {
         const Limits limits = LimitsOf(to.type);
-        for (int64_t index = 0; index < count; ++index) {
+        const bool clamps = saturates || SizeOf(to.type) > SizeOf(from.type);
+        for (int64_t index = 0; clamps && index < count; ++index) {
             wholes[index] = Smaller(Larger(wholes[index], limits.low), limits.high);
         }
         NarrowIntegers(to, wholes, count);
@@ -159,6 +180,10 @@ const float* WidenFloats(Values from, int64_t count, float* room)
     } else if (from.type == DType::BF16) {
         for (int64_t index = 0; index < count; ++index) {
             room[index] = BfloatToFloat(narrow[index]);
+        }
+    } else if (IsNarrow(from.type)) {
+        for (int64_t index = 0; index < count; ++index) {
+            room[index] = DecodeNarrow(from.type, from.data[index]);
         }
     } else {
         return reinterpret_cast<const float*>(from.data);
@@ -185,7 +210,7 @@ void NarrowFloats(Values to, const float* from, int64_t count)
 void WidenIntegers(Values from, int64_t count, int64_t* to)
 {
     switch (from.type) {
-        case DType::I8:
+        case DType::I8: case DType::I4:
             return CopyAs<int64_t, int8_t>(to, from.data, count);
         case DType::Bool: case DType::U8:
             return CopyAs<int64_t, uint8_t>(to, from.data, count);
@@ -224,18 +249,44 @@ float RoundTo(DType type, float value)
     return type == DType::BF16 ? BfloatToFloat(FloatToBfloat(value)) : value;
 }
 
-void Convert(Rounding mode, Values to, Values from, int64_t count)
+void SaturateFloats(Values values, int64_t count)
 {
-    for (int64_t done = 0; done < count; done += CHUNK) {
-        const auto convert = IsFloat(from.type) ? ConvertFloats : ConvertIntegers;
-        convert(mode, Advance(to, done), Advance(from, done), Smaller(CHUNK, count - done));
+    const uint16_t infinity = values.type == DType::F16 ? 0x7c00 : 0x7f80;
+    uint16_t* codes = reinterpret_cast<uint16_t*>(values.data);
+    for (int64_t index = 0; index < count; ++index) {
+        const uint16_t magnitude = codes[index] & 0x7fff;
+        codes[index] = magnitude > infinity ? 0 : codes[index] - (magnitude == infinity);
     }
 }
 
-uint64_t CastScalar(DType to, DType from, uint64_t bits, Rounding mode)
+void Convert(Rounding mode, Values to, Values from, int64_t count, bool saturates)
+{
+    const auto convert = IsFloat(from.type) ? ConvertFloats : ConvertIntegers;
+    for (int64_t done = 0; done < count; done += CHUNK) {
+        const int64_t length = Smaller(CHUNK, count - done);
+        uint8_t unpacked[CHUNK];
+        for (int64_t index = 0; IsPacked(from.type) && index < length; ++index) {
+            const uint8_t code = from.data[(done + index) / 2] >> index % 2 * 4 & 0xf;
+            unpacked[index] = from.type == DType::I4 ? (code ^ 8) - 8 : code;
+        }
+        convert(mode, IsPacked(to.type) ? Values{unpacked, to.type} : Advance(to, done),
+            IsPacked(from.type) ? Values{unpacked, from.type} : Advance(from, done), length, saturates);
+        for (int64_t index = 0; IsPacked(to.type) && index < length; index += 2) {
+            to.data[(done + index) / 2] = (unpacked[index] & 0xf) | unpacked[index + 1] << 4;
+        }
+    }
+}
+
+void Convert(Rounding mode, Values to, Values from, int64_t count)
+{
+    Convert(mode, to, from, count, Saturates(to.type, true));
+}
+
+uint64_t CastScalar(DType to, DType from, uint64_t bits, Rounding mode, bool saturates)
 {
     uint64_t result = 0;
-    Convert(mode, {reinterpret_cast<uint8_t*>(&result), to}, {reinterpret_cast<uint8_t*>(&bits), from}, 1);
+    Convert(mode, {reinterpret_cast<uint8_t*>(&result), to}, {reinterpret_cast<uint8_t*>(&bits), from}, 1,
+        saturates || !IsFloat(to));
     return result;
 }
 

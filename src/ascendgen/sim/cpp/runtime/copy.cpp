@@ -24,7 +24,8 @@ Walk Plan(const Local& local, const void* global, const Bursts& bursts, int64_t 
             Printed(bursts.bytes), local.itemBytes);
     }
     Walk walk = {bursts.bytes + bursts.globalGapBytes, 0, AlignUp(bursts.bytes + paddingBytes, BLOCK_BYTES), nullptr};
-    walk.localStep = walk.localBytes + bursts.localGapBlocks * BLOCK_BYTES;
+    walk.localBytes = bursts.compact ? bursts.bytes : walk.localBytes;
+    walk.localStep = walk.localBytes + (bursts.compact ? 0 : bursts.localGapBlocks * BLOCK_BYTES);
     walk.region = &FindRegion(global, (bursts.count - 1) * walk.globalStep + bursts.bytes, globalAccess);
     return walk;
 }
@@ -53,19 +54,36 @@ void TouchRows(const Local& tensor, int64_t rows, int64_t bytes, int64_t step, A
     }
 }
 
-void RetireCopy(const void* global, const Bursts& bursts, Access access)
+void RetireCopy(const void* global, const Bursts& bursts, Access access, int64_t rounds = 1)
 {
     const int64_t bytes = bursts.count * bursts.bytes;
     const int64_t step = bursts.count > 1 ? bursts.bytes + bursts.globalGapBytes : 0;
     const bool aligned = (reinterpret_cast<uintptr_t>(global) | step) % ALIGNED_BURST_BYTES == 0;
     const double linkRate = (core->isCube ? CUBE_LINK_BYTES_PER_CYCLE : LINK_BYTES_PER_CYCLE) *
                             (aligned ? 1 : UNALIGNED_BURST_EFFICIENCY);
-    const double linkCycles = COPY_START_CYCLES + bursts.count * AlignUp(bursts.bytes, BLOCK_BYTES) / linkRate;
-    (access == Access::Read ? core->counts.gmReadBytes : core->counts.gmWriteBytes) += bytes;
-    core->counts.dmaBytes += bytes;
-    ++core->counts.dmaCalls;
-    Retire(Larger(linkCycles, bytes / CoreBytesPerCycle()), bytes,
-        access == Access::Read ? LOAD_LATENCY_CYCLES : STORE_LATENCY_CYCLES);
+    RetireTransfer(rounds * bytes, rounds * bursts.count * AlignUp(bursts.bytes, BLOCK_BYTES) / linkRate, access);
+}
+
+// Calls `copy(local, globalOffset)` once, or for each round of the loop mode. Returns how often.
+template <typename Copy>
+int64_t InLoops(Local local, Access access, Copy copy)
+{
+    const LoopMode& mode = core->copy.loopModes[static_cast<int>(access)];
+    const auto [inner, outer] = mode.loops;
+    const int64_t rounds = mode.isOn ? inner.count * outer.count : 1;
+    const uint32_t start = local.address;
+    copy(local, 0);
+    for (int64_t round = 1; round < rounds; ++round) {
+        local.address = start + round % inner.count * inner.localStride + round / inner.count * outer.localStride;
+        copy(local, round % inner.count * inner.globalStride + round / inner.count * outer.globalStride);
+    }
+    return rounds;
+}
+
+bool IsEmpty(const Bursts& bursts, Access access)
+{
+    const LoopMode& mode = core->copy.loopModes[static_cast<int>(access)];
+    return bursts.count == 0 || bursts.bytes == 0 || (mode.isOn && mode.loops[0].count * mode.loops[1].count == 0);
 }
 
 void FillPadding(int64_t begin, int64_t end, uint32_t itemBytes, const void* value, uint8_t taint)
@@ -76,7 +94,61 @@ void FillPadding(int64_t begin, int64_t end, uint32_t itemBytes, const void* val
     memset(core->taint + begin, taint, end - begin);
 }
 
+void LoadBursts(const Local& dst, const uint8_t* global, const Bursts& bursts, const Padding& padding)
+{
+    const int64_t leftBytes = bursts.compact ? 0 : padding.left * dst.itemBytes;
+    const Walk walk = Plan(dst, global, bursts, leftBytes + padding.right * dst.itemBytes, Access::Read);
+    TouchBursts(walk, global, bursts, Access::Read);
+    if (core->isCube) {
+        NoteCubeRead(*walk.region, bursts.count * bursts.bytes);
+    }
+    TouchRows(dst, bursts.count, walk.localBytes, walk.localStep, Access::Write);
+
+    const bool fromRegister = padding.fill == Fill::Register && core->copy.hasPadValue;
+    const bool defined = (bursts.compact || padding.left + padding.right > 0) &&
+                         (padding.fill == Fill::Value || fromRegister);
+    const uint64_t value = fromRegister ? core->copy.padValue : padding.value;
+    for (int64_t burst = 0; launch.holdsData && burst < bursts.count; ++burst) {
+        const uint8_t* from = global + burst * walk.globalStep;
+        const int64_t row = dst.address + burst * walk.localStep;
+        memcpy(core->data + row + leftBytes, from, bursts.bytes);
+        LoadGlobalTaint(*walk.region, from, bursts.bytes, core->taint + row + leftBytes);
+        if (bursts.bytes != walk.localBytes) {
+            const void* filler = defined ? static_cast<const void*>(&value) : from;
+            const uint8_t taint = defined ? 0 : TAINTED;
+            FillPadding(row, row + leftBytes, dst.itemBytes, filler, taint);
+            FillPadding(row + leftBytes + bursts.bytes, row + walk.localBytes, dst.itemBytes, filler, taint);
+        }
+    }
+    const int64_t end = dst.address + bursts.count * bursts.bytes;
+    if (bursts.compact && end % BLOCK_BYTES != 0) {
+        TouchLocal(dst, end, AlignUp(end, BLOCK_BYTES), Access::Write);
+        FillPadding(end, AlignUp(end, BLOCK_BYTES), dst.itemBytes, &value, defined ? 0 : TAINTED);
+    }
+}
+
+void StoreBursts(uint8_t* global, const Local& src, const Bursts& bursts)
+{
+    const Walk walk = Plan(src, global, bursts, 0, Access::Write);
+    TouchRows(src, bursts.count, bursts.bytes, walk.localStep, Access::Read);
+    BeginStores(src.type);
+    for (int64_t burst = 0; launch.holdsData && burst < bursts.count; ++burst) {
+        const int64_t row = src.address + burst * walk.localStep;
+        StoreInGlobal(*walk.region, global + burst * walk.globalStep, core->data + row, core->taint + row, bursts.bytes);
+    }
+    TouchBursts(walk, global, bursts, Access::Write);
+}
+
 }  // namespace
+
+void RetireTransfer(int64_t bytes, double cycles, Access access)
+{
+    (access == Access::Read ? core->counts.gmReadBytes : core->counts.gmWriteBytes) += bytes;
+    core->counts.dmaBytes += bytes;
+    ++core->counts.dmaCalls;
+    Retire(Larger(COPY_START_CYCLES + cycles, bytes / CoreBytesPerCycle()), bytes,
+        access == Access::Read ? LOAD_LATENCY_CYCLES : STORE_LATENCY_CYCLES);
+}
 
 void BeginStores(DType type)
 {
@@ -118,34 +190,12 @@ void CopyIn(const Call& call, const Local& dst, const void* src, const Bursts& b
     if (dst.itemBytes == sizeof(uint64_t) && padding.fill == Fill::Value) {
         CheckRange("the padding value of an 8-byte type", padding.value, 0, 0);
     }
-    if (bursts.count == 0 || bursts.bytes == 0) {
-        return;
+    if (!IsEmpty(bursts, Access::Read)) {
+        const auto load = [&](const Local& to, int64_t offset) {
+            LoadBursts(to, static_cast<const uint8_t*>(src) + offset, bursts, padding);
+        };
+        RetireCopy(src, bursts, Access::Read, InLoops(dst, Access::Read, load));
     }
-    const int64_t leftBytes = padding.left * dst.itemBytes;
-    const Walk walk = Plan(dst, src, bursts, leftBytes + padding.right * dst.itemBytes, Access::Read);
-    const uint8_t* global = static_cast<const uint8_t*>(src);
-    TouchBursts(walk, global, bursts, Access::Read);
-    if (core->isCube) {
-        NoteCubeRead(*walk.region, bursts.count * bursts.bytes);
-    }
-    TouchRows(dst, bursts.count, walk.localBytes, walk.localStep, Access::Write);
-
-    const bool fromRegister = padding.fill == Fill::Register && core->copy.hasPadValue;
-    const bool defined = padding.left + padding.right > 0 && (padding.fill == Fill::Value || fromRegister);
-    const uint64_t value = fromRegister ? core->copy.padValue : padding.value;
-    for (int64_t burst = 0; launch.holdsData && burst < bursts.count; ++burst) {
-        const uint8_t* from = global + burst * walk.globalStep;
-        const int64_t row = dst.address + burst * walk.localStep;
-        memcpy(core->data + row + leftBytes, from, bursts.bytes);
-        LoadGlobalTaint(*walk.region, from, bursts.bytes, core->taint + row + leftBytes);
-        if (bursts.bytes != walk.localBytes) {
-            const void* filler = defined ? static_cast<const void*>(&value) : from;
-            const uint8_t taint = defined ? 0 : TAINTED;
-            FillPadding(row, row + leftBytes, dst.itemBytes, filler, taint);
-            FillPadding(row + leftBytes + bursts.bytes, row + walk.localBytes, dst.itemBytes, filler, taint);
-        }
-    }
-    RetireCopy(src, bursts, Access::Read);
 }
 
 void CopyOut(const Call& call, void* dst, const Local& src, const Bursts& bursts)
@@ -155,19 +205,12 @@ void CopyOut(const Call& call, void* dst, const Local& src, const Bursts& bursts
     }
     Issue(call, Pipe::MTE3);
     CheckRange("blockCount", bursts.count, 0, MAX_BURSTS);
-    if (bursts.count == 0 || bursts.bytes == 0) {
-        return;
+    if (!IsEmpty(bursts, Access::Write)) {
+        const auto store = [&](const Local& from, int64_t offset) {
+            StoreBursts(static_cast<uint8_t*>(dst) + offset, from, bursts);
+        };
+        RetireCopy(dst, bursts, Access::Write, InLoops(src, Access::Write, store));
     }
-    const Walk walk = Plan(src, dst, bursts, 0, Access::Write);
-    TouchRows(src, bursts.count, bursts.bytes, walk.localStep, Access::Read);
-    BeginStores(src.type);
-    uint8_t* global = static_cast<uint8_t*>(dst);
-    for (int64_t burst = 0; launch.holdsData && burst < bursts.count; ++burst) {
-        const int64_t row = src.address + burst * walk.localStep;
-        StoreInGlobal(*walk.region, global + burst * walk.globalStep, core->data + row, core->taint + row, bursts.bytes);
-    }
-    TouchBursts(walk, global, bursts, Access::Write);
-    RetireCopy(dst, bursts, Access::Write);
 }
 
 void CopyLocal(const Call& call, const Local& dst, const Local& src, const LocalBursts& bursts)
@@ -219,6 +262,20 @@ void FillGlobal(const Call& call, void* dst, int64_t count, uint32_t itemBytes, 
         StoreGlobalTaint(region, element, itemBytes, clean);
     }
     RetireCopy(dst, {1, count * itemBytes, 0, 0}, Access::Write);
+}
+
+void SetCopyLoops(const Call& call, bool ofLoads, const CopyLoop* innerAndOuter)
+{
+    LoopMode& mode = core->copy.loopModes[static_cast<int>(ofLoads ? Access::Read : Access::Write)];
+    mode = {innerAndOuter != nullptr, {}, call.site};
+    for (int index = 0; mode.isOn && index < 2; ++index) {
+        const CopyLoop& loop = mode.loops[index] = innerAndOuter[index];
+        CheckField(call, "a loop's size", loop.count, 0, (1 << 21) - 1);
+        if (loop.count > 1) {
+            CheckRange("a loop's stride in global memory", loop.globalStride, 0, (int64_t{1} << 40) - 1);
+            CheckRange("a loop's stride on chip", loop.localStride, 0, (1 << 21) - 1);
+        }
+    }
 }
 
 void SetPadRegister(uint64_t value)

@@ -88,6 +88,12 @@ void CheckEndOfKernel()
         Breach("leftover-state", "", "is still on when the kernel ends, and would change the next kernel's copies; "
             "call SetAtomicNone");
     }
+    for (const LoopMode& mode : core->copy.loopModes) {
+        if (mode.isOn) {
+            now.call = {"SetLoopModePara", mode.setAt};
+            Breach("leftover-state", "", "is still in force when the kernel ends; call ResetLoopModePara");
+        }
+    }
     if (core->vector.maskCounts) {
         now.call = {"SetMaskCount", core->vector.maskCountsAt};
         Breach("leftover-state", "", "is still in force when the kernel ends; call SetMaskNorm");

@@ -11,7 +11,8 @@ constexpr int64_t REPEAT_BYTES = 256;
 constexpr int EVENT_IDS = 8;
 
 enum class DType : uint8_t {
-    Bool, I8, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64, F8E4M3, F8E5M2, F8E8M0, HiF8, I4, Other
+    Bool, I8, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64, F8E4M3, F8E5M2, F8E8M0, HiF8, F4E2M1, F4E1M2, I4,
+    Other
 };
 
 // A call in the kernel's source, for findings and traces. `name` is a string literal.
@@ -39,6 +40,11 @@ void DeclareKernelType(int kernelType, bool isDefault, Site at = {});
 // `signature` is the __PRETTY_FUNCTION__ of a template, whose last argument is the struct.
 void ReadTiling(const Call& call, void* to, const void* tiling, uint64_t bytes, const char* signature);
 uint8_t* UserWorkspace();
+
+uint64_t ControlRegister();
+void SetControlRegister(const Call& call, uint64_t value);
+// What a TPipe does to it.
+void ResetControlRegister();
 
 // ---- Ordering ----
 
@@ -91,6 +97,7 @@ struct Bursts {
     int64_t bytes;
     int64_t globalGapBytes;
     int64_t localGapBlocks;
+    bool compact = false;  // on chip, the bursts follow each other with no gap
 };
 
 // In blocks, except where the cube's tables have units of their own. `counted` is for the form that takes a count.
@@ -100,6 +107,12 @@ struct LocalBursts {
     int64_t srcGap;
     int64_t dstGap;
     bool counted;
+};
+
+struct CopyLoop {
+    int64_t count;
+    int64_t globalStride;  // bytes
+    int64_t localStride;
 };
 
 enum class Fill : uint8_t { Arbitrary, Value, Register };
@@ -118,6 +131,8 @@ void CopyIn(const Call& call, const Local& dst, const void* src, const Bursts& b
 void CopyOut(const Call& call, void* dst, const Local& src, const Bursts& bursts);
 void CopyLocal(const Call& call, const Local& dst, const Local& src, const LocalBursts& bursts);
 void FillGlobal(const Call& call, void* dst, int64_t count, uint32_t itemBytes, uint64_t value);
+// Repeats each later load, or store, over two loops. Null ends that.
+void SetCopyLoops(const Call& call, bool ofLoads, const CopyLoop* innerAndOuter);
 void SetPadRegister(uint64_t value);
 void SetAtomic(const Call& call, Atomic operation, DType type);
 

@@ -72,6 +72,11 @@ void AddFinding(const char* rule, const char* buffer, bool endsLaunch, const cha
     const char* kind = core != nullptr && core->isCube && launch.vectorsPerBlock > 0 ? "on the cube core " : "";
     const int used = snprintf(finding.message, sizeof(finding.message), "%s %s", now.call.name, kind);
     vsnprintf(finding.message + used, sizeof(finding.message) - used, format, arguments);
+    if (const Call suspect = launch.suspect; suspect.name != nullptr && strcmp(rule, "uninitialised") == 0) {
+        const size_t length = strlen(finding.message);
+        snprintf(finding.message + length, sizeof(finding.message) - length, "; one source of such data is %s at %s, "
+            "which %s", suspect.name, Where(suspect.site).chars, launch.suspicion);
+    }
     result.findingCount = Smaller(result.findingCount + 1, MAX_FINDINGS);
     result.findings = findings;
     result.finding = findings[0];
@@ -116,8 +121,8 @@ const char* PipeName(Pipe pipe)
 const char* NameOf(DType type)
 {
     constexpr const char* NAMES[] = {"bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
-        "float16", "bfloat16", "float32", "float64", "float8_e4m3fn", "float8_e5m2", "float8_e8m0", "hifloat8", "int4",
-        "this type"};
+        "float16", "bfloat16", "float32", "float64", "float8_e4m3fn", "float8_e5m2", "float8_e8m0", "hifloat8",
+        "float4_e2m1", "float4_e1m2", "int4", "this type"};
     return NAMES[static_cast<int>(type)];
 }
 
@@ -145,6 +150,12 @@ Text DescribeBuffer(uint32_t buffer)
         return Format("the %s buffer from %s", info.kind, Where(info.site).chars);
     }
     return Format("%s (%s buffer from %s)", name.chars, info.kind, Where(info.site).chars);
+}
+
+void Suspect(const char* reason)
+{
+    launch.suspect = now.call;
+    launch.suspicion = reason;
 }
 
 void Breach(const char* rule, const char* buffer, const char* format, ...)

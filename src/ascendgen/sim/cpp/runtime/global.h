@@ -54,6 +54,8 @@ void CheckOutputs();
 
 // ---- copy.cpp ----
 
+// Counts and times a copy that moves `bytes` of global memory, and that its own engine needs `cycles` for.
+void RetireTransfer(int64_t bytes, double cycles, Access access);
 // Applies the atomic mode to the current instruction's writes, which are of `type`.
 void BeginStores(DType type);
 void StoreInGlobal(Region& region, uint8_t* to, uint8_t* data, const uint8_t* taint, int64_t bytes);

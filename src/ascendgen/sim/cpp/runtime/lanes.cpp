@@ -121,7 +121,7 @@ Lanes ResolveLanes(const Extent& extent, int64_t widestItem)
         }
     }
     if (lanes.total == 0 && launch.is950) {
-        Fail("zero-count", "", "is given no elements, which the 950 need not treat as doing nothing; skip the call");
+        Breach("zero-count", "", "is given no elements, which the 950 need not treat as doing nothing; skip the call");
     }
     return lanes;
 }

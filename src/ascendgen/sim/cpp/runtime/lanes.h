@@ -31,15 +31,6 @@ inline void RetireLanes(const Lanes& lanes, const Operand& operand, double cycle
     RetireVector(lanes.repeats, lanes.repeats * cyclesPerRepeat, lanes.total * operand.tensor.itemBytes);
 }
 
-// The elements of one operand side by side, with their taint.
-struct Packed {
-    uint8_t* data;
-    uint8_t* taint;
-    DType type;
-
-    operator Values() const { return {data, type}; }
-};
-
 // One operand of the current instruction. Each of those in use at once needs its own `slot`.
 class Stream {
 public:

@@ -108,6 +108,7 @@ void AddCounts(Counts& total, const Counts& counts)
     total.vectorRepeats += counts.vectorRepeats;
     total.scalarAccesses += counts.scalarAccesses;
     total.simtAccesses += counts.simtAccesses;
+    total.registerOps += counts.registerOps;
     total.cubeMacs += counts.cubeMacs;
     total.ubBytes = Larger(total.ubBytes, counts.ubBytes);
     for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) {

@@ -105,6 +105,7 @@ struct Counts {
     uint64_t vectorRepeats;
     uint64_t scalarAccesses;  // GetValue, SetValue and raw pointers outside SIMT
     uint64_t simtAccesses;
+    uint64_t registerOps;           // instructions inside vector functions
     uint64_t cubeMacs;              // multiplications in matrix products, without padding
     uint64_t ubBytes;               // the most that was allocated at once
     double busyCycles[PIPE_COUNT];  // estimated, by Pipe

@@ -221,6 +221,9 @@ void TouchLocalOf(Core& owner, const Local& tensor, int64_t begin, int64_t end, 
 void TouchLocalScalar(const Local& tensor, int64_t address, int64_t bytes, Access access)
 {
     TouchLocal(tensor, address, address + bytes, access);
+    if (core->inVectorFunction != nullptr) {
+        core->inVectorFunction->touchScalar(tensor, address, bytes, access);
+    }
     if (access == Access::Write) {
         SetTaint(address, bytes, 0);
     } else if (launch.holdsData && AnyTaint(core->taint + address, bytes)) {

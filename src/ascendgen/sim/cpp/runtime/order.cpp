@@ -32,6 +32,9 @@ uint32_t InternCall(const Call& call)
 // Null if the flag belongs to the other kind of core, where the vendor's library skips the call.
 Flag* FlagOf(const Call& call, Pipe from, Pipe to, int64_t id)
 {
+    if (core->inVectorFunction != nullptr) {
+        core->inVectorFunction->leave(call);
+    }
     CheckField(call, "the event id", id, 0, EVENT_IDS - 1);
     if (!HasPipe(from) || !HasPipe(to)) {
         return nullptr;
@@ -101,6 +104,12 @@ void Issue(const Call& call, Pipe pipe)
     if (core->inThreads) {
         Refuse(call, "unsupported-call", "cannot be called from a SIMT function");
     }
+    if (core->inVectorFunction != nullptr) {
+        if (pipe == Pipe::S) {
+            return Restamp(call);
+        }
+        core->inVectorFunction->leave(call);
+    }
     if (pipe == Pipe::V && core->isCube) {
         Refuse(call, "not-modelled", "is a vector call on a cube core, and the model cannot skip it as the vendor's "
             "library may; put it under `if ASCEND_IS_AIV`");
@@ -109,6 +118,11 @@ void Issue(const Call& call, Pipe pipe)
         core->scalarTick = ++launch.tick;
     }
     now = {call, MakeStamp(pipe == Pipe::S ? core->scalarTick : ++launch.tick, InternCall(call), pipe)};
+}
+
+void Restamp(const Call& call)
+{
+    now = {call, MakeStamp(TickOf(now.stamp), InternCall(call), PipeOf(now.stamp))};
 }
 
 void Retire(double cycles, uint64_t bytes, double latency)
@@ -161,7 +175,8 @@ bool CompilerOrders(Pipe earlier, Pipe later)
 bool OrderImplicitly(Pipe earlier)
 {
     const Pipe current = PipeOf(now.stamp);
-    if (earlier == Pipe::S && current == Pipe::S) {
+    // On the 950 each vector function ends before the next begins, and PipeBarrier<PIPE_V> compiles to nothing.
+    if (earlier == current && (current == Pipe::S || (current == Pipe::V && launch.is950))) {
         return true;
     }
     if (!launch.config.autoSync || !CompilerOrders(earlier, current)) {

@@ -293,6 +293,7 @@ void CreatePipe(const Call& call, void* owner)
         Fail("queue-misuse", "", "is made while the one from %s is alive; a second TPipe can hang the core",
             Where(State().createdAt).chars);
     }
+    ResetControlRegister();
     State().object = owner;
     State().createdAt = call.site;
     for (int id = 0; core->isCube && id < MATMUL_IDS; ++id) {

@@ -6,10 +6,10 @@
 namespace npusim {
 
 ThreadIds threadIds;
+Team team;
 
 namespace {
 
-constexpr uint32_t MAX_THREADS = 2048;
 constexpr const char* RAW_ACCESS = "A raw pointer, at or after this line,";
 
 void TouchRaw(const void* address, int64_t bytes, Access access)
@@ -54,6 +54,13 @@ bool IsSampled(uint32_t thread, uint32_t threads)
 
 }  // namespace
 
+void EnterThread(uint32_t thread)
+{
+    const Dim3& threads = threadIds.threads;
+    team.current = thread;
+    threadIds.thread = {thread % threads.x, thread / threads.x % threads.y, thread / threads.x / threads.y};
+}
+
 void RunThreads(const Call& call, Dim3 threads, void (*body)(void*), void* argument)
 {
     Issue(call, Pipe::V);
@@ -69,11 +76,15 @@ void RunThreads(const Call& call, Dim3 threads, void (*body)(void*), void* argum
     core->threadCycles = 0;
     threadIds = {{}, threads, {core->index, 0, 0}, {launch.config.blocks, 1, 1}};
     const Counts before = core->counts;
-    for (uint32_t thread = 0; thread < total; ++thread) {
+    team = {body, argument, static_cast<uint32_t>(total), 0, nullptr};
+    for (uint32_t thread = 0; thread < total && team.finish == nullptr; ++thread) {
         if (launch.holdsData || IsSampled(thread, total)) {
-            threadIds.thread = {thread % threads.x, thread / threads.x % threads.y, thread / threads.x / threads.y};
+            EnterThread(thread);
             body(argument);
         }
+    }
+    if (team.finish != nullptr) {
+        team.finish();
     }
     core->inThreads = false;
     now.call = call;

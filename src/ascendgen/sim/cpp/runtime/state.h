@@ -53,9 +53,24 @@ struct VectorState {
     Site maskCountsAt;
     bool hasDequantScale;
     float dequantScale;
+    int64_t squeezedBytes;  // the AR register
+    int declaredRegisters;
+};
+
+struct LoopMode {
+    bool isOn;
+    CopyLoop loops[2];  // inner first
+    Site setAt;
+};
+
+// What register code has to hear of while one of its functions runs.
+struct VectorFunction {
+    void (*touchScalar)(const Local& tensor, int64_t address, int64_t bytes, Access access);
+    void (*leave)(const Call& call);  // for an instruction that has no place in one
 };
 
 struct CopyState {
+    LoopMode loopModes[2];  // by the access to global memory
     Atomic atomic;
     DType atomicType;
     Site atomicAt;
@@ -84,6 +99,8 @@ struct CoreRun {
     bool inThreads;
     double threadCycles;
     bool rawAtomic;
+    const VectorFunction* inVectorFunction;
+    uint64_t controlChanges;
     void* frontEnd;  // the front end's own state, from Reallocate
     void* cubeUnit;  // and the cube unit's
     Counts counts;
@@ -122,6 +139,8 @@ struct Launch {
     List<Turn> turns;
     List<TraceEvent> events;
     List<BufferInfo> bufferMap;
+    Call suspect;  // the last call to taint data for a reason of its own
+    const char* suspicion;
     Result result;
 };
 
@@ -182,6 +201,8 @@ const char* NameOf(Memory memory);
 void Breach(const char* rule, const char* buffer, const char* format, ...) __attribute__((format(printf, 3, 4)));
 [[noreturn]] void Fail(const char* rule, const char* buffer, const char* format, ...)
     __attribute__((format(printf, 3, 4)));
+// Notes why the current call taints data, for any finding that this leads to.
+void Suspect(const char* reason);
 void ReportConflict(const Conflict& conflict, Access access, const char* buffer, uint64_t byte);
 void CheckRange(const char* field, int64_t value, int64_t low, int64_t high);
 
@@ -216,6 +237,8 @@ Core& VectorCoreOfBlock(int64_t which);
 // ---- order.cpp ----
 
 void Issue(const Call& call, Pipe pipe);
+// Names another call as the maker of the current instruction's next accesses.
+void Restamp(const Call& call);
 // Ends the instruction, which keeps its pipe busy for `cycles` and takes effect `latency` after that.
 void Retire(double cycles, uint64_t bytes, double latency = 0);
 void RetireVector(int64_t repeats, double cycles, uint64_t bytes);
@@ -236,6 +259,31 @@ bool OrderImplicitly(Pipe earlier);
 // What a flag or barrier just before the current instruction would have done.
 void OrderBeforeNow(Pipe earlier);
 void CheckNoFlagLeft();
+
+// ---- control.cpp ----
+
+enum ControlBit { KEEP_INFINITIES = 48, KEEP_FLOAT8_NAN = 50, WRAP_CASTS = 59, IGNORE_CAST_TRAITS = 60 };
+
+bool IsControlBitSet(ControlBit bit);
+// Whether a cast to this type saturates, given whether the instruction asks for that.
+bool Saturates(DType to, bool asked);
+
+// ---- raw.cpp ----
+
+constexpr uint32_t MAX_THREADS = 2048;
+
+// The SIMT call that is running.
+struct Team {
+    void (*body)(void*);
+    void* argument;
+    uint32_t size;
+    uint32_t current;
+    void (*finish)();  // runs all threads to their ends, once one of them has waited
+};
+
+extern Team team;
+
+void EnterThread(uint32_t thread);
 
 // ---- local.cpp ----
 

@@ -7,32 +7,9 @@ namespace {
 
 constexpr int64_t LEAST_ELEMENTS_PER_PASS = 32;
 
-bool IsBitwise(Op op)
-{
-    return op == Op::And || op == Op::Or || op == Op::Not || op == Op::Xor;
-}
-
 int64_t WidestItem(const Operand& a, const Operand& b)
 {
     return Larger(a.tensor.itemBytes, b.tensor.itemBytes);
-}
-
-// Bit by bit, since these combine masks whose last bits are padding. A known 0 decides an And, a known 1 an Or.
-template <typename Word>
-void ApplyBitwise(Op op, const Packed& dst, const Packed& a, const Packed& b, int64_t begin, int64_t end)
-{
-    const auto at = [](uint8_t* bytes, int64_t index) -> Word& { return reinterpret_cast<Word*>(bytes)[index]; };
-    for (int64_t index = begin; index < end; ++index) {
-        const Word x = at(a.data, index);
-        const Word y = op == Op::Not ? ~Word{0} : at(b.data, index);
-        const Word xTaint = at(a.taint, index);
-        const Word yTaint = op == Op::Not ? 0 : at(b.taint, index);
-        const Word decided = op == Op::And ? (~x & ~xTaint) | (~y & ~yTaint)
-                           : op == Op::Or  ? (x & ~xTaint) | (y & ~yTaint)
-                                           : 0;
-        at(dst.data, index) = op == Op::And ? x & y : op == Op::Or ? x | y : x ^ y;
-        at(dst.taint, index) = (xTaint | yTaint) & ~decided;
-    }
 }
 
 void Apply(Op op, bool precise, const Stream& dst, const Stream& a, const Stream& b, int64_t count)
@@ -46,8 +23,7 @@ void Apply(Op op, bool precise, const Stream& dst, const Stream& a, const Stream
         memmove(out.data, first.data, bytes);
         memmove(out.taint, first.taint, bytes);
     } else if (IsBitwise(op)) {
-        ApplyBitwise<uint64_t>(op, out, first, second, 0, bytes / 8);
-        ApplyBitwise<uint8_t>(op, out, first, second, bytes / 8 * 8, bytes);
+        EvaluateBits(op, out, first, second, bytes);
     } else if ((op == Op::ShiftLeft || op == Op::ShiftRight) && !AnyTaint(second.taint, bytes)) {
         Evaluate(op, false, {out.taint, out.type}, {first.taint, out.type}, second, count);
         Evaluate(op, false, out, first, second, count);
@@ -95,6 +71,28 @@ Operand AsHalfWords(Operand operand)
     operand.tensor.type = DType::U16;
     operand.tensor.itemBytes = sizeof(uint16_t);
     return operand;
+}
+
+// A cast to or from a 4-bit type moves two values at a time.
+Operand AsPairs(Operand operand)
+{
+    if (!IsPacked(operand.tensor.type)) {
+        operand.tensor.type = DType::U32;
+        operand.tensor.itemBytes = sizeof(uint32_t);
+    }
+    return operand;
+}
+
+Extent InPairs(const Call& call, Extent extent)
+{
+    if (extent.form != Extent::Form::Count && extent.form != Extent::Form::Leading) {
+        NotModelled({"A 4-bit Cast under a mask of bits", call.site});
+    }
+    if (extent.count % 2 != 0) {
+        Breach("misaligned", "", "needs an even number of 4-bit values, and is given %lld", Printed(extent.count));
+    }
+    extent.count = CeilDiv(extent.count, 2);
+    return extent;
 }
 
 void CheckShift(const Operand& bits)
@@ -178,21 +176,24 @@ void Cast(const Call& call, Rounding mode, const Extent& extent, const Operand& 
         Fail("unsupported-cast", "", "from int32 to float16 multiplies by a scale that nothing has set; call "
             "SetDeqScale first, or go through float32");
     }
-    const Lanes lanes = ResolveLanes(extent, WidestItem(dst, src));
+    const bool inPairs = IsPacked(dst.tensor.type) || IsPacked(src.tensor.type);
+    const Operand to = inPairs ? AsPairs(dst) : dst;
+    const Operand from = inPairs ? AsPairs(src) : src;
+    const Lanes lanes = ResolveLanes(inPairs ? InPairs(call, extent) : extent, WidestItem(to, from));
     if (lanes.total == 0) {
         return;
     }
     const Operand none;
-    const auto [out, in, absent] = Streams(lanes, dst, src, none);
+    const auto [out, in, absent] = Streams(lanes, to, from, none);
     if (launch.holdsData) {
         const Packed values = in.Load();
         ElementTaint taint(lanes.total);
         taint.Add(values);
-        Convert(mode, out.Target(), values, lanes.total);
+        Convert(mode, {out.Target().data, dst.tensor.type}, {values.data, src.tensor.type}, lanes.total << inPairs);
         taint.StoreIn(out.Target());
         out.Store();
     }
-    RetireLanes(lanes, dst);
+    RetireLanes(lanes, to);
 }
 
 }  // namespace npusim

@@ -16,7 +16,7 @@ enum class Op : uint8_t {
     Log, Log2, Log10, Power, Fmod, Floor, Ceil, Trunc, Round, Frac, Sign, Xor, ClampMax, ClampMin,
 };
 
-enum class Rounding : uint8_t { None, Rint, Floor, Ceil, Round, Trunc, Odd };
+enum class Rounding : uint8_t { None, Rint, Floor, Ceil, Round, Trunc, Odd, Hybrid };
 enum class Comparison : uint8_t { LT, GT, EQ, LE, GE, NE };
 enum class Reduction : uint8_t { Sum, Max, Min };
 enum class ResultOrder : uint8_t { ValueIndex, IndexValue, Value, Index };
@@ -93,7 +93,7 @@ enum class Group : uint8_t { Repeat, Block, Pair };
 void ReduceGroups(const Call& call, Reduction kind, Group group, const Extent& extent, const Local& dst,
     int64_t dstStride, const Operand& src, ResultOrder order);
 
-// One value, rounded as Cast would.
-uint64_t CastScalar(DType to, DType from, uint64_t bits, Rounding mode);
+// One value, rounded as Cast would. An integer result always saturates.
+uint64_t CastScalar(DType to, DType from, uint64_t bits, Rounding mode, bool saturates = false);
 
 }  // namespace npusim

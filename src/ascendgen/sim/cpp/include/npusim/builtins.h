@@ -48,23 +48,34 @@ struct ShortFloat {
     {}
     constexpr operator float() const { return widen(bits); }
     constexpr ShortFloat operator-() const { return -widen(bits); }
-
-#define NPUSIM_ARITHMETIC(symbol)                                                        \
-    template <typename T, typename = std::enable_if_t<std::is_same<T, ShortFloat>::value>> \
-    constexpr ShortFloat operator symbol(T other) const                                  \
-    {                                                                                    \
-        return widen(bits) symbol widen(other.bits);                                     \
-    }                                                                                    \
-    constexpr ShortFloat& operator symbol##=(float other)                                \
-    {                                                                                    \
-        return *this = widen(bits) symbol other;                                         \
-    }
-    NPUSIM_ARITHMETIC(+)
-    NPUSIM_ARITHMETIC(-)
-    NPUSIM_ARITHMETIC(*)
-    NPUSIM_ARITHMETIC(/)
-#undef NPUSIM_ARITHMETIC
 };
+
+template <typename T>
+constexpr bool IS_SHORT = false;
+template <uint16_t (*narrow)(float), float (*widen)(uint16_t)>
+inline constexpr bool IS_SHORT<ShortFloat<narrow, widen>> = true;
+
+template <typename A, typename B>
+using IfShort = std::enable_if_t<(IS_SHORT<A> && (IS_SHORT<B> || IS_NUMBER<B>)) || (IS_NUMBER<A> && IS_SHORT<B>)>;
+
+#define NPUSIM_ARITHMETIC(symbol)                                                                                   \
+    template <typename A, typename B, typename = IfShort<A, B>>                                                     \
+    constexpr std::conditional_t<std::is_same<A, B>::value, A, float> operator symbol(A a, B b)                     \
+    {                                                                                                               \
+        static_assert(__NPU_ARCH__ == 3510 || sizeof(A) == 0,                                                       \
+            "the 910B's compiler refuses scalar arithmetic on half and bfloat16_t; convert both sides to float");   \
+        return static_cast<float>(a) symbol static_cast<float>(b);                                                  \
+    }                                                                                                               \
+    template <typename A, typename B, typename = IfShort<A, B>>                                                     \
+    constexpr A& operator symbol##=(A& a, B b)                                                                      \
+    {                                                                                                               \
+        return a = a symbol b;                                                                                      \
+    }
+NPUSIM_ARITHMETIC(+)
+NPUSIM_ARITHMETIC(-)
+NPUSIM_ARITHMETIC(*)
+NPUSIM_ARITHMETIC(/)
+#undef NPUSIM_ARITHMETIC
 
 }  // namespace npusim
 
@@ -78,6 +89,11 @@ enum pipe_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_MTE1, PIPE_M, PIPE_FIX,
 enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
 
 namespace npusim {
+
+template <typename T, typename = void>
+constexpr DType OWN_TYPE = DType::Other;
+template <typename T>
+constexpr DType OWN_TYPE<T, std::enable_if_t<std::is_same<decltype(T::TYPE), const DType>::value>> = T::TYPE;
 
 template <typename T>
 constexpr DType TypeOf()
@@ -93,7 +109,7 @@ constexpr DType TypeOf()
     } else if constexpr (std::is_same<Plain, half>::value) {
         return DType::F16;
     } else {
-        return std::is_same<Plain, bfloat16_t>::value ? DType::BF16 : DType::Other;
+        return std::is_same<Plain, bfloat16_t>::value ? DType::BF16 : OWN_TYPE<Plain>;
     }
 }
 

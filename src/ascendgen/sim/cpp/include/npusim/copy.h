@@ -101,9 +101,9 @@ Padding PaddingOf(const AscendC::DataCopyPadExtParams<T>& params)
 }
 
 // A count is rounded down to whole blocks, as on the chip.
-inline AscendC::DataCopyParams WholeBlocks(int64_t count, int64_t itemBytes)
+inline AscendC::DataCopyParams WholeBlocks(int64_t count, int64_t itemBits)
 {
-    return {1, count < 0 ? count : count * itemBytes / BLOCK_BYTES, 0, 0};
+    return {1, count < 0 ? count : count * itemBits / 8 / BLOCK_BYTES, 0, 0};
 }
 
 inline void CheckElementAligned(const Call& call, const void* global, uint64_t itemBytes)
@@ -113,11 +113,13 @@ inline void CheckElementAligned(const Call& call, const void* global, uint64_t i
     }
 }
 
-inline void CheckPaddingMode(AscendC::PaddingMode mode, Site at)
+inline Bursts InMode(const Call& call, AscendC::PaddingMode mode, Bursts bursts)
 {
-    if (mode != AscendC::PaddingMode::Normal) {
-        NotModelled({"DataCopyPad with PaddingMode::Compact", at});
+    bursts.compact = mode == AscendC::PaddingMode::Compact;
+    if (bursts.compact && __NPU_ARCH__ != 3510) {
+        Refuse(call, "unsupported-call", "has PaddingMode::Compact on the 950 only");
     }
+    return bursts;
 }
 
 }  // namespace npusim
@@ -151,14 +153,14 @@ template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, int64_t count, npusim::Site at = {})
 {
     const npusim::Call call = {"DataCopy", at};
-    npusim::CopyLocal(call, dst.view, src.view, npusim::LocalBurstsOf(call, npusim::WholeBlocks(count, sizeof(T)), true));
+    npusim::CopyLocal(call, dst.view, src.view, npusim::LocalBurstsOf(call, npusim::WholeBlocks(count, npusim::BITS_OF<T>), true));
 }
 
 #define NPUSIM_COUNTED_COPY(Dst, Src)                                                          \
     template <typename T>                                                                      \
     void DataCopy(const Dst<T>& dst, const Src<T>& src, int64_t count, npusim::Site at = {})   \
     {                                                                                          \
-        DataCopy(dst, src, npusim::WholeBlocks(count, sizeof(T)), at);                         \
+        DataCopy(dst, src, npusim::WholeBlocks(count, npusim::BITS_OF<T>), at);                         \
     }
 NPUSIM_COUNTED_COPY(LocalTensor, GlobalTensor)
 NPUSIM_COUNTED_COPY(GlobalTensor, LocalTensor)
@@ -169,8 +171,8 @@ void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Da
     const DataCopyPadExtParams<T>& padding, npusim::Site at = {})
 {
     const npusim::Call call = {"DataCopyPad", at};
-    npusim::CheckPaddingMode(mode, at);
-    npusim::CopyIn(call, dst.view, src.GetPhyAddr(), npusim::BurstsOf(call, params, true), npusim::PaddingOf(padding));
+    npusim::CopyIn(call, dst.view, src.GetPhyAddr(),
+        npusim::InMode(call, mode, npusim::BurstsOf(call, params, true)), npusim::PaddingOf(padding));
 }
 
 template <typename T, PaddingMode mode = PaddingMode::Normal>
@@ -178,9 +180,8 @@ void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Da
     const DataCopyPadParams& padding, npusim::Site at = {})
 {
     const npusim::Call call = {"DataCopyPad", at};
-    npusim::CheckPaddingMode(mode, at);
-    npusim::CopyIn(call, dst.view, src.GetPhyAddr(), npusim::BurstsOf(call, params, true, 1),
-        npusim::PaddingOf(padding));
+    npusim::CopyIn(call, dst.view, src.GetPhyAddr(),
+        npusim::InMode(call, mode, npusim::BurstsOf(call, params, true, 1)), npusim::PaddingOf(padding));
 }
 
 template <typename T, PaddingMode mode = PaddingMode::Normal>
@@ -188,8 +189,8 @@ void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Da
     npusim::Site at = {})
 {
     const npusim::Call call = {"DataCopyPad", at};
-    npusim::CheckPaddingMode(mode, at);
-    npusim::CopyOut(call, dst.GetPhyAddr(0), src.view, npusim::BurstsOf(call, params, false));
+    npusim::CopyOut(call, dst.GetPhyAddr(0), src.view,
+        npusim::InMode(call, mode, npusim::BurstsOf(call, params, false)));
 }
 
 template <typename T, PaddingMode mode = PaddingMode::Normal>
@@ -197,9 +198,44 @@ void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Da
     npusim::Site at = {})
 {
     const npusim::Call call = {"DataCopyPad", at};
-    npusim::CheckPaddingMode(mode, at);
-    npusim::CopyOut(call, dst.GetPhyAddr(0), src.view, npusim::BurstsOf(call, params, false, 1));
+    npusim::CopyOut(call, dst.GetPhyAddr(0), src.view,
+        npusim::InMode(call, mode, npusim::BurstsOf(call, params, false, 1)));
 }
+
+#if __NPU_ARCH__ == 3510
+enum class DataCopyMVType : uint8_t { UB_TO_OUT, OUT_TO_UB };
+
+struct LoopModeParams {
+    LoopModeParams() = default;
+    LoopModeParams(uint32_t size1, uint32_t size2, uint64_t src1, uint64_t dst1, uint64_t src2, uint64_t dst2)
+        : loop1Size(size1), loop2Size(size2), loop1SrcStride(src1), loop1DstStride(dst1), loop2SrcStride(src2),
+          loop2DstStride(dst2)
+    {}
+
+    uint32_t loop1Size = 0;
+    uint32_t loop2Size = 0;
+    uint64_t loop1SrcStride = 0;
+    uint64_t loop1DstStride = 0;
+    uint64_t loop2SrcStride = 0;
+    uint64_t loop2DstStride = 0;
+};
+
+inline void SetLoopModePara(const LoopModeParams& params, DataCopyMVType direction, npusim::Site at = {})
+{
+    const bool loads = direction == DataCopyMVType::OUT_TO_UB;
+    const auto loop = [=](int64_t count, int64_t src, int64_t dst) {
+        return npusim::CopyLoop{count, loads ? src : dst, loads ? dst : src};
+    };
+    const npusim::CopyLoop loops[] = {loop(params.loop1Size, params.loop1SrcStride, params.loop1DstStride),
+        loop(params.loop2Size, params.loop2SrcStride, params.loop2DstStride)};
+    npusim::SetCopyLoops({"SetLoopModePara", at}, loads, loops);
+}
+
+inline void ResetLoopModePara(DataCopyMVType direction, npusim::Site at = {})
+{
+    npusim::SetCopyLoops({"ResetLoopModePara", at}, direction == DataCopyMVType::OUT_TO_UB, nullptr);
+}
+#endif
 
 template <typename T, TPosition = TPosition::MAX>
 void SetPadValue(T value)

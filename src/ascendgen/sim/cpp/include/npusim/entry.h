@@ -119,8 +119,6 @@ inline uint8_t* GetUserWorkspace(uint8_t*)
 
 inline void SetSysWorkspace(uint8_t*) {}
 
-inline void InitSocState() {}
-
 }  // namespace AscendC
 
 constexpr int32_t g_coreType = AscendC::AIV;

@@ -1,4 +1,4 @@
-// SIMT on the 950. Threads run one after another, and the runtime sees their loads and stores through hooks.
+// SIMT on the 950. The runtime sees the threads' loads and stores through hooks. families/threads.h has the rest.
 #pragma once
 
 #include "types.h"
@@ -30,38 +30,6 @@ void asc_vf_call(dim3 threads, Arguments... arguments)
     const auto callBody = [](void* it) { (*static_cast<decltype(body)*>(it))(); };
     npusim::RunThreads({"The SIMT call", threads.site}, threads, callBody, &body);
 }
-
-inline void asc_syncthreads(npusim::Site at = {})
-{
-    npusim::NotModelled({"A barrier between SIMT threads", at});
-}
-
-#define NPUSIM_ATOMIC(name, Name, result)                      \
-    template <typename T>                                      \
-    T asc_atomic_##name(T* address, std::remove_cv_t<T> value) \
-    {                                                          \
-        npusim::SetRawAtomic(true);                            \
-        const T old = *address;                                \
-        *address = result;                                     \
-        npusim::SetRawAtomic(false);                           \
-        return old;                                            \
-    }                                                          \
-    namespace AscendC {                                        \
-    template <typename T>                                      \
-    T Atomic##Name(T* address, std::remove_cv_t<T> value)      \
-    {                                                          \
-        return asc_atomic_##name(address, value);              \
-    }                                                          \
-    namespace Simt {                                           \
-    using AscendC::Atomic##Name;                               \
-    }                                                          \
-    }
-NPUSIM_ATOMIC(add, Add, old + value)
-NPUSIM_ATOMIC(sub, Sub, old - value)
-NPUSIM_ATOMIC(max, Max, old < value ? value : old)
-NPUSIM_ATOMIC(min, Min, value < old ? value : old)
-NPUSIM_ATOMIC(exch, Exch, value)
-#undef NPUSIM_ATOMIC
 
 namespace AscendC {
 
@@ -107,11 +75,6 @@ inline uint32_t GetBlockNum()
     return gridDim.x;
 }
 
-inline void ThreadBarrier(npusim::Site at = {})
-{
-    asc_syncthreads(at);
-}
-
 template <typename T>
 T UintDiv(T dividend, T magic, T shift)
 {
@@ -139,80 +102,3 @@ T Abs(T value)
 
 }  // namespace Simt
 }  // namespace AscendC
-
-// The thread's maths functions, under both spellings. They are libm's.
-#define NPUSIM_FUNCTION(name, Name)                   \
-    extern "C" float name(float) noexcept;            \
-    namespace AscendC::Simt {                         \
-    template <typename T>                             \
-    T Name(T value)                                   \
-    {                                                 \
-        return name(value);                           \
-    }                                                 \
-    }
-NPUSIM_FUNCTION(floorf, Floor)
-NPUSIM_FUNCTION(ceilf, Ceil)
-NPUSIM_FUNCTION(rintf, Rint)
-NPUSIM_FUNCTION(roundf, Round)
-NPUSIM_FUNCTION(truncf, Trunc)
-NPUSIM_FUNCTION(sqrtf, Sqrt)
-NPUSIM_FUNCTION(expf, Exp)
-NPUSIM_FUNCTION(expm1f, Expm1)
-NPUSIM_FUNCTION(logf, Log)
-NPUSIM_FUNCTION(log1pf, Log1p)
-NPUSIM_FUNCTION(sinf, Sin)
-NPUSIM_FUNCTION(cosf, Cos)
-NPUSIM_FUNCTION(tanhf, Tanh)
-NPUSIM_FUNCTION(erff, Erf)
-#undef NPUSIM_FUNCTION
-
-namespace npusim::builtin {
-
-template <typename T>
-bool isnan(T value)
-{
-    return __builtin_isnan(static_cast<float>(value));
-}
-
-template <typename T>
-bool isinf(T value)
-{
-    return __builtin_isinf(static_cast<float>(value));
-}
-
-template <typename T>
-bool isfinite(T value)
-{
-    return __builtin_isfinite(static_cast<float>(value));
-}
-
-}  // namespace npusim::builtin
-
-inline half __float2half(float value)
-{
-    return value;
-}
-
-inline float __half2float(half value)
-{
-    return value;
-}
-
-inline bfloat16_t __float2bfloat16(float value)
-{
-    return value;
-}
-
-inline float __bfloat162float(bfloat16_t value)
-{
-    return value;
-}
-
-extern "C" {
-float fabsf(float) noexcept;
-float fminf(float, float) noexcept;
-float fmaxf(float, float) noexcept;
-float fmodf(float, float) noexcept;
-float powf(float, float) noexcept;
-float fmaf(float, float, float) noexcept;
-}

@@ -24,12 +24,12 @@ public:
         view.itemBytes = sizeof(T);
         view.type = npusim::TYPE_OF<T>;
     }
-    explicit LocalTensor(const npusim::Local& bytes) : LocalTensor(bytes, (bytes.end - bytes.address) / sizeof(T)) {}
+    explicit LocalTensor(const npusim::Local& bytes) : LocalTensor(bytes, (bytes.end - bytes.address) * 8 / BITS) {}
     LocalTensor(TPosition position, uint32_t address, uint32_t size, npusim::Site at = {})
         : LocalTensor(GetPhyType(position), address, size, at)
     {}
     LocalTensor(Hardware hardware, uint32_t address, uint32_t size, npusim::Site at)
-        : LocalTensor(npusim::PlaceBuffer({"LocalTensor", at}, "static", address, size * sizeof(T),
+        : LocalTensor(npusim::PlaceBuffer({"LocalTensor", at}, "static", address, size * int64_t{BITS} / 8,
               npusim::MemoryOf(hardware)), size)
     {}
 
@@ -42,7 +42,7 @@ public:
     LocalTensor operator[](uint32_t offset) const
     {
         LocalTensor rest = *this;
-        rest.view.address += offset * static_cast<uint32_t>(sizeof(T));
+        rest.view.address += BITS < 8 ? offset / 2 : offset * static_cast<uint32_t>(sizeof(T));
         rest.size_ -= offset;
         return rest;
     }
@@ -50,7 +50,7 @@ public:
     template <typename U>
     LocalTensor<U> ReinterpretCast() const
     {
-        return LocalTensor<U>(view, size_ * sizeof(T) / sizeof(U));
+        return LocalTensor<U>(view, uint64_t{size_} * BITS / npusim::BITS_OF<U>);
     }
 
     T GetValue(uint32_t index, npusim::Site at = {}) const
@@ -78,13 +78,15 @@ public:
     }
 
     uint32_t GetSize() const { return size_; }
-    uint32_t GetLength() const { return size_ * sizeof(T); }
+    uint32_t GetLength() const { return size_ * BITS / 8; }
     void SetSize(uint32_t size) { size_ = size; }
-    void SetBufferLen(uint32_t bytes) { size_ = bytes / sizeof(T); }
+    void SetBufferLen(uint32_t bytes) { size_ = bytes * 8 / BITS; }
 
     npusim::Local view = {0, 0, 0, 0, sizeof(T), npusim::TYPE_OF<T>};
 
 private:
+    static constexpr uint32_t BITS = npusim::BITS_OF<T>;
+
     uint32_t size_ = 0;
 };
 
@@ -106,7 +108,7 @@ public:
     GlobalTensor operator[](uint64_t offset) const
     {
         GlobalTensor rest;
-        rest.SetGlobalBuffer(address_ + offset, size_ - offset);
+        rest.SetGlobalBuffer(address_ + (npusim::BITS_OF<T> < 8 ? offset / 2 : offset), size_ - offset);
         return rest;
     }
 
@@ -114,7 +116,7 @@ public:
     GlobalTensor<U> ReinterpretCast() const
     {
         GlobalTensor<U> other;
-        other.SetGlobalBuffer(reinterpret_cast<U*>(address_), size_ * sizeof(T) / sizeof(U));
+        other.SetGlobalBuffer(reinterpret_cast<U*>(address_), size_ * npusim::BITS_OF<T> / npusim::BITS_OF<U>);
         return other;
     }
 

@@ -1,7 +1,7 @@
 // Ascend C's enumerations, constants and type traits.
 #pragma once
 
-#include "builtins.h"
+#include "narrow.h"
 
 #define DT_FLOAT 0
 #define DT_FLOAT16 1
@@ -24,6 +24,9 @@
 #define DT_HIFLOAT8 34
 #define DT_FLOAT8_E5M2 35
 #define DT_FLOAT8_E4M3FN 36
+#define DT_FLOAT8_E8M0 37
+#define DT_FLOAT4_E2M1 40
+#define DT_FLOAT4_E1M2 41
 
 #define FORMAT_NCHW 0
 #define FORMAT_NHWC 1
@@ -60,6 +63,13 @@ NPUSIM_TYPE_ID(DT_UINT8, uint8_t)
 NPUSIM_TYPE_ID(DT_UINT16, uint16_t)
 NPUSIM_TYPE_ID(DT_UINT32, uint32_t)
 NPUSIM_TYPE_ID(DT_UINT64, uint64_t)
+NPUSIM_TYPE_ID(DT_INT4, int4b_t)
+NPUSIM_TYPE_ID(DT_HIFLOAT8, hifloat8_t)
+NPUSIM_TYPE_ID(DT_FLOAT8_E5M2, fp8_e5m2_t)
+NPUSIM_TYPE_ID(DT_FLOAT8_E4M3FN, fp8_e4m3fn_t)
+NPUSIM_TYPE_ID(DT_FLOAT8_E8M0, fp8_e8m0_t)
+NPUSIM_TYPE_ID(DT_COMPLEX32, complex32)
+NPUSIM_TYPE_ID(DT_COMPLEX64, complex64)
 #undef NPUSIM_TYPE_ID
 
 namespace AscendC {
@@ -84,7 +94,9 @@ constexpr Hardware GetPhyType(TPosition position)
 }
 
 // These three are in the order of their counterparts in runtime/vector.h.
-enum class RoundMode : uint8_t { CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC, CAST_ODD };
+enum class RoundMode : uint8_t {
+    CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC, CAST_ODD, CAST_HYBRID, UNKNOWN = 0xff
+};
 enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };
 enum class ReduceOrder : uint8_t { ORDER_VALUE_INDEX, ORDER_INDEX_VALUE, ORDER_ONLY_VALUE, ORDER_ONLY_INDEX };
 
