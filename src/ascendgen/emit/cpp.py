@@ -26,6 +26,11 @@ def string(text: str) -> str:
     return f'"{_UNSAFE_IN_STRING.sub(_escape, text)}"'
 
 
+def cmake_string(text: str) -> str:
+    """A quoted argument of CMake that holds exactly `text`."""
+    return '"' + re.sub(r'[\\"$;]', r"\\\g<0>", text) + '"'
+
+
 def comment_line(marker: str, text: str) -> str:
     """One line of comment that cannot continue onto the next, as one that ends in a backslash would."""
     line = f"{marker} {_INVISIBLE.sub(' ', text)}".rstrip()

@@ -15,6 +15,7 @@ RUNTIME = shipped("runtime")
 OWN_RUNTIME = "op_kernel/ascendgen"
 SHARED_RUNTIME = "ascendgen"
 
+_OF_ONE_FORM = ("launch", "direct", "torch")
 _INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
 
 
@@ -33,10 +34,11 @@ class Folder:
         self.renderer = renderer
         self.output = output
         self.place = place
+        self._shares_runtime = output.shares_runtime or output.form in _OF_ONE_FORM
         self.files: dict[str, str] = {}
         self._keep = frozenset(keep)
         self._headers: set[str] = set()
-        self._copies: dict[str, str] = {}
+        self.copies: dict[str, str] = {}
 
     def add(self, path: str, template: str, /, **values: object) -> None:
         """In the template, `#include "{{ runtime('device/tiles.h') }}"` names a runtime header and has it shipped."""
@@ -45,26 +47,27 @@ class Folder:
 
     def copy(self, path: str, text: str) -> None:
         """A hand-written file, which `keep` does not hold back, since it is the one that is kept."""
-        self._copies[path] = text
+        self.copies[path] = text
 
     def runtime(self, including: str, header: str) -> str:
         """The path by which this folder's file `including` includes a runtime header, such as `host/call.h`."""
         self._headers |= _with_includes(header)
-        if self.output.shares_runtime or not self.place:
+        if self._shares_runtime or not self.place:
             return relative(posixpath.join(self.place, including), f"{SHARED_RUNTIME}/{header}")
         return relative(including, f"{OWN_RUNTIME}/{header}")
 
     def finish(self) -> dict[str, str]:
         """The text of each file, with the runtime headers that belong here."""
         if self.place:
-            root, headers = OWN_RUNTIME, [] if self.output.shares_runtime else list(self._headers)
+            root, headers = OWN_RUNTIME, [] if self._shares_runtime else list(self._headers)
         else:
-            root, headers = SHARED_RUNTIME, _all_headers() if self.output.shares_runtime else list(self._headers)
-        files = self.files | {
-            f"{root}/{header}": f"{self.renderer.head('//')}\n\n{_text(header)}" for header in headers
-        }
+            root, headers = SHARED_RUNTIME, [*self._headers, *(_all_headers() if self._shares_runtime else ())]
+        files = self.files | {f"{root}/{header}": self._with_head(header) for header in headers}
         kept = {path: text for path, text in files.items() if path not in self._keep}
-        return dict(sorted((kept | self._copies).items()))
+        return dict(sorted((kept | self.copies).items()))
+
+    def _with_head(self, path: str) -> str:
+        return f"{self.renderer.head('#' if path.endswith(('.cmake', '.py')) else '//')}\n\n{_text(path)}"
 
 
 def relative(including: str, included: str) -> str:
@@ -73,7 +76,9 @@ def relative(including: str, included: str) -> str:
 
 
 def _all_headers() -> list[str]:
-    return [path.relative_to(RUNTIME).as_posix() for path in RUNTIME.glob("*/**/*.h")]
+    """Those that any operator may include. A form names the rest of what it needs."""
+    paths = (path.relative_to(RUNTIME) for path in RUNTIME.glob("*/**/*.h"))
+    return [path.as_posix() for path in paths if path.parts[0] not in _OF_ONE_FORM]
 
 
 @functools.cache

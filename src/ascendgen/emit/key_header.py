@@ -23,10 +23,11 @@ _FORMAT_NAMES = {number: f"C_FORMAT_{name}" for name, number in FORMATS.items()}
 _KERNEL_TYPE_NAMES = {number: f"ASCENDC_TPL_{name}" for name, number in KERNEL_TYPES.items()}
 
 
-def render_key_header(table: Table, parameters: Parameters, renderer: Renderer) -> str:
+def render_key_header(table: Table, parameters: Parameters, renderer: Renderer, *, declares: bool = True) -> str:
+    """One that `declares` no key has only the names of the parameters' values."""
     spec = table.spec
     bound = bindings(spec)
-    params = [] if key_param(spec) else list(spec.params.values())
+    params = [] if key_param(spec) or not declares else list(spec.params.values())
     return renderer.file(
         "op_kernel/tiling_key.h.j2",
         spec=spec,

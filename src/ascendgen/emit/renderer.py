@@ -67,7 +67,7 @@ def _environment(overrides: Path | None) -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters.update(comment=cpp.comment, string=cpp.string, code=cpp.indent)
+    environment.filters.update(comment=cpp.comment, string=cpp.string, code=cpp.indent, cmake_string=cpp.cmake_string)
     return environment
 
 

@@ -75,6 +75,11 @@ def start_compiling(units: Iterable[Unit]) -> None:
         _builder(os.getpid()).start_unit(unit)
 
 
+def compile_units(units: Iterable[Unit]) -> list[Path]:
+    """The objects of files of the model itself, for a caller that links them."""
+    return [step.result() for step in [_builder(os.getpid()).start_unit(unit) for unit in units]]
+
+
 def stop_building() -> None:
     """Drops the steps that have not begun, so that a failed or interrupted run ends soon."""
     _builder(os.getpid()).cancel()
@@ -97,9 +102,9 @@ class _Builder:
                 self._steps[target] = self._linkers.submit(_link, objects, target)
             return self._steps[target]
 
-    def start_unit(self, unit: Unit) -> None:
+    def start_unit(self, unit: Unit) -> Future[Path]:
         with self._lock:
-            self._start_compiling(unit)
+            return self._start_compiling(unit)
 
     def cancel(self) -> None:
         with self._lock:

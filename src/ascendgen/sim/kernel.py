@@ -32,7 +32,7 @@ _FROM_ENTRY = -1
 # An `extern "C"` entry called `exp` or `read` must not replace the C library's, which the model calls.
 _NO_ENTRY_SYMBOL = "#undef __global__\n#define __global__ inline __attribute__((gnu_inline, always_inline))"
 # The vendor's headers for parts of its API. The model has all that it covers in one place.
-_VENDOR_PART = re.compile(r'#\s*include\s*["<]((?:(?:adv_api|basic_api|lib|simt_api)/[\w/]+|kernel_\w+)\.h)[">]')
+VENDOR_PART = re.compile(r'#\s*include\s*["<]((?:(?:adv_api|basic_api|lib|simt_api)/[\w/]+|kernel_\w+)\.h)[">]')
 
 
 class Wrapper(NamedTuple):
@@ -96,7 +96,7 @@ class Kernel:
         prologue += [_NO_ENTRY_SYMBOL, wrapper.declarations]
         prologue.append(f'#include "{self._entry}"')
         source = self._tree.add(f"harness/kernel_{digest(prologue, lines)}.cpp", "\n".join([*prologue, *lines, ""]))
-        for header in _VENDOR_PART.findall(self.code):
+        for header in VENDOR_PART.findall(self.code):
             self._tree.add(f"vendor/{header}", "#include <kernel_operator_list_tensor_intf.h>\n")
         flags = (*KERNEL_FLAGS, "-I.", "-Iop_kernel", *self._tree.search_flags, "-idiraftervendor")
         unit = Unit(source, flags, self._contents, self._tree.folder)

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ascendgen.base.errors import Position
 from ascendgen.base.source import Source
@@ -74,6 +74,14 @@ class Node:
     @property
     def is_null(self) -> bool:
         return not self.style and self.content in ("null", "Null", "NULL", "~", "None")
+
+    def plain(self) -> Any:
+        """As lists, dicts, strings and None, which read back as the same spec."""
+        if isinstance(self.content, str):
+            return None if self.is_null else self.content
+        if isinstance(self.content, list):
+            return [member.plain() for member in self.content]
+        return {key: pair.value.plain() for key, pair in self.content.items()}
 
     def scalars(self) -> Iterator[Node]:
         """Every scalar in the node, keys included."""

@@ -33,15 +33,26 @@ def add_shapes(spec: Spec, folder: Folder, *, dtypes: bool = False) -> bool:
     return code is not None
 
 
+def resolved_shapes(spec: Spec) -> tuple[list[Host], dict[str, Host]]:
+    """The checks of a call, and the shape of each output that has one, with parameters spelt out."""
+    unknowns = Unknowns(spec.graphs.nodes, {}, functools.partial(_parameter, spec))
+    steps = [unknowns.resolved(step) for step in (*_requirements(spec), *_common_checks(spec.graphs.traces))]
+    return steps, {name: unknowns.resolved(shape) for name, shape in _shapes(spec).items()}
+
+
+def _shapes(spec: Spec) -> dict[str, Host]:
+    nodes, traces = spec.graphs.nodes, spec.graphs.traces
+    shapes = {
+        name: _by_variant(nodes, traces, name) if traces else declared_shape(spec.scope, name, nodes)
+        for name in spec.outputs
+    }
+    return {name: shape for name, shape in shapes.items() if shape is not None}
+
+
 def _inference(spec: Spec) -> HostCode | None:
-    nodes = spec.graphs.nodes
-    traces = spec.graphs.traces
-    shapes: dict[str, Host] = {}
-    for name in spec.outputs:
-        shape = _by_variant(nodes, traces, name) if traces else declared_shape(spec.scope, name, nodes)
-        if shape is None:
-            return None
-        shapes[name] = shape
+    nodes, traces, shapes = spec.graphs.nodes, spec.graphs.traces, _shapes(spec)
+    if len(shapes) < len(spec.outputs):
+        return None
 
     code = HostCode(spec.scope, nodes)
     unknowns = Unknowns(nodes, code.names, functools.partial(_parameter, spec))
