@@ -48,9 +48,17 @@ class CaseReader:
 
     def ranges(self, parent: Item) -> Mapping[str, Range]:
         known = self._known(parent, "ranges", "input", self._signature.inputs)
-        return MappingProxyType(
-            {name: Range(*(end.source for end in item.value)) for name, item, _ in known if not item.damaged}
-        )
+        return MappingProxyType({name: self._range(item) for name, item, _ in known if not item.damaged})
+
+    def _range(self, item: Item) -> Range:
+        if isinstance(item.value, list):
+            return Range(*(end.source for end in item.value))
+        low, high = [end.source for end in item.items("range")] or (None, None)
+        total = item.child("sum")
+        if total and item.get("unique"):
+            self._report.error(total.position, "values cannot be drawn both `unique` and with a `sum`", "keep one")
+        unique, is_sorted = item.get("unique", False), item.get("sorted", False)
+        return Range(low, high, unique, is_sorted, total.source if total else None, item.get("axis"))
 
     def instance(self, item: Item) -> Instance | None:
         errors_before = len(self._report.errors)

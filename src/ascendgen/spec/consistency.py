@@ -51,6 +51,8 @@ def _check_hand_written(spec: Spec, report: Report) -> None:
 
 
 def _check_generated(spec: Spec, root: Item, report: Report) -> None:
+    if spec.waive:
+        report.error(spec.position("waive"), "only a hand-written kernel can have a rule waived", "remove `waive`")
     hint = "remove it, or add `dispatch` to call hand-written classes"
     entry = root.entries("entry")
     unwanted = [item for key, item in entry.items() if key not in _ENTRY_KEYS_OF_GENERATED]

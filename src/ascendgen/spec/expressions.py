@@ -94,7 +94,7 @@ def _host_expressions(spec: Spec) -> Iterator[tuple[Source, HostType]]:
     for param in spec.params.values():
         yield from ((choice.condition, "bool") for choice in param.choose if choice.condition)
     for ranges in (spec.ranges, *(case.ranges for case in spec.cases)):
-        yield from ((end, "float") for ends in ranges.values() for end in ends)
+        yield from ((end, "float") for each in ranges.values() for end in (each.low, each.high, each.sum) if end)
 
 
 def _check_tiling(spec: Spec, report: Report) -> None:

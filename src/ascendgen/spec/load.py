@@ -104,6 +104,7 @@ def _assemble(root: Item, path: Path | None, names: Namespace, report: Report) -
         formula=formula,
         graphs=Graphs(scope, formula),
         keep=root.values("keep"),
+        waive=MappingProxyType({item.value: item.position for item in root.items("waive")}),
     )
 
 

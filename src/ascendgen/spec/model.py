@@ -198,8 +198,14 @@ class Instance(NamedTuple):
 
 
 class Range(NamedTuple):
-    low: Source
-    high: Source
+    """Without an `axis`, `unique` and `sum` are of the whole tensor, and `sorted` is of each row, as in NumPy."""
+
+    low: Source | None
+    high: Source | None
+    unique: bool = False
+    sorted: bool = False
+    sum: Source | None = None
+    axis: int | None = None
 
 
 class Case(NamedTuple):
@@ -258,6 +264,7 @@ class Spec(NamedTuple):
     declared: Mapping[str, Position] = _NOTHING  # where each of the spec's own names is first given
     keep: tuple[str, ...] = ()  # files of the operator's folder that are not to be generated
     warnings: tuple[Finding, ...] = ()
+    waive: Mapping[str, Position] = _NOTHING  # rules of the CPU model that a hand-written kernel may break
 
     @property
     def generates_kernel(self) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from ascendgen.spec.model import Case, Spec
 from ascendgen.verify.binding import Call
 from ascendgen.verify.cases.data import Flavour, make_inputs
 from ascendgen.verify.cases.draw import bind_case, complete_case, draw_cases, largest_tensor, modes, runs_in
+from ascendgen.verify.cases.ranges import UndrawableError
 from ascendgen.verify.cases.text import case_text
 from ascendgen.verify.evaluate import Tensors, interpret, members_of
 from ascendgen.verify.judge.outputs import against_expect, against_formula
@@ -49,8 +51,9 @@ def check(spec: Spec, seed: int = 0) -> Checked:
         try:
             calls = [(case, bind_case(spec, case, dtypes)) for case in draw_cases(spec, dtypes, seed)]
             for index, (case, call) in enumerate(calls):
-                note(_drawn_case(spec, case, call, seed + index))
-            drawn += calls
+                with contextlib.suppress(UndrawableError):
+                    note(_drawn_case(spec, case, call, seed + index))
+                    drawn.append((case, call))
         except CallError as error:
             note(iter([Finding(spec.position("ranges"), f"no case can be drawn{_label(dtypes)}: {error}")]))
     if usable and not findings and (spec.formula or spec.reference):

@@ -9,15 +9,15 @@ from typing import Any, Literal
 import numpy as np
 
 from ascendgen.base.dtypes import BOOL, DType
-from ascendgen.base.errors import CallError
 from ascendgen.formula import arrays, host
 from ascendgen.formula.arrays import Array
 from ascendgen.formula.graph import Tensor
 from ascendgen.formula.host_values import Evaluator, Shape, integer_range
 from ascendgen.formula.interpret import TAKES, VIEWS, used
 from ascendgen.formula.tensors import REDUCTIONS
-from ascendgen.spec.model import Case, Spec
+from ascendgen.spec.model import Case, Range, Spec
 from ascendgen.verify.binding import Call, member_views, traced
+from ascendgen.verify.cases.ranges import Wanted, scatter, uniform, within
 from ascendgen.verify.evaluate import each_member, to_array
 
 # special: NaN, infinities, signed zero, integer extremes and indices out of range. ties: few distinct values.
@@ -45,8 +45,8 @@ def make_inputs(spec: Spec, case: Case, call: Call, seed: int = 0, flavour: Flav
         dtype, drawn = tensor.dtype_in(call.dtypes), []
         for shapes, values, uses in members if tensor.presence == "list" else members[:1]:
             if name in ranges:
-                low, high = (values(traced(spec, end, "float")) for end in ranges[name])
-                drawn.append(_within(rng, name, shapes[name], dtype, (low, high), flavour))
+                wanted = _wanted(spec, name, ranges[name], dtype, values, uses)
+                drawn.append(within(rng, shapes[name], dtype, wanted, on_edges=flavour in ("special", "ties")))
             else:
                 drawn.append(_unlimited(rng, name, shapes[name], dtype, uses, flavour))
         inputs[name] = drawn if tensor.presence == "list" else drawn[0]
@@ -70,6 +70,9 @@ class _Uses:
             elif op in ("sqrt", "rsqrt", "log", "log1p") or (op == "power" and not _is_whole(args[1])):
                 self._limit(args[0], _KEEPS_SIGN, 0.05, 5)
 
+    def usual(self, name: str, dtype: DType) -> tuple[float, float]:
+        return self.limits.get(name, (-5, 5) if dtype.is_float else (-100, 100))
+
     def _limit(self, root: Tensor, through: tuple[str, ...], low: float, high: float) -> None:
         pending, seen = [root], {root}
         while pending:
@@ -86,56 +89,35 @@ def _is_whole(exponent: Tensor) -> bool:
     return isinstance(known, float) and known.is_integer()
 
 
-def _uniform(rng: np.random.Generator, shape: Shape, dtype: DType, low: float, high: float) -> Array:
-    if dtype.is_float:
-        return arrays.cast(np.asarray(rng.uniform(low, high, shape)), dtype)
-    least, most = integer_range(dtype)
-    first, last = (min(max(end, least), most) for end in (math.ceil(low), math.floor(high)))
-    return np.asarray(rng.integers(first, last, size=shape, dtype=arrays.numpy_dtype(dtype), endpoint=True))
-
-
-def _within(
-    rng: np.random.Generator, name: str, shape: Shape, dtype: DType, ends: tuple[float, float], flavour: Flavour
-) -> Array:
-    if 0 in shape:
-        return np.zeros(shape, arrays.numpy_dtype(dtype))
-    low, high = max(ends[0], min(ends[1], 0) - 1e4) if ends[0] == -math.inf else ends[0], ends[1]
-    high = max(low, 0) + 1e4 if high == math.inf else high
-    if not math.isfinite(high - low) or low > high or (not dtype.is_float and math.ceil(low) > high):
-        raise CallError(f"the range of `{name}`, [{ends[0]:g}, {ends[1]:g}], holds no {dtype}")
-    array = _uniform(rng, shape, dtype, low, high)
-    if flavour in ("special", "ties"):
-        edges = [
-            _uniform(rng, (), dtype, end, end)
-            for end in ((low, high) if dtype.is_float else (math.ceil(low), int(high)))
-        ]
-        _scatter(rng, array, np.array(edges), 0.3)
-    if dtype.is_float:  # rounding may have stepped over an end
-        inside = (array.astype(np.float64) >= low) & (array.astype(np.float64) <= high)
-        array = np.where(inside, array, _uniform(rng, (), dtype, (low + high) / 2, (low + high) / 2))
-    return array
+def _wanted(spec: Spec, name: str, declared: Range, dtype: DType, values: Evaluator, uses: _Uses) -> Wanted:
+    low, high, total = (
+        each and values(traced(spec, each, "float")) for each in (declared.low, declared.high, declared.sum)
+    )
+    if low is None or high is None:
+        if total is not None:
+            low, high = sorted((0, total))
+        elif declared.unique and not dtype.is_float:
+            low, high = uses.limits.get(name, (0, math.inf))
+        else:
+            low, high = uses.usual(name, dtype)
+    return Wanted(name, declared, low, high, total)
 
 
 def _unlimited(rng: np.random.Generator, name: str, shape: Shape, dtype: DType, uses: _Uses, flavour: Flavour) -> Array:
     if dtype == BOOL:
-        return _uniform(rng, shape, dtype, 0, 1)
-    low, high = uses.limits.get(name, (-5, 5) if dtype.is_float else (-100, 100))
+        return uniform(rng, shape, dtype, 0, 1)
+    low, high = uses.usual(name, dtype)
     if flavour == "ties":
         return arrays.cast(np.asarray(rng.integers(max(math.ceil(low), -2), min(int(high), 2) + 1, shape)), dtype)
     if flavour in _STRAINS and dtype.is_float:
-        array = _uniform(rng, shape, dtype, *_STRAINS[flavour])
+        array = uniform(rng, shape, dtype, *_STRAINS[flavour])
         return np.asarray(np.abs(array)) if low > 0 else array
-    array = _uniform(rng, shape, dtype, low, high)
+    array = uniform(rng, shape, dtype, low, high)
     if flavour == "special":
         least, most = (0, 0) if dtype.is_float else integer_range(dtype)
         edges = (least, least + 1, most - 1, most, 0, 1, -1, -int(high) - 2, -int(high) - 1, int(high) + 1)
         values = _SPECIAL_FLOATS if dtype.is_float else [edge for edge in edges if least <= edge <= most]
         # One NaN spoils a whole reduction, so most rows are spared.
         share = min(0.1, 8 / max(array.size, 1)) if uses.reduces and dtype.is_float else 0.5
-        _scatter(rng, array, np.array(values, array.dtype), share)
+        scatter(rng, array, np.array(values, array.dtype), share)
     return array
-
-
-def _scatter(rng: np.random.Generator, array: Array, values: Array, share: float) -> None:
-    count = math.ceil(array.size * share)
-    np.put(array, rng.choice(array.size, count, replace=False), np.resize(rng.permutation(values), count))

@@ -22,6 +22,7 @@ from ascendgen.spec.model import Case, Param, Spec
 from ascendgen.spec.params import built_values
 from ascendgen.verify.binding import Call, Rejected, bind
 from ascendgen.verify.cases.drafts import Draft, Drafter
+from ascendgen.verify.cases.ranges import with_room
 from ascendgen.verify.evaluate import each_member
 
 MAX_ELEMENTS = 300_000  # of any tensor in a drawn case
@@ -34,7 +35,7 @@ _MOST_CASES = 40
 
 def bind_case(spec: Spec, case: Case, dtypes: Mapping[str, DType], soc: str | None = None) -> Call:
     """For a case that gives every input. Raises CallError."""
-    return bind(spec, dtypes, case_shapes(spec, case), case.attrs, case.params, soc)
+    return bind(with_room(spec, case), dtypes, case_shapes(spec, case), case.attrs, case.params, soc)
 
 
 def case_shapes(spec: Spec, case: Case) -> dict[str, Any]:
@@ -64,7 +65,7 @@ def largest_tensor(spec: Spec, call: Call) -> int:
 
 def complete_case(spec: Spec, case: Case, dtypes: Mapping[str, DType]) -> Case:
     """`case`, with a shape for each input and a value for each attribute that needs one. Raises CallError."""
-    shapes = case_shapes(spec, case)
+    spec, shapes = with_room(spec, case), case_shapes(spec, case)
     if case.expect:  # nobody can expect a result from an optional input that is drawn
         shapes = {name: None for name, tensor in spec.inputs.items() if tensor.presence == "optional"} | shapes
     attrs = {name: attr.default for name, attr in spec.attrs.items() if attr.default is not None} | dict(case.attrs)
@@ -86,6 +87,7 @@ def draw_cases(spec: Spec, dtypes: Mapping[str, DType], seed: int = 0) -> list[C
     named = {variable: (dtype,) for variable, dtype in dtypes.items()}
     if spec.instances:
         return [case._replace(dtypes=named) for case in _instance_cases(spec, dtypes)]
+    spec = with_room(spec, Case())
     drafter = Drafter(spec, dtypes, rng)
     wanted = {("mode", param.name, number) for param, number in modes(spec)}
     seen: set[Hashable] = set()

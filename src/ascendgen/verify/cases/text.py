@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ascendgen.base.dtypes import DType
-from ascendgen.spec.model import Case, Spec
+from ascendgen.spec.model import Case, Range, Spec
 from ascendgen.verify.evaluate import Tensors, members_of, shapes_of
 
 MAX_LITERAL_ELEMENTS = 64
@@ -22,7 +22,7 @@ def case_text(spec: Spec, case: Case, inputs: Tensors | None = None) -> str:
         "attrs": {**case.attrs, **case.params},
         "shapes": case.shapes,
         "inputs": case.inputs,
-        "ranges": {name: [end.text for end in ends] for name, ends in case.ranges.items()},
+        "ranges": {name: _range(each) for name, each in case.ranges.items()},
     }
     if inputs is not None:
         members = {name: members_of(spec.inputs[name], value) for name, value in inputs.items()}
@@ -30,8 +30,18 @@ def case_text(spec: Spec, case: Case, inputs: Tensors | None = None) -> str:
         if sum(sizes) <= MAX_LITERAL_ELEMENTS and 0 not in sizes:
             parts |= {"shapes": {}, "inputs": inputs, "ranges": {}}
         else:
-            parts |= {"shapes": shapes_of(spec, inputs), "inputs": {}, "ranges": dict(_spans(members))}
+            spans = {name: span for name, span in _spans(members) if name not in spec.ranges}
+            parts |= {"shapes": shapes_of(spec, inputs), "inputs": {}, "ranges": spans | parts["ranges"]}
     return _flow({key: value for key, value in parts.items() if value})
+
+
+def _range(declared: Range) -> Any:
+    ends = [end.text for end in (declared.low, declared.high) if end]
+    rest = {"unique": declared.unique, "sorted": declared.sorted, "sum": declared.sum and declared.sum.text}
+    rest = {key: value for key, value in rest.items() if value} | (
+        {} if declared.axis is None else {"axis": declared.axis}
+    )
+    return ({"range": ends} if ends else {}) | rest if rest else ends
 
 
 def _spans(members: Mapping[str, list[Any]]) -> list[tuple[str, list[Any]]]:

@@ -13,6 +13,7 @@ from ascendgen.spec.model import Case, Combination, Spec
 from ascendgen.verify.binding import Call, is_free
 from ascendgen.verify.cases.data import Flavour, make_inputs
 from ascendgen.verify.cases.draw import bind_case, largest_tensor
+from ascendgen.verify.cases.ranges import UndrawableError
 from ascendgen.verify.cases.sizes import BEYOND_32_BITS
 from ascendgen.verify.evaluate import Tensors, members_of
 from ascendgen.verify.judge.outputs import judge
@@ -85,10 +86,10 @@ class Bench:
         for soc, known in trial.plans.items():
             try:
                 call = self.bind(trial.case, soc)
+                if trial.flavour and inputs is None:
+                    inputs = self._inputs(trial.case, call, trial.flavour)
             except CallError:
                 continue
-            if trial.flavour and inputs is None:
-                inputs = self._inputs(trial.case, call, trial.flavour)
             request = (
                 make_request(self.spec, call, self.combination, soc, inputs)
                 if inputs
@@ -121,6 +122,8 @@ class Bench:
         try:
             return make_inputs(self.spec, case, call, seed, flavour)
         except CallError as error:
+            if isinstance(error, UndrawableError) and case.position == self.spec.position():
+                raise  # a drawn case, which is passed over
             position = case.position if case.inputs else self.spec.position("ranges")
             raise SpecError.at(position, f"a case cannot run: {error}", "see `ascendgen check`") from None
 
