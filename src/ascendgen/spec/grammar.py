@@ -43,7 +43,18 @@ _CONDITION = Scalar("x.size > 0")
 _VALUE = Scalar("1")
 _HEADER = scalars.file_with_suffix(".h", ".hpp")
 _TILE = ListOf(_integer("64", 1, 2**31 - 1), least=2, most=2)
-_RANGES = Record("x: [0, 1]", others=ListOf(_VALUE, least=2, most=2))
+_ENDS = ListOf(_VALUE, least=2, most=2)
+_RANGE = Record(
+    "{range: [0, 9], unique: true}",
+    {
+        "range": Key(_ENDS, "The lowest and the highest value."),
+        "unique": Key(_BOOL, "No two elements are equal."),
+        "sorted": Key(_BOOL, "Each row is in ascending order."),
+        "sum": Key(_VALUE, "What the elements add up to."),
+        "axis": Key(_integer("-1", -8, 7), "The axis along which `unique`, `sorted` and `sum` hold."),
+    },
+)
+_RANGES = Record("x: [0, 1]", others=Either(_ENDS, _RANGE))
 
 _DTYPE_GROUP = Record(
     "T: [float16, float32]",
@@ -217,7 +228,8 @@ SPEC = Record(
         "keep": Key(_some(_path("CMakeLists.txt", scalars.relative_path)), "Files that `gen` must not write."),
         "instances": Key(ListOf(INSTANCE, least=1), "PTO only: one for each explicit instantiation."),
         "cases": Key(ListOf(_CASE), "Test cases."),
-        "ranges": Key(_RANGES, "Input to [low, high], for drawn values."),
+        "ranges": Key(_RANGES, "Input to [low, high], or to a mapping that says more, for drawn values."),
+        "waive": Key(_some(Scalar("hazard", language=None)), "Rules of the CPU model that the kernel may break."),
         "reference": Key(_path("ref.py:my_op", scalars.function_reference, None), "An independent answer."),
         "tolerance": Key(
             Record("float16: 1e-3", others=Scalar("1e-3", scalars.tolerance)),
