@@ -9,14 +9,19 @@ from ascendgen.base.errors import Finding, Position
 from ascendgen.base.naming import closest
 from ascendgen.emit.renderer import TEMPLATES
 
-_TO_RUNTIME = "list the header under `keep` in the spec, and edit the copy in the operator's `op_kernel/ascendgen/`"
-# Templates of earlier releases, by the start of their paths, and what to do for one that is not shipped now.
+_IN_RUNTIME = (
+    "its code is in the runtime, and to change that, list the header in the operator's `op_kernel/ascendgen/` "
+    "under `keep` in the spec, and edit it there"
+)
+_FROM_FORMULA = "its code is printed from the formula, and to change that, list the file under `keep` and edit it"
+_LIBRARY = "fold_plan layouts machine math operand_plan plan_types reduce share_plan stage_plan take take_plan tiles view"
+_MATHS = "any_set fmod integer_power scalar_power sine"
+# Templates of release 0.1.0, and what to do in place of overriding them.
 _GONE = {
-    "kernel/classes.j2": "kernel classes are printed from the formula: to change one, list its header under `keep`",
-    "kernel/kernel.h.j2": "kernel classes are printed from the formula: to change one, list its header under `keep`",
-    "kernel/tiling_data.h.j2": "the tiling data follows from the formula: to change it, list its header under `keep`",
-    "kernel/": f"its code is in the runtime: to change that, {_TO_RUNTIME}",
-    "op_host/shapes.h.j2": f"its code is in the runtime: to change that, {_TO_RUNTIME}",
+    **{f"kernel/{name}.h.j2": _IN_RUNTIME for name in _LIBRARY.split()},
+    **{f"kernel/math/{name}.h.j2": _IN_RUNTIME for name in _MATHS.split()},
+    **{f"kernel/{name}.j2": _FROM_FORMULA for name in ("classes", "kernel.h", "tiling_data.h")},
+    "op_host/shapes.h.j2": _IN_RUNTIME,
 }
 
 
@@ -29,17 +34,15 @@ def unused_overrides(folder: Path) -> Iterator[Finding]:
     built_in = _files(TEMPLATES)
     texts = {name: (folder / name).read_text("utf-8", errors="replace") for name in files}
     for name in unmatched:
+        position = Position(str(folder / name))
+        if name in _GONE:
+            message = f"the template `{name}` has gone, so this override has no effect"
+            yield Finding(position, message, f"delete it: {_GONE[name]}")
+            continue
         is_meant_as_one = name.endswith((".j2", ".jinja", ".jinja2")) or f"{name}.j2" in built_in
         if not is_meant_as_one or any(_names(text, name) for other, text in texts.items() if other != name):
             continue
-        position = Position(str(folder / name))
         same_name = [each for each in built_in if Path(each).name == Path(name).name]
-        advice = next((advice for start, advice in _GONE.items() if name.startswith(start)), None)
-        if advice and not any(each.startswith("kernel/") for each in built_in):
-            yield Finding(
-                position, f"the template `{name}` has gone, so this override has no effect", f"delete it; {advice}"
-            )
-            continue
         meant = same_name[0] if same_name else closest(name, built_in)
         hint = f"rename it to `{meant}`, or delete it" if meant else f"delete it, or give it a path from {TEMPLATES}"
         yield Finding(position, f"no built-in template is called `{name}`, so this override has no effect", hint)
