@@ -11,7 +11,9 @@ from ascendgen.emit.renderer import TEMPLATES
 
 RELEASE = Path(__file__).with_name("release_0_1_0")
 KEYS = json.loads((RELEASE / "keys.json").read_text())
-LIBRARY = "machine fold_plan layouts math operand_plan plan_types reduce share_plan stage_plan take take_plan tiles view"
+LIBRARY = (
+    "machine fold_plan layouts math operand_plan plan_types reduce share_plan stage_plan take take_plan tiles view"
+)
 FORMER_TEMPLATES = [
     *(f"kernel/{name}.h.j2" for name in [*LIBRARY.split(), "kernel", "tiling_data", "math/sine"]),
     *(f"op_host/{name}.j2" for name in ("def.cpp", "infershape.cpp", "shapes.h", "tiling.cpp")),
@@ -55,7 +57,9 @@ def test_an_override_of_a_template_that_has_gone_says_what_to_do(old_project):
         old_project.write(f"overrides/{name}", f'{{% include "ascendgen/{name}" %}}')
     gone = {f"overrides/{name}" for name in FORMER_TEMPLATES if not (TEMPLATES / name).exists()}
     findings = json.loads(old_project.run("gen", "--json").output)["findings"]
-    advised = {finding["path"] for finding in findings if "has gone" in finding["message"] and "`keep`" in finding["hint"]}
+    advised = {
+        finding["path"] for finding in findings if "has gone" in finding["message"] and "`keep`" in finding["hint"]
+    }
     assert "overrides/op_host/shapes.h.j2" in gone
     assert advised == gone
 

@@ -14,7 +14,9 @@ _IN_RUNTIME = (
     "under `keep` in the spec, and edit it there"
 )
 _FROM_FORMULA = "its code is printed from the formula, and to change that, list the file under `keep` and edit it"
-_LIBRARY = "fold_plan layouts machine math operand_plan plan_types reduce share_plan stage_plan take take_plan tiles view"
+_LIBRARY = (
+    "fold_plan layouts machine math operand_plan plan_types reduce share_plan stage_plan take take_plan tiles view"
+)
 _MATHS = "any_set fmod integer_power scalar_power sine"
 # Templates of release 0.1.0, and what to do in place of overriding them.
 _GONE = {
