@@ -2,7 +2,39 @@
 
 from __future__ import annotations
 
-SOCS = ("ascend910b", "ascend910_93", "ascend950")
+SOCS = ("ascend910b", "ascend910_93", "ascend950")  # those that kernels are generated for, and that the model runs
+
+# `__NPU_ARCH__`
+NPU_ARCHS = {
+    **dict.fromkeys(("ascend910b", "ascend910_93"), 2201),
+    **dict.fromkeys(("ascend950", "ascend910_95", "ascend910_55", "ascend350"), 3510),
+    "ascend910": 1001,
+    "ascend310p": 2002,
+    "ascend310b": 3002,
+    "kirinx90": 3003,
+    "kirin9030": 3113,
+    "mc62": 5102,
+}
+# With the rest of ASCEND_ALL_COMPUTE_UNIT in the ops repositories. A hand-written kernel may be for any of them.
+ALL_SOCS = (*NPU_ARCHS, "ascend031", "ascend035", "ascend630", "ascend610lite", "mc62cm12a")
+
+# metadef, inc/external/asc/register/op_def.h: methods of OpAICoreConfig and OpParamDef, by their keys in a spec
+CONFIG_FLAGS = {
+    "dynamic_compile_static": "DynamicCompileStaticFlag",
+    "dynamic_format": "DynamicFormatFlag",
+    "dynamic_rank_support": "DynamicRankSupportFlag",
+    "dynamic_shape_support": "DynamicShapeSupportFlag",
+    "need_check_support": "NeedCheckSupportFlag",
+    "precision_reduce": "PrecisionReduceFlag",
+}
+TENSOR_FLAGS = {
+    "unknown_shape_format": "UnknownShapeFormat",
+    "auto_contiguous": "AutoContiguous",
+    "ignore_contiguous": "IgnoreContiguous",
+    "scalar": "Scalar",
+    "scalar_list": "ScalarList",
+    "shape_depends_on_compute": "OutputShapeDependOnCompute",
+}
 
 # metadef, inc/external/graph/c_types.h
 _FORMAT_NAMES = """

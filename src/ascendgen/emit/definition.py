@@ -1,4 +1,4 @@
-"""What tells CANN about the operator: its definition, graph prototype, dtype inference and build rule."""
+"""What tells CANN about the operator: its definition, graph prototype and dtype inference."""
 
 from __future__ import annotations
 
@@ -7,15 +7,18 @@ import posixpath
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ascendgen.base.cann import CONFIG_FLAGS, TENSOR_FLAGS
 from ascendgen.base.dtypes import DType
 from ascendgen.base.errors import SpecError
 from ascendgen.emit import cpp
 from ascendgen.emit.renderer import Renderer
-from ascendgen.spec.model import Attr, AttrValue, Combination, Spec, Tensor
+from ascendgen.spec.model import Attr, AttrValue, ChipSettings, Combination, Spec, Tensor
+from ascendgen.spec.signature import tensor_labels
 
 _PARAM_TYPES = {"required": "REQUIRED", "optional": "OPTIONAL", "list": "DYNAMIC"}
 _PROTOTYPE_INPUTS = {"required": "INPUT", "optional": "OPTIONAL_INPUT", "list": "DYNAMIC_INPUT"}
 _PROTOTYPE_OUTPUTS = {"required": "OUTPUT", "optional": "OUTPUT", "list": "DYNAMIC_OUTPUT"}
+_OUR_FLAGS = dict.fromkeys(CONFIG_FLAGS, True) | {"dynamic_format": False, "need_check_support": False}
 # Each type's name in CANN, and the default of an optional attribute that states none.
 _ATTR_TYPES: dict[str, tuple[str, AttrValue]] = {
     "int": ("Int", 0),
@@ -39,12 +42,23 @@ class TensorDefinition(NamedTuple):
     dtypes: str
     formats: str
     options: list[str]
+    has_unknown_shape_format: bool
 
 
 class ChipDefinition(NamedTuple):
+    """`config` is a C++ variable, or empty for the toolkit's own. The first chip that has it says what it holds."""
+
     soc: str
     config: str
-    tensors: list[TensorDefinition]  # none where the chip takes the operator's own
+    declaration: str
+    calls: Sequence[str]
+    tensors: Sequence[TensorDefinition]  # none where the chip takes the operator's own
+
+
+class _Config(NamedTuple):
+    is_toolkits: bool
+    calls: list[str]
+    tensors: list[TensorDefinition]
 
 
 class AttrDefinition(NamedTuple):
@@ -52,6 +66,7 @@ class AttrDefinition(NamedTuple):
     type: str
     required: bool
     default: str
+    version: int | None = None
 
 
 class InferredDtype(NamedTuple):
@@ -64,30 +79,82 @@ class InferredDtype(NamedTuple):
     heeds_wish: bool = False  # the tests read `wished`, the dtype that the graph has put on the output
 
 
-def render_definition(spec: Spec, renderer: Renderer) -> str:
+def render_definition(specs: Sequence[Spec], renderer: Renderer) -> str:
+    """`specs` are the operator's entries. Of several for one chip, the first speaks for it."""
+    spec = next((each for each in specs if each.definition.common), specs[0])
     for attr in spec.attrs.values():
         if attr.type == "str[]":
             hint = f"use one `str`, or write the definition yourself and list op_host/{spec.name}_def.cpp under `keep`"
             raise SpecError.at(attr.position, "an op definition cannot hold a list of strings", hint)
-    columns = {soc: [each for each in spec.combinations if soc in each.socs] for soc in spec.socs}
-    columns = {soc: combinations for soc, combinations in columns.items() if combinations}
-    common = next(iter(columns.values()))
-    chips = [
-        ChipDefinition(soc, "config", [])
-        if combinations == common
-        else ChipDefinition(soc, f"config{soc.removeprefix('ascend')}", _tensors(spec, combinations))
-        for soc, combinations in columns.items()
-    ]
-    attrs = [_attr(attr, attr.default) for attr in spec.attrs.values()]
+    own = spec.definition.own
+    common = spec.definition.common or next(soc for soc in spec.socs if columns(spec, soc))
+    tensors = _tensors(spec, columns(spec, common), own)
+    configs: dict[str, _Config] = {}
+    for each in specs:
+        for soc in each.socs:
+            if soc not in configs and columns(each, soc):
+                configs[soc] = _config(each, soc, tensors)
+    common_calls = next((config.calls for config in configs.values() if not config.is_toolkits), None)
+    chips = _chips(configs, common_calls)
+    attrs = [_attr(attr, attr.default)._replace(version=own.version.get(name)) for name, attr in spec.attrs.items()]
     return renderer.file(
         "op_host/def.cpp.j2",
         spec=spec,
-        tensors=_tensors(spec, common),
+        tensors=tensors,
         attrs=attrs,
         needs_limits=_needs_limits(attrs),
         chips=chips,
-        entry_stem=posixpath.splitext(posixpath.basename(spec.entry.file))[0],
+        common_calls=common_calls,
+        entry_stem=_entry_stem(spec),
     )
+
+
+def columns(spec: Spec, soc: str) -> list[Combination]:
+    """A chip's signatures, in the definition's order."""
+    return [each for each in spec.definition.written or spec.combinations if soc in each.socs]
+
+
+def filled_in(spec: Spec, settings: ChipSettings) -> ChipSettings:
+    """With the generator's own choice wherever the spec makes none."""
+    labels = tuple(tensor_labels(spec.inputs, spec.outputs))
+    marked = dict.fromkeys(TENSOR_FLAGS, ()) | {"unknown_shape_format": labels, "auto_contiguous": tuple(spec.inputs)}
+    info = {"opFile.value": _entry_stem(spec), "opInterface.value": spec.name}
+    return settings._replace(
+        flags=_OUR_FLAGS if settings.flags is None else settings.flags,
+        info=info if settings.info is None else settings.info,
+        marked={**marked, **settings.marked},
+    )
+
+
+def _entry_stem(spec: Spec) -> str:
+    return posixpath.splitext(posixpath.basename(spec.entry.file))[0]
+
+
+def _config(spec: Spec, soc: str, common: list[TensorDefinition]) -> _Config:
+    settings = filled_in(spec, spec.definition.chips.get(soc, spec.definition.own))
+    flags = {} if settings.flags is None or isinstance(settings.flags, str) else settings.flags
+    calls = [f"{CONFIG_FLAGS[key]}({str(value).lower()})" for key, value in flags.items()]
+    for key, value in (settings.info or {}).items():
+        calls.append(f"ExtendCfgInfo({_literal(key, False)}, {_literal(value, False)})")
+    tensors = _tensors(spec, columns(spec, soc), settings)
+    return _Config(settings.flags == "toolkit", calls, [] if tensors == common else tensors)
+
+
+def _chips(configs: dict[str, _Config], common_calls: list[str] | None) -> list[ChipDefinition]:
+    chips: list[ChipDefinition] = []
+    for soc, config in configs.items():
+        is_common = not config.is_toolkits and config.calls == common_calls
+        name = "config" if is_common and not config.tensors else f"config{soc.removeprefix('ascend').capitalize()}"
+        if earlier := next((chip for chip in chips if configs[chip.soc] == config), None):
+            chips.append(ChipDefinition(soc, earlier.config, "", [], []))
+        elif config == (True, [], []):
+            chips.append(ChipDefinition(soc, "", "", [], []))
+        elif is_common:
+            chips.append(ChipDefinition(soc, name, f"{name} = CommonConfig()", [], config.tensors))
+        else:
+            declaration = f'{name}("{soc}")' if config.is_toolkits else name
+            chips.append(ChipDefinition(soc, name, declaration, config.calls, config.tensors))
+    return chips
 
 
 def render_prototype(spec: Spec, renderer: Renderer) -> str:
@@ -116,24 +183,30 @@ def render_dtype_inference(spec: Spec, renderer: Renderer) -> str:
     return renderer.file("op_graph/graph_infer.cpp.j2", spec=spec, outputs=outputs, places_vary=places_vary)
 
 
-def render_build_rule(spec: Spec, renderer: Renderer) -> str:
-    return renderer.file("CMakeLists.txt.j2", spec=spec, entry_in_subfolder="/" in spec.entry.file)
-
-
 def _dtypes(spec: Spec, tensor: Tensor) -> Sequence[DType]:
     return spec.dtypes[tensor.dtype] if isinstance(tensor.dtype, str) else (tensor.dtype,)
 
 
-def _tensors(spec: Spec, columns: Sequence[Combination]) -> list[TensorDefinition]:
+def _tensors(spec: Spec, signatures: Sequence[Combination], settings: ChipSettings) -> list[TensorDefinition]:
+    marked = filled_in(spec, settings).marked
     definitions = []
-    for direction, tensors in (("Input", spec.inputs), ("Output", spec.outputs)):
-        for tensor in tensors.values():
-            dtypes = ", ".join(f"ge::DT_{tensor.dtype_in(column.dtypes).cann}" for column in columns)
-            formats = ", ".join(f"ge::FORMAT_{tensor.format_in(column)}" for column in columns)
-            options = [f"ValueDepend({tensor.value_depend.upper()})"] if tensor.value_depend else []
-            options += ["AutoContiguous()"] if direction == "Input" else []
-            param_type = _PARAM_TYPES[tensor.presence]
-            definitions.append(TensorDefinition(direction, tensor.name, param_type, dtypes, formats, options))
+    for place, (label, tensor) in enumerate(zip(tensor_labels(spec.inputs, spec.outputs), spec.tensors, strict=True)):
+        flags = [call for key, call in TENSOR_FLAGS.items() if label in marked[key]]
+        options = [f"ValueDepend({tensor.value_depend.upper()})"] if tensor.value_depend else []
+        options += [f"{call}()" for call in flags if call != "UnknownShapeFormat"]
+        options += [f"Version({settings.version[label]})"] if label in settings.version else []
+        options += [f"InitValue({cpp.unsigned(settings.init_value[label])})"] if label in settings.init_value else []
+        definitions.append(
+            TensorDefinition(
+                "Input" if place < len(spec.inputs) else "Output",
+                tensor.name,
+                _PARAM_TYPES[tensor.presence],
+                ", ".join(f"ge::DT_{tensor.dtype_in(each.dtypes).cann}" for each in signatures),
+                ", ".join(f"ge::FORMAT_{tensor.format_in(each)}" for each in signatures),
+                options,
+                "UnknownShapeFormat" in flags,
+            )
+        )
     return definitions
 
 

@@ -13,13 +13,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ascendgen.base.cann import NPU_ARCHS
 from ascendgen.base.dtypes import DType
 from ascendgen.base.naming import upper_camel
 from ascendgen.emit import cpp
 from ascendgen.emit.parameters import Parameters, key_param
 from ascendgen.emit.renderer import Renderer
 from ascendgen.spec.model import Param, Rule
-from ascendgen.targets import CHIPS
 from ascendgen.variants import Branch, Route, Table
 from ascendgen.variants.keys import template_type, values_by_number
 
@@ -191,7 +191,7 @@ class _Entry:
         spec = self._spec
         held = {param.of: routes[0].dtypes[param.of] for param in self._numbered if param.of}
         served = {soc for each in spec.combinations if held.items() <= each.dtypes.items() for soc in each.socs}
-        others = {CHIPS[soc].npu_arch for soc in spec.socs} - {CHIPS[soc].npu_arch for soc in served}
+        others = {NPU_ARCHS[soc] for soc in spec.socs if soc in NPU_ARCHS} - {NPU_ARCHS.get(soc) for soc in served}
         return " && ".join(f"__NPU_ARCH__ != {arch}" for arch in sorted(others))
 
     def _in_groups(self, routes: Sequence[Route]) -> str:

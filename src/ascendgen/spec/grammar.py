@@ -7,6 +7,9 @@ from functools import partial
 from typing import get_args
 
 from ascendgen.spec import limits, scalars
+from ascendgen.spec.binaries import BINARIES
+from ascendgen.spec.build import BUILD, ENTRIES
+from ascendgen.spec.definition import DEFINITION
 from ascendgen.spec.forms import Either, Form, Key, ListOf, Raw, Record, Scalar, Schema, Vocabulary, Word
 from ascendgen.spec.model import Backend, ParamKind
 from ascendgen.spec.typography import CPP
@@ -225,6 +228,11 @@ SPEC = Record(
         "dispatch": Key(ListOf(_RULE, least=1), "Rules that pick a hand-written kernel, tried in order."),
         "tiling": Key(_TILING, "The tiling data of a hand-written kernel."),
         "sources": Key(_path("my_op", scalars.local_path, None), "The folder of hand-written op_kernel/ and op_host/."),
+        "definition": Key(DEFINITION, "What the op definition says beyond the signature."),
+        "build": Key(BUILD, "What CMakeLists.txt says."),
+        "binaries": Key(BINARIES, "The files in op_host/config/, for some chips each."),
+        "entries": Key(ENTRIES, "The specs of all the operator's entry points. The first names their folder."),
+        "origin": Key(_path("../math/add", scalars.local_path, None), "The folder that the spec was imported from."),
         "keep": Key(_some(_path("CMakeLists.txt", scalars.relative_path)), "Files that `gen` must not write."),
         "instances": Key(ListOf(INSTANCE, least=1), "PTO only: one for each explicit instantiation."),
         "cases": Key(ListOf(_CASE), "Test cases."),

@@ -8,8 +8,11 @@ from types import MappingProxyType
 
 from ascendgen.base.errors import SetupError
 from ascendgen.spec import limits
+from ascendgen.spec.binaries import read_binaries
+from ascendgen.spec.build import read_build, read_entries
 from ascendgen.spec.cases import CaseReader, read_tolerance
 from ascendgen.spec.consistency import check_consistency, check_generated_names
+from ascendgen.spec.definition import read_definition
 from ascendgen.spec.expressions import check_expressions, make_scope, parse_compute
 from ascendgen.spec.forms import Item
 from ascendgen.spec.grammar import SPEC
@@ -105,6 +108,11 @@ def _assemble(root: Item, path: Path | None, names: Namespace, report: Report) -
         graphs=Graphs(scope, formula),
         keep=root.values("keep"),
         waive=MappingProxyType({item.value: item.position for item in root.items("waive")}),
+        definition=read_definition(root, signature, report),
+        build=read_build(root, report),
+        binaries=read_binaries(root, signature, report),
+        entries=read_entries(root, path, report),
+        origin=folder / root.get("origin") if root.get("origin") else None,
     )
 
 

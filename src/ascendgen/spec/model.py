@@ -38,6 +38,10 @@ class Combination(NamedTuple):
     position: Position = GENERATED
     formats: Mapping[str, str] = _NOTHING  # by format variable
 
+    @property
+    def values(self) -> dict[str, DType | str]:
+        return {**self.dtypes, **self.formats}
+
 
 class Tensor(NamedTuple):
     name: str
@@ -230,6 +234,49 @@ class Reference(NamedTuple):
     position: Position = GENERATED
 
 
+class ChipSettings(NamedTuple):
+    """What the op definition says for a chip. None, and a key that `marked` lacks, are the generator's own choice.
+
+    Tensors go by their `signature.tensor_labels`.
+    """
+
+    flags: Mapping[str, bool] | Literal["toolkit"] | None = None  # by the keys of `base.cann.CONFIG_FLAGS`
+    info: Mapping[str, str] | None = None
+    marked: Mapping[str, tuple[str, ...]] = _NOTHING  # the tensors with each of `base.cann.TENSOR_FLAGS`
+    version: Mapping[str, int] = _NOTHING
+    init_value: Mapping[str, int] = _NOTHING
+
+
+class Definition(NamedTuple):
+    own: ChipSettings = ChipSettings()
+    chips: Mapping[str, ChipSettings] = _NOTHING  # those that differ
+    common: str | None = None  # the chip whose signatures are the operator's own
+    written: tuple[Combination, ...] = ()  # with `exact_order`: those of each group in turn, unmerged
+
+
+class Build(NamedTuple):
+    aclnn: str = "aclnn"
+    tiling_folders: Mapping[str, str] = _NOTHING
+    dependencies: tuple[str, ...] = ()
+    disable_in_opp: bool = False
+    host_cpu: bool = False
+    auto_sync: bool | None = None
+    options: tuple[str, ...] = ()
+    simplified_key: str | None = None
+    impl_mode: str | None = None
+
+
+class Binaries(NamedTuple):
+    """The files in one chip's `op_host/config/`. With no `files` there is no JSON, and with no mode no INI file."""
+
+    files: Mapping[str, Combination] | None
+    without: tuple[Mapping[str, tuple[DType | str, ...]], ...]
+    match_modes: Mapping[str, Mapping[str, str]]  # by the JSON's key, then by tensor
+    attrs: Mapping[str, tuple[str, object]]  # the JSON's type and value
+    modes: Mapping[str, str]
+    simplified_key: str | None
+
+
 class Spec(NamedTuple):
     """Mappings keep the order of the file."""
 
@@ -265,6 +312,11 @@ class Spec(NamedTuple):
     keep: tuple[str, ...] = ()  # files of the operator's folder that are not to be generated
     warnings: tuple[Finding, ...] = ()
     waive: Mapping[str, Position] = _NOTHING  # rules of the CPU model that a hand-written kernel may break
+    definition: Definition = Definition()
+    build: Build = Build()
+    binaries: Mapping[str, Binaries] = _NOTHING  # by chip
+    entries: tuple[str, ...] = ()  # the files, beside this one, of all the specs that share the operator's folder
+    origin: Path | None = None  # the folder that it was imported from, already joined to the spec's
 
     @property
     def generates_kernel(self) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from posixpath import normpath
 
-from ascendgen.base.cann import FORMATS, KERNEL_TYPES, SOCS
+from ascendgen.base.cann import ALL_SOCS, FORMATS, KERNEL_TYPES
 from ascendgen.base.dtypes import SPELLING_PREFIXES, SPELLINGS, DType
 from ascendgen.spec import limits
 from ascendgen.spec.forms import Refusal, Vocabulary
@@ -77,7 +77,7 @@ def op_type(text: str) -> str:
     return identifier(text)
 
 
-soc = Vocabulary.of("chip", SOCS)
+soc = Vocabulary.of("chip", ALL_SOCS)
 memory_format = Vocabulary.of("format", FORMATS, "ge::", "c_format_", "format_")
 kernel_type = Vocabulary.of("kernel type", KERNEL_TYPES, "kernel_type_", "ascendc_tpl_")
 dtype = Vocabulary("dtype", SPELLINGS, SPELLING_PREFIXES)
@@ -109,6 +109,19 @@ def relative_path(text: str, levels_up: int = 0) -> str:
     if not re.fullmatch(r"[\w./+-]{1,200}", path) or path.endswith("."):
         raise Refusal(f"{quoted(text)} is not a usable file name", "use up to 200 letters, digits and `_ - + . /`")
     return path
+
+
+def build_word(text: str, what: str) -> str:
+    """The vendor's build passes it through CMake, shell scripts and INI files, with no quoting."""
+    if not re.fullmatch(r"[\w./=+:@-]+", text.strip(), re.ASCII):
+        raise Refusal(
+            f"{quoted(text)} is not a usable {what}", "write one word of letters, digits and `_ - + = . / : @`"
+        )
+    return text.strip()
+
+
+def simplified_key(text: str) -> str:
+    return "None" if text.strip().lower() == "none" else str(integer(text, 0, 255))
 
 
 def borrowed_header(text: str) -> str:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import product
 from math import prod
 from types import MappingProxyType
 from typing import NamedTuple
 
-from ascendgen.base.cann import FORMATS
+from ascendgen.base.cann import FORMATS, SOCS
 from ascendgen.base.dtypes import DTYPES, FLOAT32, DType, find_dtype
 from ascendgen.base.errors import Position, SpecError
 from ascendgen.formula.scope import TensorType, parse_tensor_type
@@ -39,6 +39,7 @@ class _Group(NamedTuple):
 
 def read_signature(root: Item, names: Namespace, report: Report) -> Signature:
     socs = _distinct(root.items("socs"), report) or DEFAULT_SOCS
+    _refuse_other_chips(root, report)
     _limit_combinations(root, report)
     groups = [_group(item, socs, root, report) for item in dtype_groups(root)]
     variables = _variables(groups, names, report)
@@ -54,6 +55,37 @@ def read_signature(root: Item, names: Namespace, report: Report) -> Signature:
             report.error(root.value["dtypes"].key.position, f"no group of `dtypes` is for {soc}", hint)
     attrs = read_attrs(root, names, report)
     return Signature(socs, MappingProxyType(dtypes), combinations, inputs, outputs, MappingProxyType(attrs))
+
+
+def tensor_labels(inputs: Collection[str], outputs: Collection[str]) -> list[str]:
+    """Each input's name, then each output's. As in the vendor's build, one that is updated in place is `<name>_ref`."""
+    return [*inputs, *(f"{name}_ref" if name in inputs else name for name in outputs)]
+
+
+def own_socs(item: Item, socs: tuple[str, ...], taken: Collection[str], report: Report) -> tuple[str, ...]:
+    """The chips of one in a list of blocks, no two of which may share a chip."""
+    own = _distinct(item.items("socs"), report) if item.wrote("socs") else socs
+    for soc in own:
+        if soc not in socs and not report.errors:
+            report.error(item.position, f"{soc} is not one of this operator's chips", f"name some of: {listed(socs)}")
+        elif soc in taken:
+            report.error(item.position, f"an earlier item of this list is already for {soc}", "name each chip once")
+    return own
+
+
+def written_combinations(root: Item, signature: Signature) -> tuple[Combination, ...]:
+    """Those of each group in turn, with none merged."""
+    again = Report()
+    groups = [_group(item, signature.socs, root, again) for item in dtype_groups(root)]
+    variables = _variables(groups, Namespace(again), again)
+    return tuple(each for group in groups for each in _combinations([group], variables))
+
+
+def _refuse_other_chips(root: Item, report: Report) -> None:
+    for soc in root.items("socs"):
+        if soc.value not in SOCS and not root.wrote("dispatch"):
+            hint = f"kernels are generated for {listed(SOCS)}; other chips need hand-written ones, under `dispatch`"
+            report.error(soc.position, f"no kernel can be generated for the chip `{soc.value}`", hint)
 
 
 def dtype_groups(root: Item) -> list[Item]:

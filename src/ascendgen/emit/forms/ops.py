@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from ascendgen.emit import definition
+from ascendgen.emit.binaries import binary_files
+from ascendgen.emit.build_rule import render_build_rule
 from ascendgen.emit.folder import Folder
 from ascendgen.emit.forms import cann, common
 from ascendgen.emit.host.infershape import add_shapes
@@ -24,10 +26,11 @@ def add_operator(planned: Plan, folder: Folder) -> None:
         if path not in spec.keep:
             files[path] = make(*arguments, renderer)
 
-    add("CMakeLists.txt", definition.render_build_rule, spec)
+    add("CMakeLists.txt", render_build_rule, [spec])
     add(f"op_graph/{spec.name}_proto.h", definition.render_prototype, spec)
     add(f"op_graph/{spec.name}_graph_infer.cpp", definition.render_dtype_inference, spec)
-    add(f"op_host/{spec.name}_def.cpp", definition.render_definition, spec)
+    add(f"op_host/{spec.name}_def.cpp", definition.render_definition, [spec])
+    files |= binary_files(spec, renderer)
     common.add_kernel(planned, folder)
     if common.states_tiling(planned) and f"op_host/{spec.name}_tiling.cpp" not in spec.keep:
         common.add_plan(planned, folder)
