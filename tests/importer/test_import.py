@@ -50,6 +50,8 @@ def test_a_plain_operator_becomes_a_plain_spec(scale):
                 "calls": "Init(x, y, workspace)\nProcess()\n",
             },
         ],
+        "definition": {"flags": "toolkit", "info": {}, "unknown_shape_format": [], "auto_contiguous": []},
+        "origin": "../ops/scale",
     }
     assert keys() == [0b001, 0b100, 0b101]
     assert "# one tile" in SPEC.read_text()
@@ -160,8 +162,11 @@ class Scale : public OpDef {
 @pytest.mark.parametrize(
     ("old", "new", "reason"),
     [
-        ('"ascend910b");', '"ascend910b").AddConfig("ascend310p");', "also configures ascend310p"),
-        ('Output("y")', 'Output("y").InitValue(0)', "`InitValue` on `y`"),
+        ('"ascend910b");', '"ascend910b").AddConfig("ascend999");', "also configures ascend999"),
+        ('Output("y")', 'Output("y").InitValue({ScalarType::FLOAT32, 0})', "`InitValue` on `y`"),
+        ('Output("y")', 'Output("y").Follow("x")', "`Follow` on `y`"),
+        ('Output("y")', 'Output("y").UnknownShapeFormat({ge::FORMAT_ND})', "`UnknownShapeFormat` on `y`"),
+        ("OP_ADD(Scale);", "OP_ADD(Scale);\nIMPL_OP_INFERSHAPE(Scale).InferShape(Infer);", "other code, on line 16"),
         ("AICore()", "AICore().SetTiling(optiling::Tile)", "`SetTiling`"),
     ],
 )

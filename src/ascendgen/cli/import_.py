@@ -15,10 +15,21 @@ from ascendgen.project import load_settings, write_atomically
 @click.argument("paths", metavar="OP_FOLDER...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @include_option
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Folder for the specs.  [default: specs]")
+@click.option(
+    "--root",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Keep each operator's category: name its spec by its path below DIR, so that `gen --out DIR` lands on it.",
+)
 @click.option("--force", is_flag=True, help="Overwrite a spec that is already there.")
 @json_option
 def command(
-    paths: tuple[Path, ...], include_folders: tuple[Path, ...], out: Path | None, force: bool, as_json: bool
+    paths: tuple[Path, ...],
+    include_folders: tuple[Path, ...],
+    out: Path | None,
+    root: Path | None,
+    force: bool,
+    as_json: bool,
 ) -> None:
     """Write a spec for each entry point of existing operators.
 
@@ -31,7 +42,7 @@ def command(
     folder = out or load_settings().specs
     specs, failures = [], 0
     findings: list[Finding] = []
-    for outcome in import_all(paths, include_folders):
+    for outcome in import_all(paths, include_folders, folder, root):
         path, found = folder / f"{outcome.stem}.yaml", outcome.findings
         status = _save(path, outcome.text.encode(), force) if outcome.text else None
         if status:

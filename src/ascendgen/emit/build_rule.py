@@ -47,8 +47,8 @@ def _kernel_rule(spec: Spec) -> KernelRule | None:
     )
     if not settings and not in_subfolder:
         return None
-    # COMPUTE_UNITS matches only a build for a single chip, so it is left out where nothing needs it.
-    socs = " ".join(spec.socs) if in_subfolder or spec.entries else ""
+    # COMPUTE_UNITS matches only a build for a single chip, so a generated kernel leaves it out where it can.
+    socs = "" if _is_generated(spec) and not in_subfolder and not spec.entries else " ".join(spec.socs)
     options = " ".join([*([] if syncs else ["--cce-auto-sync=off"]), *build.options])
     return KernelRule(
         f"{_arguments(KERNEL_SRC=spec.entry.file, COMPUTE_UNITS=socs)} {settings}".rstrip(),

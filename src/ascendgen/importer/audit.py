@@ -9,15 +9,14 @@ from typing import NamedTuple
 
 from ascendgen.base.dtypes import BFLOAT16, DType
 from ascendgen.base.errors import Finding
+from ascendgen.importer.binaries import audit_binaries
 from ascendgen.importer.cases import Key, build_macros, compatible, entry_scope, keys_of, required_values
 from ascendgen.importer.cpp import syntax
 from ascendgen.importer.cpp.files import SourceFile, display_path, words
 from ascendgen.importer.cpp.terms import KEY, Value, evaluate, variables
-from ascendgen.importer.definition import Column, Unreadable
+from ascendgen.importer.definition import Column, Unreadable, some
 from ascendgen.importer.flow import Arm, Fork, Step, Trace, conditions, has_work, read_flow, tests_only_tensors
 from ascendgen.importer.folder import Build, EntryFile, Operator, View
-
-_EXAMPLES = 4
 
 
 def audit(operator: Operator) -> list[Finding]:
@@ -27,6 +26,7 @@ def audit(operator: Operator) -> list[Finding]:
             findings += _Audit(entry).findings()
         except Unreadable as error:
             findings += error.findings
+    findings += audit_binaries(operator.folder, operator.definition, operator.files)
     return list(dict.fromkeys(findings))
 
 
@@ -42,11 +42,6 @@ def shared_guards(operators: Iterable[Operator]) -> Iterator[Finding]:
                     message = f"the include guard `{name}` is also that of {display_path(original.path)}"
                     position = header.position_at(header.guard[0].span.start)
                     yield Finding(position, message, "name the guard after this file", "note")
-
-
-def _some(items: Iterable[object]) -> str:
-    texts = list(dict.fromkeys(map(str, items)))
-    return ", ".join(texts[:_EXAMPLES]) + (f" and {len(texts) - _EXAMPLES} more" if len(texts) > _EXAMPLES else "")
 
 
 class _Flow(NamedTuple):
@@ -73,7 +68,7 @@ class _Audit:
         guesses = sorted({name for view in keys for name in view.unit.guessed})
         for finding in self._dispatch_findings(keys):
             if guesses and finding.severity == "error":
-                hint = f"this takes {_some(guesses)} to be undefined; {finding.hint}"
+                hint = f"this takes {some(guesses)} to be undefined; {finding.hint}"
                 finding = finding._replace(hint=hint, severity="warning")
             yield finding
 
@@ -124,7 +119,7 @@ class _Audit:
 
     def _idle_keys(self, keys: Sequence[Key], total: int, empty_arm: int | None) -> Finding:
         subject = f"key {keys[0]} runs" if len(keys) == 1 else f"{len(keys)} of {total} keys run"
-        message = f"{subject} no kernel" + (f": {_some(keys)}" if len(keys) > 1 else "")
+        message = f"{subject} no kernel" + (f": {some(keys)}" if len(keys) > 1 else "")
         if empty_arm:
             hint = "this branch is empty, probably on purpose"
             return Finding(self._entry.source.position(empty_arm), message, hint, "note")
@@ -135,7 +130,7 @@ class _Audit:
         if unserved:
             served = [build.column for build in self._entry.builds if build not in unserved]
             socs = ", ".join(dict.fromkeys(build.column.soc for build in unserved))
-            signatures = _some(self._describe(build.column, served) for build in unserved)
+            signatures = some(self._describe(build.column, served) for build in unserved)
             message = f"the definition accepts {signatures} on {socs}, and no key runs a kernel for it"
             hint = f"add a branch, or remove the dtype from {display_path(self._definition.path)}"
             yield Finding(unserved[0].view.position, message, hint)
@@ -199,7 +194,7 @@ def _unnamed_dtypes(entry: EntryFile) -> Iterator[Finding]:
     ]
     if missing and not named.isdisjoint(accepted):
         tensor = entry.operator.definition.tensors()[place].name
-        message = f"the definition accepts {_some(missing)} for `{tensor}`, and no branch names it"
+        message = f"the definition accepts {some(missing)} for `{tensor}`, and no branch names it"
         yield Finding(views[0].position, message, "add a branch, unless another type's kernel handles it", "warning")
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ascendgen.base.errors import Finding, SetupError
+from ascendgen.importer.adoption import Part
 from ascendgen.importer.audit import audit, shared_guards
-from ascendgen.importer.convert import Imported, import_entry
+from ascendgen.importer.convert import draft_entries, finish
 from ascendgen.importer.cpp.files import Files, display_path
 from ascendgen.importer.definition import Unreadable
 from ascendgen.importer.folder import EntryFile, Operator, operator_folders, read_operators
@@ -20,7 +22,7 @@ sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
 
 
 class Outcome(NamedTuple):
-    """`stem` and `text` are those of the spec, if there is one."""
+    """`stem` and `text` are those of the spec, if there is one. A stem may start with folders."""
 
     source: str
     findings: Sequence[Finding]
@@ -53,35 +55,72 @@ def audit_all(paths: Sequence[Path], include_folders: Sequence[Path]) -> tuple[i
     return count, list(dict.fromkeys([*findings, *shared_guards(operators)]))
 
 
-def _stem(entry: EntryFile) -> str:
-    """An operator's only spec is named after its folder, so that `gen --out` can write into that folder."""
-    stem, folder = entry.source.path.stem, entry.operator.folder.name
-    return folder if len(entry.operator.entries) == 1 and stem.startswith(folder) else stem
+class _Stems:
+    """Gives each spec a path of its own. `gen` names an operator's folder after its first spec."""
 
+    def __init__(self, root: Path | None, folders: Sequence[Path]) -> None:
+        self._root = root and root.resolve()
+        for folder in folders:
+            if self._root and self._root not in folder.parents:
+                raise SetupError(f"{display_path(folder)} is not below --root {root}")
+        self._taken: set[str] = set()
+        self._reserved = {self._category(folder) + folder.name for folder in folders}
 
-def import_all(paths: Sequence[Path], include_folders: Sequence[Path]) -> Iterator[Outcome]:
-    files, stems = Files(include_folders), set[str]()
+    def _category(self, folder: Path) -> str:
+        return "".join(f"{part}/" for part in folder.parent.relative_to(self._root).parts) if self._root else ""
 
-    def outcome(source: Path, stem: str, imported: Imported) -> Outcome:
+    def of_entries(self, entries: Sequence[EntryFile], is_alone: bool) -> Iterator[str]:
+        """`is_alone` says that their folder holds no other operator."""
+        folder = entries[0].operator.folder
+        for entry in entries:
+            path = entry.source.path
+            is_folders = entry is entries[0] and (path.stem == folder.name or is_alone)
+            is_folders &= bool(self._root) or path.stem.startswith(folder.name)
+            yield self.take(self._category(folder) + (folder.name if is_folders else path.stem), path, is_folders)
+
+    def take(self, stem: str, source: Path, may_be_reserved: bool = True) -> str:
         """A stem that is taken gains the names of the source's folders."""
-        folders = [folder for folder in reversed(source.parent.parts[1:]) if folder not in ("op_kernel", stem)]
-        while stem in stems:
-            stem += f"_{folders.pop(0) if folders else len(stems)}"
-        stems.add(stem)
-        return Outcome(display_path(source), imported.notes, stem, imported.text)
+        own = ("op_kernel", stem.rpartition("/")[2])
+        folders = [folder for folder in reversed(source.parent.parts[1:]) if folder not in own]
+        while stem in self._taken or (self._root and stem in self._reserved and not may_be_reserved):
+            stem += f"_{folders.pop(0) if folders else len(self._taken)}"
+        self._taken.add(stem)
+        return stem
 
-    def convert(entry: EntryFile) -> Outcome:
-        try:
-            return outcome(entry.source.path, _stem(entry), import_entry(entry))
-        except Unreadable as error:
-            return Outcome(display_path(entry.source.path), error.findings)
 
-    for path in [*(path.resolve() for path in paths if path.is_file()), *_folders(filter(Path.is_dir, paths), files)]:
+def import_all(
+    paths: Sequence[Path], include_folders: Sequence[Path], specs: Path, root: Path | None = None
+) -> Iterator[Outcome]:
+    """`specs` is where they will be saved. With `root`, each lies below it as its operator does below `root`."""
+    files = Files(include_folders)
+    folders = _folders(filter(Path.is_dir, paths), files)
+    stems = _Stems(root, folders)
+    for path in [*(path.resolve() for path in paths if path.is_file()), *folders]:
         try:
             if path.is_file():
-                yield from (outcome(path, stem, imported) for stem, imported in import_json(path, files).items())
+                for stem, imported in import_json(path, files).items():
+                    yield Outcome(display_path(path), imported.notes, stems.take(stem, path), imported.text)
             else:
-                entries = [entry for operator in read_operators(path, files) for entry in operator.entries]
-                yield from map(convert, sorted(entries, key=lambda entry: entry.relative_path.count("/")))
+                operators = read_operators(path, files)
+                for operator in operators:
+                    yield from _import_operator(operator, stems, len(operators) == 1, specs)
         except Unreadable as error:
             yield Outcome(display_path(path), error.findings)
+
+
+def _import_operator(operator: Operator, stems: _Stems, is_alone: bool, specs: Path) -> Iterator[Outcome]:
+    def rank(entry: EntryFile) -> tuple[int, bool]:
+        return entry.relative_path.count("/"), entry.source.path.stem != operator.folder.name
+
+    parts: dict[EntryFile, Part] = {}
+    for entry, draft in draft_entries(sorted(operator.entries, key=rank)).items():
+        if isinstance(draft, Part):
+            parts[entry] = draft
+        else:
+            yield Outcome(display_path(entry.source.path), draft.findings)
+    if parts:
+        named = list(stems.of_entries(list(parts), is_alone))
+        origin = Path(os.path.relpath(operator.folder, (specs / named[0]).parent.resolve())).as_posix()
+        finished = finish(parts, [f"{PurePosixPath(stem).name}.yaml" for stem in named], origin)
+        for entry, stem, imported in zip(parts, named, finished, strict=True):
+            yield Outcome(display_path(entry.source.path), imported.notes, stem, imported.text)

@@ -1,24 +1,22 @@
-"""Writes the spec of an existing entry point, and proves it before handing it over."""
+"""Writes the specs of an existing operator's entry points, and proves them before handing them over."""
 
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from ascendgen.base.errors import Finding, SpecError
 from ascendgen.emit.operator import plan, render_plan
-from ascendgen.emit.renderer import Renderer
-from ascendgen.importer.cpp.files import SourceFile
-from ascendgen.importer.def_reader import read_definitions
+from ascendgen.importer.adoption import RENDERER, Part, adopt
 from ascendgen.importer.definition import Unreadable
-from ascendgen.importer.draft import kept
 from ascendgen.importer.draft.document import Document, commented, strings, to_yaml
 from ascendgen.importer.draft.entry import Caution, Draft, Subject
 from ascendgen.importer.folder import EntryFile
 from ascendgen.spec import parse_spec
 
-_RENDERER = Renderer()
+_LAST_KEYS = ("definition", "build", "binaries", "entries", "origin", "keep")
 
 
 class Imported(NamedTuple):
@@ -26,51 +24,65 @@ class Imported(NamedTuple):
     notes: list[Finding]  # each thing that is kept as C++, changed or left out
 
 
-def import_entry(entry: EntryFile) -> Imported:
-    """Raises `Unreadable` if no valid spec has the entry's signature and keys."""
-    subject, caution = Subject(entry), Caution()
-    steps = [step for step in Caution._fields if step != "dtypes" or any(h.bindings for h in subject.headers)]
-    while True:
-        try:
-            return _finish(subject, Draft(subject, caution))
-        except SpecError as error:
-            reason = error.findings[0].message
-            if not steps:
-                raise Unreadable(subject.view.position, f"no valid spec describes this entry: {reason}") from error
-            caution = caution._replace(**{steps.pop(0): reason})
+def draft_entries(entries: list[EntryFile]) -> dict[EntryFile, Part | Unreadable]:
+    """Of one operator. A header that several of them would generate is borrowed by all."""
+    drafts = {entry: _draft(entry, Caution()) for entry in entries}
+    headers = {
+        entry: {path for path in part.files if path.startswith("op_kernel/")}
+        for entry, part in drafts.items()
+        if isinstance(part, Part)
+    }
+    for entry, own in headers.items():
+        if any(other is not entry and not own.isdisjoint(theirs) for other, theirs in headers.items()):
+            drafts[entry] = _draft(entry, Caution(header="another entry of the operator uses it too"))
+    return drafts
 
 
-def _finish(subject: Subject, draft: Draft) -> Imported:
-    entry, document, notes = subject.entry, draft.document, draft.notes
-    planned = plan(parse_spec(to_yaml(document), None))
+def _draft(entry: EntryFile, caution: Caution) -> Part | Unreadable:
+    """`Unreadable` if no valid spec has the entry's signature and keys."""
+    try:
+        subject = Subject(entry)
+        if subject.twin:
+            caution = caution._replace(header="`#if` chooses between two entry functions")
+        binds = any(header.bindings for header in subject.headers)
+        steps = [step for step, taken in caution._asdict().items() if not taken and (step != "dtypes" or binds)]
+        while True:
+            try:
+                return _proved(subject, Draft(subject, caution))
+            except SpecError as error:
+                reason = error.findings[0].message
+                if not steps:
+                    return Unreadable(subject.view.position, f"no valid spec describes this entry: {reason}")
+                caution = caution._replace(**{steps.pop(0): reason})
+    except Unreadable as error:
+        return error
+
+
+def _proved(subject: Subject, draft: Draft) -> Part:
+    document, notes = draft.document, draft.notes
+    spec = parse_spec(to_yaml(document), None)
+    planned = plan(spec)
     if "params" in document and {variant.key for variant in planned.table.variants} != subject.keys:
         raise SpecError.at(subject.view.position, "its keys would change")
-    files = render_plan(planned, _RENDERER)
-    definition = next(path for path in files if path.endswith("_def.cpp"))
-    keep = [path for path in files if not path.startswith("op_kernel/") and path != definition]
-    if reason := _check_definition(subject, SourceFile(Path(definition), files[definition]), notes):
-        notes.append(Finding(subject.definition.position, f"the definition stays yours: {reason}", severity="note"))
-        keep.append(definition)
     if any("\ufffd" in text for text in strings(document)):
-        notes.append(Finding(entry.source.position(), "text that is not UTF-8 became `\ufffd`", severity="note"))
-    origin = f"{entry.operator.folder.name}/op_kernel/{entry.relative_path}"
-    return with_notes(
-        document | {"keep": keep}, f"Imported from {origin}, less the comments at the top of its files.", notes
-    )
+        notes.append(
+            Finding(subject.entry.source.position(), "text that is not UTF-8 became `\ufffd`", severity="note")
+        )
+    return Part(document, spec, list(render_plan(planned, RENDERER)), notes)
 
 
-def _check_definition(subject: Subject, source: SourceFile, notes: list[Finding]) -> str | None:
-    """Why the generated definition cannot replace the operator's. If it can, notes what it changes."""
-    original, operator = subject.definition, subject.entry.operator
-    if len(operator.entries) > 1:
-        return "the operator has several entries"
-    if original.path != operator.folder / source.path:
-        return f"it is not in {source.path}"
-    generated = read_definitions(operator.files, source)[0]
-    reason = min(kept.losses(original, generated), default=None)
-    if not reason and (changes := kept.minor_changes(original, generated)):
-        notes.append(Finding(original.position, f"the generated definition has {'; '.join(changes)}", severity="note"))
-    return reason
+def finish(parts: Mapping[EntryFile, Part], names: list[str], origin: str) -> list[Imported]:
+    """`names` are those of the specs' files, and `origin` leads from their folder to the operator's."""
+    for part in parts.values():
+        part.document.update({"entries": names} if len(names) > 1 else {}, origin=origin)
+    adopt(next(iter(parts)).operator, list(parts.values()))
+    imported = []
+    for entry, (document, _, _, notes) in parts.items():
+        last = {key: document.pop(key) for key in _LAST_KEYS if key in document}
+        source = f"{entry.operator.folder.name}/op_kernel/{entry.relative_path}"
+        heading = f"Imported from {source}, less the comments at the top of its files."
+        imported.append(with_notes({**document, **last}, heading, notes))
+    return imported
 
 
 def with_notes(document: Document, origin: str, notes: list[Finding]) -> Imported:
@@ -80,5 +92,5 @@ def with_notes(document: Document, origin: str, notes: list[Finding]) -> Importe
         places.setdefault((Path(note.position.path).name, note.message), []).append(str(note.position.line))
     lines = textwrap.wrap(origin, 116)
     for (name, message), numbers in places.items():
-        lines += textwrap.wrap(f"- {name}:{','.join(numbers)}: {message}", 116, subsequent_indent="  ")
+        lines += textwrap.wrap(f"- {name}:{','.join(dict.fromkeys(numbers))}: {message}", 116, subsequent_indent="  ")
     return Imported(to_yaml(commented(lines) | document), list(dict.fromkeys(notes)))

@@ -2,13 +2,27 @@
 
 from __future__ import annotations
 
+import copy
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ascendgen.base.cann import CONFIG_FLAGS
 from ascendgen.base.dtypes import DType, find_dtype
 from ascendgen.base.errors import Finding, FindingsError, Position
+
+_EXAMPLES = 4
+# metadef, base/asc/opdef/op_def_impl.cc: the flags of a configuration that is made from the name of a chip, and the
+# calls on a tensor that a chip's configuration inherits. It resets the others.
+_TOOLKIT_FLAGS = dict.fromkeys(CONFIG_FLAGS.values(), True) | {"NeedCheckSupportFlag": False}
+_INHERITED = ("DataType", "Format", "UnknownShapeFormat", "ValueDepend", "Follow")
+
+
+def some(items: Iterable[object]) -> str:
+    texts = list(dict.fromkeys(map(str, items)))
+    return ", ".join(texts[:_EXAMPLES]) + (f" and {len(texts) - _EXAMPLES} more" if len(texts) > _EXAMPLES else "")
 
 
 class Unreadable(FindingsError):
@@ -34,10 +48,19 @@ class Member:
 class Config:
     """The definition as a whole, or the `OpAICoreConfig` of a chip."""
 
+    has_toolkit_flags: bool = False
     inputs: dict[str, Member] = field(default_factory=dict)
     outputs: dict[str, Member] = field(default_factory=dict)
     attrs: dict[str, Member] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)  # flags by method, and `ExtendCfgInfo` by key
+
+    def __copy__(self) -> Config:
+        """As in C++, a copy shares no tensor."""
+        return copy.deepcopy(self)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return (_TOOLKIT_FLAGS if self.has_toolkit_flags else {}) | self.options
 
 
 class Column(NamedTuple):
@@ -55,10 +78,16 @@ class Definition:
     position: Position
     common: Config = field(default_factory=Config)
     socs: dict[str, Config] = field(default_factory=dict)
+    other_code: Position | None = None  # the first thing in its file that is no part of it
+    names_tensors_in_chips: bool = False
 
     def adopt_tensors(self) -> None:
         """Some definitions name their tensors only in the configurations of their chips."""
         first = next(iter(self.socs.values()))
+        self.names_tensors_in_chips = any(
+            theirs and not own
+            for own, theirs in ((self.common.inputs, first.inputs), (self.common.outputs, first.outputs))
+        )
         self.common.inputs = self.common.inputs or first.inputs
         self.common.outputs = self.common.outputs or first.outputs
 
@@ -69,7 +98,8 @@ class Definition:
         for common, overrides in ((self.common.inputs, config.inputs), (self.common.outputs, config.outputs)):
             for name, tensor in common.items():
                 override = overrides.get(name, tensor)
-                found.append(Member(name, override.position, tensor.options | override.options))
+                inherited = {call: given for call, given in tensor.options.items() if call.startswith(_INHERITED)}
+                found.append(Member(name, override.position, inherited | override.options))
         return found
 
     @property
@@ -79,6 +109,10 @@ class Definition:
         return [name.upper() for name in (*self.common.inputs, *outputs)]
 
     def columns(self, soc: str) -> list[Column]:
+        return list(dict.fromkeys(self.listed_columns(soc)))
+
+    def listed_columns(self, soc: str) -> list[Column]:
+        """With any repeats."""
         tensors = self.tensors(soc)
         dtypes = [_choices(tensors, tensor, "DataType") for tensor in tensors]
         formats = [_choices(tensors, tensor, "Format") for tensor in tensors]
@@ -95,7 +129,7 @@ class Definition:
             row = [picked.get(choices) or choices.values[index % len(choices.values)] for choices in lists]
             types = tuple(_dtype(name, tensor) for name, tensor in zip(row, tensors, strict=False))
             columns.append(Column(soc, types, tuple(name.removeprefix("FORMAT_") for name in row[len(tensors) :])))
-        return list(dict.fromkeys(columns))
+        return columns
 
 
 class _Choices(NamedTuple):

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from ascendgen.base.cann import NPU_ARCHS
 from ascendgen.base.errors import Position
 from ascendgen.importer.cpp import syntax
 from ascendgen.importer.cpp.files import Files, SourceFile, display_path, files_below
@@ -23,24 +24,23 @@ from ascendgen.importer.key_header import KeyHeader, include_hint, read_key_head
 from ascendgen.spec.model import Value
 from ascendgen.spec.names import snake_case
 
-# `__NPU_ARCH__`, `__CCE_AICORE__` and the architecture folder of each chip, with what else its compiler defines.
-_ARCH_22 = ("2201", "220", "arch22", ("__DAV_C220_VEC__", "__DAV_C220_CUBE__"))
-_ARCH_35 = ("3510", "310", "arch35", ("__DAV_C310__",))
-_CHIPS: dict[str, tuple[str, str, str, tuple[str, ...]]] = {
-    **dict.fromkeys(("ascend910b", "ascend910_93"), _ARCH_22),
-    **dict.fromkeys(("ascend950", "ascend910_95", "ascend910_55", "ascend350"), _ARCH_35),
-    "ascend910": ("1001", "100", "arch22", ("__DAV_C100__",)),
-    "ascend310p": ("2002", "200", "arch22", ("__DAV_M200__",)),
-    "ascend310b": ("3002", "300", "arch22", ("__DAV_M300__",)),
-    "kirinx90": ("3003", "300", "arch22", ()),
-    "kirin9030": ("3113", "311", "arch22", ()),
-    "mc62": ("5102", "510", "arch35", ()),
+# By `__NPU_ARCH__`: `__CCE_AICORE__` and the architecture folder, with what else the compiler defines.
+_ARCHITECTURES: dict[int, tuple[str, str, tuple[str, ...]]] = {
+    2201: ("220", "arch22", ("__DAV_C220_VEC__", "__DAV_C220_CUBE__")),
+    3510: ("310", "arch35", ("__DAV_C310__",)),
+    1001: ("100", "arch22", ("__DAV_C100__",)),
+    2002: ("200", "arch22", ("__DAV_M200__",)),
+    3002: ("300", "arch22", ("__DAV_M300__",)),
+    3003: ("300", "arch22", ()),
+    3113: ("311", "arch22", ()),
+    5102: ("510", "arch35", ()),
 }
 _CONSTANTS = {name: str(number) for name, number in (DTYPE_NUMBERS | FORMAT_NUMBERS).items()}
 
 
-def _architecture(soc: str) -> str:
-    return _CHIPS.get(soc, _ARCH_22)[2]
+def _npu_arch(soc: str) -> int:
+    """A chip of which nothing is known is read as the 910B."""
+    return NPU_ARCHS.get(soc, NPU_ARCHS["ascend910b"])
 
 
 class View:
@@ -142,7 +142,7 @@ class EntryFile:
         """1 if the file's path says that it is for this chip, -1 if for another, and 0 if it does not say."""
         path = self.relative_path.replace("_apt.", "_arch35.").replace("arch32", "arch22")
         marks = set(re.findall(r"arch\d\d", path))
-        return (1 if _architecture(soc) in marks else -1) if marks else 0
+        return (1 if _ARCHITECTURES[_npu_arch(soc)][1] in marks else -1) if marks else 0
 
     @cached_property
     def builds(self) -> list[Build]:
@@ -155,8 +155,9 @@ class EntryFile:
 
     def view(self, column: Column, key: int | None = None) -> View:
         definition = self.operator.definition
-        arch, core, _, flags = _CHIPS.get(column.soc, _ARCH_22)
-        macros = _CONSTANTS | {"__NPU_ARCH__": arch, "__CCE_AICORE__": core} | dict.fromkeys(flags, "1")
+        arch = _npu_arch(column.soc)
+        core, _, flags = _ARCHITECTURES[arch]
+        macros = _CONSTANTS | {"__NPU_ARCH__": str(arch), "__CCE_AICORE__": core} | dict.fromkeys(flags, "1")
         for suffix, dtype, layout in zip(definition.macro_suffixes, column.dtypes, column.formats, strict=True):
             macros[f"DTYPE_{suffix}"] = dtype.ctype
             macros[f"ORIG_DTYPE_{suffix}"] = str(dtype.number)

@@ -45,9 +45,9 @@ class _Reader:
     def spec(self, described: Any) -> tuple[str, Imported]:
         op, position = self._named(described, "op", ("input_desc", "output_desc", "attr"))
         common = Config(
-            self._members(described, "input_desc"),
-            self._members(described, "output_desc"),
-            self._members(described, "attr"),
+            inputs=self._members(described, "input_desc"),
+            outputs=self._members(described, "output_desc"),
+            attrs=self._members(described, "attr"),
         )
         definition = Definition(op, self._source.path, position, common, {soc: Config() for soc in _SOCS})
         signature = Signature(definition, [column for soc in _SOCS for column in definition.columns(soc)], (), {})

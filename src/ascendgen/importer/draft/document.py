@@ -10,7 +10,7 @@ from typing import Any
 _WIDTH = 116
 _BARE_IN_FLOW = re.compile(r"[\w./<][\w./<>+-]*(?:(?:::| )[\w./<>+-]+)*", re.ASCII)
 _BARE_IN_BLOCK = re.compile(r"[\w./<(](?:(?!: | #)[ -~])*(?<![: ])", re.ASCII)
-_ON_ONE_LINE = ("params", "select", "dtypes", "inputs", "outputs", "key_header")
+_ON_ONE_LINE = ("params", "select", "dtypes", "inputs", "outputs", "key_header", "files", "without", "build")
 
 
 class Comment:

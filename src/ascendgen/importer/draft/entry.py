@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ascendgen.base.cann import SOCS
+from ascendgen.base.cann import ALL_SOCS, SOCS
 from ascendgen.base.errors import Finding, Position
 from ascendgen.importer.cases import bound_tensors, build_macros, compatible, entry_scope, keys_of, required_values
 from ascendgen.importer.cpp.files import words
@@ -25,6 +25,7 @@ from ascendgen.importer.draft.tiling import MANUAL, TILING_DATA, Prologue, struc
 from ascendgen.importer.folder import EntryFile, View
 from ascendgen.importer.key_header import KeyHeader
 from ascendgen.spec.model import Param
+from ascendgen.spec.names import is_local_name
 
 _ADDRESS_TYPES = ("GM_ADDR", "uint8_t*")
 _KEY_TEST = "TILING_KEY_IS"
@@ -44,12 +45,24 @@ class Subject:
     def __init__(self, entry: EntryFile) -> None:
         self.entry = entry
         self.definition = entry.operator.definition
-        self.views = list(dict.fromkeys(build.view for build in entry.builds))
-        ours = [build.view for build in entry.builds if build.column.soc in SOCS]
-        if not ours:
-            message = f"this entry is built only for {', '.join(entry.socs)}, and a spec can name {', '.join(SOCS)}"
-            raise Unreadable(self.views[0].position, message)
-        self.view = view = ours[0]
+        named = sorted(
+            (build for build in entry.builds if build.column.soc in ALL_SOCS),
+            key=lambda build: build.column.soc not in SOCS,
+        )
+        if not named:
+            message = f"this entry is built only for {', '.join(entry.socs)}, which a spec cannot name"
+            raise Unreadable(entry.builds[0].view.position, message)
+        self.view = view = next((build.view for build in named if build.view.header), named[0].view)
+        # Where `#if` chooses between two whole functions, the spec describes one and carries the other as C++.
+        others = [build.view for build in entry.builds if build.view.position != view.position]
+        is_apart = all(
+            other.written and view.written and other.written.body.end_byte != view.written.body.end_byte
+            for other in others
+        )
+        self.twin = others[0].position if others and is_apart else None
+        self.builds = [build for build in entry.builds if not self.twin or build.view not in others]
+        self.views = list(dict.fromkeys(build.view for build in self.builds))
+        ours = [build.view for build in named if build in self.builds]
         if view.written is None or view.entry is None:
             raise Unreadable(view.position, "a macro writes this entry", "write out its signature")
         self.written: Function = view.written
@@ -90,7 +103,7 @@ class Draft:
         self._subject = subject
         self._caution = caution
         self._entry, self._view = subject.entry, subject.view
-        self._layout = Layout(subject.view, subject.written)
+        self._layout = Layout(subject.view, subject.written, subject.twin)
         self._excerpts = Excerpts(subject.entry.source)
         self._key_options: Document = {}
         self._params: dict[str, Param] = {}  # by the key header's names
@@ -146,11 +159,11 @@ class Draft:
             self._params[param.name] = stated
 
     def _is_dtype_of(self, param: Param, place: int) -> bool:
-        accepted = {build.column.dtypes[place] for build in self._entry.builds if build.column.soc in SOCS}
+        accepted = {build.column.dtypes[place] for build in self._entry.builds if build.column.soc in ALL_SOCS}
         return param.kind == "datatype" and not self._caution.dtypes and accepted == {v.dtype for v in param.values}
 
     def _read_tested_keys(self) -> None:
-        views = [build.view for build in self._entry.builds if build.column.soc in SOCS]
+        views = [build.view for build in self._subject.builds if build.column.soc in ALL_SOCS]
         values = {key.number: key for view in dict.fromkeys(views) for key in view.tested_keys}
         taken = self._entry.source.words | {tensor.name for tensor in self._subject.definition.tensors()}
         name = next(name for name in ("key", "tilingKey", "TILING_KEY", "KEY_OF_ENTRY") if name not in taken)
@@ -208,7 +221,7 @@ class Draft:
         )
         arguments = [parameter.name for parameter in function.parameters]
         tensors = [tensor.name for tensor in self._subject.definition.tensors()]
-        if arguments[len(tensors) :] == ["workspace", "tiling"]:
+        if arguments[len(tensors) :] == ["workspace", "tiling"] and all(map(is_local_name, arguments[:-2])):
             arguments = arguments[: len(tensors)]
         return naming if arguments == tensors else naming | {"args": arguments}
 
@@ -237,10 +250,10 @@ class Draft:
         keyed = {view: keys_of(view) for view in self._subject.views}
         tests_dtypes = any(word.startswith(("DTYPE_", "ORIG_DTYPE_")) for file in keyed for word in mentioned)
         found: dict[object, Setting] = {}
-        for build in self._entry.builds:
+        for build in self._subject.builds:
             macros = build_macros(definition, build.column) if tests_dtypes else {}
             macros = {name: value for name, value in macros.items() if not mentioned.isdisjoint((name, f"ORIG_{name}"))}
-            required, is_proved = required_values(definition, build), build.column.soc in SOCS
+            required, is_proved = required_values(definition, build), build.column.soc in ALL_SOCS
             situation = (build.view, is_proved, *macros.values(), *required.values())
             if (situation, None) not in found:
                 for key in compatible(keyed[build.view], required):

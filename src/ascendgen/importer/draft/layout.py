@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import takewhile
 
-from ascendgen.base.errors import Finding
+from ascendgen.base.errors import Finding, Position
 from ascendgen.importer.cpp import syntax
 from ascendgen.importer.cpp.files import OPENING, Span
 from ascendgen.importer.cpp.syntax import Function
@@ -16,7 +16,8 @@ from ascendgen.importer.folder import View
 
 
 class Layout:
-    def __init__(self, view: View, function: Function) -> None:
+    def __init__(self, view: View, function: Function, twin: Position | None) -> None:
+        """`twin` is another entry function, which an `#if` chooses for some builds."""
         self.notes: list[Finding] = []
         self._view = view
         self._source = source = view.unit.main
@@ -29,7 +30,11 @@ class Layout:
         self._signature = self._whole_signature(function)
         self._tail = Span(function.node.end_byte, self.inner.end)
         self.head = Span(self.inner.start, self._signature.start)
-        self.includes = self._leading_includes()
+        # With a twin, generated includes go inside the `#if`, where the other function's builds do not see them.
+        self.includes = Span(self.head.end, self.head.end) if twin else self._leading_includes()
+        if twin:
+            message = "`#if` chooses this second entry function for some builds: it stays C++, and is not proved"
+            self.notes.append(Finding(twin, message, severity="note"))
         if source.guard:
             self._note(source.guard[0].span.start, "the include guard of the entry's file is left out")
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from itertools import count
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from itertools import count, product
 from typing import Any, TypeVar
 
-from ascendgen.base.cann import SOCS
+from ascendgen.base.cann import ALL_SOCS
 from ascendgen.base.errors import Finding
+from ascendgen.importer.cpp.interpreter import Symbol
 from ascendgen.importer.cpp.scope import DTYPE_NUMBERS
-from ascendgen.importer.def_reader import Symbol
 from ascendgen.importer.definition import Column, Definition, Member
 from ascendgen.importer.draft.document import Document
 
@@ -34,13 +34,40 @@ def as_products(rows: Sequence[tuple[_T, ...]]) -> list[Product[_T]]:
     products: list[Product[_T]] = [tuple((value,) for value in row) for row in dict.fromkeys(rows)]
     for axis in reversed(range(len(rows[0]))):
         merged: dict[tuple[frozenset[_T], ...], Product[_T]] = {}
-        for product in products:
-            rest = tuple(frozenset(values) for place, values in enumerate(product) if place != axis)
-            first = merged.setdefault(rest, product)
-            if first is not product:
-                merged[rest] = (*first[:axis], first[axis] + product[axis], *first[axis + 1 :])
+        for each in products:
+            rest = tuple(frozenset(values) for place, values in enumerate(each) if place != axis)
+            first = merged.setdefault(rest, each)
+            if first is not each:
+                merged[rest] = (*first[:axis], first[axis] + each[axis], *first[axis + 1 :])
         products = list(merged.values())
     return products
+
+
+def _in_order(rows: Sequence[tuple[_T, ...]]) -> list[Product[_T]]:
+    """Products that give exactly `rows`, one after the other and with the last axis fastest."""
+    products: list[Product[_T]] = [tuple((value,) for value in row) for row in rows]
+    for axis in reversed(range(len(rows[0]) if rows else 0)):
+        joined = products[:1]
+        for each in products[1:]:
+            last = joined[-1]
+            is_alike = (last[:axis], last[axis + 1 :]) == (each[:axis], each[axis + 1 :])
+            if is_alike and each[axis][0] not in last[axis]:
+                joined[-1] = (*last[:axis], last[axis] + each[axis], *last[axis + 1 :])
+            else:
+                joined.append(each)
+        products = joined
+    return products
+
+
+def _merged(
+    groups: Sequence[tuple[tuple[str, ...], Product[_T]]], socs: Sequence[str]
+) -> dict[str, list[tuple[_T, ...]]]:
+    """Each chip's rows as a spec orders them: a row that several groups have stands where it first appears."""
+    chips: dict[tuple[_T, ...], set[str]] = {}
+    for own, each in groups:
+        for row in product(*each):
+            chips.setdefault(row, set()).update(own)
+    return {soc: [row for row in chips if soc in chips[row]] for soc in socs}
 
 
 class Signature:
@@ -56,14 +83,14 @@ class Signature:
         """`taken` are names to avoid, and `named` gives the variable of some tensors, by their place."""
         self.notes: list[Finding] = []
         self._definition = definition
-        self._columns = [column for column in columns if column.soc in SOCS]
+        self._columns = [column for column in columns if column.soc in ALL_SOCS]
         self._socs = list(dict.fromkeys(column.soc for column in self._columns))
         self._tensors = definition.tensors(self._socs[0])
         self._taken = {*taken, *(tensor.name for tensor in self._tensors), *definition.common.attrs, *named.values()}
         self._variables: dict[str, list[str]] = {}  # the value of each in each of our columns
         dtypes = [[column.dtypes[place].name for column in columns] for place in range(len(self._tensors))]
         formats = [[column.formats[place] for column in columns] for place in range(len(self._tensors))]
-        ours = [column.soc in SOCS for column in columns]
+        ours = [column.soc in ALL_SOCS for column in columns]
         self.dtypes = self._name_series(dtypes, ours, "T", named)
         self._formats = self._name_series(formats, ours, "F", {})
 
@@ -98,8 +125,11 @@ class Signature:
         inputs = len(self._definition.common.inputs)
         declarations = [(tensor.name, self._declaration(place, tensor)) for place, tensor in enumerate(self._tensors)]
         parts: Document = {"socs": self._socs}
-        if groups := list(self._groups()):
+        groups, is_exact = self._groups()
+        if groups:
             parts["dtypes"] = groups if len(groups) > 1 else groups[0]
+        if is_exact:
+            parts["definition"] = {"exact_order": True}
         parts |= {"inputs": dict(declarations[:inputs]), "outputs": dict(declarations[inputs:])}
         if attrs := {
             self._attr_name(attr, params): self._attr(attr) for attr in self._definition.common.attrs.values()
@@ -107,14 +137,30 @@ class Signature:
             parts["attrs"] = attrs
         return parts
 
-    def _groups(self) -> Iterator[Document]:
-        socs: dict[tuple[str, ...], dict[str, None]] = {}
-        for column, row in zip(self._columns, zip(*self._variables.values(), strict=True), strict=False):
-            socs.setdefault(row, {})[column.soc] = None
-        for chips in dict.fromkeys(tuple(chips) for chips in socs.values()):
-            for product in as_products([row for row in socs if tuple(socs[row]) == chips]):
-                group: Document = {name: list(values) for name, values in zip(self._variables, product, strict=True)}
-                yield group if len(chips) == len(self._socs) else group | {"socs": list(chips)}
+    def _groups(self) -> tuple[list[Document], bool]:
+        """The fewest that keep each chip's order, and whether it holds only if they are not merged."""
+        by_column = dict(zip(self._columns, zip(*self._variables.values(), strict=True), strict=False))
+        rows = {
+            soc: [by_column[column] for column in self._definition.listed_columns(soc) if column in by_column]
+            for soc in self._socs
+        }
+        chips_of = {row: tuple(soc for soc in rows if row in rows[soc]) for row in by_column.values()}
+        shared = [
+            (chips, each)
+            for chips in dict.fromkeys(chips_of.values())
+            for each in as_products([row for row in chips_of if chips_of[row] == chips])
+        ]
+        apart = [
+            (tuple(soc for soc in rows if tuple(rows[soc]) == listed), each)
+            for listed in dict.fromkeys(map(tuple, rows.values()))
+            for each in _in_order(listed)
+        ]
+        merged = next((groups for groups in (shared, apart) if _merged(groups, self._socs) == rows), None)
+        documents = []
+        for chips, each in apart if merged is None else merged:
+            group: Document = {name: list(values) for name, values in zip(self._variables, each, strict=True)}
+            documents.append(group if len(chips) == len(self._socs) else group | {"socs": list(chips)})
+        return documents, merged is None
 
     def _declaration(self, place: int, tensor: Member) -> str | Document:
         declared = _PRESENCE.get(tensor.option("ParamType"), "") + self.dtypes[place]
