@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ascendgen.base.dtypes import DType
@@ -18,34 +18,102 @@ from ascendgen.spec.yaml_reader import decode, read_yaml
 
 class Edit(NamedTuple):
     data: bytes  # the whole file; as it was, if the spec had the dtype already
-    variable: str
+    variables: tuple[str, ...]  # those that take the dtype
     line: int
 
 
-def with_dtype(data: bytes, path: str, dtype: DType, variable: str | None = None, socs: Collection[str] = ()) -> Edit:
+Group = Mapping[str, Sequence[object]]
+
+
+def with_dtype(
+    data: bytes,
+    path: str,
+    dtype: DType,
+    variable: str | None = None,
+    socs: Collection[str] = (),
+    like: DType | None = None,
+) -> Edit:
     """Appends `dtype` to `variable`, in the group for exactly `socs` or else in the one for the most chips.
 
-    Raises SpecError if that is no single place. The result is not checked.
+    Where no group is for `socs`, one is added. With `like`, each group that has that dtype is copied for the new one.
+    Raises SpecError if there is no single place. The result is not checked.
     """
     report = Report()
     root = read_root(read_yaml(data, path, report), report)
     report.raise_errors()
     groups = dtype_groups(root)
+    if unknown := [soc for soc in socs if soc not in _chips(root, root)]:
+        hint = "add it to `socs` first, or name the spec of the entry that is built for it"
+        raise SpecError.at((root.child("socs") or root).position, f"this spec is not for {listed(unknown)}", hint)
+    if like is not None and groups:
+        names = [_variable(root, groups, dtype, variable)] if variable else None
+        return _with_copies(data, path, root, dtype, like, names, socs)
     variable = _variable(root, groups, dtype, variable)
-    lists = [group.value[variable] for group in _groups_for(root, groups, socs) if variable in group.value]
-    for present in (member for each in lists for member in each.value if member.value == dtype):
-        return Edit(data, variable, present.position.line)
-    if len(lists) > 1:
+    own = _groups_for(root, groups, socs)
+    lists = [group.value[variable] for group in own or _sharing(root, groups, socs) if variable in group.value]
+    if present := _having(root, groups, variable, dtype, socs or (_chips(root, own[0]) if own else ())):
+        return Edit(data, (variable,), present.position.line)
+    if len(lists) > 1 and any(len(group.value.keys() - {"socs"}) > 1 for group in groups):
         lists = [each for each in lists if _has_kin(each, dtype)]
+    elif lists:
+        lists = ([each for each in lists if _has_kin(each, dtype)] or lists)[-1:]
     if len(lists) != 1:
-        hint = f"add a group for {dtype} by hand, with a dtype for each variable"
+        hint = "name a dtype whose signatures it should have, as in `--like float16`, or add a group by hand"
         raise SpecError.at(root.value["dtypes"].key.position, f"no one group is the place for {dtype}", hint)
+    if not own:
+        model = next(group for group in groups if group.child(variable) is lists[0])
+        text, line = _add_groups(root, [{**_plain(model), variable: [dtype], "socs": list(socs)}])
+        return Edit(decode(data, path).encode(text), (variable,), line)
     target = lists[0]
     if sum(item.node is target.node for group in groups for item in group.value.values()) > 1:
         hint = "write the list out for each, or add the dtype to it by hand"
         raise SpecError.at(target.position, f"`{variable}` shares this list with another variable or group", hint)
     text, line = _append(target.node, dtype.name)
-    return Edit(decode(data, path).encode(text), variable, line)
+    return Edit(decode(data, path).encode(text), (variable,), line)
+
+
+def _with_copies(
+    data: bytes, path: str, root: Item, dtype: DType, like: DType, names: list[str] | None, socs: Collection[str]
+) -> Edit:
+    groups, copies, changed = dtype_groups(root), list[Group](), dict[str, None]()
+    for group in _sharing(root, groups, socs):
+        plain = _plain(group)
+        if alike := [name for name in names or plain if like in plain.get(name, ())]:
+            changed |= dict.fromkeys(alike)
+            chips = [soc for soc in _chips(root, group) if not socs or soc in socs]
+            copy = {**plain, **{name: [dtype] for name in alike}}
+            if not _is_covered(root, groups, copy, chips):
+                copies.append(copy if set(chips) == set(_chips(root, root)) else {**copy, "socs": chips})
+    position = root.value["dtypes"].key.position
+    if not changed:
+        raise SpecError.at(position, f"no signature has {like}", "give `--like` a dtype that these chips take")
+    if not copies:
+        return Edit(data, tuple(changed), position.line)
+    text, line = _add_groups(root, copies)
+    return Edit(decode(data, path).encode(text), tuple(changed), line)
+
+
+def _plain(group: Item) -> dict[str, Sequence[object]]:
+    return {name: group.values(name) for name in group.value if name != "socs"}
+
+
+def _chips(root: Item, group: Item) -> tuple[str, ...]:
+    return group.values("socs") or root.values("socs") or DEFAULT_SOCS
+
+
+def _sharing(root: Item, groups: list[Item], socs: Collection[str]) -> list[Item]:
+    return [group for group in groups if not socs or not set(socs).isdisjoint(_chips(root, group))]
+
+
+def _is_covered(root: Item, groups: list[Item], wanted: Group, socs: Collection[str]) -> bool:
+    covering = [group for group in groups if all(set(wanted[name]) <= set(group.values(name)) for name in wanted)]
+    return set(socs) <= {soc for group in covering for soc in _chips(root, group)}
+
+
+def _having(root: Item, groups: list[Item], variable: str, dtype: DType, socs: Collection[str]) -> Item | None:
+    """The dtype in one of the variable's lists, if each of the chips has it."""
+    members = (each for group in _sharing(root, groups, socs) for each in group.items(variable) if each.value == dtype)
+    return next(members, None) if _is_covered(root, groups, {variable: [dtype]}, socs) else None
 
 
 def _variable(root: Item, groups: list[Item], dtype: DType, wanted: str | None) -> str:
@@ -75,16 +143,46 @@ def _has_kin(options: Item, dtype: DType) -> bool:
 
 
 def _groups_for(root: Item, groups: list[Item], socs: Collection[str]) -> list[Item]:
-    chips = [set(group.values("socs") or root.values("socs") or DEFAULT_SOCS) for group in groups]
+    chips = [set(_chips(root, group)) for group in groups]
     wanted = set(socs) or max(chips, key=len)
     if not socs and any(not each <= wanted for each in chips):
         message = "each group of `dtypes` is for only some of the chips"
-        raise SpecError.at(root.value["dtypes"].key.position, message, "say which group with `--soc`")
-    found = [group for group, each in zip(groups, chips, strict=True) if each == wanted]
-    if not found:
-        hint = f"make `dtypes` a list of groups, and add one with the dtype and `socs: [{listed(socs)}]`"
-        raise SpecError.at(root.value["dtypes"].key.position, f"no group is for exactly {listed(socs)}", hint)
-    return found
+        raise SpecError.at(root.value["dtypes"].key.position, message, "say which chips with `--soc`")
+    return [group for group, each in zip(groups, chips, strict=True) if each == wanted]
+
+
+def _add_groups(root: Item, groups: Sequence[Group]) -> tuple[str, int]:
+    """The file's text with more groups at the end of `dtypes`, and the line of the first."""
+    node = root.value["dtypes"].node
+    file, text = node.file, node.file.text
+    written = [
+        "{" + ", ".join(f"{name}: [{', '.join(map(str, values))}]" for name, values in group.items()) + "}"
+        for group in groups
+    ]
+    last = _last(node.content[-1] if isinstance(node.content, list) else node)
+    start, end, line = file.offset(node.start), file.offset(last.end), last.end[0]
+    if not file.offset(root.value["dtypes"].key.end) <= start < end or text[start] == "&" or last.style in ("|", ">"):
+        raise SpecError.at(node.position, "`dtypes` is not written out here", f"add the group `{written[0]}` by hand")
+    if node.style == "[":
+        return f"{text[:end]}, {', '.join(written)}{text[end:]}", line + 1
+    if node.style == "{":
+        return f"{text[:start]}[{text[start:end]}, {', '.join(written)}]{text[end:]}", line + 1
+    end = file.offset((line, len(file.lines[line])))
+    line_break = re.findall("\r\n|\r|\n", text[: end + 2])[-1]
+    first = file.lines[node.start[0]]
+    indent, present = " " * (len(first) - len(first.lstrip())), text[start:end]
+    if isinstance(node.content, dict):
+        present = "- " + re.sub(r"(\r\n|\r|\n)(?=[^\r\n])", r"\1  ", present)
+    added = "".join(f"{line_break}{indent}- {each}" for each in written)
+    return f"{text[:start]}{present}{added}{text[end:]}", line + 2
+
+
+def _last(node: Node) -> Node:
+    """The last value that is written in a block, whose own end lies beyond any comments that follow."""
+    if node.style or isinstance(node.content, str):
+        return node
+    members = node.content if isinstance(node.content, list) else [pair.value for pair in node.content.values()]
+    return _last(max(members, key=lambda member: member.start))
 
 
 def _append(node: Node, word: str) -> tuple[str, int]:

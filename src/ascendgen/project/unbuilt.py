@@ -1,0 +1,193 @@
+"""What keeps a signature that a spec lists from being built: a definition or a list of binaries that is the user's,
+or a dispatch that has no kernel for it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ascendgen.base.dtypes import DTYPES, DType
+from ascendgen.base.errors import Finding, FindingsError, Position, SetupError
+from ascendgen.emit.binaries import binaries_path, binary_files
+from ascendgen.emit.renderer import NOTICE, Renderer
+from ascendgen.importer import require_parsers
+from ascendgen.importer.binaries import describe, read_binary_list
+from ascendgen.importer.cpp.files import Files, SourceFile, without_comments, words
+from ascendgen.importer.definition import some
+from ascendgen.spec.model import Combination, Rule, Spec
+from ascendgen.spec.signature import tensor_labels
+from ascendgen.variants import Route, prove
+
+_BY_CTYPE = {dtype.ctype: dtype for dtype in DTYPES.values()}
+_TYPE_TEST = r"\b(?:is_same|IsSameType|IsSame|is_same_v)\s*<"
+
+
+class Novelty(NamedTuple):
+    """Some signatures of a spec, each with just the chips in question, and the dtypes of variables that are new."""
+
+    combinations: Sequence[Combination]
+    dtypes: Sequence[tuple[str, DType]]
+
+    @classmethod
+    def between(cls, old: Spec, new: Spec) -> Novelty:
+        before = {(soc, _signature(old, each)) for each in old.combinations for soc in each.socs}
+        added = [
+            each._replace(socs=socs)
+            for each in new.combinations
+            if (socs := tuple(soc for soc in each.socs if (soc, _signature(new, each)) not in before))
+        ]
+        known = {(soc, pair) for each in old.combinations for soc in each.socs for pair in each.dtypes.items()}
+        dtypes = [
+            pair
+            for each in added
+            for pair in each.dtypes.items()
+            if any(soc in old.socs and (soc, pair) not in known for soc in each.socs)
+        ]
+        return cls(added, list(dict.fromkeys(dtypes)))
+
+    @property
+    def socs(self) -> list[str]:
+        return list(dict.fromkeys(soc for each in self.combinations for soc in each.socs))
+
+
+def unbuilt(spec: Spec, novelty: Novelty, folder: Path) -> list[Finding]:
+    """`folder` is where the operator is generated. Nothing is found for signatures that the build would compile."""
+    if spec.backend != "ascendc" or not novelty.combinations:
+        return []
+    findings = [*_in_definition(spec, novelty, folder), *_in_binaries(spec, novelty, folder)]
+    return findings + missing_kernels(spec, novelty)
+
+
+def own_folders(spec: Spec, folder: Path) -> list[Path]:
+    """Where the user's files of an operator may be. The first that has a file has the one that counts."""
+    return [each for each in dict.fromkeys((spec.sources, folder, spec.origin)) if each and each.is_dir()]
+
+
+def _signature(spec: Spec, combination: Combination) -> tuple[DType, ...]:
+    return tuple(tensor.dtype_in(combination.dtypes) for tensor in spec.tensors)
+
+
+def _lacking(spec: Spec, novelty: Novelty, soc: str, is_there: Callable[[tuple[DType, ...]], bool]) -> str:
+    wanted = [_signature(spec, each) for each in novelty.combinations if soc in each.socs]
+    names = [tensor.name for tensor in spec.tensors]
+    return some(describe(names, dtypes) for dtypes in wanted if not is_there(dtypes))
+
+
+def _in_definition(spec: Spec, novelty: Novelty, folder: Path) -> Iterator[Finding]:
+    path, files = f"op_host/{spec.name}_def.cpp", Files()
+    folders = own_folders(spec, folder) if path in spec.keep else [spec.sources] if spec.sources else []
+    hosts = [host for each in folders for host in (each / path, *sorted(each.glob("op_host/**/*.cpp")))]
+    sources = (files.read(host.resolve()) for host in hosts if host.is_file())
+    source = next((each for each in sources if "OP_ADD" in each.words and spec.op in each.words), None)
+    hint = "add it to every tensor's lists there"
+    if source is None and path in spec.keep:
+        message = f"the definition is kept, and was not found as {folder / path}, so nothing added the dtype to it"
+        yield Finding(spec.position("keep"), message, f"{hint}, or remove it from `keep`")
+    elif source and (path in spec.keep or NOTICE not in source.text):
+        try:
+            yield from _in_kept_definition(spec, novelty, source, files, hint)
+        except (FindingsError, SetupError) as error:
+            reason = error.findings[0].message if isinstance(error, FindingsError) else str(error)
+            yield Finding(source.position(), f"this definition is yours, and could not be checked: {reason}", hint)
+
+
+def _in_kept_definition(spec: Spec, novelty: Novelty, source: SourceFile, files: Files, hint: str) -> Iterator[Finding]:
+    require_parsers()
+    from ascendgen.importer.def_reader import read_definitions
+
+    lacking: dict[tuple[Position, str], list[str]] = {}
+    for definition in (each for each in read_definitions(files, source) if each.op == spec.op):
+        for soc in novelty.socs:
+            listed = {column.dtypes for column in definition.columns(soc)} if soc in definition.socs else set()
+            if missing := _lacking(spec, novelty, soc, listed.__contains__):
+                position = definition.tensors(soc)[0].position if listed else definition.position
+                lacking.setdefault((position, missing), []).append(soc)
+    for (position, missing), socs in lacking.items():
+        yield Finding(position, f"this definition is yours, and lacks {missing} on {', '.join(socs)}", hint)
+
+
+def _in_binaries(spec: Spec, novelty: Novelty, folder: Path) -> Iterator[Finding]:
+    generated = binary_files(spec, Renderer())
+    for soc in novelty.socs:
+        path = binaries_path(spec.name, soc)
+        if path in generated and path not in spec.keep:
+            if missing := _lacking(spec, novelty, soc, read_binary_list(SourceFile(folder, generated[path])).serves):
+                message = f"no binary is built for {missing} on {soc}"
+                yield Finding(spec.position("binaries"), message, "list it under `files`, or take it out of `without`")
+            continue
+        found = (
+            own for each in own_folders(spec, folder) for own in (each / binaries_path(each.name, soc), each / path)
+        )
+        if own := next(filter(Path.is_file, found), None):
+            try:
+                listed = read_binary_list(Files().read(own.resolve()))
+            except FindingsError as error:
+                yield from error.findings
+                continue
+            if missing := _lacking(spec, novelty, soc, listed.serves):
+                message = f"the build takes this list in place of the definition's, and it has no binary for {missing}"
+                yield Finding(listed.position, message, "add one, or delete the file")
+
+
+def missing_kernels(spec: Spec, novelty: Novelty) -> list[Finding]:
+    """The rules of a hand-written dispatch that a new dtype reaches, and that were written for other dtypes."""
+    if spec.generates_kernel:
+        return []
+    table = prove(spec)
+    served = {_signature(spec, launch.combination) for launch in table.launches() if not launch.rule.empty}
+    idle = [each for each in novelty.combinations if _signature(spec, each) not in served]
+    if idle and served:
+        names = [tensor.name for tensor in spec.tensors]
+        message = f"no key runs a kernel for {some(describe(names, _signature(spec, each)) for each in idle)}"
+        return [Finding(spec.position("dispatch"), message, "give it a key under `params` and `select`, and a rule")]
+    found = (finding for name, dtype in novelty.dtypes for finding in _literal_rules(spec, table.routes, name, dtype))
+    return list(dict.fromkeys(found))
+
+
+def _literal_rules(spec: Spec, routes: Sequence[Route], variable: str, dtype: DType) -> Iterator[Finding]:
+    labels = zip(tensor_labels(spec.inputs, spec.outputs), spec.tensors, strict=True)
+    macros = [f"DTYPE_{label.upper()}" for label, tensor in labels if tensor.dtype == variable]
+    generic = {variable, *macros, *(f"ORIG_{macro}" for macro in macros)}
+    others = set(spec.dtypes[variable]) - {dtype}
+    reached: dict[Rule, set[DType]] = {}  # the dtypes that reach each rule
+    texts: dict[Rule, str] = {}
+    for route in routes:
+        held = route.dtypes.get(variable)
+        reached.setdefault(route.rule, set()).update([held] if held else spec.dtypes[variable])
+        texts.setdefault(route.rule, _code(spec, [branch.rule for branch in route.path]))
+    literal: dict[Rule, set[DType]] = {}
+    is_served = False
+    for rule in (rule for rule in reached if dtype in reached[rule] and not rule.empty):
+        code = texts[rule]
+        named = {_BY_CTYPE[word] for word in _type_words(code) & _BY_CTYPE.keys()}
+        untested = re.sub(rf"{_TYPE_TEST}[^<>]*>|^\s*#\s*(?:el)?if.*", "", code, flags=re.MULTILINE)
+        if reached[rule] == {dtype} or dtype in named or not generic.isdisjoint(words(untested)):
+            is_served = True
+        elif named & others:
+            literal[rule] = named
+    # A rule that served only the dtypes that it names is the fallback of a test of the dtype.
+    fallbacks = [
+        rule for rule in literal if reached[rule] - {dtype} <= literal[rule] and reached[rule] < {dtype, *others}
+    ]
+    for rule in fallbacks or ([] if is_served else list(literal)[-1:]):
+        types = literal[rule] if fallbacks else set().union(*literal.values())
+        message = f"there is no kernel for {dtype}: the dispatch names only {some(sorted(t.ctype for t in types))} here"
+        yield Finding(rule.position, message, f"add a rule for `{dtype.ctype}`, or give the kernel `{variable}`")
+
+
+def _code(spec: Spec, rules: Sequence[Rule]) -> str:
+    """The C++ of a route, with the entry's own functions and macros if it uses any."""
+    pieces = [spec.entry.setup]
+    for rule in rules:
+        pieces += [rule.setup, rule.kernel or "", rule.construct, rule.code or "", *(rule.calls or ())]
+    code = without_comments("\n".join(pieces))
+    around = without_comments(f"{spec.entry.before_includes}\n{spec.entry.before}")
+    declared = set(re.findall(r"(?:#\s*define|\bvoid|\busing)\s+(\w+)", around)) - {"namespace"}
+    return code if declared.isdisjoint(words(code)) else f"{code}\n{around}"
+
+
+def _type_words(code: str) -> set[str]:
+    """The words that stand alone as an argument or an alias, as types do, and not in a declaration or a cast."""
+    return set(re.findall(r"(?<!_cast)[<,(=]\s*(?:\w+::)*(\w+)\s*(?=[>,;]|\)\s*;)", code))
