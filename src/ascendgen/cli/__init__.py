@@ -28,6 +28,7 @@ _MODULES = {
     "profile": "profile",
     "import": "import_",
     "audit": "audit",
+    "release": "release",
     "schema": "schema",
 }
 

@@ -6,7 +6,7 @@ Each is described in the specs, generated, and read back. One that would mean an
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ascendgen.base.errors import Finding, FindingsError, Position
@@ -43,21 +43,23 @@ def adopt(operator: Operator, parts: Sequence[Part]) -> None:
     """Adds `definition`, `build`, `binaries` and `keep` to the documents."""
     adopted = set()
     definition = f"op_host/{parts[0].spec.name}_def.cpp"
-    steps: list[tuple[str, str, str, Callable[[Operator, Sequence[Part]], list[Document]]]] = [
-        ("definition", "the definition", definition, _definition),
-        ("build", _CMAKE, _CMAKE, _build),
-    ]
-    for key, label, path, describe in steps:
+    for key, path, describe in (("definition", definition, _definition), ("build", _CMAKE, _build)):
+        if path == _CMAKE and not (operator.folder / path).is_file():
+            continue
         try:
-            for part, described in zip(parts, describe(operator, parts), strict=True):
-                part.document.update({key: described} if described else {})
+            documents = describe(operator, parts)
             adopted.add(path)
         except (Unsayable, FindingsError) as error:
-            reason = error.findings[0].message if isinstance(error, FindingsError) else str(error)
-            position = operator.definition.position if path == definition else _position(operator, path)
-            for part in parts if position else ():
-                part.document.pop("definition" if path == definition else "", None)
-                part.notes.append(Finding(position, f"{label} stays yours: {reason}", severity="note"))
+            documents = [{} for _ in parts]
+            if path == definition:
+                note = _stays("the definition", operator.definition.position, error)
+            else:
+                note = _stays("this file", operator.files.read(operator.folder / path).position(), error)
+            for part in parts:
+                part.notes.append(note)
+        for part, document in zip(parts, documents, strict=True):
+            part.document.pop(key, None)
+            part.document.update({key: document} if document else {})
     claimed: set[str] = set()
     for part in parts:
         _binaries(operator, part, [soc for soc in part.spec.socs if soc not in claimed])
@@ -67,8 +69,9 @@ def adopt(operator: Operator, parts: Sequence[Part]) -> None:
         ]
 
 
-def _position(operator: Operator, path: str) -> Position | None:
-    return operator.files.read(operator.folder / path).position() if (operator.folder / path).is_file() else None
+def _stays(what: str, position: Position, error: Exception) -> Finding:
+    reason = error.findings[0].message if isinstance(error, FindingsError) else str(error)
+    return Finding(position, f"{what} stays yours: {reason}", severity="note")
 
 
 def _with(part: Part, key: str, value: object) -> Spec:
@@ -99,8 +102,6 @@ def _definition(operator: Operator, parts: Sequence[Part]) -> list[Document]:
 
 
 def _build(operator: Operator, parts: Sequence[Part]) -> list[Document]:
-    if not (operator.folder / _CMAKE).is_file():
-        raise Unsayable
     plain = [part.spec for part in parts]
     original = read_build_rule(operator.files.read(operator.folder / _CMAKE).text, plain)
     documents = [build_document(original, part.spec, part is parts[0]) for part in parts]
@@ -124,8 +125,7 @@ def _binaries(operator: Operator, part: Part, socs: Sequence[str]) -> None:
                         raise Unsayable("the spec's `name` is not the folder's")
                     block |= describe(part, soc, source)
                 except (Unsayable, FindingsError) as error:
-                    reason = error.findings[0].message if isinstance(error, FindingsError) else str(error)
-                    part.notes.append(Finding(source.position(), f"this file stays yours: {reason}", severity="note"))
+                    part.notes.append(_stays("this file", source.position(), error))
         if block:
             blocks.setdefault(json.dumps(block), {"socs": [], **block})["socs"].append(soc)
     if blocks:

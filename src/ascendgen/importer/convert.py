@@ -78,7 +78,7 @@ def finish(parts: Mapping[EntryFile, Part], names: list[str], origin: str) -> li
     adopt(next(iter(parts)).operator, list(parts.values()))
     imported = []
     for entry, (document, _, _, notes) in parts.items():
-        last = {key: document.pop(key) for key in _LAST_KEYS if key in document}
+        last: Document = {key: document.pop(key) for key in _LAST_KEYS if key in document}
         source = f"{entry.operator.folder.name}/op_kernel/{entry.relative_path}"
         heading = f"Imported from {source}, less the comments at the top of its files."
         imported.append(with_notes({**document, **last}, heading, notes))

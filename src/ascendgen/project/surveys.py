@@ -61,7 +61,13 @@ def survey(paths: Sequence[Path], settings: Settings) -> Survey:
         raise selection.no_specs(paths, settings)
     results = map_on_all_cores(functools.partial(_survey_one, settings), specs)
     planned = {spec_file: update for spec_file, (update, _) in zip(specs, results, strict=True) if update}
-    findings = [finding for _, findings in results for finding in findings]
+    # The specs of an operator's entries all give the same update. The one that names the folder stands for them.
+    owners = {
+        update.folder: file
+        for file, update in sorted(planned.items(), key=lambda each: each[0].folder == each[1].folder)
+    }
+    planned = {spec_file: update for spec_file, update in planned.items() if owners[update.folder] == spec_file}
+    findings = list(dict.fromkeys(finding for _, findings in results for finding in findings))
     findings += _beside_originals(planned, settings)
 
     claims = _Claims(paths, settings, planned)

@@ -156,7 +156,7 @@ def _literal_rules(spec: Spec, routes: Sequence[Route], variable: str, dtype: DT
     for route in routes:
         held = route.dtypes.get(variable)
         reached.setdefault(route.rule, set()).update([held] if held else spec.dtypes[variable])
-        texts.setdefault(route.rule, _code(spec, [branch.rule for branch in route.path]))
+        texts[route.rule] = texts.get(route.rule) or route_code(spec, route)
     literal: dict[Rule, set[DType]] = {}
     is_served = False
     for rule in (rule for rule in reached if dtype in reached[rule] and not rule.empty):
@@ -177,10 +177,10 @@ def _literal_rules(spec: Spec, routes: Sequence[Route], variable: str, dtype: DT
         yield Finding(rule.position, message, f"add a rule for `{dtype.ctype}`, or give the kernel `{variable}`")
 
 
-def _code(spec: Spec, rules: Sequence[Rule]) -> str:
+def route_code(spec: Spec, route: Route) -> str:
     """The C++ of a route, with the entry's own functions and macros if it uses any."""
     pieces = [spec.entry.setup]
-    for rule in rules:
+    for rule in (branch.rule for branch in route.path):
         pieces += [rule.setup, rule.kernel or "", rule.construct, rule.code or "", *(rule.calls or ())]
     code = without_comments("\n".join(pieces))
     around = without_comments(f"{spec.entry.before_includes}\n{spec.entry.before}")

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ascendgen.base.errors import Finding, FindingsError, Position
-from ascendgen.emit.operator import render
 from ascendgen.emit.renderer import NOTICE
 from ascendgen.project import manifest, merges
+from ascendgen.project.entries import operator_folder, render_operator
 from ascendgen.project.files import read_normalised, remove, write_atomically
 from ascendgen.project.formatting import is_reformatted
 from ascendgen.project.manifest import Manifest
@@ -56,13 +56,14 @@ class Update(NamedTuple):
         return self.out / self.folder / change.path
 
 
-def plan_update(spec: Spec, folder: str, settings: Settings) -> Update:
-    """Reads, and writes nothing. Raises SpecError."""
-    files = render(spec, settings.renderer, settings.output, folder)
+def plan_update(spec: Spec, folder: str, settings: Settings, unsaved: Sequence[Spec] = ()) -> Update:
+    """For the operator's whole folder, which `unsaved` specs may share. Reads, and writes nothing. Raises SpecError."""
+    folder = operator_folder(spec, folder, settings)
+    files, kept = render_operator(spec, folder, settings, unsaved)
     among_sources = spec.sources is not None and spec.sources.resolve() == (settings.out / folder).resolve()
     notes = {} if settings.output.form == "ops" else {"operator": spec.name}
-    update = compare(settings, folder, files, spec.keep, among_sources, notes)
-    marks = [path for path in (*files, *spec.keep) if posixpath.basename(path).startswith(spec.name)]
+    update = compare(settings, folder, files, kept, among_sources, notes)
+    marks = [path for path in (*files, *kept) if posixpath.basename(path).startswith(spec.name)]
     return update._replace(marks=[path for path in marks if "/ascendgen/" not in path])
 
 

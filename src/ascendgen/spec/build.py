@@ -18,6 +18,11 @@ def _word(example: str, what: str) -> Scalar:
     return Scalar(example, partial(scalars.build_word, what=what))
 
 
+def _option(text: str) -> str:
+    """One option may be several words, as `-mllvm` and its argument are."""
+    return " ".join(scalars.build_word(word, "option") for word in text.split())
+
+
 def _impl_mode(text: str) -> str:
     return ",".join(scalars.build_word(word, "mode") for word in text.split(","))
 
@@ -43,7 +48,7 @@ BUILD = Record(
         "disable_in_opp": Key(_BOOL, "DISABLE_IN_OPP."),
         "host_cpu": Key(_BOOL, "HOSTCPU."),
         "auto_sync": Key(_BOOL, "The compiler's automatic synchronisation. Default: off for a generated kernel."),
-        "options": Key(ListOf(_word("-O2", "option"), single=True), "Options for the kernel's compiler."),
+        "options": Key(ListOf(Scalar("-O2", _option), single=True), "Options for the kernel's compiler."),
         "simplified_key": Key(Scalar("0", scalars.simplified_key), "SIMPLIFIED_KEY: a number, or None."),
         "impl_mode": Key(Scalar("high_precision", _impl_mode), "IMPL_MODE."),
     },

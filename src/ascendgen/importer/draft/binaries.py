@@ -66,5 +66,6 @@ def _left_out(variables: Sequence[str], rows: Sequence[Row], built: set[Row]) ->
         if unused := list(dict.fromkeys(row[place] for row in rest if all(row[place] != b[place] for b in built))):
             patterns.append({variable: unused})
             rest = [row for row in rest if row[place] not in unused]
-    products = as_products(rest) if rest else []
-    return [*patterns, *(dict(zip(variables, map(list, product), strict=True)) for product in products)]
+    for product in as_products(rest) if rest else ():
+        patterns.append({variable: list(values) for variable, values in zip(variables, product, strict=True)})
+    return patterns

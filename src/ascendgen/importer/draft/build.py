@@ -13,7 +13,7 @@ _MODULE = ("OPTYPE", "ACLNNTYPE", "COMPUTE_UNIT", "TILING_DIR", "DISABLE_IN_OPP"
 _KERNEL = ("KERNEL_SRC", "COMPUTE_UNITS", "SIMPLIFIED_KEY", "AUTO_SYNC", "IMPL_MODE", "OPTIONS")
 _KERNEL_DEFAULTS = {"SIMPLIFIED_KEY": ["0"], "AUTO_SYNC": ["true"]}
 _STRING = r'"(?:\\.|[^"\\])*"'
-_COMMAND = re.compile(rf"(\w+)\s*\(((?:{_STRING}|[^()\"])*)\)|\S")
+_COMMAND = re.compile(rf"(\w+)\s*\(((?:{_STRING}|[^()\"])*)\)|\w+|\S")
 # What `emit.build_rule` writes for a repository with no `add_kernel_sources`, which no original is in.
 _FALLBACK = re.compile(r"if\(COMMAND add_kernel_sources\)\n(.*)\nelse\(\)\n.*\nendif\(\)")
 
@@ -54,7 +54,7 @@ def _calls(text: str) -> Iterator[tuple[str, list[str]]]:
     variables: Arguments = {}
     for found in _COMMAND.finditer(code):
         command = (found[1] or found[0]).lower()
-        if command not in ("set", "message", "add_all_modules_sources", "add_kernel_sources"):
+        if not found[1] or command not in ("set", "message", "add_all_modules_sources", "add_kernel_sources"):
             raise Unsayable(f"it uses `{command}`")
         words = [
             part
