@@ -17,10 +17,9 @@ struct Tensor {
     DType dtype = DType::kUndefined;
     Dims shape;
     const int64_t* strides = nullptr; // in elements, one for each axis; null if the tensor is dense
-    const void* values = nullptr;     // in host memory, for an input with `value_depend`
 };
 
-inline constexpr Tensor kAbsent = {DType::kUndefined, kNone, nullptr, nullptr};
+inline constexpr Tensor kAbsent = {DType::kUndefined, kNone, nullptr};
 
 // What one input or output of the spec stands for: a tensor, none if it is absent, or the members of a list.
 struct Tensors {

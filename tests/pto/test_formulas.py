@@ -102,6 +102,19 @@ def test_an_attribute_is_rounded_to_a_16_bit_float_by_the_launcher():
                 np.testing.assert_array_equal(outputs[f"{name}_sum"], np.float32(value.astype(numpy_dtype(name))))
 
 
+def test_the_launcher_divides_integers_as_python_does():
+    operator = ascendgen.define(
+        op="Step",
+        backend="pto",
+        inputs={"x": "float32[N]"},
+        outputs={"y": "float32[N]"},
+        attrs={"count": "int"},
+        compute="y = x + N // count + max(count % 5, 1)",
+        instances=[{"tile": [1, 8]}],
+    )
+    assert operator.simulate({"x": np.zeros(8, np.float32)}, {"count": -3}).outputs["y"].tolist() == [-3 + 2] * 8
+
+
 @pytest.fixture(scope="module")
 def gated():
     return ascendgen.define(

@@ -44,7 +44,7 @@ def render(tmp_path, edits):
         ({"a + b": "a[::-1]"}, "compute:", "a subscript is not one"),
         ({"a + b": "fmod(a, b)"}, "compute:", "`fmod` on float32 cannot be computed exactly on ascend910b with PTO"),
         ({"a + b": "sin(a)"}, "compute:", "`sin` on float32 cannot be computed exactly"),
-        ({"a + b": "a * (R // count)"}, "compute:", "launcher cannot compute this host value"),
+        ({"a + b": "a * (R // host)", "count: ": "host: "}, "host:", "`host` collides"),
         ({"b: float32": "b: int64"}, "b: int64", "has no int64"),
         ({"b: float32": "b: list float32", "y: float32": "y: list float32"}, "list", "takes no `list` tensor"),
         ({"int = 2": "int[]"}, "count:", "takes no list"),

@@ -17,9 +17,9 @@ def add_operator(planned: Plan, folder: Folder) -> None:
     renderer, files = folder.renderer, folder.files
     spec = planned.table.spec
     if spec.backend == "pto":
-        from ascendgen.emit.pto import render_file
+        from ascendgen.emit.pto import add_file
 
-        files |= render_file(spec, planned.pto, renderer)
+        add_file(spec, planned.pto, folder)
         return
 
     def add(path: str, make: Callable[..., str], *arguments: object) -> None:

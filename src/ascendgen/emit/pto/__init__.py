@@ -4,7 +4,7 @@
 `launcher` prints host arithmetic, and `file` puts them together.
 """
 
-from ascendgen.emit.pto.file import lower_file, render_file
+from ascendgen.emit.pto.file import add_file, lower_file
 from ascendgen.emit.pto.signature import list_instances
 
-__all__ = ["list_instances", "lower_file", "render_file"]
+__all__ = ["add_file", "list_instances", "lower_file"]

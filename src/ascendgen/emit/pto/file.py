@@ -3,32 +3,21 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 
 from ascendgen.base.dtypes import BFLOAT16, BOOL
 from ascendgen.emit import cpp
+from ascendgen.emit.folder import Folder
 from ascendgen.emit.parameters import Parameters
 from ascendgen.emit.pto.body import BodyPrinter, Printed, unique_name
 from ascendgen.emit.pto.branches import branches, shared, without
 from ascendgen.emit.pto.launcher import LauncherValues
 from ascendgen.emit.pto.names import check_names, kernel_names
 from ascendgen.emit.pto.signature import HOST_TYPES, Declaration, Signature, device_type
-from ascendgen.emit.renderer import Renderer
 from ascendgen.lower.pto import Body, Kernel, lower_kernel
 from ascendgen.spec.model import Instance, Spec, Tensor
 from ascendgen.targets import CHIPS
-
-# Each with the launcher's code that needs it.
-_HEADERS = {
-    "algorithm": r"std::(min|max|clamp)<",
-    "cassert": r"\bassert\(",
-    "cmath": r"std::(?!strcmp)\w+\(|\b(kNan|kInfinity|RoundTo)\b",
-    "cstdint": "",  # pto-inst.hpp uses its types without including it
-    "cstring": r"std::strcmp\(",
-    "type_traits": "",
-}
 
 
 def lower_file(spec: Spec) -> Kernel | None:
@@ -39,8 +28,9 @@ def lower_file(spec: Spec) -> Kernel | None:
     return lower_kernel(spec, kernel_names(spec))
 
 
-def render_file(spec: Spec, kernel: Kernel | None, renderer: Renderer) -> dict[str, str]:
-    return {} if kernel is None else {f"op_kernel/{spec.entry.file}": _File(spec, kernel).render(renderer)}
+def add_file(spec: Spec, kernel: Kernel | None, folder: Folder) -> None:
+    if kernel is not None:
+        _File(spec, kernel).add_to(folder)
 
 
 class _File:
@@ -52,20 +42,24 @@ class _File:
         fields = dict.fromkeys(field for body in bodies for field in body.scalars.values())
         self._scalars = {field: unique_name(field.name, self._taken) for field in fields}
 
-    def render(self, renderer: Renderer) -> str:
+    def add_to(self, folder: Folder) -> None:
         spec, signature, values = self._spec, self._signature, LauncherValues(self._spec)
         bodies = branches(spec, self._printed_bodies(), {name: name for name in spec.dtypes})
         start = shared([body.declarations for body in bodies])
         device_names = {name: f"Device{name}" for name in spec.dtypes}
         assertions = branches(spec, map(values.assertions, self._bodies), device_names)
         arguments = [*map(self._pointer, signature.tensors), *map(values.argument, self._scalars)]
-        launcher_code = "\n".join(itertools.chain(arguments, *assertions))
-        return renderer.file(
+        asserts = values.needs_runtime or any(assertions)
+        folder.add(
+            f"op_kernel/{spec.entry.file}",
             "pto/kernel.cpp.j2",
             spec=spec,
             signature=signature,
-            headers=[header for header, use in _HEADERS.items() if re.search(use, launcher_code)],
-            used=cpp.identifiers(launcher_code).union(*map(_identifiers, bodies)),
+            # pto-inst.hpp uses the types of <cstdint> without including it.
+            headers=sorted({"cstdint", "type_traits", *values.standard_headers, *["cassert"] * asserts}),
+            used=set().union(*map(_identifiers, bodies)),
+            needs_runtime=values.needs_runtime,
+            values=values.lines,
             constants=Parameters(spec).constants,
             has_bfloat16=any(t.dtype_in(each.dtypes) == BFLOAT16 for each in spec.combinations for t in spec.tensors),
             has_bool=any(BOOL in dtypes for dtypes in spec.dtypes.values()),

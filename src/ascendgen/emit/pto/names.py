@@ -10,8 +10,8 @@ from ascendgen.spec.model import Spec
 
 _FIXED = """
     stream pto half set_flag wait_flag Tile TileType BLayout Shape RoundMode CmpMode SaturationMode Stored VectorBarrier
-    ViewBits FmodAlgorithm GlobalTensor AICORE PIPE_V PIPE_MTE2 PIPE_MTE3 EVENT_ID0 FLOAT_INF FLOAT_NAN kInfinity kNan
-    RoundTo block_idx block_num
+    ViewBits FmodAlgorithm GlobalTensor AICORE PIPE_V PIPE_MTE2 PIPE_MTE3 EVENT_ID0 FLOAT_INF FLOAT_NAN
+    block_idx block_num
 """
 _TENSOR_SUFFIXES = ("Tile", "OutTile", "Row", "Column", "Element", "Global")
 _FAMILIES = re.compile(
