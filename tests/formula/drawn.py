@@ -1,14 +1,17 @@
 """Draws formulas whose text real NumPy can run too.
 
-Run as a program for a larger batch than the tests take: `python tests/formula/drawn.py FIRST_SEED COUNT`.
+Run as a program for a larger batch than the tests take: `python -m formula.drawn FIRST_SEED COUNT [FAMILY ...]`,
+with `tests` on the path.
 """
 
 import random
+import re
 import sys
 import warnings
 from typing import NamedTuple
 
 import numpy as np
+from formula import families
 
 import ascendgen
 
@@ -70,11 +73,12 @@ def _reduction(function):
 
 class _NumPy:
     def __getattr__(self, name):
-        reduces = name in ("sum", "max", "any", "all", "argmax", "argmin")
+        reduces = name in ("sum", "max", "any", "all", "argmax", "argmin", "prod", "cumsum", "cumprod")
         return _reduction(getattr(np, name)) if reduces else getattr(np, name)
 
 
 NAMES = {"np": _NumPy(), "take": _indexing(np.take), "take_along_axis": _indexing(np.take_along_axis)}
+NAMES |= families.NAMES
 NAMES["arange"] = lambda length: np.arange(length, dtype=np.int32)
 
 
@@ -112,16 +116,19 @@ def draw_call(rng, dtypes, extents=(0, 1, 2, 2, 3, 4, 4, 6)):
     return inputs, {"axis": rng.randint(-2, 1), "axes": axes, "keep": rng.random() < 0.5, "k": rng.randint(0, 3)}
 
 
-def draw_formula(rng):
-    steps = [step.strip() for line in STEPS.splitlines() for step in line.split(" | ") if step.strip()]
+def draw_formula(rng, among=()):
+    """Half of the steps come from the families that `among` names."""
+    others = [step for family in among for step in families.steps_of(family)]
+    steps = ["R = " + step.strip() for line in STEPS.splitlines() for step in line.split(" | ") if step.strip()]
     integers = ["int8", "int16", "int32", "int64", "uint8"]
     dtypes = {"a": "float32", "b": "float16", "i": rng.choice(integers), "j": rng.choice(integers)}
     inputs, attrs = draw_call(rng, dtypes, extents=(2, 4, 6))
     lines, last, names, result = [], rng.choice("abi"), list(AXES), None
     for count in range(rng.randint(1, 6)):
         while True:
-            step = rng.choice(steps).replace("X", str(rng.randint(-2, 2)))
-            line = f"t{count} = " + step.replace("P", last).replace("Q", rng.choice(names))
+            step = rng.choice(others if others and rng.random() < 0.5 else steps)
+            step = re.sub("X", lambda _: str(rng.randint(-2, 2)), step)
+            line = step.replace("R", f"t{count}").replace("P", last).replace("Q", rng.choice(names))
             result = run_numpy("\n".join([*lines, line, f"y = t{count}"]), inputs, attrs)
             if result is not None and result.dtype not in (np.uint64, np.float16) and 0 < result.ndim <= 6:
                 break
@@ -131,11 +138,24 @@ def draw_formula(rng):
     return Drawn("\n".join([*lines, f"y = {last}"]), dtypes, rng.choice(DECLARATIONS), dtype)
 
 
-def compare(seed):
+def _may_refuse_more(text):
+    """NumPy refuses an index that the language clamps or drops, and a step whose result is never used."""
+    return re.search(r"j % 2|1\]\]|_axis", text) or any(
+        not re.search(rf"^(?!{name}|np\.\w+\.at).*\b{name}\b", text, re.M) for name in re.findall(r"^t\d", text, re.M)
+    )
+
+
+def compare(seed, among=()):
     """How many calls NumPy and the interpreter agreed on a result for, and how many both refused."""
     rng = random.Random(seed)
-    drawn = draw_formula(rng)
-    operator = ascendgen.define(**drawn.spec())
+    drawn = draw_formula(rng, among)
+    try:
+        operator = ascendgen.define(**drawn.spec())
+    except ascendgen.SpecError as error:
+        assert "sizes" in among and re.search("depends on data|this is a tensor", str(error)), (
+            f"seed {seed}:\n{drawn.text}\n{error}"
+        )
+        return 0, 0
     agreed = refused = 0
     for _ in range(6):
         inputs, attrs = draw_call(rng, drawn.dtypes)
@@ -144,8 +164,13 @@ def compare(seed):
         try:
             y = operator.evaluate(inputs, attrs)["y"]
         except ascendgen.CallError as error:
-            assert expected is None, f"{story}\n{error}"
+            # NumPy lets an empty mask stand for any axis, and does not look at indices that it has no use for.
+            is_lenient = re.search("mask must|indices are larger|from an empty", str(error)) and not inputs["a"].size
+            is_lenient = is_lenient or "the axes called" in str(error)  # its `einsum` broadcasts what it sums over
+            assert expected is None or (among and is_lenient), f"{story}\n{error}"
             refused += 1
+            continue
+        if expected is None and among and _may_refuse_more(drawn.text):
             continue
         if expected is None:
             # NumPy cannot work out a -1 beside an empty axis; a spec's declared extents sometimes can.
@@ -153,17 +178,21 @@ def compare(seed):
             continue
         assert y.shape == expected.shape, story
         with np.errstate(over="ignore"):
-            np.testing.assert_array_equal(y, expected.astype(drawn.result), story)
+            wanted = expected.astype(drawn.result)
+        if among and drawn.result == "float32":  # NumPy may add in another order
+            np.testing.assert_allclose(y, wanted, 1e-6, 1e-9, err_msg=story)
+        else:
+            np.testing.assert_array_equal(y, wanted, story)
         agreed += 1
     return agreed, refused
 
 
 if __name__ == "__main__":
-    first, count = map(int, sys.argv[1:])
+    first, count = map(int, sys.argv[1:3])
     totals = np.zeros(2, int)
     for each in range(first, first + count):
         try:
-            totals += compare(each)
+            totals += compare(each, sys.argv[3:])
         except Exception as failure:
             print(f"seed {each}: {type(failure).__name__}: {str(failure)[:700]}\n")
     print(f"{totals[0]} calls agreed, {totals[1]} were refused by both")

@@ -6,6 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from formula.drawn import compare
+from formula.families import FAMILIES
 
 import ascendgen
 from ascendgen.base.dtypes import BFLOAT16, FLOAT16, FLOAT32
@@ -34,6 +35,12 @@ def test_drawn_formulas_agree_with_numpy():
     agreed, refused = np.sum([compare(seed) for seed in range(250)], axis=0)
     assert agreed > 1000
     assert refused > 100
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_drawn_formulas_of_each_family_agree_with_numpy(family):
+    agreed, _ = np.sum([compare(seed, [family]) for seed in range(25)], axis=0)
+    assert agreed > 60
 
 
 @pytest.mark.parametrize(
@@ -161,12 +168,12 @@ def test_declared_shapes_broadcast_axis_by_axis():
         ("y = exq(x)", 1, 5, "did you mean `exp`"),
         ("t = x\ny = t + Eps", 2, 9, "did you mean `eps`"),
         ("for k in x:\n    y = k", 1, 1, "`for` loop"),
-        ("y = x @ x", 1, 5, "`@`"),
+        ("y = x @ ones((2, 2))", 1, 5, "one length"),
         ("y = __import__('os')", 1, 5, "unknown function"),
         ("y = x.__class__", 1, 5, "has no `.__class__`"),
         ("if x > 0:\n    y = x", 1, 4, "use `where`"),
         ("y = max(x, x)", 1, 5, "maximum(a, b)"),
-        ("y = sum(x, dim=0)", 1, 5, "`axis`, not `dim`"),
+        ("y = max(x, dim=0)", 1, 5, "`axis`, not `dim`"),
         ("y = sum(x, 2)", 1, 5, "out of range"),
         ("y = x > 0 & x", 1, 9, "brackets"),
         ("y = x[:, :2] + x[:, :1][0, 0] + arange(3)[:2] + arange(4)", 1, 5, "do not broadcast"),

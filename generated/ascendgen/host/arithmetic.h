@@ -59,6 +59,8 @@ public:
         return b == 0 || b == -1 ? Subtract(0, a) : a / b - roundsUp;
     }
 
+    int64_t Gcd(int64_t a, int64_t b) { return b == 0 ? Abs(a) : Gcd(b, Fmod(a, b)); }
+
     int64_t CeilDiv(int64_t a, int64_t b) { return FloorDivide(a, b) + (Fmod(a, b) != 0); }
 
     int64_t AlignUp(int64_t a, int64_t b) { return Multiply(CeilDiv(a, b), b); }

@@ -179,6 +179,36 @@ public:
         return result;
     }
 
+    // For each axis after NumPy's `moveaxis`, which one it was before.
+    Dims AxisOrder(int64_t rank, const Dims& sources, const Dims& destinations)
+    {
+        Expect(sources.rank == destinations.rank, "there must be as many axes as places for them");
+        const uint64_t moved = Axes(sources, rank);
+        const uint64_t taken = Axes(destinations, rank);
+        Dims order;
+        order.rank = rank;
+        for (int64_t place = 0, axis = 0; place < rank; ++place) {
+            if ((taken >> place & 1) == 0) {
+                while ((moved >> axis & 1) != 0) {
+                    ++axis;
+                }
+                order[place] = Failed() ? 0 : axis++;
+            }
+        }
+        for (int64_t i = 0; i < destinations.rank; ++i) {
+            order[Axis(destinations[i], rank)] = Failed() ? 0 : Axis(sources[i], rank);
+        }
+        return order;
+    }
+
+    Dims Permuted(const Dims& shape, Dims order)
+    {
+        for (int64_t i = 0; i < order.rank; ++i) {
+            order[i] = Item(shape, order[i]);
+        }
+        return order;
+    }
+
     // `wanted`, with its -1 worked out.
     Dims Reshaped(const Dims& shape, Dims wanted)
     {

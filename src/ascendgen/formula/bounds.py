@@ -5,11 +5,12 @@ from __future__ import annotations
 from ascendgen.formula.graph import Host
 from ascendgen.formula.host_values import INT64_MAX, INT64_MIN, MAX_LENGTH, MAX_SIZE, integer_range
 
+MAX_TRIPS = 2**30  # so that a counter plus a little still has 32 bits
 _ANY = (INT64_MIN, INT64_MAX)
 _EXTENT = (0, MAX_SIZE)
 _REFUSING = {
     *("int", "fit", "ceil_div", "align_up", "left_shift", "right_shift", "share", "expect"),
-    *("size", "sum", "min", "max", "item", "axis", "repeat"),
+    *("size", "sum", "min", "max", "item", "axis", "axis_order", "repeat", "gcd"),
     *("broadcast", "broadcast_extent", "reshaped", "reduced", "reduced_size", "spliced"),
 }
 
@@ -50,8 +51,10 @@ def _unlimited(node: Host) -> tuple[int, int]:
         return number, number
     if op in ("extent", "run", "shape", "size", "reduced_size", "reshaped"):
         return _EXTENT
-    if op in ("len", "axis"):
+    if op in ("len", "axis", "axis_order"):
         return 0, MAX_LENGTH
+    if op == "counter":
+        return 0, MAX_TRIPS
     if op in ("soc", "itemsize"):
         return 1, 2**31
     if op in ("convert", "fit"):
@@ -60,7 +63,7 @@ def _unlimited(node: Host) -> tuple[int, int]:
 
 
 def _from_operands(op: str, ranges: list[tuple[int, int]]) -> tuple[int, int]:
-    if op in ("item", "repeat", "slice", "min", "max", "int"):
+    if op in ("item", "repeat", "slice", "permuted", "min", "max", "int"):
         return ranges[0]
     if op in ("slice_start", "slice_length", "share"):
         return min(ranges[0][0], 0), ranges[0][1]

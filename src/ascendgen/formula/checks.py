@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from ascendgen.formula import host
 from ascendgen.formula.bounds import may_fail
 from ascendgen.formula.graph import Host, Nodes, Tensor, walk
-from ascendgen.formula.host import UNKNOWN, constant
+from ascendgen.formula.host import UNKNOWN, apply, constant
+from ascendgen.formula.ops import Loop
 
 
 def gather_checks(nodes: Nodes, roots: Iterable[Tensor], own: dict[Tensor, list[Host]]) -> Host:
@@ -27,9 +28,22 @@ def gather_checks(nodes: Nodes, roots: Iterable[Tensor], own: dict[Tensor, list[
                     arms = by_choice[tensor] = [under([arm]) for arm in tensor.args]
                 remaining = (nodes.host("checks", "bool", *(s for s in arm.args if s not in steps)) for arm in arms)
                 steps[host.select(nodes, tensor.hosts[0], *remaining)] = None
-            steps.update(dict.fromkeys((*tensor.hosts, *own[tensor], *host.parts(tensor.shape))))
+            checks = (*tensor.hosts, *own[tensor], *host.parts(tensor.shape))
+            for number in sorted(loops[tensor]):  # a loop of no trips refuses nothing
+                fresh = nodes.host("checks", "bool", *(each for each in checks if can_fail(each) and each not in steps))
+                checks = (host.select(nodes, apply(nodes, "greater", trips[number], 0), fresh, True),)
+            steps.update(dict.fromkeys(checks))
         return nodes.host("checks", "bool", *filter(can_fail, steps))
 
+    loops: dict[Tensor, frozenset[int]] = {}  # the numbers of those in whose bodies each tensor is
+    trips: dict[int, Host] = {}
+    for tensor in own:
+        loops[tensor] = frozenset().union(*(loops[arg] for arg in tensor.args))
+        if isinstance(tensor.detail, Loop):
+            trips[tensor.detail.number] = tensor.hosts[0]
+            loops[tensor] -= {tensor.detail.number}
+        elif tensor.op in ("carried", "counter") and isinstance(tensor.detail, tuple):
+            loops[tensor] = frozenset(tensor.detail[:1])
     by_choice: dict[Tensor, list[Host]] = {}
     return under(roots)
 

@@ -37,7 +37,7 @@ class Host:
     | `soc` | | `cores` or `ub_bytes` |
     | `tuple` | numbers, and tuples to splice in | |
     | `add subtract multiply divide floor_divide remainder fmod power minimum maximum ceil_div align_up` | a, b | |
-    | `bitwise_and bitwise_or bitwise_xor left_shift right_shift` | a, b | |
+    | `bitwise_and bitwise_or bitwise_xor left_shift right_shift gcd` | a, b | |
     | `equal not_equal less less_equal greater greater_equal and or` | a, b; `and` and `or` are lazy | |
     | `negative abs not int float is_none itemsize`, and real functions by their NumPy names | a | |
     | `select` (lazy) | condition, if true, if false | |
@@ -51,6 +51,8 @@ class Host:
     | `share` (a quotient that must be whole) | an extent, a count | |
     | `reduced`; `reduced_size` | a shape, axes, keepdims; a shape, axes | |
     | `spliced` (one axis replaced by several) | a shape, an axis, the new extents | |
+    | `axis_order` (of x's axes after `moveaxis`); `permuted` | a rank, sources, destinations; a shape, an order | |
+    | `counter` (of a loop, from 0; it never stays in a graph) | the number of trips | the loop's number |
     | `slice_start`, `slice_length` | an extent, start, stop, step | |
     | `fits_within` (same rank, and no extent larger) | two shapes | |
     | `expect` (true, or the call is refused) | a condition | what is wrong if not |
@@ -59,7 +61,7 @@ class Host:
     Build them with `host` and `shapes`, which fold constants and keep one canonical form.
     """
 
-    __slots__ = ("args", "bounds", "depth", "op", "serial", "type", "value")
+    __slots__ = ("args", "bounds", "depth", "op", "serial", "type", "value", "varies")
 
     def __init__(self, op: str, type: HostType, args: tuple[Host, ...], value: Any, serial: int) -> None:
         self.op = op
@@ -69,6 +71,7 @@ class Host:
         self.serial = serial  # orders the operands of commutative operations
         self.bounds: tuple[int, int] | None = None  # filled by `bounds.bounds`
         self.depth: int = 1 + max([arg.depth for arg in args], default=0)
+        self.varies: bool = op == "counter" or any(arg.varies for arg in args)  # from trip to trip of a loop
 
 
 class Tensor:
@@ -90,11 +93,11 @@ class Tensor:
     | `take take_along_axis gather` | x, indices | axis | |
     | `choice` | if true, if false | the condition | |
 
-    The elementwise functions are the keys of `elementwise.ELEMENTWISE`. A stated `cast` from float32 to float32 does
-    nothing on a chip, but rounds at `exact` precision. A subscript's bounds are as written, so they may be None or
-    negative; `shapes.slice_start` and `shapes.axis` resolve them. Axes may be negative too; a reduction's
-    are a tuple or None. Views keep their operand's dtype; `max` and `min` work in their result's, as `sum`,
-    `mean` and `var` do.
+    `ops` has the others. The elementwise functions are the keys of `elementwise.ELEMENTWISE`.
+    A stated `cast` from float32 to float32 does nothing on a chip, but rounds at `exact` precision.
+    A subscript's bounds are as written, so they may be None or negative; `shapes.slice_start` and `shapes.axis`
+    resolve them. Axes may be negative too; a reduction's are a tuple or None. Views keep their operand's dtype; `max`
+    and `min` work in their result's, as `sum`, `mean` and `var` do.
     """
 
     __slots__ = ("args", "detail", "dtype", "hosts", "op", "shape")
@@ -130,9 +133,14 @@ class Nodes:
     def __init__(self) -> None:
         self._hosts: dict[Hashable, Host] = {}
         self._tensors: dict[Hashable, Tensor] = {}
+        self._loops: dict[Hashable, int] = {}
         self.broadcasts: dict[tuple[Host, Host], Host] = {}  # `shapes.broadcast` is asked the same again and again
         self.names: dict[Host | Tensor, str] = {}
         self.origins: dict[Host | Tensor, Origin] = {}
+        self.demands: list[Host] = []  # checks that belong to no tensor, until the tracer collects them
+
+    def loop_number(self, key: Hashable) -> int:
+        return self._loops.setdefault(key, len(self._loops))
 
     def host(self, op: str, type: HostType, *args: Host, value: Hashable = None) -> Host:
         key = (op, type, args, repr(value))  # repr keeps 0.0 and -0.0 apart, and makes NaN equal itself
@@ -151,6 +159,8 @@ class Nodes:
     ) -> Tensor:
         key = (op, dtype.name, shape, args, hosts, detail)
         if key not in self._tensors:
+            if shape.varies or any(each.varies for each in hosts):
+                raise FormulaError("a shape or an axis cannot depend on a loop's counter", "mask with `where` instead")
             self._tensors[key] = Tensor(op, dtype, shape, args, hosts, detail)
         return self._tensors[key]
 

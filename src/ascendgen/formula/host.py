@@ -23,7 +23,7 @@ COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_e
 LAZY = ("select", "and", "or")  # they evaluate only the operands that they need
 REAL_FUNCTIONS = ("sqrt", "exp", "expm1", "log", "log1p", "tanh", "erf", "sin", "cos", "floor", "ceil", "rint", "trunc")
 REAL_TESTS = ("isnan", "isinf", "isfinite")
-_INTEGER_ONLY = ("ceil_div", "align_up", "bitwise_and", "bitwise_or", "bitwise_xor", "left_shift", "right_shift")
+_INTEGER_ONLY = ("ceil_div", "align_up", "gcd", "bitwise_and", "bitwise_or", "bitwise_xor", "left_shift", "right_shift")
 _CONSTANT_TYPES: dict[type, HostType] = {bool: "bool", int: "int", float: "float", str: "str", DType: "dtype"}
 _DESCRIPTIONS = {
     "int": "an integer",
@@ -37,7 +37,7 @@ _DESCRIPTIONS = {
     "dtype": "a dtype",
 }
 
-Operand = Host | int | float | None
+Operand = Host | int | float | tuple[int, ...] | None
 
 
 def describe(type: HostType) -> str:
@@ -257,6 +257,12 @@ def expect(nodes: Nodes, condition: Host, message: str) -> Host:
     return build(nodes, "expect", "bool", condition, value=message)
 
 
+def demand(nodes: Nodes, condition: Host, message: str) -> None:
+    """Refuses the calls that reach this point of the formula and for which `condition` is false."""
+    if constant(check := expect(nodes, condition, message)) is not True:
+        nodes.demands.append(check)
+
+
 def parts(node: Host) -> tuple[Host, ...]:
     """The numbers, and the runs of unknown length, that a tuple is made of."""
     return node.args if node.op == "tuple" else (node,)
@@ -285,6 +291,10 @@ def length(nodes: Nodes, node: Host) -> Host:
 
 
 def _run_length(nodes: Nodes, run: Host) -> Host:
+    if run.op == "axis_order":
+        return run.args[0]
+    if run.op == "permuted":
+        return length(nodes, run.args[0])
     if run.op == "reduced" and constant(run.args[2]) is True:
         return length(nodes, run.args[0])
     if run.op == "spliced" and constant(length(nodes, run.args[2])) == 1:

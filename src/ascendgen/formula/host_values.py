@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 import operator
 import struct
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -21,6 +22,16 @@ INT32_MAX = 2**31 - 1
 MAX_SIZE = 2**56  # of any tensor or extent, which leaves room for plain 64-bit arithmetic on them
 MAX_LENGTH = 4 * MAX_RANK  # of any tuple
 MAX_OUTPUT_RANK = 25  # what gert::Shape holds
+
+# The bits of the fraction, the exponent of the smallest normal number, and the largest number.
+_FLOAT_FORMATS = {
+    "float64": (52, -1022, sys.float_info.max),
+    "float32": (23, -126, (2 - 2.0**-23) * 2.0**127),
+    "bfloat16": (7, -126, (2 - 2.0**-7) * 2.0**127),
+    "float16": (10, -14, 65504.0),
+    "float8_e5m2": (2, -14, 57344.0),
+    "float8_e4m3fn": (3, -6, 448.0),
+}
 
 LEAVES = frozenset({"attr", "extent", "run", "param", "field", "dtype", "shape", "absent", "soc"})
 Leaves = Mapping[tuple[str, str], Any]
@@ -92,6 +103,13 @@ def integer_range(dtype: DType) -> tuple[int, int]:
     if dtype.kind == "int":
         return -(2 ** (dtype.bits - 1)), 2 ** (dtype.bits - 1) - 1
     return 0, 1 if dtype == BOOL else 2**dtype.bits - 1
+
+
+def float_limits(dtype: DType) -> dict[str, float]:
+    """What NumPy's `finfo` says."""
+    fraction, least_exponent, largest = _FLOAT_FORMATS[dtype.name]
+    tiny = 2.0**least_exponent
+    return {"max": largest, "min": -largest, "eps": 2.0**-fraction, "tiny": tiny, "smallest_normal": tiny}
 
 
 def convert(number: float, dtype: DType) -> float:
@@ -255,6 +273,13 @@ def _spliced(shape: Shape, axis: int, extents: Shape) -> Shape:
     return _tuple(shape[:axis], extents, shape[axis + 1 :])
 
 
+def _axis_order(rank: int, sources: Shape, destinations: Shape) -> Shape:
+    _expect(len(sources) == len(destinations), f"{len(sources)} axes are given for {len(destinations)} places")
+    moved = dict(zip(resolve_axes(destinations, rank), resolve_axes(sources, rank), strict=True))
+    rest = (axis for axis in range(rank) if axis not in moved.values())
+    return tuple(moved[place] if place in moved else next(rest) for place in range(rank))
+
+
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "add": operator.add,
     "subtract": operator.sub,
@@ -268,6 +293,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "maximum": lambda *pair: _extreme(max)(pair),
     "ceil_div": lambda a, b: -(-a // b),
     "align_up": lambda a, b: -(-a // b) * b,
+    "gcd": math.gcd,
     "bitwise_and": operator.and_,
     "bitwise_or": operator.or_,
     "bitwise_xor": operator.xor,
@@ -324,6 +350,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "reduced": _reduced,
     "reduced_size": lambda shape, axes: _size(tuple(shape[axis] for axis in resolve_axes(axes, len(shape)))),
     "spliced": _spliced,
+    "axis_order": _axis_order,
+    "permuted": lambda shape, order: tuple(shape[axis] for axis in order),
     "slice_start": lambda extent, *bounds: max(_slice(*bounds).indices(extent)[0], 0),
     "slice_length": lambda extent, *bounds: len(range(extent)[_slice(*bounds)]),
     "expect": _expect,

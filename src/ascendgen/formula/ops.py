@@ -47,7 +47,7 @@ from typing import Literal, NamedTuple
 
 from ascendgen.base.dtypes import INT32, DType
 from ascendgen.formula import host, shapes
-from ascendgen.formula.bounds import is_natural
+from ascendgen.formula.bounds import MAX_TRIPS, bounds, is_natural
 from ascendgen.formula.elementwise import ELEMENTWISE
 from ascendgen.formula.graph import Host, Nodes, Tensor, walk
 from ascendgen.formula.host import apply, build, const, expect, pack
@@ -204,22 +204,92 @@ def _take(nodes: Nodes, tensor: Tensor) -> Iterator[Host]:
     yield host.fit(nodes, extent, INT32)
 
 
+def _window_shape(nodes: Nodes, of: Operands) -> Host:
+    (axis, size), shape = of.hosts, of.shapes[0]
+    count = apply(nodes, "subtract", shapes.item(nodes, shape, axis), apply(nodes, "subtract", size, 1))
+    return pack(nodes, _resized(nodes, of, count), size)
+
+
+def _window(nodes: Nodes, tensor: Tensor) -> Iterator[Host]:
+    yield _between(nodes, tensor.hosts[1], _extent(nodes, tensor), "a window must fit into its axis")
+
+
+def _between(nodes: Nodes, number: Host, most: Host, message: str) -> Host:
+    holds = apply(nodes, "less_equal", number, most)
+    if not is_natural(number):
+        holds = apply(nodes, "and", apply(nodes, "greater_equal", number, 0), holds)
+    return expect(nodes, holds, message)
+
+
+def _pad_shape(nodes: Nodes, of: Operands) -> Host:
+    axis, before, after = of.hosts
+    return _resized(nodes, of, shapes.total(nodes, [shapes.item(nodes, of.shapes[0], axis), before, after]))
+
+
+def _pad(nodes: Nodes, tensor: Tensor) -> Iterator[Host]:
+    widths, extent = tensor.hosts[1:], _extent(nodes, tensor)
+    for width in widths:
+        if not is_natural(width):
+            yield expect(nodes, apply(nodes, "greater_equal", width, 0), "a width of `pad` is negative")
+    if tensor.detail != "constant":
+        unpadded = apply(nodes, "equal", shapes.total(nodes, widths), 0)
+        possible = apply(nodes, "or", apply(nodes, "greater", extent, 0), unpadded)
+        yield expect(nodes, possible, f"an empty axis has no `{tensor.detail}` to pad with")
+
+
+def _indexable(nodes: Nodes, tensor: Tensor) -> Iterator[Host]:
+    yield host.fit(nodes, _extent(nodes, tensor), INT32)
+
+
+def _sort(nodes: Nodes, tensor: Tensor) -> Iterator[Host]:
+    yield from _indexable(nodes, tensor)
+    yield _between(nodes, tensor.hosts[1], _extent(nodes, tensor), "`k` must be from 0 to the length of its axis")
+
+
+def _scatter(nodes: Nodes, tensor: Tensor) -> Iterator[Host]:
+    yield host.fit(nodes, shapes.item(nodes, tensor.args[1].shape, tensor.hosts[0]), INT32)
+
+
+def _contract_shape(nodes: Nodes, of: Operands) -> Host:
+    a, b, *sizes = of.shapes
+    batch = () if sizes else shapes.broadcast(nodes, *(shapes.sliced(nodes, each, None, -2) for each in (a, b)))
+    return pack(nodes, batch, shapes.item(nodes, a, -2), shapes.item(nodes, b, -1))
+
+
+def _contract(nodes: Nodes, tensor: Tensor) -> Iterator[Host]:
+    a, b = (arg.shape for arg in tensor.args[:2])
+    same = apply(nodes, "equal", shapes.item(nodes, a, -1), shapes.item(nodes, b, -2))
+    yield expect(nodes, same, "the axes that a product sums over must have one length")
+
+
+def _loop(nodes: Nodes, tensor: Tensor) -> Iterator[Host]:
+    if bounds(tensor.hosts[0])[1] > MAX_TRIPS:
+        yield expect(nodes, apply(nodes, "less_equal", tensor.hosts[0], MAX_TRIPS), "a loop has too many trips")
+
+
 OPS: dict[str, Operation] = {
     "input": Operation("map"),
     "scalar": Operation("map"),
     "arange": Operation(
-        "map", lambda nodes, of: pack(nodes, *of.hosts), lambda nodes, tensor: [host.fit(nodes, *tensor.hosts, INT32)]
+        "map", lambda nodes, of: pack(nodes, *of.hosts), lambda nodes, tensor: [host.fit(nodes, tensor.hosts[0], INT32)]
     ),
     "cast": Operation("map", _like_first),
     **dict.fromkeys(ELEMENTWISE, Operation("map", _broadcast)),
+    "bitcast": Operation("map", _like_first),
     "choice": Operation("map", lambda nodes, of: host.select(nodes, of.hosts[0], *of.shapes)),
     "subscript": Operation("view", _subscript_shape, _subscript),
     "narrow": Operation("view", lambda nodes, of: _resized(nodes, of, of.hosts[2]), _has_axis),
     "reshape": Operation("view", None, _reshape),
     "broadcast_to": Operation("view", None, _broadcast_to),
     "concatenate": Operation("view", _concatenate_shape, _concatenate),
+    "transpose": Operation("view", lambda nodes, of: shapes.permuted(nodes, of.shapes[0], of.hosts[0])),
+    "slice": Operation("view", lambda nodes, of: _resized(nodes, of, of.hosts[2]), _has_axis),
+    "window": Operation("view", _window_shape, _window),
+    "diagonal": Operation("view", lambda nodes, of: shapes.sliced(nodes, of.shapes[0], None, -1)),
+    "pad": Operation("view", _pad_shape, _pad),
+    "trim": Operation("view", _like_first),
     **dict.fromkeys(
-        ("sum", "mean", "var", "max", "min", "argmax", "argmin", "any", "all"),
+        ("sum", "prod", "mean", "var", "max", "min", "argmax", "argmin", "any", "all"),
         Operation("fold", lambda nodes, of: shapes.reduced(nodes, of.shapes[0], *of.hosts[:2]), _fold),
     ),
     "take": Operation(
@@ -227,4 +297,12 @@ OPS: dict[str, Operation] = {
     ),
     "take_along_axis": Operation("gather", _take_along_axis_shape, _take),
     "gather": Operation("gather", lambda nodes, of: of.shapes[1], _take),
+    "scan": Operation("scan", _like_first, _has_axis),
+    **dict.fromkeys(("sort", "argsort"), Operation("sort", lambda nodes, of: _resized(nodes, of, of.hosts[1]), _sort)),
+    "update": Operation("scatter", _like_first),
+    "scatter": Operation("scatter", _like_first, _scatter),
+    "compress": Operation("scatter", _like_first, _indexable),
+    "contract": Operation("contract", _contract_shape, _contract),
+    "loop": Operation("loop", _like_first, _loop),
+    **dict.fromkeys(("carried", "counter", "final"), Operation("loop")),
 }

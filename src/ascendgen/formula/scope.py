@@ -25,19 +25,25 @@ Axis = int | str | Run | Expression  # a fixed extent, a named one, a run, or (o
 
 
 class TensorType(NamedTuple):
-    """`[optional|list] DTYPE[SHAPE]`. `dtype` is as written: a variable, or a spelling that `find_dtype` may know."""
+    """`[optional|list] [strided] DTYPE[SHAPE]`. `dtype` is a variable, or a spelling that `find_dtype` may know."""
 
     presence: Literal["required", "optional", "list"]
     dtype: str
     shape: tuple[Axis, ...] | None
     position: Position  # of the dtype
+    strided: bool = False  # it is read or updated through its own strides
+    bounded: int | None = None  # the axis of an output that is written `<=N`; negative if a run is in front of it
 
     def __str__(self) -> str:
-        return f"{'' if self.presence == 'required' else self.presence + ' '}{self.dtype}{self.shape_text}"
+        words = [self.presence] * (self.presence != "required") + ["strided"] * self.strided
+        return " ".join([*words, self.dtype + self.shape_text])
 
     @property
     def shape_text(self) -> str:
-        return "" if self.shape is None else f"[{', '.join(map(_axis_text, self.shape))}]"
+        texts = [_axis_text(axis) for axis in self.shape or ()]
+        if self.bounded is not None:
+            texts[self.bounded] = f"<={texts[self.bounded]}"
+        return "" if self.shape is None else f"[{', '.join(texts)}]"
 
 
 AttrValue = int | float | bool | str | tuple[int, ...] | tuple[float, ...]
@@ -69,9 +75,11 @@ class Scope(NamedTuple):
         return found
 
 
-_DECLARATION = re.compile(r"\s*(?:(optional|list)\s+)?([A-Za-z_]\w*)\s*(?:\[(.*)\]\s*)?", re.ASCII | re.DOTALL)
+_DECLARATION = re.compile(
+    r"\s*((?:(?:optional|list|strided)\s+(?=\w))*)([A-Za-z_]\w*)\s*(?:\[(.*)\]\s*)?", re.ASCII | re.DOTALL
+)
 _RUN = re.compile(r"\.\.\.(?:[A-Za-z_]\w*)?", re.ASCII)
-_EXAMPLE = "write `[optional|list] DTYPE[SHAPE]`, such as `T`, `float32[N, 3]` or `optional T[..., D]`"
+_EXAMPLE = "write `[optional|list] [strided] DTYPE[SHAPE]`, such as `T`, `float32[N, 3]` or `optional T[..., D]`"
 
 
 def parse_tensor_type(source: Source, *, output: bool) -> TensorType:
@@ -80,20 +88,34 @@ def parse_tensor_type(source: Source, *, output: bool) -> TensorType:
     if match is None:
         raise _malformed(source)
     position = source.at(1, match.start(2))
-    presence: Literal["required", "optional", "list"] = "required"
-    if match[1]:
-        presence = "optional" if match[1] == "optional" else "list"
+    words = match[1].split()
+    strided = "strided" in words
+    if len(words) > 1 + strided or words.count("strided") > 1:
+        raise _malformed(source)
+    presence: Literal["required", "optional", "list"] = (
+        "optional" if "optional" in words else "list" if "list" in words else "required"
+    )
+    if strided and presence == "list":
+        raise SpecError.at(source.position, "the members of a list cannot be `strided`", "leave it out")
     if match[3] is None:
-        return TensorType(presence, match[2], None, position)
+        return TensorType(presence, match[2], None, position, strided)
 
     shape: list[Axis] = []
+    bounded: int | None = None
     findings: list[Finding] = []
-    for offset, text in _items(match[3]):
-        item = source.part(match.start(3) + offset, match.start(3) + offset + len(text))
+    items = list(_items(match[3]))
+    for place, (offset, text) in enumerate(items):
+        start = match.start(3) + offset
+        item = source.part(start + len(text) - len(text.removeprefix("<=").lstrip()), start + len(text))
         try:
             shape.append(_axis(item, output))
         except SpecError as error:
             findings += error.findings
+        if text.startswith("<="):
+            is_run = [each.startswith(("...", "*")) for _, each in items]
+            if not output or bounded is not None or item.text.startswith(("...", "*")):
+                findings.append(Finding(item.position, "only one extent, of an output, can be a bound", "remove `<=`"))
+            bounded = place - len(items) if any(is_run[:place]) else place
     runs = sum(isinstance(axis, Run) for axis in shape)
     if runs > 1 and not output:
         findings.append(Finding(position, "an input's shape can have only one run of axes", "keep one `...`"))
@@ -101,7 +123,7 @@ def parse_tensor_type(source: Source, *, output: bool) -> TensorType:
         findings.append(Finding(position, f"a tensor has at most {MAX_RANK} axes", "merge some of them"))
     if findings:
         raise SpecError(findings)
-    return TensorType(presence, match[2], tuple(shape), position)
+    return TensorType(presence, match[2], tuple(shape), position, strided, bounded)
 
 
 def _malformed(source: Source) -> SpecError:

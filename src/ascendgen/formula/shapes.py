@@ -93,6 +93,41 @@ def spliced(nodes: Nodes, shape: Host, axis: Host, extents: Host) -> Host:
     return build(nodes, "spliced", "ints", shape, axis, extents)
 
 
+def axis_order(nodes: Nodes, shape: Host, sources: Operand = (), destinations: Operand = ()) -> Host:
+    """For each axis after `moveaxis`, which of `shape`'s it is."""
+    moves = (host.coerce(nodes, each, "ints") for each in (sources, destinations))
+    order = build(nodes, "axis_order", "ints", rank(nodes, shape), *moves)
+    count = static_rank(shape)
+    return order if count is None else pack(nodes, *(item(nodes, order, place) for place in range(count)))
+
+
+def permuted(nodes: Nodes, shape: Host, order: Host) -> Host:
+    if static_rank(order) is not None:
+        return pack(nodes, *(item(nodes, shape, axis) for axis in parts(order)))
+    moved = _moved(nodes, shape, *map(constant, order.args[1:])) if order.op == "axis_order" else None
+    return moved or build(nodes, "permuted", "ints", shape, order)
+
+
+def _moved(nodes: Nodes, shape: Host, sources: object, destinations: object) -> Host | None:
+    """The shape after `moveaxis`, if the axes are literal and stay clear of the runs."""
+    if not (isinstance(sources, tuple) and isinstance(destinations, tuple) and len(sources) == len(destinations)):
+        return None
+    places = [place for source in sources if (place := _place(shape, source)) is not None]
+    if len(places) < len(sources):
+        return None
+    members = [part for place, part in enumerate(parts(shape)) if place not in places]
+    for to, place in sorted(zip(destinations, places, strict=True), key=lambda move: abs(move[0])):
+        if not _clear_of_runs(members, to if to >= 0 else to + 1):
+            return None
+        members.insert(to if to >= 0 else len(members) + to + 1, parts(shape)[place])
+    return pack(nodes, *members)
+
+
+def repeated(nodes: Nodes, members: Operand, count: Operand) -> Host:
+    """`members * count`, for a tuple of integers."""
+    return build(nodes, "repeat", "ints", host.coerce(nodes, members, "ints"), host.coerce(nodes, count, "int"))
+
+
 def size(nodes: Nodes, shape: Host) -> Host:
     factors = [part for part in parts(shape) if constant(part) != 1]
     if len(factors) == 1 and factors[0].op in ("extent", "size", "share"):

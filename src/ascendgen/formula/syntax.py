@@ -112,15 +112,17 @@ def _explain(error: SyntaxError, text: str) -> tuple[str, str]:
 _TOO_DEEP = (f"this is nested deeper than the limit of {MAX_DEPTH} levels", "give some of its parts names")
 _SUPPORTED = frozenset(
     {
-        *(ast.Module, ast.Assign, ast.AugAssign, ast.If, ast.FunctionDef, ast.Return, ast.Pass, ast.Expr),
+        *(ast.Module, ast.Assign, ast.AugAssign, ast.If, ast.For, ast.FunctionDef, ast.Return, ast.Pass, ast.Expr),
         *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Call, ast.keyword, ast.Attribute),
         *(ast.Subscript, ast.Slice, ast.Starred, ast.Tuple, ast.List, ast.Name, ast.Constant),
     }
 )
-_NO_LOOPS = "write it with whole-tensor functions, such as `sum` or `take`"
+_NO_LOOPS = "write it with whole-tensor functions, such as `sum` or `take`, or with `for i in range(n)`"
+_EVERY_TRIP = "every trip runs; let the later ones change nothing, with `if` or `where`"
 _ADVICE: dict[type[ast.AST], tuple[str, str]] = {
-    ast.For: ("a `for` loop", _NO_LOOPS),
-    ast.While: ("a `while` loop", _NO_LOOPS),
+    ast.While: ("a `while` loop", "write `for i in range(n)`, with the most trips that it can need"),
+    ast.Break: ("`break`", _EVERY_TRIP),
+    ast.Continue: ("`continue`", _EVERY_TRIP),
     ast.ListComp: ("a comprehension", _NO_LOOPS),
     ast.GeneratorExp: ("a comprehension", _NO_LOOPS),
     ast.Lambda: ("`lambda`", "use `def`"),
@@ -142,19 +144,32 @@ def _children(node: ast.AST) -> list[ast.AST]:
     return [child for child in ast.iter_child_nodes(node) if isinstance(child, (ast.expr, ast.stmt, ast.keyword))]
 
 
+def is_write(tree: ast.expr) -> bool:
+    """Whether it is a call that changes its first argument: `put_along_axis(y, ...)` or `add.at(y, ...)`."""
+    callee = tree.func if isinstance(tree, ast.Call) else None
+    return getattr(callee, "attr", None) in ("at", "put_along_axis") or getattr(callee, "id", None) == "put_along_axis"
+
+
+def _counts(loop: ast.For) -> bool:
+    call = loop.iter
+    is_range = isinstance(call, ast.Call) and getattr(call.func, "id", "") == "range"
+    plain = isinstance(call, ast.Call) and 1 <= len(call.args) <= 3 and not call.keywords
+    return is_range and plain and isinstance(loop.target, ast.Name) and not loop.orelse
+
+
 def _problem(node: ast.AST, depth: int) -> tuple[str, str] | None:
     if depth > MAX_DEPTH:
         return _TOO_DEEP
     if type(node) not in _SUPPORTED:
         what, hint = _ADVICE.get(type(node), (f"Python's `{type(node).__name__}`", "see docs/formulas.md"))
         return f"{what} is not part of the formula language", hint
-    if isinstance(node, (ast.BinOp, ast.AugAssign)) and isinstance(node.op, ast.MatMult):
-        return "`@` is not part of the formula language", "write the product with `*` and `sum`"
+    if isinstance(node, ast.For) and not _counts(node):
+        return "a `for` loop is written `for NAME in range(...)`, with no `else`", "count, and index with the counter"
     if isinstance(node, ast.Constant) and isinstance(node.value, (bytes, complex)):
         return f"a {type(node.value).__name__} literal is not part of the formula language", "use a real number"
-    if isinstance(node, (ast.Subscript, ast.Attribute)) and isinstance(node.ctx, ast.Store):
-        return "part of a tensor cannot be assigned", "build the whole of it, with `where` or `concatenate`"
-    if isinstance(node, ast.Expr) and not isinstance(node.value, ast.Constant):
+    if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+        return f"`.{node.attr}` cannot be assigned", "assign a name, or a subscript of one"
+    if isinstance(node, ast.Expr) and not isinstance(node.value, ast.Constant) and not is_write(node.value):
         return "the value of this expression is not used", "assign it, as in `y = ...`"
     if isinstance(node, ast.keyword) and node.arg is None:
         return "`**` arguments are not part of the formula language", "name each argument"

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import ast
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from ascendgen.base.dtypes import DType
+from ascendgen.base.dtypes import INT32, DType
 from ascendgen.base.errors import Finding, Position, SpecError
 from ascendgen.base.source import Source
-from ascendgen.formula import checks, host, tensors
-from ascendgen.formula.expressions import Expressions
-from ascendgen.formula.graph import FormulaError, Graph, Host, HostType, Nodes, Tensor, walk
+from ascendgen.formula import checks, host, shapes, tensors, trimmed
+from ascendgen.formula.graph import FormulaError, Graph, Host, HostType, Nodes, Origin, Tensor, walk
+from ascendgen.formula.host_values import MAX_LENGTH
 from ascendgen.formula.names import Names, axis_node, input_shape
 from ascendgen.formula.ops import OPS
 from ascendgen.formula.scope import Run, Scope
+from ascendgen.formula.short_sorts import shorten_sorts
 from ascendgen.formula.statements import Statements
 from ascendgen.formula.syntax import Expression, Formula, parse_expression
 from ascendgen.formula.values import as_host, as_operand
@@ -96,7 +98,7 @@ def trace_expression(
     """Parameters and dtype variables that are not given stay leaves. `fields` also admits the outputs' shapes."""
     if isinstance(expression, Source):
         expression = parse_expression(expression)
-    evaluator = Expressions(expression, Names(scope, nodes, dtypes, params, elements=False, fields=fields))
+    evaluator = Statements(expression, Names(scope, nodes, dtypes, params, elements=False, fields=fields))
     with _placed(expression.position):
         node = as_host(nodes, evaluator.value(expression.tree))
         return host.truth(nodes, node) if expect == "bool" else as_host(nodes, node, expect)
@@ -150,10 +152,13 @@ def _trace(formula: Formula, names: Names, decisions: Mapping[Host, bool]) -> Gr
     outputs: dict[str, Tensor] = {}
     for name in names.scope.outputs:
         try:
-            if (stored := _stored(statements, name)) is not None:
+            if (stored := _stored(statements, formula, name)) is not None:
                 outputs[name] = stored
         except SpecError as error:
             findings += error.findings
+
+    with _placed(formula.position):
+        outputs = dict(shorten_sorts(nodes, outputs))
 
     def position(tensor: Tensor) -> Position:
         return nodes.origins[tensor].position if tensor in nodes.origins else formula.position
@@ -175,27 +180,58 @@ def _trace(formula: Formula, names: Names, decisions: Mapping[Host, bool]) -> Gr
     if findings:
         raise SpecError(findings)
     with _placed(formula.position):
-        steps = (*statements.demands, *checks.gather_checks(nodes, outputs.values(), own).args)
+        steps = dict.fromkeys((*statements.demands, *checks.gather_checks(nodes, outputs.values(), own).args))
     return Graph(nodes, outputs, nodes.host("checks", "bool", *steps), frozenset(names.reads))
 
 
-def _stored(statements: Statements, name: str) -> Tensor | None:
+def _stored(statements: Statements, formula: Formula, name: str) -> Tensor | None:
     """An output, in its declared dtype and shape. None if its assignment has a finding."""
     names, nodes, variables = statements.names, statements.nodes, statements.frames[0]
     declared = names.scope.outputs[name]
     if name not in variables:
         hint = f"add `{name} = ...` on every path of `compute`"
         raise SpecError.at(statements.parsed.position, f"the output `{name}` is never assigned", hint)
-    if (value := variables[name]) is None:
+    if variables[name].value is None:
         return None
     with _placed(declared.position, f"output `{name}`: "):
-        if isinstance(value, FormulaError):
-            raise value
-        result, dtype = as_operand(nodes, value), names.dtype(declared.dtype).value
+        result, dtype = as_operand(nodes, statements.read(variables[name])), names.dtype(declared.dtype).value
         stored = result if isinstance(result, Tensor) and result.dtype == dtype else tensors.cast(nodes, result, dtype)
         shape = declared_shape(names.scope, name, nodes, dtypes=names.dtypes, params=names.params)
-        placed = stored if shape is None else tensors.broadcast_to(nodes, stored, shape)
+        if shape is not None and declared.bounded is not None:
+            placed = _within_bound(nodes, stored, shape, declared.bounded)
+        elif shape is not None and stored.op == "trim":
+            raise FormulaError("its size depends on data", "declare that extent by its bound, as in `T[<=N]`")
+        else:
+            placed = stored if shape is None else tensors.broadcast_to(nodes, stored, shape)
+        statements.collect_demands(formula.body[-1])
+    for tensor in walk([stored, placed], lambda each: () if each in nodes.origins else each.args):
+        nodes.origins.setdefault(tensor, statements.assignments.get(name) or Origin(lambda: formula.position, name))
     for tensor in (stored, placed):
         nodes.names.setdefault(tensor, name)
-        nodes.origins.setdefault(tensor, statements.assignments[name])
     return placed
+
+
+def _within_bound(nodes: Nodes, x: Tensor, shape: Host, axis: int) -> Tensor:
+    """x as an output that has room for the bound on one axis."""
+    extent, room = (shapes.item(nodes, each, axis) for each in (x.shape, shape))
+    if x.op != "trim":
+        whole, length = x, tensors.scalar(nodes, extent, INT32)
+    elif trimmed.is_among(nodes, x, host.const(nodes, axis)):
+        whole, length = x.args
+    else:
+        raise FormulaError("the extent that depends on data is not the one that is declared with `<=`")
+    if _factors(extent) != _factors(room):
+        fits = host.apply(nodes, "less_equal", extent, room)
+        host.demand(nodes, fits, "an output may be longer than its declared bound")
+        whole = tensors.pad(nodes, whole, axis, 0, host.apply(nodes, "subtract", room, extent))
+    return trimmed.trim(nodes, tensors.broadcast_to(nodes, whole, shape), length, axis)
+
+
+def _factors(extent: Host) -> Counter[Host]:
+    pending, found = [extent], Counter[Host]()
+    for node in pending:
+        if node.op in ("multiply", "size", "tuple") and len(pending) < MAX_LENGTH:
+            pending += node.args
+        else:
+            found[node] += 1
+    return found

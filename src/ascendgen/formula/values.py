@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from ascendgen.base.dtypes import DType, find_dtype
 from ascendgen.formula import host, shapes, tensors
@@ -31,8 +31,18 @@ class Definition:
 
 # A tuple of numbers is a Host; any other tuple stays a Python tuple.
 Value: TypeAlias = "Tensor | Host | Described | Definition | tuple[Value, ...]"
-# A variable that cannot be read holds the reason, or None if that has been reported.
-Variables: TypeAlias = "dict[str, Value | FormulaError | None]"
+# The memory that NumPy would keep a value in: one of several blocks, or for a tuple, each member's.
+Memory: TypeAlias = "frozenset[object] | tuple[Memory, ...]"
+
+
+class Variable(NamedTuple):
+    value: Value | FormulaError | None  # if it cannot be read: the reason, or None if that has been reported
+    memory: Memory = frozenset()
+    stale: FormulaError | None = None  # why only its shape and dtype can be read
+    needs: Host | None = None  # a check that reading it brings with it
+
+
+Variables: TypeAlias = dict[str, Variable]
 
 
 def describe(value: Value) -> str:
@@ -49,9 +59,19 @@ def as_host(nodes: Nodes, value: Value | int | None, type: HostType | None = Non
     if isinstance(value, (Tensor, Described)):
         hint = "the host sees only shapes and attributes; on elements use `where`, `&`, `|` and `~`"
         raise FormulaError("this is a tensor, where a host value is needed", hint)
+    if isinstance(value, tuple) and any(isinstance(member, Tensor) for member in value):
+        raise FormulaError("this has a member that depends on data, where the host must know it", "use its bound")
     if isinstance(value, (tuple, Definition)):
         raise FormulaError(f"this is {describe(value)}, where {host.describe(type or 'float')} is needed")
     return host.const(nodes, value) if type is None else host.coerce(nodes, value, type)
+
+
+def is_none(value: Value | int | None) -> bool:
+    return value is None or (isinstance(value, Host) and value.type == "none")
+
+
+def as_flag(nodes: Nodes, value: Value | bool) -> Host:
+    return host.truth(nodes, as_host(nodes, value))
 
 
 def as_operand(nodes: Nodes, value: Value) -> Tensor | Host:
@@ -65,6 +85,8 @@ def as_operand(nodes: Nodes, value: Value) -> Tensor | Host:
         dtype = tensors.common_dtype(nodes, value.args)
         members = [tensors.scalar(nodes, member, dtype) for member in value.args]
         return tensors.concatenate(nodes, [tensors.reshape(nodes, each, host.pack(nodes, 1)) for each in members], 0)
+    if isinstance(value, tuple) and value and all(isinstance(row, (Host, tuple)) for row in value):
+        return tensors.concatenate(nodes, [tensors.along(nodes, as_tensor(nodes, row), 0, "new") for row in value], 0)
     raise FormulaError(f"this is {describe(value)}, where a tensor or a number is needed")
 
 

@@ -31,5 +31,9 @@ def refuse_unsupported(spec: Spec) -> None:
             position = origins[tensor].position if tensor in origins else spec.position("compute")
             what = "a loop" if family(tensor) == "loop" else f"`{tensor.op}`"
             findings.setdefault(position, Finding(position, f"no kernel can be generated for {what}", _HINT))
+    for declared in spec.tensors:
+        if declared.type.strided:
+            position = declared.type.position
+            findings[position] = Finding(position, "no kernel can be generated for a `strided` tensor", _HINT)
     if findings:
         raise SpecError(findings[position] for position in sorted(findings))

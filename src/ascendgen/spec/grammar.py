@@ -73,7 +73,7 @@ _TENSORS = Record(
         Record(
             "{type: T, format: ND}",
             {
-                "type": Key(_DECLARATION, "[optional|list] DTYPE[SHAPE]", required=True),
+                "type": Key(_DECLARATION, "[optional|list] [strided] DTYPE[SHAPE]", required=True),
                 "format": Key(_name("ND", str.strip), "A format, or a format variable."),
                 "value_depend": Key(
                     Word(scalars.value_depend), "Whether the host reads its values: required or optional."
@@ -214,8 +214,8 @@ SPEC = Record(
             Either(_DTYPE_GROUP, ListOf(_DTYPE_GROUP, least=1, limit=limits.COMBINATIONS)),
             "Variable to dtypes, or a list of groups.",
         ),
-        "inputs": Key(_TENSORS, "Name to [optional|list] DTYPE[SHAPE], in order.", required=True),
-        "outputs": Key(_TENSORS, "Name to [optional|list] DTYPE[SHAPE], in order.", required=True),
+        "inputs": Key(_TENSORS, "Name to [optional|list] [strided] DTYPE[SHAPE], in order.", required=True),
+        "outputs": Key(_TENSORS, "Name to [optional|list] [strided] DTYPE[SHAPE], in order.", required=True),
         "attrs": Key(
             Record("eps: float = 1e-6", others=Scalar("float = 1e-6", language=None)),
             "Name to TYPE or TYPE = DEFAULT, in order.",

@@ -17,7 +17,7 @@ _SOURCES = ("extent", "run", "shape", "unknown")
 # The operations that take unknown extents, and in which operands. None is all of them.
 _TOLERANT: dict[str, tuple[int, ...] | None] = {
     **dict.fromkeys((*_SOURCES, "tuple", "broadcast", "broadcast_extent", "reshaped", "size", "len")),
-    **dict.fromkeys(("item", "slice", "repeat", "reduced", "reduced_size"), (0,)),
+    **dict.fromkeys(("item", "slice", "repeat", "reduced", "reduced_size", "permuted"), (0,)),
     "spliced": (0, 2),
     "select": (1, 2),
 }

@@ -16,21 +16,23 @@ from functools import cached_property
 import numpy as np
 
 from ascendgen.base.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, DType
-from ascendgen.formula import arrays
+from ascendgen.formula import arrays, moves
 from ascendgen.formula.arrays import Array
 from ascendgen.formula.graph import Tensor
 from ascendgen.formula.host_values import Evaluator
-from ascendgen.formula.interpret import TAKES, VIEWS, Interpreter, operands
+from ascendgen.formula.interpret import Interpreter, used
 from ascendgen.spec.model import Spec
 from ascendgen.verify.binding import Call, member_views
 from ascendgen.verify.cases.text import show
 from ascendgen.verify.evaluate import Tensors, members_of, to_array
-from ascendgen.verify.judge.enclosure import SMALLEST_NORMAL, Interval, enclose
+from ascendgen.verify.judge.enclosure import enclose, is_moved
+from ascendgen.verify.judge.intervals import SMALLEST_NORMAL, Interval
 from ascendgen.verify.judge.reference import run_reference
 
 THRESHOLDS = {FLOAT16: 2.0**-10, BFLOAT16: 2.0**-7, FLOAT32: 2.0**-13, FLOAT64: 2.0**-13}
 # Below the first magnitude, an absolute error up to the second is allowed.
 _SMALL = {FLOAT16: (2.0**-11, 2.0**-16), BFLOAT16: (2.0**-8, 2.0**-16), FLOAT32: (2.0**-14, 2.0**-30)}
+_CHOOSING = ("argsort", "compress", "loop")  # which elements they move can be in doubt
 _FEWEST_TO_SHOW_A_BIAS = 16
 
 
@@ -97,7 +99,10 @@ class _Answers:
     """What the formula gives for one member. The allowances are worked out only if `exact` alone is not met."""
 
     def __init__(self, roots: Mapping[str, Tensor], inputs: Mapping[str, Array], host: Evaluator) -> None:
-        self._roots = roots
+        # An output whose size comes from data is judged as its length, and as the whole of which it is the start.
+        self._trims = {name: root for name, root in roots.items() if root.op == "trim"}
+        lengths = {f"len({name})": root.args[1] for name, root in self._trims.items()}
+        self._roots = roots = {**roots, **{name: root.args[0] for name, root in self._trims.items()}, **lengths}
         self._inputs = inputs
         self._host = host
         unrounded = {name: _before_store(root) for name, root in roots.items()}
@@ -115,14 +120,24 @@ class _Answers:
         root = self._roots[name]
         dtype, exact = root.dtype, np.broadcast_to(self._exact[name], self._host(root.shape))
         golden = arrays.cast(exact, dtype)
+        if name in self._trims and actual.ndim == golden.ndim:
+            axis = self._host(self._trims[name].hosts[0])
+            length, true = actual.shape[axis], int(self._exact[f"len({name})"])
+            expected = moves.along(golden, axis, slice(true))
+            if length != true and self.judge(f"len({name})", np.asarray(length, np.int32), None, generated):
+                return _shape_problem(actual, expected)
+            if actual.shape != moves.along(golden, axis, slice(length)).shape:
+                return _shape_problem(actual, expected)
+            actual = np.concatenate([actual, moves.along(golden, axis, slice(length, None)).astype(actual.dtype)], axis)
         if problem := _shape_problem(actual, golden):
             return problem
         if not (differs := _bits(actual) != _bits(golden)).any():
             return None
-        if _is_moved(root, self._host):
-            return _describe(
-                differs & (_bits(actual) != _bits(self._working[name])), actual, golden, "moved bits differ"
-            )
+        if is_moved(root, self._host):
+            differs &= _bits(actual) != _bits(self._working[name])
+            if differs.any() and any(each.op in _CHOOSING for each in used({name: root}, self._host)):
+                differs &= self._enclosed[name].is_point | (_distance(actual, self._enclosed[name]) > 0)
+            return _describe(differs, actual, golden, "moved bits differ")
         if dtype.is_float and generated and tolerance is None:
             return self._by_float32(name, actual, exact, golden)
         problem = _by_standard(actual, golden, [Interval(golden, golden)], dtype, tolerance)
@@ -154,18 +169,6 @@ class _Answers:
 def _before_store(root: Tensor) -> Tensor:
     stored = root.args[0] if root.op == "broadcast_to" else root
     return stored.args[0] if stored.op == "cast" and stored.dtype.is_float else root
-
-
-def _is_moved(root: Tensor, host: Evaluator) -> bool:
-    pending, seen = [root], {root}
-    while pending:
-        tensor = pending.pop()
-        if tensor.op not in (*VIEWS, *TAKES, "input"):
-            return False
-        fresh = set(tensor.args[:1] if tensor.op in TAKES else operands(tensor, host)) - seen
-        seen |= fresh
-        pending += fresh
-    return True
 
 
 def _bits(x: Array) -> Array:

@@ -1,15 +1,14 @@
-"""The one table of functions that a formula may call. Each takes the nodes, then its arguments as NumPy names them."""
+"""Elementwise functions, conversions, reductions and host functions."""
 
 from __future__ import annotations
 
-import inspect
 import math
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Callable
+from functools import partial
 from functools import reduce as fold
 
 from ascendgen.base.dtypes import BOOL, DTYPES, FLOAT32, DType
-from ascendgen.formula import host, shapes, tensors
+from ascendgen.formula import host, shapes, tensors, trimmed
 from ascendgen.formula.elementwise import ELEMENTWISE
 from ascendgen.formula.graph import FormulaError, Host, Nodes, Tensor
 from ascendgen.formula.values import (
@@ -17,34 +16,15 @@ from ascendgen.formula.values import (
     Value,
     as_dtype,
     as_host,
-    as_literal,
     as_operand,
     as_tensor,
     choose,
     describe,
+    is_none,
     members,
 )
 
-MAX_PARTS = 256
-_TORCH_KEYWORDS = {"dim": "axis", "keepdim": "keepdims", "correction": "ddof"}
-
-
-def call(nodes: Nodes, name: str, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
-    function = FUNCTIONS[name]
-    if keywords or name not in ELEMENTWISE or len(args) != ELEMENTWISE[name].arity:
-        try:
-            _signature(name).bind(*args, **keywords)
-        except TypeError as error:
-            renamed = [f"`{_TORCH_KEYWORDS[key]}`, not `{key}`" for key in keywords if key in _TORCH_KEYWORDS]
-            hint = f"write {renamed[0]}" if renamed else f"call it as `{name}{_signature(name)}`"
-            raise FormulaError(f"`{name}`: {error}", hint) from None
-    return function(nodes, *args, **keywords)
-
-
-@cache
-def _signature(name: str) -> inspect.Signature:
-    _, *parameters = inspect.signature(FUNCTIONS[name]).parameters.values()
-    return inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters])
+_EUCLID_STEPS_PER_BIT = 1.45  # Fibonacci numbers take the most
 
 
 def apply(nodes: Nodes, op: str, *values: Value | float) -> Tensor | Host:
@@ -82,7 +62,7 @@ def _where(nodes: Nodes, condition: Value, x: Value, y: Value) -> Value:
 
 
 def _logical(op: str, nodes: Nodes, x1: Value, x2: Value) -> Value:
-    return apply(nodes, op, _cast(nodes, x1, BOOL), _cast(nodes, x2, BOOL))
+    return apply(nodes, op, cast(nodes, x1, BOOL), cast(nodes, x2, BOOL))
 
 
 def _fmod(nodes: Nodes, x1: Value, x2: Value, precise: Value | bool = True) -> Value:
@@ -96,7 +76,7 @@ def _fmod(nodes: Nodes, x1: Value, x2: Value, precise: Value | bool = True) -> V
 def _clip(nodes: Nodes, x: Value, min: Value | None = None, max: Value | None = None) -> Value:
     result = as_operand(nodes, x)
     for op, limit in (("maximum", min), ("minimum", max)):
-        if limit is None or _is_none(limit):
+        if limit is None or is_none(limit):
             continue
         if isinstance(limit, Host) and limit.type == "int" and isinstance(result, Tensor) and result.dtype.is_integer:
             limit = host.convert(nodes, limit, result.dtype)  # a limit beyond the dtype limits nothing
@@ -104,16 +84,20 @@ def _clip(nodes: Nodes, x: Value, min: Value | None = None, max: Value | None = 
     return result
 
 
-def _is_none(value: Value | int | None) -> bool:
-    return value is None or (isinstance(value, Host) and value.type == "none")
-
-
-def _cast(nodes: Nodes, x: Value, dtype: Value | DType) -> Value:
+def cast(nodes: Nodes, x: Value, dtype: Value | DType) -> Value:
     return tensors.cast(nodes, as_operand(nodes, x), dtype if isinstance(dtype, DType) else as_dtype(dtype))
 
 
 def _construct(dtype: DType, nodes: Nodes, x: Value) -> Value:
-    return _cast(nodes, x, dtype)
+    return cast(nodes, x, dtype)
+
+
+def _real(nodes: Nodes, x: Value) -> Value:
+    """As the real functions take it: in float32, with nothing rounded."""
+    operand = as_operand(nodes, x)
+    if isinstance(operand, Host):
+        return host.apply(nodes, "float", operand)
+    return tensors.cast(nodes, operand, FLOAT32, stated=False)
 
 
 def _round(nodes: Nodes, x: Value) -> Value:
@@ -162,113 +146,33 @@ def _std(
     return apply(nodes, "sqrt", _var(nodes, x, axis, ddof=ddof, keepdims=keepdims))
 
 
-def _prod(nodes: Nodes, numbers: Value) -> Value:
-    return shapes.size(nodes, as_host(nodes, numbers, "ints"))
+def _prod(nodes: Nodes, x: Value, axis: Value | None = None, *, keepdims: Value | bool = False) -> Value:
+    if isinstance(x, Tensor) and x.op != "scalar":
+        return _reduction("prod", nodes, x, axis, keepdims=keepdims)
+    return shapes.size(nodes, as_host(nodes, x, "ints"))
 
 
-def _reshape(nodes: Nodes, x: Value, shape: Value, *more: Value) -> Value:
-    extents = host.pack(nodes, *(as_host(nodes, each, "ints") for each in (shape, *more)))
-    return tensors.reshape(nodes, as_tensor(nodes, x), extents)
-
-
-def _ravel(nodes: Nodes, x: Value) -> Tensor:
-    return tensors.reshape(nodes, as_tensor(nodes, x), host.pack(nodes, -1))
-
-
-def _expand_dims(nodes: Nodes, x: Value, axis: Value | int) -> Tensor:
-    place = as_literal(nodes, axis, "the new axis")
-    kept = min(place if place >= 0 else -place - 1, MAX_PARTS)
-    items = (*("slice",) * kept, "new", "ellipsis")
-    none = host.const(nodes, None)
-    return tensors.subscript(nodes, as_tensor(nodes, x), items if place >= 0 else items[::-1], [none] * 3 * kept)
-
-
-def _split(nodes: Nodes, x: Value, indices_or_sections: Value, axis: Value | int = 0) -> Value:
-    whole = as_tensor(nodes, x)
-    along = as_host(nodes, axis, "int")
-    extent = shapes.item(nodes, whole.shape, along)
-    if as_host(nodes, indices_or_sections).type == "int":
-        count = as_literal(nodes, indices_or_sections, "the number of parts")
-        if not 1 <= count <= MAX_PARTS:
-            raise FormulaError(f"`split` makes 1 to {MAX_PARTS} parts")
-        length = shapes.share(nodes, extent, count)
-        spans = [(host.apply(nodes, "multiply", length, part) if part else 0, length) for part in range(count)]
-    else:
-        none = host.const(nodes, None)
-        cuts = [none, *(as_host(nodes, cut, "int") for cut in members(indices_or_sections)), none]
-        limits = [(extent, cuts[part], cuts[part + 1], none) for part in range(len(cuts) - 1)]
-        spans = [(shapes.slice_start(nodes, *each), shapes.slice_length(nodes, *each)) for each in limits]
-    return tuple(tensors.narrow(nodes, whole, along, *span) for span in spans)
-
-
-def _concatenate(nodes: Nodes, arrays: Value, axis: Value | int = 0) -> Value:
-    if not (pieces := [as_tensor(nodes, piece) for piece in members(arrays)]):
-        raise FormulaError("there is nothing to concatenate")
-    if _is_none(axis):
-        pieces, axis = [_ravel(nodes, piece) for piece in pieces], 0
-    return tensors.concatenate(nodes, pieces, as_host(nodes, axis))
-
-
-def _stack(nodes: Nodes, arrays: Value, axis: Value | int = 0) -> Value:
-    return _concatenate(nodes, tuple(_expand_dims(nodes, piece, axis) for piece in members(arrays)), axis)
-
-
-def _arange(
-    nodes: Nodes, start: Value, stop: Value | None = None, step: Value | int = 1, dtype: Value | None = None
-) -> Value:
-    first, end = (0, start) if stop is None else (start, stop)
-    first, end, step = (as_host(nodes, each, "int") for each in (first, end, step))
-    result: Value = tensors.arange(
-        nodes, host.apply(nodes, "ceil_div", host.apply(nodes, "subtract", end, first), step)
-    )
-    if host.constant(step) != 1:
-        result = apply(nodes, "multiply", result, step)
-    if host.constant(first) != 0:
-        result = apply(nodes, "add", result, first)
-    return result if dtype is None else _cast(nodes, result, dtype)
-
-
-def _take(nodes: Nodes, x: Value, indices: Value, axis: Value | int | None = None) -> Value:
-    if _is_none(axis):
-        x, axis = _ravel(nodes, x), 0
-    return tensors.take(nodes, as_tensor(nodes, x), as_tensor(nodes, indices), as_host(nodes, axis))
-
-
-def _take_along_axis(nodes: Nodes, x: Value, indices: Value, axis: Value | int = -1) -> Value:
-    if _is_none(axis):
-        x, axis = _ravel(nodes, x), 0
-    return tensors.take(nodes, as_tensor(nodes, x), as_tensor(nodes, indices), as_host(nodes, axis), "take_along_axis")
-
-
-def _gather(
-    nodes: Nodes,
-    x: Value,
-    *rest: Value,
-    dim: Value | None = None,
-    axis: Value | None = None,
-    index: Value | None = None,
-) -> Value:
-    """PyTorch's order is (x, dim, index) and NumPy's habit (x, index, axis); their types tell them apart."""
-    given = [each for each in (*rest, dim, axis, index) if each is not None]
-    given.sort(key=lambda each: isinstance(each, Tensor))
-    if len(given) != 2:
-        raise FormulaError("`gather` takes a tensor, an axis and indices", "call it as `gather(x, dim, index)`")
-    return tensors.take(nodes, as_tensor(nodes, x), as_tensor(nodes, given[1]), as_host(nodes, given[0]), "gather")
-
-
-def _broadcast_to(nodes: Nodes, x: Value, shape: Value) -> Value:
-    return tensors.broadcast_to(nodes, as_tensor(nodes, x), as_host(nodes, shape, "ints"))
-
-
-def _full_like(nodes: Nodes, x: Value, fill_value: Value | int) -> Value:
-    like = as_tensor(nodes, x)
-    dtype = FLOAT32 if like.dtype.is_float else like.dtype
-    return tensors.broadcast_to(
-        nodes, tensors.scalar(nodes, as_host(nodes, fill_value), dtype, stated=True), like.shape
-    )
+def _gcd(nodes: Nodes, x1: Value, x2: Value) -> Value:
+    """Euclid's algorithm. Once a remainder is 0, further steps change nothing."""
+    operands = as_operand(nodes, x1), as_operand(nodes, x2)
+    if all(isinstance(each, Host) for each in operands):
+        return host.apply(nodes, "gcd", *(as_host(nodes, each) for each in operands))
+    if not (dtype := tensors.common_dtype(nodes, operands)).is_integer:
+        raise FormulaError("`gcd` and `lcm` take integers", "`cast` the operands")
+    pair = [tensors.cast(nodes, each, dtype, stated=False) for each in operands]
+    shape = shapes.broadcast(nodes, *(each.shape for each in pair))
+    starts = [tensors.broadcast_to(nodes, each, shape) for each in pair]
+    number = nodes.loop_number(("gcd", *starts))
+    a, b = tensors.carried(nodes, number, starts)
+    settled = tensors.elementwise(nodes, "equal", b, 0)
+    nexts = [tensors.elementwise(nodes, "where", settled, a, b), tensors.elementwise(nodes, "fmod", a, b)]
+    trips = host.const(nodes, int(dtype.bits * _EUCLID_STEPS_PER_BIT) + 2)
+    return apply(nodes, "abs", tensors.loop(nodes, number, trips, starts, nexts, settled)[0])
 
 
 def _len(nodes: Nodes, x: Value) -> Value:
+    if isinstance(x, Tensor) and trimmed.is_among(nodes, x, host.const(nodes, 0)):
+        return x.args[1]
     if isinstance(x, (Tensor, Described)):
         return shapes.item(nodes, x.shape, 0)
     if isinstance(x, Host) and x.type in host.TUPLES:
@@ -303,44 +207,20 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     **{op: partial(_on_host, op) for op in ("int", "float", "bool")},
     **{op: partial(_on_host_pair, op) for op in ("ceil_div", "align_up")},
     **{f"logical_{op}": partial(_logical, f"bitwise_{op}") for op in ("and", "or", "xor")},
-    "logical_not": lambda nodes, x: apply(nodes, "invert", _cast(nodes, x, BOOL)),
+    "logical_not": lambda nodes, x: apply(nodes, "invert", cast(nodes, x, BOOL)),
+    "real": _real,
     "square": lambda nodes, x: apply(nodes, "multiply", x, x),
     "log2": lambda nodes, x: apply(nodes, "multiply", apply(nodes, "log", x), 1 / math.log(2)),
     "log10": lambda nodes, x: apply(nodes, "multiply", apply(nodes, "log", x), 1 / math.log(10)),
-    "zeros_like": lambda nodes, x: _full_like(nodes, x, 0),
-    "ones_like": lambda nodes, x: _full_like(nodes, x, 1),
-    "full_like": _full_like,
     "where": _where,
     "fmod": _fmod,
     "clip": _clip,
-    "cast": _cast,
+    "cast": cast,
     "round": _round,
     "var": _var,
     "std": _std,
     "prod": _prod,
-    "reshape": _reshape,
-    "ravel": _ravel,
-    "expand_dims": _expand_dims,
-    "broadcast_to": _broadcast_to,
-    "split": _split,
-    "concatenate": _concatenate,
-    "stack": _stack,
-    "arange": _arange,
-    "take": _take,
-    "take_along_axis": _take_along_axis,
-    "gather": _gather,
+    "gcd": _gcd,
     "len": _len,
     "tuple": _tuple,
 }
-_SYNONYMS = {
-    "absolute": "abs",
-    "amax": "max",
-    "amin": "min",
-    "astype": "cast",
-    "concat": "concatenate",
-    "flatten": "ravel",
-    "list": "tuple",
-    "mod": "remainder",
-    "pow": "power",
-}
-FUNCTIONS |= {synonym: FUNCTIONS[name] for synonym, name in _SYNONYMS.items()}
