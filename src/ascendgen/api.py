@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -84,6 +84,20 @@ class Operator:
 
         operator, attrs = self._with_given_params(_by_name(attrs, "attrs"))
         return simulate(operator._plan.table, operator._files, _by_name(inputs, "inputs"), attrs, soc, auto_sync)
+
+    def to_torch(self, soc: str | None = None) -> Callable[..., Any]:
+        """The operator as a function of PyTorch tensors. The first use of a spec builds it; later ones find it cached.
+
+        NPU tensors run on the chip. CPU tensors run on the model of `soc`, which by default is $ASCENDGEN_MODEL or else
+        the first of the spec's. Raises SpecError for a spec that cannot take the form `torch`, and SetupError if the
+        build lacks something.
+        """
+        from ascendgen.project.extension import as_function
+        from ascendgen.verify.run.simulate import check_soc
+
+        soc = soc or os.environ.get("ASCENDGEN_MODEL") or self._spec.socs[0]
+        check_soc(self._spec, soc)
+        return as_function(self._plan, self._settings.renderer, soc)
 
     @functools.cached_property
     def _plan(self) -> Plan:

@@ -30,6 +30,8 @@ _MODULES = {
     "audit": "audit",
     "release": "release",
     "schema": "schema",
+    "model": "model",
+    "compare": "compare",
 }
 
 

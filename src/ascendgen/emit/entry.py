@@ -66,10 +66,10 @@ class _Case(NamedTuple):
 
 
 def render_entry(table: Table, parameters: Parameters, renderer: Renderer) -> str:
-    return _Entry(table, parameters).render(renderer)
+    return renderer.file("op_kernel/entry.cpp.j2", **EntryPoint(table, parameters).template_values())
 
 
-class _Entry:
+class EntryPoint:
     def __init__(self, table: Table, parameters: Parameters) -> None:
         self._table = table
         self._spec = spec = table.spec
@@ -85,24 +85,26 @@ class _Entry:
         self._several_structs = len({case.struct for case in self._cases}) > 1
         self._has_arms = self._tests_keys or bool(self._numbered) or self._several_structs
 
-    def render(self, renderer: Renderer) -> str:
+    def template_values(self) -> dict[str, object]:
         spec, entry = self._spec, self._spec.entry
         body = self._body()
         mentioned = body.mentions()
-        arguments = [*entry.args, *entry.trailing_args]
+        arguments = self._arguments()
         idle = [f"(void){name};" for name in arguments if name not in mentioned]
         templated = [] if self._key else list(spec.params.values())
-        return renderer.file(
-            "op_kernel/entry.cpp.j2",
-            spec=spec,
-            includes=self._includes("is_same_v" in mentioned),
-            macros=[] if self._parameters.has_header else self._parameters.constants.values(),
-            usings=[*entry.using, *([spec.namespace] if self._opens_namespace() else [])],
-            enumerations=[self._enumeration(param) for param in self._numbered if not self._key],
-            template_parameters=[f"{template_type(param)} {param.name}" for param in templated],
-            arguments=arguments,
-            body=body.after([*idle, *self._markers(mentioned)]),
-        )
+        return {
+            "spec": spec,
+            "includes": self._includes("is_same_v" in mentioned),
+            "macros": [] if self._parameters.has_header else self._parameters.constants.values(),
+            "usings": [*entry.using, *([spec.namespace] if self._opens_namespace() else [])],
+            "enumerations": [self._enumeration(param) for param in self._numbered if not self._key],
+            "template_parameters": [f"{template_type(param)} {param.name}" for param in templated],
+            "arguments": arguments,
+            "body": body.after([*idle, *self._markers(mentioned)]),
+        }
+
+    def _arguments(self) -> list[str]:
+        return [*self._spec.entry.args, *self._spec.entry.trailing_args]
 
     def _opens_namespace(self) -> bool:
         """Whether the user's C++ should see the names of the parameters' values unqualified."""

@@ -106,6 +106,7 @@ def _assemble(root: Item, path: Path | None, names: Namespace, report: Report) -
         scope=scope,
         formula=formula,
         graphs=Graphs(scope, formula),
+        document=root.node,
         keep=root.values("keep"),
         waive=MappingProxyType({item.value: item.position for item in root.items("waive")}),
         definition=read_definition(root, signature, report),

@@ -19,6 +19,7 @@ from ascendgen.formula.graph import Graph, Host, HostType
 from ascendgen.formula.scope import Scope, TensorType
 from ascendgen.formula.syntax import Formula
 from ascendgen.spec.graphs import Graphs
+from ascendgen.spec.nodes import Node
 
 Backend = Literal["ascendc", "pto"]
 Presence = Literal["required", "optional", "list"]
@@ -308,6 +309,7 @@ class Spec(NamedTuple):
     scope: Scope
     formula: Formula | None  # `compute`, parsed
     graphs: Graphs
+    document: Node  # as it was read
     declared: Mapping[str, Position] = _NOTHING  # where each of the spec's own names is first given
     keep: tuple[str, ...] = ()  # files of the operator's folder that are not to be generated
     warnings: tuple[Finding, ...] = ()

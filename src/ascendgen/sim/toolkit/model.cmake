@@ -1,0 +1,27 @@
+set(MODEL_FOLDER "${CMAKE_CURRENT_LIST_DIR}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${MODEL_DEPENDS})
+
+# Adds the model to a library, with the kernel sources that were prepared, in the same order.
+function(ascendgen_link_model library)
+    target_sources(${library} PRIVATE ${MODEL_SOURCES})
+    set_source_files_properties(${MODEL_SOURCES} PROPERTIES COMPILE_OPTIONS "${MODEL_OPTIONS}")
+    target_include_directories(${library} PUBLIC ${MODEL_INCLUDE})
+    target_compile_definitions(${library} PRIVATE ASCENDGEN_MODEL)
+
+    set(place 0)
+    foreach(source IN LISTS ARGN)
+        set(kernel ${library}_kernel_${place})
+        get_filename_component(beside "${source}" DIRECTORY)
+        add_library(${kernel} OBJECT "${MODEL_FOLDER}/${place}.cpp")
+        target_compile_options(${kernel} PRIVATE ${MODEL_KERNEL_OPTIONS} -fvisibility=hidden)
+        target_include_directories(${kernel} PRIVATE "${beside}" ${MODEL_INCLUDE})
+        # A chip's compiler keeps each file's device code apart, so two files may define classes of one name.
+        set(apart "${MODEL_FOLDER}/${place}.o")
+        add_custom_command(OUTPUT "${apart}"
+            COMMAND "${CMAKE_OBJCOPY}" --remove-section=.group --localize-hidden $<TARGET_OBJECTS:${kernel}> "${apart}"
+            DEPENDS ${kernel} $<TARGET_OBJECTS:${kernel}>
+            COMMENT "" VERBATIM)
+        target_sources(${library} PRIVATE "${apart}")
+        math(EXPR place "${place} + 1")
+    endforeach()
+endfunction()

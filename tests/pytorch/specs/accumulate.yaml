@@ -1,0 +1,15 @@
+op: Accumulate
+dtypes:
+  U: [float32, float16]
+inputs:
+  total: float32[...]
+  x: float32
+outputs:
+  total: float32[...]
+  before: U[...]
+attrs:
+  mode: str = add
+  weight: int
+compute: |
+  before = total
+  total = total + (weight if mode == "add" else -weight) * x
