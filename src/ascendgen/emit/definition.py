@@ -231,8 +231,6 @@ def _inferred(spec: Spec, place: int, tensor: Tensor, getters: dict[str, str]) -
 
 def _attr(attr: Attr, default: AttrValue | None) -> AttrDefinition:
     literal = "" if default is None else _literal(default, attr.type.startswith("float"))
-    if default == ((),):
-        literal = "{std::vector<int64_t>{}}"
     return AttrDefinition(attr.name, _ATTR_TYPES[attr.type][0], attr.required, literal)
 
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from ascendgen.base.errors import SpecError
 from ascendgen.spec.model import Spec
+from ascendgen.spec.names import collision
 from ascendgen.variants import Table, prove
 from ascendgen.variants.keys import check_key_count
 
@@ -34,4 +36,16 @@ def plan(spec: Spec) -> Plan:
 
     check_key_count(spec)
     lowered = lower(spec)
+    _refuse_schedule_names(spec, lowered.spec)
     return Plan(prove(lowered.spec), lowered)
+
+
+def _refuse_schedule_names(spec: Spec, lowered: Spec) -> None:
+    """The schedules' names stand beside the spec's own in the entry's tests."""
+    schedules = [value for param in lowered.params.values() if param.kind == "schedule" for value in param.values]
+    printed = {*spec.scope.constants, *spec.params, *spec.dtypes}
+    names = [
+        each.name for each in schedules if each.name in printed and spec.scope.constants.get(each.name) != each.number
+    ]
+    if names:
+        raise SpecError(collision(name, spec.declared[name]) for name in names)

@@ -6,6 +6,7 @@ from ascendgen.base.dtypes import DType
 from ascendgen.spec.forms import Item
 from ascendgen.spec.model import Param, Spec
 from ascendgen.spec.names import Namespace
+from ascendgen.spec.printed_names import name_findings
 from ascendgen.spec.report import WORD, Report, listed
 
 SCHEDULE_PARAM = "SCH_MODE"  # of a generated kernel that declares none
@@ -33,14 +34,7 @@ def check_consistency(spec: Spec, root: Item, report: Report) -> None:
 
 
 def check_generated_names(spec: Spec, names: Namespace) -> None:
-    """Attributes and extents are renamed in C++ where need be. The other names are printed as they are."""
-    exempt = spec.scope.constants if spec.entry.macros else ()
-    names.refuse_build_macros([tensor.name for tensor in spec.tensors], exempt)
-    in_template = {*spec.params, *spec.dtypes}
-    in_entry = {spec.tiling.struct, spec.namespace, *(["pipe"] if spec.generates_kernel else [])}
-    names.refuse_generated(in_entry & {*in_template, *spec.entry.args})
-    names.refuse_generated(in_template & {spec.name})
-    names.refuse_generated(spec.scope.constants.keys() & {spec.tiling.struct})
+    names.refuse(name_findings(spec))
 
 
 def _check_hand_written(spec: Spec, report: Report) -> None:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from ascendgen.base.cann import FORMATS, KERNEL_TYPES
 from ascendgen.base.dtypes import DTYPES
 from ascendgen.base.errors import Finding, Position
 from ascendgen.spec import scalars
 from ascendgen.spec.forms import Refusal
+from ascendgen.spec.owned_names import MACROS, is_at_file_scope, is_macro
 from ascendgen.spec.report import Report
 
 _KEYWORDS = """
@@ -21,19 +21,18 @@ _KEYWORDS = """
     requires return short signed sizeof static static_assert static_cast struct switch template this thread_local throw
     true try typedef typeid typename union unsigned using virtual void volatile wchar_t while xor xor_eq
 """
+# Those that no name of a spec may be. `owned_names` has the macros that only a name that is printed must avoid.
 _MACROS = """
     NULL NAN INFINITY HUGE_VAL M_E M_PI EDOM ERANGE EOF BUFSIZ errno BIG_ENDIAN LITTLE_ENDIAN
     INT8_MIN INT8_MAX INT16_MIN INT16_MAX INT32_MIN INT32_MAX INT64_MIN INT64_MAX INT_MIN INT_MAX
     UINT8_MAX UINT16_MAX UINT32_MAX UINT64_MAX SIZE_MAX FLT_MIN FLT_MAX GM_ADDR AICORE block_idx block_num
 """
 _DECLARED_BY_HEADERS = "std ge gert AscendC size_t event_t TPipe GlobalTensor LocalTensor"
-_VENDOR_MACROS = {*(f"DT_{dtype.cann}" for dtype in DTYPES.values()), *(f"FORMAT_{name}" for name in FORMATS)}
-_VENDOR_MACROS |= {f"KERNEL_TYPE_{name}" for name in KERNEL_TYPES}
 _GENERATED = ("tiling", "workspace", "tilingData")
 _COLLIDES = "collides with a name in the generated code"
 _UNUSABLE = dict.fromkeys(_MACROS.split(), "is a macro in the build")
 _UNUSABLE |= dict.fromkeys(_KEYWORDS.split(), "is a C++ keyword")
-CPP_KEYWORDS = frozenset(_UNUSABLE)  # with the macros, which cannot name anything either
+CPP_KEYWORDS = MACROS.union(_UNUSABLE)  # with the macros, which cannot name anything either
 _SHADOWING = dict.fromkeys(
     [*_DECLARED_BY_HEADERS.split(), *(dtype.ctype for dtype in DTYPES.values())], "is already a name in Ascend C"
 ) | dict.fromkeys(_GENERATED, _COLLIDES)
@@ -63,8 +62,8 @@ def local_name(text: str) -> str:
 
 
 def is_local_name(name: str) -> bool:
-    """Whether `local_name` takes an identifier that starts with a letter."""
-    return name not in _UNUSABLE and name not in _SHADOWING
+    """Whether generated code may declare an identifier that starts with a letter."""
+    return name not in _UNUSABLE and name not in _SHADOWING and not is_macro(name)
 
 
 def declarable_name(text: str) -> str:
@@ -75,7 +74,7 @@ def declarable_name(text: str) -> str:
 def function_name_problem(name: str) -> str | None:
     """Why the entry function cannot have this name."""
     try:
-        return "`main` is reserved in C++" if local_name(name) == "main" else None
+        return f"`{name}` is reserved in C++ or its headers" if is_at_file_scope(local_name(name)) else None
     except Refusal as refusal:
         return refusal.message
 
@@ -111,15 +110,6 @@ class Namespace:
         self.declared[name] = Declared(role, position)
         return True
 
-    def refuse_generated(self, generated: Iterable[str]) -> None:
-        for name in sorted(self.declared.keys() & generated):
-            finding = collision(name, self.declared[name].position)
+    def refuse(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
             self._report.error(finding.position, finding.message, finding.hint)
-
-    def refuse_build_macros(self, tensors: Iterable[str], exempt: Collection[str]) -> None:
-        """The build defines some macros for each tensor, so this waits until all names are known."""
-        macros = {f"{kind}_{tensor.upper()}" for tensor in tensors for kind in ("DTYPE", "ORIG_DTYPE", "FORMAT")}
-        for name, declared in self.declared.items():
-            if (name in macros or name in _VENDOR_MACROS or name.startswith("ASCENDC_TPL_")) and name not in exempt:
-                message = f"`{name}` is a macro in the vendor's build"
-                self._report.error(declared.position, message, f"rename it, to `MY_{name}` for example")
