@@ -120,3 +120,24 @@ def test_git_may_ignore_a_whole_folder_but_not_a_part(project, ignored, code):
     project.run("gen")
     project.commit()
     assert project.run("diff", "--staged").exit_code == code
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("", "", (0, ["added"])),
+        ("Demo<T, MODE>", "Demo<float, half, MODE>", (1, ["unbuilt"])),
+        ("tiling:", "keep: [op_host/demo_def.cpp]\ntiling:", (1, ["unbuilt"])),
+    ],
+)
+@pytest.mark.parametrize("is_in_key", [False, True])
+def test_a_dtype_is_added_only_if_it_is_built(project, old, new, expected, is_in_key):
+    if is_in_key:
+        project.edit("EXACT]}", "EXACT]}\n  T: {kind: datatype}")
+    project.run("gen")
+    project.edit(old, new)
+    project.run("gen")
+    project.commit()
+    project.edit("float32]", "float32, int16]")
+    code, found = kinds(project)
+    assert (code, sorted(set(found))) == expected

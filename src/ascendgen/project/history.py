@@ -13,13 +13,14 @@ from ascendgen.emit.operator import plan, render_plan
 from ascendgen.emit.renderer import Renderer
 from ascendgen.project import contracts, selection
 from ascendgen.project.contracts import Contract
+from ascendgen.project.entries import operator_folder
 from ascendgen.project.parallel import map_on_all_cores
 from ascendgen.project.revision import Revision
 from ascendgen.project.selection import SpecFile
 from ascendgen.project.settings import Settings
 from ascendgen.project.updates import Change
 from ascendgen.spec import parse_spec
-from ascendgen.variants.releases import Difference, Release, compare, summarise
+from ascendgen.variants.releases import Difference, Release, compare, gains_dtypes, summarise, without
 
 
 class Revised(NamedTuple):
@@ -33,6 +34,8 @@ class Revised(NamedTuple):
 
 class _Version(NamedTuple):
     spec_file: SpecFile
+    data: bytes
+    place: str  # of the operator's folder, which several specs may share
     release: Release
     files: dict[str, str]
     contract: Contract
@@ -90,14 +93,13 @@ def _version(settings: Settings, source: tuple[SpecFile, bytes]) -> _Version | l
     spec_file, data = source
     try:
         planned = plan(parse_spec(data, spec_file.path))
-        files = render_plan(planned, settings.renderer, settings.output, spec_file.folder)
-        built_in = (
-            render_plan(planned, Renderer(settings.banner), settings.output, spec_file.folder)
-            if settings.templates
-            else files
-        )
-        contract = contracts.contract(planned.table.spec, files, built_in)
-        return _Version(spec_file, summarise(planned.table, files), files, contract)
+        spec = planned.table.spec
+        place = operator_folder(spec, spec_file.folder, settings)
+        files = built_in = render_plan(planned, settings.renderer, settings.output, place)
+        if settings.templates:
+            built_in = render_plan(planned, Renderer(settings.banner), settings.output, place)
+        release, contract = summarise(planned.table, files), contracts.contract(spec, files, built_in)
+        return _Version(spec_file, data, place, release, files, contract)
     except FindingsError as error:
         return list(error.findings)
 
@@ -119,13 +121,35 @@ def _revised(before: _Version | None, after: _Version | None, settings: Settings
     latest = after or before
     assert latest is not None
     old, new = ({p: text.encode() for p, text in side.files.items()} if side else {} for side in (before, after))
-    folder = settings.out / latest.spec_file.folder
+    folder = settings.out / latest.place
     changes = [
         Change((folder / path).as_posix(), old.get(path), new.get(path))
         for path in sorted({*old, *new})
         if old.get(path) != new.get(path)
     ]
-    differences = compare(before.release if before else None, after.release if after else None, settings.output.form)
     if before and after:
+        built, differences = _what_is_built(before, after, folder)
         differences += contracts.compare(before.contract, after.contract, edited, after.release.position("op"))
+        differences += compare(before.release, built, settings.output.form)
+    else:
+        differences = compare(before.release if before else None, after.release if after else None)
+    differences.sort(key=lambda difference: not difference.is_breaking)
     return Revised(latest.release.op, str(latest.spec_file.path), differences, changes)
+
+
+def _what_is_built(before: _Version, after: _Version, folder: Path) -> tuple[Release, list[Difference]]:
+    """The release without the new dtypes that the spec lists and the build would not compile, and why it would not."""
+    release = after.release
+    if not gains_dtypes(before.release, release):
+        return release, []
+    from ascendgen.project.unbuilt import Novelty, unbuilt
+
+    old, new = (parse_spec(version.data, version.spec_file.path) for version in (before, after))
+    novelty = Novelty.between(old, new)
+    differences: list[Difference] = []
+    for each in novelty.combinations if unbuilt(new, novelty, folder) else ():
+        dtypes = [pair for pair in novelty.dtypes if pair in each.dtypes.items()]
+        if findings := unbuilt(new, Novelty([each], dtypes), folder):
+            release = without(release, new, each, before.release)
+            differences += [Difference("unbuilt", f"{f.position}: {f.message}", f.position) for f in findings]
+    return release, list(dict.fromkeys(differences))

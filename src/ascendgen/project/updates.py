@@ -86,6 +86,7 @@ def compare(
         )
     except FindingsError as error:
         conflicts += error.findings
+    is_unreadable = bool(conflicts)  # which says all that there is to say about the folder
 
     listed = {*known.files, *known.replaced}
     changes, owned, adopted = [], {}, set(known.adopted)
@@ -99,7 +100,7 @@ def compare(
             owned[path] = manifest.digest(new)
         if old != new:
             changes.append(Change(path, old, new))
-        if old is None or old == new:
+        if old is None or old == new or is_unreadable:
             continue
         is_ours = path in listed or NOTICE.encode() in old
         if not is_ours:

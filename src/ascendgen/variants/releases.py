@@ -97,6 +97,23 @@ def _layout(spec: Spec, files: Mapping[str, str]) -> list[str]:
     return [f"struct {spec.tiling.struct}", *(line[:-1] for line in lines if line.endswith(";") and line != "};")]
 
 
+def gains_dtypes(old: Release, new: Release) -> bool:
+    return any(difference.kind == "added" for difference in _compare_dtypes(old, new))
+
+
+def without(release: Release, spec: Spec, combination: Combination, old: Release) -> Release:
+    """`release`, which is of `spec`, less a combination that `old` lacks and the new keys that serve it."""
+    columns = [_column(spec, combination, soc) for soc in combination.socs]
+    dtypes = {name: str(combination.dtypes[param.of]) for name, param in spec.params.items() if param.of}
+    known = [key["params"] for key in old.keys]
+    keys = [
+        key for key in release.keys if not dtypes or key["params"] in known or dtypes.items() - key["params"].items()
+    ]
+    return release._replace(
+        columns=[column for column in release.columns if column not in columns] or columns, keys=keys
+    )
+
+
 def compare(old: Release | None, new: Release | None, form: str = "ops") -> list[Difference]:
     """None is an operator that is not in that release. Breaking differences come first."""
     if old is None or new is None:
