@@ -102,8 +102,8 @@ def test_shape_inference_that_disagrees_with_the_spec(scaled_add, tmp_path):
         ("CopyOut(offset, count / (tileLength_ - 512));", "[crash]", ""),
         ("CopyOut(offset, cuont);", "the C++ does not compile", "cuont"),
         ("CopyOtu(offset, count);", "the C++ does not compile", "CopyOtu"),
-        ("AscendC::Fixpipe(offset);", "not modelled", "Fixpipe"),
-        ("Fixpipe(offset);", "not modelled", "Fixpipe"),
+        ("AscendC::Conv3D(offset);", "not modelled", "Conv3D"),
+        ("Conv3D(offset);", "not modelled", "Conv3D"),
     ],
 )
 def test_kernels_that_crash_or_do_not_compile(scaled_add, new, start, line):

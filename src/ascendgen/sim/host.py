@@ -168,7 +168,9 @@ def _is_built(tree: Tree, path: str, chip: Chip) -> bool:
     top, *folders, name = path.split("/") if "/" in path else ("", path)
     if top == "op_graph":
         return name.endswith("_graph_infer.cpp") and not tree.is_hand_written(path)
-    return top == "op_host" and name.endswith(".cpp") and folders in ([], [chip.folder])
+    if top == "..":  # a neighbour's source is there because the operator needs it
+        top, folders = "op_host", folders[folders.index("op_host") + 1 :] if "op_host" in folders else ["op_kernel"]
+    return top == "op_host" and name.endswith(".cpp") and set(folders) <= {"op_tiling", *chip.folders}
 
 
 def _split(answer: Answer) -> Iterator[Answer]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from ascendgen.base.errors import Position, SpecError
 from ascendgen.sim import cache
 from ascendgen.sim.build import digest
+from ascendgen.sim.neighbours import defining_file, installed_file, registering_files
 from ascendgen.spec.model import Spec
 
 _SOURCE_FOLDERS = ("op_kernel", "op_host")
@@ -30,7 +31,8 @@ class Tree:
         self.spec = spec
         self._shown_folder = folder
         self._positions: dict[tuple[str, int, int], Position | None] = {}
-        self._written = _read_sources(spec, generated)
+        self._origins = _find_sources(spec, generated)
+        self._written = {path: origin.read_bytes() for path, origin in self._origins.items()}
         self.files = {path: text.encode() for path, text in generated.items()} | self._written
 
     def is_hand_written(self, path: str) -> bool:
@@ -70,10 +72,9 @@ class Tree:
         path = posixpath.normpath(path)
         if path not in self.files:
             return None
-        folder = self.spec.sources if self.is_hand_written(path) else self._shown_folder
         lines = self.files[path].decode(errors="replace").split("\n")
         text = lines[line - 1].rstrip() if 0 < line <= len(lines) else ""
-        shown = os.path.normpath(os.path.join(folder or "", path))
+        shown = os.path.normpath(self._origins.get(path) or os.path.join(self._shown_folder, path))
         return Position(shown, line, column or len(text) - len(text.lstrip()) + 1, text)
 
     def add(self, path: str, text: str) -> str:
@@ -99,7 +100,8 @@ class Tree:
         return found
 
 
-def _read_sources(spec: Spec, generated: Mapping[str, str]) -> dict[str, bytes]:
+def _find_sources(spec: Spec, generated: Mapping[str, str]) -> dict[str, Path]:
+    """The hand-written files, by their paths in the tree."""
     root = spec.sources
     if root is None:
         return {}
@@ -107,19 +109,33 @@ def _read_sources(spec: Spec, generated: Mapping[str, str]) -> dict[str, bytes]:
     if not paths:
         hint = "`sources` names the folder, relative to the spec, that holds `op_kernel/` and `op_host/`"
         raise SpecError.at(spec.position("sources"), f"{root} has no files in op_kernel/ or op_host/", hint)
-    written = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
+    found = {path.relative_to(root).as_posix(): path for path in paths}
+    found |= {_place_from(root, file): file for file in registering_files(root, spec.op)}
 
-    pending = [*written.items(), *((path, text.encode()) for path, text in generated.items())]
+    pending = [(path, file.read_bytes()) for path, file in found.items()]
+    pending += [(path, text.encode()) for path, text in generated.items()]
+    host_code = b"".join(contents for path, contents in pending if "op_host/" in path).decode(errors="replace")
+
+    def add(path: str, file: Path) -> None:
+        if path not in found and path.count("../") < len(_DEPTH):
+            found[path] = file
+            pending.append((path, file.read_bytes()))
+
     for including, contents in pending:
-        for included in _INCLUDE.findall(contents):
-            for path in _places_of(os.fsdecode(included), including):
-                if path in written or path in generated:
+        for included in map(os.fsdecode, _INCLUDE.findall(contents)):
+            for path in _places_of(included, including):
+                if path in found or path in generated:
                     break
-                if (root / path).is_file():
-                    written[path] = (root / path).read_bytes()
-                    pending.append((path, written[path]))
+                if file := root / path if (root / path).is_file() else installed_file(root, path):
+                    add(path, file)
+                    if "op_host/" in path and (source := defining_file(file, host_code)):
+                        add(_place_from(root, source), source)
                     break
-    return written
+    return found
+
+
+def _place_from(root: Path, file: Path) -> str:
+    return Path(os.path.relpath(file.resolve(), root.resolve())).as_posix()
 
 
 def _places_of(included: str, including: str) -> Iterator[str]:

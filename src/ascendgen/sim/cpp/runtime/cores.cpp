@@ -301,7 +301,7 @@ void RunCores(void (*kernel)(void*), void* argument, List<Counts>& countsPerCore
         RunBlocks();
     } while (startsOver);
     if (launch.usesCoreFlags) {
-        cubeHooks.checkNoFlagLeft();
+        cubeHooks.checkCountersLeft();
     }
 }
 

@@ -194,9 +194,12 @@ void CheckInside(const Local& tensor, int64_t begin, int64_t end, Access access)
     const BufferInfo& info = core->buffers[tensor.buffer].info;
     if (begin < info.offset || end > tensor.end) {
         const Text name = DescribeBuffer(tensor.buffer);
-        Fail("out-of-bounds", name.chars, "%s bytes %lld to %lld of %s, where the tensor ends at byte %u",
-            access == Access::Read ? "reads" : "writes", Printed(begin - info.offset), Printed(end - info.offset),
-            name.chars, tensor.end - info.offset);
+        // Within its memory the access does what the chip would, so the launch can go on.
+        const Memory memory = MemoryOf(tensor);
+        const bool isInMemory = begin >= StartOf(memory) && end <= StartOf(memory) + CapacityOf(memory);
+        (isInMemory ? Breach : Fail)("out-of-bounds", name.chars, "%s bytes %lld to %lld of %s, where the tensor ends at "
+            "byte %u", access == Access::Read ? "reads" : "writes", Printed(begin - info.offset),
+            Printed(end - info.offset), name.chars, tensor.end - info.offset);
     }
 }
 

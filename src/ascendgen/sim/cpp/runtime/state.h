@@ -159,7 +159,7 @@ struct CubeHooks {
     void (*copy)(const Call& call, const Local& dst, const Local& src, const LocalBursts& bursts);
     void (*syncKind)(const Call& call);
     bool (*isHeardOf)(Stamp stamp);
-    void (*checkNoFlagLeft)();
+    void (*checkCountersLeft)();
 };
 
 extern CubeHooks cubeHooks;

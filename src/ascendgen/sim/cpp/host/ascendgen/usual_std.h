@@ -6,8 +6,10 @@
 #include <cinttypes>
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <limits>
 #include <map>
+#include <memory>
 #include <set>
 #include <sstream>
 #include <string>
@@ -15,4 +17,5 @@
 #include <vector>
 
 #include "ascendgen/log_text.h"
+#include "ascendgen/platform_text.h"
 #include "securec.h"

@@ -68,6 +68,7 @@ public:
     }
 
     OpImplRegisterV2& InferShapeRange(Callback<InferShapeRangeContext>) { return *this; }
+    OpImplRegisterV2& GenSimplifiedKey(ge::graphStatus (*)(TilingContext*, char*)) { return *this; }
     OpImplRegisterV2& InferOutDataTypeSameWithFirstInput() { return *this; }
     OpImplRegisterV2& InputsDataDependency(std::initializer_list<int32_t>) { return *this; }
     OpImplRegisterV2& TilingInputsDataDependency(

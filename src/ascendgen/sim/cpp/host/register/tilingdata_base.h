@@ -38,6 +38,17 @@ public:
         }
     }
 
+    // From now on each setter writes through to `buffer`.
+    void SetDataPtr(void* buffer) const
+    {
+        bound_ = buffer;
+        for (size_t i = 0; i < fields.size(); ++i) {
+            if (fields[i].nested) {
+                inner(fields[i]).SetDataPtr(static_cast<char*>(buffer) + fields[i].offset);
+            }
+        }
+    }
+
     const TilingDef& inner(const Field& field) const { return *static_cast<const TilingDef*>(member(field)); }
 
     const char* name;
@@ -45,6 +56,8 @@ public:
 
 protected:
     static constexpr size_t kStructAlignment = 8;
+
+    void saveIfBound() const { SaveToBuffer(bound_, bound_ != nullptr ? GetDataSize() : 0); }
 
     bool declare(Field field, const void* address, size_t alignment)
     {
@@ -60,6 +73,7 @@ private:
     const void* member(const Field& field) const { return reinterpret_cast<const char*>(this) + field.place; }
 
     size_t size_ = 0;
+    mutable void* bound_ = nullptr;
 };
 
 } // namespace optiling
@@ -74,21 +88,21 @@ bool add_tiling_class(const char* owner, const optiling::TilingDef* example);
     public:                                    \
         Class() : TilingDef(#Class) {}
 
-#define TILING_DATA_FIELD_DEF(Type, field)             \
-    void set_##field(Type value) { field##_ = value; } \
-    Type get_##field() const { return field##_; }      \
-    Type field##_ = 0;                                 \
-    bool field##Declared_ = declare({#Type, #field, 0, 0, sizeof(Type), 0, false}, &field##_, sizeof(Type))
+#define TILING_DATA_FIELD_DEF(Type, field)                            \
+    void set_##field(Type value) { field##_ = value, saveIfBound(); } \
+    Type get_##field() const { return field##_; }                     \
+    Type field##_ = 0;                                                \
+    bool field##Declared_ = declare({#Type, #field, 0, 0, sizeof(Type), 0, false}, &field##_, sizeof(Type));
 
-#define TILING_DATA_FIELD_DEF_ARR(Type, count, field)                                               \
-    void set_##field(const Type* values) { __builtin_memmove(field##_, values, sizeof(field##_)); } \
-    Type* get_##field() { return field##_; }                                                        \
-    Type field##_[count] = {};                                                                      \
-    bool field##Declared_ = declare({#Type, #field, count, 0, sizeof(field##_), 0, false}, field##_, sizeof(Type))
+#define TILING_DATA_FIELD_DEF_ARR(Type, count, field)                                                              \
+    void set_##field(const Type* values) { __builtin_memmove(field##_, values, sizeof(field##_)), saveIfBound(); } \
+    Type* get_##field() { return field##_; }                                                                       \
+    Type field##_[count] = {};                                                                                     \
+    bool field##Declared_ = declare({#Type, #field, count, 0, sizeof(field##_), 0, false}, field##_, sizeof(Type));
 
 #define TILING_DATA_FIELD_DEF_STRUCT(Type, field) \
     Type field;                                   \
-    bool field##Declared_ = declare({#Type, #field, 0, 0, field.GetDataSize(), 0, true}, &field, kStructAlignment)
+    bool field##Declared_ = declare({#Type, #field, 0, 0, field.GetDataSize(), 0, true}, &field, kStructAlignment);
 
 #define END_TILING_DATA_DEF };
 

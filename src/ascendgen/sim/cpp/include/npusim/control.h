@@ -1,7 +1,7 @@
 // The control register, which decides whether results saturate.
 #pragma once
 
-#include "builtins.h"
+#include "operands.h"
 
 inline int64_t get_ctrl()
 {
@@ -71,6 +71,21 @@ void SetSaturationStrategy(npusim::Site at = {})
 }
 
 struct AscendCUtils {
+    template <typename T, bool isSetMask = true>
+    static void SetMask(uint64_t high, uint64_t low)
+    {
+        isSetMask ? SetVectorMask<T>(high, low) : void();
+    }
+
+    template <typename T, bool isSetMask = true>
+    static void SetMask(int32_t length, npusim::Site at = {})
+    {
+        isSetMask ? SetVectorMask<T>(length, at) : void();
+    }
+
+    static constexpr int32_t GetC0Size() { return ONE_BLK_SIZE; }
+    static constexpr int32_t GetC0Count(int32_t itemBytes) { return ONE_BLK_SIZE / itemBytes; }
+
     static void SetOverflow(uint64_t keepsInfinities, npusim::Site at = {})
     {
         SetCtrlSpr<48, 48>(keepsInfinities == 1, at);

@@ -41,13 +41,6 @@ void Compare(const LocalTensor<U>& dst, const LocalTensor<T>& a, const LocalTens
         all.a, all.b);
 }
 
-template <typename T, bool isSetMask = true>
-void Compare(const LocalTensor<T>&, const LocalTensor<T>&, CMPMODE, npusim::Mask, const BinaryRepeatParams&,
-    npusim::Site at = {})
-{
-    npusim::NotModelled({"Compare into the mask register", at});
-}
-
 #define NPUSIM_COMPARE_SCALAR(Name)                                                                               \
     template <typename T, typename U>                                                                             \
     void Name(const LocalTensor<U>& dst, const LocalTensor<T>& src, npusim::ScalarOf<T> scalar, CMPMODE mode,     \

@@ -23,6 +23,20 @@ inline const npusim::Dim3& blockDim = npusim::threadIds.threads;
 inline const npusim::Dim3& blockIdx = npusim::threadIds.block;
 inline const npusim::Dim3& gridDim = npusim::threadIds.blocks;
 
+namespace npusim {
+
+template <typename T, typename Change>
+T UpdateAtomically(T* address, Change change)
+{
+    SetRawAtomic(true);
+    const T old = *address;
+    *address = change(old);
+    SetRawAtomic(false);
+    return old;
+}
+
+}  // namespace npusim
+
 template <auto function, typename... Arguments>
 void asc_vf_call(dim3 threads, Arguments... arguments)
 {

@@ -117,6 +117,7 @@ struct Product {
 
 // Without `bias`, a product that starts from one takes the start of the table.
 void Multiply(const Call& call, const Local& c, const Local& a, const Local& b, const Local* bias, const Product& product);
+void ClearUnitFlags();
 
 // ---- Out of L0C ----
 

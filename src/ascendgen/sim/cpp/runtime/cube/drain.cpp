@@ -38,6 +38,9 @@ struct Converted {
     int64_t bytes;
 };
 
+// The scales and their taint, taken before anything is written, as the library does.
+uint64_t columnScales[2][MAX_SIDE + 1];
+
 int64_t AddressOf(const Local& src, const Drain& drain, int64_t matrix, int64_t row, int64_t column)
 {
     const int64_t rows = matrix * drain.srcMatrixStride + column / FRACTAL_ROWS * drain.srcStride + row * drain.srcRowStride;
@@ -90,9 +93,8 @@ Converted& ConvertPiece(DType type, const Local& src, const Drain& drain, const 
             }
             uint64_t word = drain.scale;
             if (mode.perColumn) {
-                const int64_t wordAt = drain.scales->address + (column + lane) * sizeof(word);
-                memcpy(&word, core->data + wordAt, sizeof(word));
-                tainted |= AnyTaint(core->taint + wordAt, sizeof(word));
+                word = columnScales[0][column + lane];
+                tainted |= columnScales[1][column + lane] != 0;
             }
             values[lane] = mode.scaled ? Scale(values[lane], word, fromIntegers, item == 1) : values[lane];
             memset(out.taint + (index + lane) * item, tainted ? TAINTED : 0, item);
@@ -148,7 +150,7 @@ void CheckDrain(DType type, const Local& src, const Drain& drain)
     if (drain.layout == Layout::Columns && !launch.is950) {
         Breach("unsupported-call", "", "writes columns only on the 950");
     }
-    CheckRange("nSize", drain.columns, 0, 4095);
+    CheckRange("nSize", drain.columns, 0, MAX_SIDE);
     CheckRange("mSize", drain.rows, 0, drain.layout == Layout::Rows && !launch.is950 ? 8192 : UINT16_MAX);
     const int64_t length = drain.layout == Layout::Rows ? drain.columns : drain.rows;
     const int64_t lines = drain.layout == Layout::Rows ? drain.rows : drain.columns;
@@ -181,6 +183,8 @@ bool IssueDrain(const Call& call, DType type, const Local& src, const Drain& dra
         const Local& scales = *drain.scales;
         RequireIn(MemoryOf(scales) == Memory::Scales ? Memory::Scales : Memory::L1, scales, BLOCK_BYTES, "its scales");
         TouchLocal(scales, scales.address, scales.address + drain.columns * sizeof(uint64_t), Access::Read);
+        memcpy(columnScales[0], core->data + scales.address, drain.columns * sizeof(uint64_t));
+        memcpy(columnScales[1], core->taint + scales.address, drain.columns * sizeof(uint64_t));
     }
     return true;
 }

@@ -5,7 +5,6 @@
 namespace npusim {
 namespace {
 
-constexpr int64_t MAX_SIDE = 4095;
 constexpr int64_t FRACTALS_THAT_KEEP_ORDER = 10;
 // Sums of this many products of 8-bit integers are exact in float, so one loop serves every type.
 constexpr int64_t EXACT_DEPTH = 1024;
@@ -181,6 +180,11 @@ int64_t DepthPerCycle(DType type)
 }
 
 }  // namespace
+
+void ClearUnitFlags()
+{
+    memset(Unit().unitFlags, 0, sizeof(CubeUnit::unitFlags));
+}
 
 void PassUnitFlags(int64_t unitFlag, int64_t begin, int64_t end, bool wanted)
 {

@@ -9,6 +9,7 @@
 namespace npusim {
 
 constexpr int64_t MAX_L0C_BYTES = 256 * 1024;
+constexpr int64_t MAX_SIDE = 4095;
 constexpr int64_t SUM_BYTES = 4;  // of an element of L0C
 
 constexpr double PRODUCT_START_CYCLES = 10;

@@ -49,11 +49,16 @@ public:
 
     void ReserveLocalMemory(ReservedSize size) { reserved_ = 8192U << static_cast<int>(size); }
 
-    // A vector kernel has no use for the other memories, and the model gives them no size.
     void GetCoreMemSize(const CoreMemType& memory, uint64_t& size) const
     {
-        const uint64_t withheld = GetSocVersion() == SocVersion::ASCEND910B ? 256 : 0;
-        size = memory == CoreMemType::UB ? info_->ubBytes - withheld - reserved_ : 0;
+        const bool is950 = GetSocVersion() == SocVersion::ASCEND950;
+        if (memory == CoreMemType::FB || memory == CoreMemType::BT) {
+            size = is950 ? 4096 : memory == CoreMemType::FB ? 2048 : 1024;
+        } else {
+            info_->GetLocalMemSize(memory <= CoreMemType::HBM ? fe::LocalMemType(memory) : fe::LocalMemType::RESERVED, size);
+        }
+        size -= !is950 && (memory == CoreMemType::UB || memory == CoreMemType::L1) ? 256 : 0;
+        size -= memory == CoreMemType::UB ? reserved_ : 0;
     }
 
 private:

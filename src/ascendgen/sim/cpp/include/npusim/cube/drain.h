@@ -212,8 +212,11 @@ inline void SetFixpipePreQuantFlag(uint64_t scale)
 template <typename T, bool setRelu = false>
 void SetFixPipeConfig(const LocalTensor<T>& scales, bool resetsUnitFlags = false, npusim::Site at = {})
 {
-    if (setRelu || resetsUnitFlags) {
-        npusim::NotModelled({"SetFixPipeConfig for ReLU or unit flags", at});
+    if (setRelu) {
+        npusim::NotModelled({"SetFixPipeConfig for ReLU", at});
+    }
+    if (resetsUnitFlags) {
+        npusim::ClearUnitFlags();
     }
     npusim::Settings().scales = scales.view;
 }

@@ -8,16 +8,6 @@ constexpr int32_t warpSize = npusim::WARP_THREADS;
 
 namespace npusim {
 
-template <typename T, typename Change>
-T UpdateAtomically(T* address, Change change)
-{
-    SetRawAtomic(true);
-    const T old = *address;
-    *address = change(old);
-    SetRawAtomic(false);
-    return old;
-}
-
 template <typename T>
 T ValueOf(const Warp& warp, int lane)
 {
