@@ -7,12 +7,14 @@ import re
 import signal
 import struct
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from ascendgen.base.cann import FORMATS
 from ascendgen.base.dtypes import DTYPES
 from ascendgen.base.errors import CallError, Error, Finding, KernelError, Position
-from ascendgen.sim.build import CPP, Binary, Unit, build, own_digest, own_units
+from ascendgen.sim import libraries
+from ascendgen.sim.build import Binary, Unit, build, own_digest, own_units
 from ascendgen.sim.chips import CHIPS, MAX_BLOCKS, Chip
 from ascendgen.sim.definition import Definition
 from ascendgen.sim.diagnostics import explain_build, locate_stack
@@ -29,7 +31,7 @@ _HEADERS = ("host/**/*.h", "runtime/floats.h")
 _TOOLKIT_HEADER = re.compile(
     r'#\s*include\s*["<]((?:adv_api|base|exe_graph|graph|lib|platform|register|runtime|tiling)/[\w/]+\.h)[">]'
 )
-_INCLUDES = tuple(f"-I{CPP / 'host' / folder}" for folder in ("", "tiling", "op_common", "op_common/op_host"))
+_INCLUDES = tuple(f"-I{folder}" for folder in libraries.HOST_FOLDERS)
 _TRAPS = ("-fsanitize=signed-integer-overflow,integer-divide-by-zero", "-fsanitize-undefined-trap-on-error")
 _PACKING = {"int": "q", "float": "f", "bool": "?"}
 _SIGNALS: Mapping[int, str] = {
@@ -47,9 +49,8 @@ class Host:
         self._spec = table.spec
         self._tree = tree
         self._variants = {variant.key: variant for variant in table.variants}
-        units = [
-            self._unit(path) for path in sorted(tree.files, key=tree.is_hand_written) if _is_built(tree, path, chip)
-        ]
+        paths = [path for path in sorted(tree.files, key=tree.is_hand_written) if _is_built(tree, path, chip)]
+        units = [self._unit(path) for path in (*paths, *_library_sources(tree, paths))]
         harness = own_units("harness/host_main.cpp", ("-Ihost",), (*_HEADERS, "harness/*.h"))
         self.binary = Binary((*harness, *units), functools.partial(explain_build, tree))
 
@@ -171,6 +172,16 @@ def _is_built(tree: Tree, path: str, chip: Chip) -> bool:
     if top == "..":  # a neighbour's source is there because the operator needs it
         top, folders = "op_host", folders[folders.index("op_host") + 1 :] if "op_host" in folders else ["op_kernel"]
     return top == "op_host" and name.endswith(".cpp") and set(folders) <= {"op_tiling", *chip.folders}
+
+
+def _library_sources(tree: Tree, users: Sequence[str]) -> list[str]:
+    """Those whose headers the users reach, or each other."""
+    unused = {Path(path).stem: path for path in tree.files if re.fullmatch(rf"{libraries.FOLDER}/.*\.cpp", path)}
+    used = list(users)
+    for user in used if unused else ():
+        headers = [Path(path).stem for path in tree.reached_from(user) if path.startswith(libraries.FOLDER)]
+        used += [unused.pop(stem) for stem in headers if stem in unused]
+    return used[len(users) :]
 
 
 def _split(answer: Answer) -> Iterator[Answer]:

@@ -6,12 +6,13 @@ import functools
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ascendgen.base.errors import Position, SpecError
 from ascendgen.sim import cache
 from ascendgen.sim.build import digest
+from ascendgen.sim.libraries import Libraries
 from ascendgen.sim.neighbours import defining_file, installed_file, registering_files
 from ascendgen.spec.model import Spec
 
@@ -27,11 +28,11 @@ _SEARCHED = tuple(posixpath.join(*[".."] * up, shared) for up in range(1, len(_D
 class Tree:
     """Paths are relative to the operator's folder, and start with `../` for a neighbour's file."""
 
-    def __init__(self, spec: Spec, generated: Mapping[str, str], folder: str) -> None:
+    def __init__(self, spec: Spec, generated: Mapping[str, str], folder: str, libraries: Sequence[Path] = ()) -> None:
         self.spec = spec
         self._shown_folder = folder
         self._positions: dict[tuple[str, int, int], Position | None] = {}
-        self._origins = _find_sources(spec, generated)
+        self._origins, self._library_folders = _find_sources(spec, generated, Libraries(libraries))
         self._written = {path: origin.read_bytes() for path, origin in self._origins.items()}
         self.files = {path: text.encode() for path, text in generated.items()} | self._written
 
@@ -40,9 +41,9 @@ class Tree:
 
     @functools.cached_property
     def search_flags(self) -> tuple[str, ...]:
-        """For the headers of the repository around the operator. The model's own come first."""
+        """For the headers of the repository around the operator, and of libraries. The model's own come first."""
         used = [folder for folder in _SEARCHED if any(path.startswith(folder) for path in self._written)]
-        return tuple(f"-idirafter{folder}" for folder in used)
+        return tuple(f"-idirafter{folder}" for folder in (*used, *self._library_folders))
 
     def reached_from(self, path: str) -> list[str]:
         """`path` and every file that it may include. Names are matched loosely: one too many does no harm."""
@@ -100,11 +101,11 @@ class Tree:
         return found
 
 
-def _find_sources(spec: Spec, generated: Mapping[str, str]) -> dict[str, Path]:
-    """The hand-written files, by their paths in the tree."""
+def _find_sources(spec: Spec, generated: Mapping[str, str], libraries: Libraries) -> tuple[dict[str, Path], list[str]]:
+    """The hand-written files, by their paths in the tree, and the folders of libraries that hold their headers."""
     root = spec.sources
     if root is None:
-        return {}
+        return {}, []
     paths = [path for name in _SOURCE_FOLDERS for path in sorted((root / name).rglob("*")) if path.is_file()]
     if not paths:
         hint = "`sources` names the folder, relative to the spec, that holds `op_kernel/` and `op_host/`"
@@ -121,17 +122,29 @@ def _find_sources(spec: Spec, generated: Mapping[str, str]) -> dict[str, Path]:
             found[path] = file
             pending.append((path, file.read_bytes()))
 
+    def add_from_library(path: str) -> bool:
+        if file := libraries.file(path):
+            add(path, file)
+            if source := libraries.source_of(path):
+                add(source, libraries.file(source) or file)
+        return bool(file)
+
+    searched: set[str] = set()
     for including, contents in pending:
         for included in map(os.fsdecode, _INCLUDE.findall(contents)):
             for path in _places_of(included, including):
-                if path in found or path in generated:
+                if path in found or path in generated or add_from_library(path):
                     break
                 if file := root / path if (root / path).is_file() else installed_file(root, path):
                     add(path, file)
                     if "op_host/" in path and (source := defining_file(file, host_code)):
                         add(_place_from(root, source), source)
                     break
-    return found
+            else:
+                if header := libraries.header(included):
+                    add_from_library(header.path)
+                    searched.add(header.searched)
+    return found, sorted(searched)
 
 
 def _place_from(root: Path, file: Path) -> str:

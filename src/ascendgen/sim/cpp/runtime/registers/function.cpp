@@ -64,7 +64,7 @@ void Touch(const Local& view, int64_t begin, int64_t end, Access access)
             stretch.view.buffer == view.buffer && begin <= stretch.end && end >= stretch.begin) {
             stretch.begin = Smaller(stretch.begin, begin);
             stretch.end = Larger(stretch.end, end);
-            stretch.view.end = view.end;
+            stretch.view.end = Larger(stretch.view.end, view.end);
             return;
         }
         Record(stretch);
@@ -332,10 +332,17 @@ void Step::Read(const void* pointer, int64_t bytes, const void* into, uint8_t* d
 
 void Step::Write(void* pointer, int64_t bytes, const void* from, const uint8_t* data, const uint8_t* taint)
 {
-    const Local view = ExposedView(pointer, bytes);
+    Local view = ExposedView(pointer, bytes);
     const int64_t begin = static_cast<int32_t>(view.address);
-    if (begin < core->buffers[view.buffer].info.offset || begin + bytes > view.end) {
+    const int64_t start = core->buffers[view.buffer].info.offset;
+    if (begin < start || begin + bytes > MAX_UB_BYTES) {
         CheckInside(view, begin, begin + bytes, Access::Write);
+    }
+    if (begin + bytes > view.end) {
+        const Text name = DescribeBuffer(view.buffer);
+        Breach("out-of-bounds", name.chars, "writes bytes %lld to %lld of %s, where the tensor ends at byte %lld",
+            Printed(begin - start), Printed(begin + bytes - start), name.chars, Printed(view.end - start));
+        view.end = begin + bytes;
     }
     Touch(view, begin, begin + bytes, Access::Write);
     OrderStore(view, begin, begin + bytes, Traffic::VectorStore, from, origin_.load);
