@@ -91,6 +91,7 @@ class Scale:
     ENTRY = "op_kernel/scale.cpp"
     KEY_HEADER = "op_kernel/scale_tiling_key.h"
     TILING_DATA = "op_kernel/scale_tiling_data.h"
+    BINARIES = "op_host/config/ascend910b/scale_binary.json"
 
     def __init__(self, folder):
         self.folder = folder

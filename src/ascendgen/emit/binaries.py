@@ -64,9 +64,9 @@ def _binary(spec: Spec, binaries: Binaries, name: str, combination: Combination)
         binary[side] = [
             _tensor(tensor, index, combination, binaries, next(labels)) for index, tensor in enumerate(tensors.values())
         ]
-    for attr in spec.attrs.values():
-        kind, value = binaries.attrs.get(attr.name, (attr_type(attr.type), None))
-        binary.setdefault("attrs", []).append({"name": attr.name, "dtype": kind, "value": value})
+    if spec.attrs or binaries.attrs is not None:
+        stated = {name: (attr_type(attr.type), None) for name, attr in spec.attrs.items()} | dict(binaries.attrs or {})
+        binary["attrs"] = [{"name": name, "dtype": kind, "value": value} for name, (kind, value) in stated.items()]
     return binary
 
 

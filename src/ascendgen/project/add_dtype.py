@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ascendgen.base.dtypes import DType
 from ascendgen.base.errors import Finding, FindingsError, Position, SetupError
+from ascendgen.emit.binaries import binaries_path
 from ascendgen.emit.operator import render
 from ascendgen.project.entries import operator_folder
 from ascendgen.project.files import write_atomically
@@ -101,7 +102,7 @@ def _prepare(request: Request, edited: _Edited, unsaved: Sequence[Spec], setting
     if update.conflicts and not request.force:
         raise FindingsError(update.conflicts)
     novelty = novelty._replace(dtypes=[(variable, request.dtype) for variable in edit.variables])
-    left = left_to_do(new, novelty, settings.out / update.folder, settings, unsaved)
+    left = left_to_do(new, novelty, settings.out / update.folder, settings, unsaved, edit.data != before)
     return Addition(spec_file.path, before, edit, update, [*new.warnings, *left])
 
 
@@ -123,8 +124,11 @@ def _refusal(
         folder = settings.out / operator_folder(old, spec_file.folder, settings)
         pairs = [(variable, request.dtype) for variable in edit.variables]
         findings += hand_written_places(old, pairs, list(request.socs or old.socs), folder, settings)
-        message = "nothing was written: the definition and any lists of binaries follow once this spec has the dtype"
-        findings.append(Finding(Position(str(spec_file.path), edit.line), message, severity="note"))
+        paths = [f"op_host/{old.name}_def.cpp", *(binaries_path(old.name, soc) for soc in request.socs or old.socs)]
+        message = f"nothing was written, so this file lacks {request.dtype} too"
+        hint = "run the command again once the spec can take it"
+        present = [folder / path for path in paths if (folder / path).is_file()]
+        findings += [Finding(Position(str(path)), message, hint, "note") for path in present]
     return FindingsError(findings)
 
 

@@ -18,10 +18,31 @@ from ascendgen.importer.definition import some
 
 _FOLDERS = ("op_host", "op_api", "op_graph", "op_kernel")
 _BY_NAME = {name: dtype for dtype in DTYPES.values() for name in (dtype.cann, dtype.ctype)}
+# metadef, docs/api/ge_namespace/TensorType.md: the sets that a prototype may name in place of a list
+_SIGNED, _UNSIGNED = "INT8 INT16 INT32 INT64", "UINT8 UINT16 UINT32 UINT64"
+_FLOATING, _COMPLEX = "FLOAT16 FLOAT DOUBLE", "COMPLEX32 COMPLEX64 COMPLEX128"
+_REAL = f"{_SIGNED} {_UNSIGNED} {_FLOATING} BF16"
+_FAMILIES = {
+    **dict.fromkeys(("ALL", "OrdinaryType"), f"{_REAL} {_COMPLEX} BOOL"),
+    **dict.fromkeys(("BasicType", "NumberType"), f"{_REAL} {_COMPLEX}"),
+    "RealNumberType": _REAL,
+    "ComplexDataType": _COMPLEX,
+    "IntegerDataType": f"{_SIGNED} {_UNSIGNED}",
+    "SignedDataType": _SIGNED,
+    "UnsignedDataType": _UNSIGNED,
+    "FloatingDataType": _FLOATING,
+    "IndexNumberType": "INT32 INT64",
+    "UnaryDataType": f"{_FLOATING} BF16 {_COMPLEX}",
+    "FLOAT": "FLOAT16 FLOAT BF16",
+}
 _ENUMERATOR = re.compile(r"\b(?:C_DT|DT|ACL)_(\w+)")
 _TYPE_TEST = re.compile(r"\b(?:is_same|is_same_v|IsSameType|IsSame)\s*<([^<>]*)>")
 _COMPARED = re.compile(r"(?:[=!]=|\bcase)\s*\(?(?:\w+::)*$")
-_TYPE_FAMILY = re.compile(r"\bTensorType::(?!ALL\b)(\w+)\s*\(")
+_TYPE_FAMILY = re.compile(r"\bTensorType::(\w+)\s*\(")
+_DEFINITIONS = (
+    re.compile(r"\b(?:class|struct)\s+(\w+)\s*(?:final\s*)?(?:[:<][^;{()]*)?\{"),
+    re.compile(r'^\w[\w \t"]*\bvoid\s+(\w+)\s*\(', re.MULTILINE),
+)
 _INITIALISER = re.compile(r"[{};]")
 _FUNCTION_END = re.compile(r"^\}", re.MULTILINE)
 _ARCH35, _OLDER = re.compile("arch35|_apt|regbase"), re.compile("arch2[02]|arch32|310p")
@@ -52,18 +73,37 @@ def lists_without(source: SourceFile, dtype: DType, others: Collection[DType]) -
             position = source.position_at(next(offset for offset, each in mentions if each in others))
             message = f"this code names {some(named)}, and not {dtype}"
             yield Finding(position, message, "add it, unless this is for other chips or tensors")
-    if (family := _TYPE_FAMILY.search(source.code)) and f"DT_{dtype.cann}" not in source.words:
-        message = f"this prototype takes the toolkit's `{family[1]}`, which may not have {dtype}"
-        yield Finding(source.position_at(family.start()), message, "list the dtypes if it does not")
 
 
-def declarations_of(source: SourceFile, names: Collection[str], dtype: DType) -> Iterator[Finding]:
-    """The first of some kernels' classes that a header declares."""
-    for found in re.finditer(r"\b(?:class|struct)\s+(\w+)[^;{()]*\{", source.code):
-        if found[1] in names and "Tiling" not in found[1]:
-            message = f"`{found[1]}` has so far been given only other types than `{dtype.ctype}`"
-            yield Finding(source.position_at(found.start()), message, "make it take that too, or write another kernel")
-            return
+def special_cases(source: SourceFile, dtype: DType) -> Iterator[Finding]:
+    """An API that tests for a dtype which no kernel took has worked around that, often by a cast."""
+    tests = (found for found in _ENUMERATOR.finditer(source.code) if _BY_NAME.get(found[1]) == dtype)
+    first = next((found for found in tests if _is_test(source, found.start())), None)
+    if first and "op_api" in source.path.parts:
+        message = f"this code treats {dtype} apart, from before the kernel took it"
+        yield Finding(source.position_at(first.start()), message, "remove what only worked around that")
+
+
+def kernel_definitions(sources: Sequence[SourceFile], names: Collection[str], dtype: DType) -> Iterator[Finding]:
+    """The headers that define what a dispatch names, at any remove, and the host code that instantiates it."""
+    reached, defined = set(names), set[str]()
+    pending = [source for source in sources if "op_kernel" in source.path.parts]
+    while found := [(source, own) for source in pending if (own := _definitions(source, reached))]:
+        for source, own in found:
+            pending.remove(source)
+            reached |= source.words
+            defined.update(each[1] for each in own)
+            message = f"`{own[0][1]}` has so far been given only other types than `{dtype.ctype}`"
+            yield Finding(source.position_at(own[0].start(1)), message, "make it take that, or write another kernel")
+    for source in (source for source in sources if "op_host" in source.path.parts):
+        if first := next((each for each in re.finditer(r"\b(\w+)\s*<", source.code) if each[1] in defined), None):
+            message = f"this code plans `{first[1]}`, and has so far done so only for other types than `{dtype.ctype}`"
+            yield Finding(source.position_at(first.start()), message, "plan the new kernel too")
+
+
+def _definitions(source: SourceFile, names: Collection[str]) -> list[re.Match[str]]:
+    found = (each for pattern in _DEFINITIONS for each in pattern.finditer(source.code))
+    return [each for each in found if each[1] in names and "Tiling" not in each[1]]
 
 
 def _is_test(source: SourceFile, offset: int) -> bool:
@@ -75,9 +115,12 @@ def _places(source: SourceFile) -> list[list[tuple[int, DType]]]:
     code = source.code
     named = [(found.start(), found[1]) for found in _ENUMERATOR.finditer(code)]
     named += [(found.start(), word) for found in _TYPE_TEST.finditer(code) for word in re.findall(r"\w+", found[1])]
-    lists, ends = _lists(code), [found.start() for found in _FUNCTION_END.finditer(code)]
+    families = list(_TYPE_FAMILY.finditer(code))
+    named += [(found.start(), name) for found in families for name in _FAMILIES.get(found[1], "").split()]
+    lists = [*_lists(code), *(range(*found.span()) for found in families)]
+    ends = [found.start() for found in _FUNCTION_END.finditer(code)]
     places: dict[object, list[tuple[int, DType]]] = {}
-    for offset, name in sorted(named):
+    for offset, name in sorted(named, key=lambda mention: mention[0]):
         if name in _BY_NAME:
             place = next((span for span in lists if offset in span), sum(end < offset for end in ends))
             places.setdefault(place, []).append((offset, _BY_NAME[name]))

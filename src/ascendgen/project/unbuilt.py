@@ -14,7 +14,7 @@ from ascendgen.emit.binaries import binaries_path, binary_files
 from ascendgen.emit.renderer import NOTICE, Renderer
 from ascendgen.importer import require_parsers
 from ascendgen.importer.binaries import describe, read_binary_list
-from ascendgen.importer.cpp.files import Files, SourceFile, without_comments, words
+from ascendgen.importer.cpp.files import Files, SourceFile, files_below, without_comments, words
 from ascendgen.importer.definition import some
 from ascendgen.spec.model import Combination, Rule, Spec
 from ascendgen.spec.signature import tensor_labels
@@ -57,7 +57,7 @@ def unbuilt(spec: Spec, novelty: Novelty, folder: Path) -> list[Finding]:
     if spec.backend != "ascendc" or not novelty.combinations:
         return []
     findings = [*_in_definition(spec, novelty, folder), *_in_binaries(spec, novelty, folder)]
-    return findings + missing_kernels(spec, novelty)
+    return findings + missing_kernels(spec, novelty, folder)
 
 
 def own_folders(spec: Spec, folder: Path) -> list[Path]:
@@ -131,7 +131,7 @@ def _in_binaries(spec: Spec, novelty: Novelty, folder: Path) -> Iterator[Finding
                 yield Finding(listed.position, message, "add one, or delete the file")
 
 
-def missing_kernels(spec: Spec, novelty: Novelty) -> list[Finding]:
+def missing_kernels(spec: Spec, novelty: Novelty, folder: Path) -> list[Finding]:
     """The rules of a hand-written dispatch that a new dtype reaches, and that were written for other dtypes."""
     if spec.generates_kernel:
         return []
@@ -142,39 +142,60 @@ def missing_kernels(spec: Spec, novelty: Novelty) -> list[Finding]:
         names = [tensor.name for tensor in spec.tensors]
         message = f"no key runs a kernel for {some(describe(names, _signature(spec, each)) for each in idle)}"
         return [Finding(spec.position("dispatch"), message, "give it a key under `params` and `select`, and a rule")]
-    found = (finding for name, dtype in novelty.dtypes for finding in _literal_rules(spec, table.routes, name, dtype))
-    return list(dict.fromkeys(found))
+    headers = [path for each in own_folders(spec, folder) for path in files_below(each / "op_kernel", (".h", ".hpp"))]
+    sources = [source for source in map(Files().read, headers) if NOTICE not in source.text]
+    in_headers = set[str]().union(*(source.words for source in sources))
+    found = (
+        finding
+        for variable, dtype in novelty.dtypes
+        for finding in _literal_rules(spec, table.routes, variable, dtype, in_headers)
+    )
+    return list({finding.position: finding for finding in found}.values())
 
 
-def _literal_rules(spec: Spec, routes: Sequence[Route], variable: str, dtype: DType) -> Iterator[Finding]:
+def _literal_rules(
+    spec: Spec, routes: Sequence[Route], variable: str, dtype: DType, in_headers: set[str]
+) -> Iterator[Finding]:
+    """A kernel is for any dtype if its rule passes it the variable, or if it takes the build's macro by itself."""
     labels = zip(tensor_labels(spec.inputs, spec.outputs), spec.tensors, strict=True)
-    macros = [f"DTYPE_{label.upper()}" for label, tensor in labels if tensor.dtype == variable]
-    generic = {variable, *macros, *(f"ORIG_{macro}" for macro in macros)}
+    macros = {f"{orig}DTYPE_{label.upper()}" for label, t in labels if t.dtype == variable for orig in ("", "ORIG_")}
     others = set(spec.dtypes[variable]) - {dtype}
-    reached: dict[Rule, set[DType]] = {}  # the dtypes that reach each rule
-    texts: dict[Rule, str] = {}
+    reached: dict[Rule, tuple[Route, set[DType]]] = {}  # a route to each rule, and the dtypes that take it
     for route in routes:
         held = route.dtypes.get(variable)
-        reached.setdefault(route.rule, set()).update([held] if held else spec.dtypes[variable])
-        texts[route.rule] = texts.get(route.rule) or route_code(spec, route)
-    literal: dict[Rule, set[DType]] = {}
-    is_served = False
-    for rule in (rule for rule in reached if dtype in reached[rule] and not rule.empty):
-        code = texts[rule]
+        reached.setdefault(route.rule, (route, set()))[1].update([held] if held else spec.dtypes[variable])
+    literal: dict[Rule, set[DType]] = {}  # the types that each is for
+    fallbacks = []  # of tests of the dtype, which served only what they were written for
+    is_served = takes_macro = not macros.isdisjoint(in_headers)
+    for rule, (route, takers) in reached.items():
+        if dtype not in takers or rule.empty:
+            continue
+        code = route_code(spec, route)
         named = {_BY_CTYPE[word] for word in _type_words(code) & _BY_CTYPE.keys()}
         untested = re.sub(rf"{_TYPE_TEST}[^<>]*>|^\s*#\s*(?:el)?if.*", "", code, flags=re.MULTILINE)
-        if reached[rule] == {dtype} or dtype in named or not generic.isdisjoint(words(untested)):
+        moves_by_width = "itemsize" in route_conditions(route) and dtype.bits in (each.bits for each in named)
+        if takers == {dtype} or dtype in named or moves_by_width or not words(untested).isdisjoint({variable, *macros}):
             is_served = True
-        elif named & others:
+        elif takers < {dtype, *others} and (takers - {dtype} <= named or (len(takers) == 2 and not takes_macro)):
+            fallbacks.append(rule)
+            literal[rule] = takers - {dtype}
+        elif named & others or (named and in_headers):
             literal[rule] = named
-    # A rule that served only the dtypes that it names is the fallback of a test of the dtype.
-    fallbacks = [
-        rule for rule in literal if reached[rule] - {dtype} <= literal[rule] and reached[rule] < {dtype, *others}
-    ]
     for rule in fallbacks or ([] if is_served else list(literal)[-1:]):
-        types = literal[rule] if fallbacks else set().union(*literal.values())
-        message = f"there is no kernel for {dtype}: the dispatch names only {some(sorted(t.ctype for t in types))} here"
-        yield Finding(rule.position, message, f"add a rule for `{dtype.ctype}`, or give the kernel `{variable}`")
+        types = literal[rule] if fallbacks else set[DType]().union(*literal.values())
+        names = some(sorted(each.ctype for each in types))
+        message = f"there is no kernel for {dtype}: {'this rule is' if fallbacks else 'the rules are'} for {names}"
+        hint = f"add a rule for `{dtype.ctype}`, or give the kernel `{variable}`; {rules_make(spec)}"
+        yield Finding(rule.position, message, hint)
+
+
+def route_conditions(route: Route) -> str:
+    return " ".join(branch.rule.when.text for branch in route.path if branch.rule.when)
+
+
+def rules_make(spec: Spec) -> str:
+    path = f"op_kernel/{spec.entry.file}"
+    return f"change {path} too, which is kept" if path in spec.keep else f"`gen` then rewrites {path}"
 
 
 def route_code(spec: Spec, route: Route) -> str:

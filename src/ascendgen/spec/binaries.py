@@ -83,24 +83,27 @@ class _Reader:
         for name, attr in item.entries("attrs").items():
             if name not in self._signature.attrs:
                 report.unknown(attr.key.position, "attribute", name, self._signature.attrs)
+        attrs = {name: attr.value for name, attr in item.entries("attrs").items()}
         built = [each for each in self._signature.combinations if not set(socs).isdisjoint(each.socs)]
         return Binaries(
             files=MappingProxyType(dict(self._files(built))) if item.wrote("files") and has_dtypes else None,
             without=tuple(self._pattern(each) for each in item.items("without")),
             match_modes=MappingProxyType({key: self._by_tensor(key) for key in _MATCH_MODES}),
-            attrs=MappingProxyType({name: attr.value for name, attr in item.entries("attrs").items()}),
+            attrs=MappingProxyType(attrs) if item.child("attrs") else None,
             modes=MappingProxyType({key: item.get(key) for key in _MODES if item.child(key)}),
             simplified_key=item.get("simplified_key"),
         )
 
     def _files(self, built: list[Combination]) -> Iterator[tuple[str, Combination]]:
-        by_values = {frozenset(each.values.items()): each for each in built}
+        """A variable that a row leaves out takes its first value, so that the rows outlive a new variable."""
+        signatures = [(each.values.items(), each) for each in built]
         for name, row in self._item.entries("files").items():
             convert(row.key, partial(scalars.build_word, what="file name"), self._report)
-            if combination := by_values.get(frozenset((key, each.value) for key, each in row.value.items())):
+            given = {key: each.value for key, each in row.value.items()}.items()
+            if combination := next((each for values, each in signatures if given <= values), None):
                 yield name, combination
             elif built and not row.damaged:
-                hint = f"give a value for each of: {listed(self._variables)}; if the signature is gone, remove the line"
+                hint = f"give values of {listed(self._variables)}; if the signature is gone, remove the line"
                 self._report.error(row.position, "`dtypes` has no such signature for these chips", hint)
 
     def _pattern(self, item: Item) -> Mapping[str, tuple[DType | str, ...]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from ascendgen.base.dtypes import DType
@@ -11,7 +12,7 @@ from ascendgen.base.errors import SpecError
 from ascendgen.spec.forms import Item
 from ascendgen.spec.load import read_root
 from ascendgen.spec.nodes import Node
-from ascendgen.spec.report import Report, listed, suggest
+from ascendgen.spec.report import WORD, Report, listed, suggest
 from ascendgen.spec.signature import DEFAULT_SOCS, dtype_groups
 from ascendgen.spec.yaml_reader import decode, read_yaml
 
@@ -53,10 +54,13 @@ def with_dtype(
     lists = [group.value[variable] for group in own or _sharing(root, groups, socs) if variable in group.value]
     if present := _having(root, groups, variable, dtype, socs or (_chips(root, own[0]) if own else ())):
         return Edit(data, (variable,), present.position.line)
-    if len(lists) > 1 and any(len(group.value.keys() - {"socs"}) > 1 for group in groups):
-        lists = [each for each in lists if _has_kin(each, dtype)]
-    elif lists:
+    if len(lists) > 1 and len(_plain(groups[0])) == 1:
         lists = ([each for each in lists if _has_kin(each, dtype)] or lists)[-1:]
+    elif len(lists) > 1 and len(akin := [each for each in lists if _has_kin(each, dtype)]) == 1:
+        lists = akin
+    elif len(lists) > 1 and _goes_with_all(root, own or _sharing(root, groups, socs), variable):
+        chips = socs or _chips(root, own[0])
+        return _with_copies(data, path, root, dtype, lists[0].value[0].value, [variable], chips)
     if len(lists) != 1:
         hint = "name a dtype whose signatures it should have, as in `--like float16`, or add a group by hand"
         raise SpecError.at(root.value["dtypes"].key.position, f"no one group is the place for {dtype}", hint)
@@ -93,6 +97,16 @@ def _with_copies(
     return Edit(decode(data, path).encode(text), tuple(changed), line)
 
 
+def _goes_with_all(root: Item, groups: list[Item], variable: str) -> bool:
+    """Whether each of the variable's dtypes is combined with the same values of the others, on the same chips."""
+    partners: dict[object, set[object]] = {}
+    for group in groups:
+        others = sorted((name, values) for name, values in _plain(group).items() if name != variable)
+        for dtype in group.values(variable):
+            partners.setdefault(dtype, set()).update(product(_chips(root, group), *(values for _, values in others)))
+    return len({frozenset(each) for each in partners.values()}) == 1
+
+
 def _plain(group: Item) -> dict[str, Sequence[object]]:
     return {name: group.values(name) for name in group.value if name != "socs"}
 
@@ -127,9 +141,14 @@ def _variable(root: Item, groups: list[Item], dtype: DType, wanted: str | None) 
     position = root.value["dtypes"].key.position
     if wanted is not None and wanted not in names:
         raise SpecError.at(position, f"the spec has no dtype variable `{wanted}`", suggest(wanted, names))
+    akin = {name for name, item in lists if _has_kin(item, dtype)}
+    first = next(iter(root.entries("inputs").values()), None)
+    if wanted is None and len(names) == 1 and not akin and first and names[0] not in WORD.findall(first.node.words):
+        message = f"the only variable, {names[0]}, has nothing like {dtype}, and is not the dtype of `{first.key.text}`"
+        hint = f"give the tensors that should take it a variable, or pass `--var {names[0]}`"
+        raise SpecError.at(position, message, hint)
     if wanted is not None or len(names) == 1:
         return wanted or names[0]
-    akin = {name for name, item in lists if _has_kin(item, dtype)}
     if len(akin) != 1:
         message = f"{dtype} could go to any of {listed(names)}"
         raise SpecError.at(position, message, f"say which, as in `--var {names[0]}`")
@@ -163,9 +182,9 @@ def _add_groups(root: Item, groups: Sequence[Group]) -> tuple[str, int]:
     start, end, line = file.offset(node.start), file.offset(last.end), last.end[0]
     if not file.offset(root.value["dtypes"].key.end) <= start < end or text[start] == "&" or last.style in ("|", ">"):
         raise SpecError.at(node.position, "`dtypes` is not written out here", f"add the group `{written[0]}` by hand")
-    if node.style == "[":
+    if node.style and isinstance(node.content, list):
         return f"{text[:end]}, {', '.join(written)}{text[end:]}", line + 1
-    if node.style == "{":
+    if node.style:
         return f"{text[:start]}[{text[start:end]}, {', '.join(written)}]{text[end:]}", line + 1
     end = file.offset((line, len(file.lines[line])))
     line_break = re.findall("\r\n|\r|\n", text[: end + 2])[-1]

@@ -273,7 +273,7 @@ class Binaries(NamedTuple):
     files: Mapping[str, Combination] | None
     without: tuple[Mapping[str, tuple[DType | str, ...]], ...]
     match_modes: Mapping[str, Mapping[str, str]]  # by the JSON's key, then by tensor
-    attrs: Mapping[str, tuple[str, object]]  # the JSON's type and value
+    attrs: Mapping[str, tuple[str, object]] | None  # the JSON's type and value; with None, an empty list is left out
     modes: Mapping[str, str]
     simplified_key: str | None
 

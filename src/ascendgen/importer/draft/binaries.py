@@ -40,7 +40,8 @@ def binaries_document(spec: Spec, soc: str, listed: BinaryList) -> Document | No
         if modes := {label: tensor[key] for label, tensor in tensors if key in tensor}:
             is_uniform = list(modes.values()) == [next(iter(modes.values()))] * len(spec.tensors)
             document[key] = next(iter(modes.values())) if is_uniform else modes
-    if attrs := _attrs(spec, listed.document["op_list"][0].get("attrs") or []):
+    described = listed.document["op_list"][0].get("attrs")
+    if (attrs := _attrs(spec, described or [])) or described == []:
         document["attrs"] = attrs
     document["files"] = {name: dict(zip(variables, row, strict=True)) for name, row in files.items()}
     if without := _left_out(variables, list(rows.values()), set(files.values())):
