@@ -17,7 +17,7 @@ from ascendgen.emit.renderer import Renderer
 from ascendgen.sim.backends import open_model
 from ascendgen.spec import load_spec
 from ascendgen.verify.run.choices import Choices
-from ascendgen.verify.run.search import choose_trials
+from ascendgen.verify.run.search import Search
 from ascendgen.verify.run.trials import Bench
 
 SYNC = re.compile(r"^( *)((?:PipeBarrier|SetFlag|WaitFlag|Order)<|SyncAll\(|set_flag|wait_flag|pipe_barrier)")
@@ -66,11 +66,11 @@ def study(path, log):
     os.environ |= {"LEFT_OUT": "-1", "SEEN": str(log)}
     for combination in spec.combinations:
         bench = Bench(spec, model, combination, Choices())
-        for trial in choose_trials(bench, False):
+        for trial in Search(bench, False).trials():
             for soc in trial.plans if trial.size < 2**24 else ():
                 log.write_text("")
                 on_one_chip = trial._replace(plans={soc: trial.plans[soc]})
-                if failed := [result.error for result in bench.run(on_one_chip) if result.error]:
+                if failed := [error for result in bench.run(on_one_chip) for error in result.errors]:
                     raise failed[0]
                 for number in set(log.read_text().split()):
                     reaching[int(number)].append((bench, on_one_chip))
@@ -79,7 +79,7 @@ def study(path, log):
         os.environ["LEFT_OUT"] = str(number)
         cases = sorted(reaching[number], key=lambda case: case[1].size)
         chosen = cases[:: len(cases) // MOST_CASES + 1]
-        if not any(result.error for bench, trial in chosen for result in bench.run(trial)):
+        if not any(result.errors for bench, trial in chosen for result in bench.run(trial)):
             missed.append(f"  {place} ({'not needed in any case' if cases else 'never executed'})")
     return len(places), missed
 

@@ -42,9 +42,8 @@ def test_a_fault_is_shrunk_and_its_case_can_be_pasted(scaled_add, cli, tmp_path)
 
 
 def test_special_values_are_tried_and_written_out(scaled_add, cli):
-    clamps_infinity = {
-        "Add(sum, x1, x2, count);": "Add(sum, x1, x2, count);\nPipeBarrier<PIPE_V>();\nMins(sum, sum, 1e30f, count);"
-    }
+    add = "Add(sum, x1, x2, count);"
+    clamps_infinity = {add: f"{add}\nPipeBarrier<PIPE_V>();\nMins(sum, sum, 3.4028235e38f, count);"}
     (failure,) = failures(cli("verify", scaled_add(kernel=clamps_infinity), "--json"))
     assert re.search(r"inputs: .*inf", failure["case"])
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import click
 
 from ascendgen.base.cann import SOCS
-from ascendgen.base.errors import FindingsError
+from ascendgen.base.errors import FindingsError, Position
 from ascendgen.cli.shared import CANNOT_RUN, FINDINGS, counted, json_option, print_json, specs_argument
 from ascendgen.emit.operator import plan, render_plan
 from ascendgen.project import Settings, SpecFile, find_specs, load_settings, write_atomically
@@ -22,8 +22,6 @@ from ascendgen.spec import load_spec
 from ascendgen.verify.run import report
 from ascendgen.verify.run.choices import Choices
 from ascendgen.verify.run.report import Failure, Report
-
-_T = TypeVar("_T")
 
 auto_sync_option = click.option(
     "--auto-sync", is_flag=True, help="Assume that the compiler orders vector with vector, and scalar with every pipe."
@@ -49,6 +47,7 @@ def _read_shard(_ctx: click.Context, _option: click.Parameter, text: str) -> sli
     help="CPU time for each launch.  [default: 10, and more for large tensors]",
 )
 @auto_sync_option
+@click.option("--waive", "waived", multiple=True, metavar="RULE", help="Let hand-written kernels break this rule.")
 @click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Write JUnit XML to this file.")
 @json_option
 @click.pass_context
@@ -60,6 +59,7 @@ def command(
     shard: slice,
     time_limit: float | None,
     auto_sync: bool,
+    waived: tuple[str, ...],
     junit: Path | None,
     as_json: bool,
 ) -> None:
@@ -71,7 +71,7 @@ def command(
     choices = Choices(socs, seed, time_limit, auto_sync)
     reports = []
     for spec_file in spec_files[shard]:
-        reports.append(_verify(spec_file, settings, choices))
+        reports.append(_verify(spec_file, settings, choices, waived))
         if not as_json:
             click.echo(f"{reports[-1]}\n")
     if junit:
@@ -84,27 +84,29 @@ def command(
         click.echo(f"{counted(len(reports), 'spec')} on the CPU model" + (f": {tally}" if tally else ""))
     if "failed" in statuses:
         ctx.exit(FINDINGS)
-    if "not modelled" in statuses or statuses.count("skipped") == len(spec_files):
+    if {"not modelled", "not reached"} & set(statuses) or statuses.count("skipped") == len(spec_files):
         ctx.exit(CANNOT_RUN)
 
 
-def _verify(spec_file: SpecFile, settings: Settings, choices: Choices) -> Report:
+def _verify(spec_file: SpecFile, settings: Settings, choices: Choices, waived: Sequence[str]) -> Report:
     try:
         spec = load_spec(spec_file.path)
+        if not spec.generates_kernel:
+            spec = spec._replace(waive={**dict.fromkeys(waived, Position("--waive")), **spec.waive})
         planned = plan(spec)
         start_compiling_runtime()
         from ascendgen.verify.run.kernels import verify  # NumPy loads while the compiler works
 
         files = render_plan(planned, settings.renderer)
-        return verify(spec, planned.table, files, os.path.join(settings.out, spec_file.folder), choices, _track)
+        folder = os.path.join(settings.out, spec_file.folder)
+        return verify(spec, planned.table, files, folder, choices, lambda *news: _show(f"{spec.op}:", *news))
     except FindingsError as error:
         return Report(str(spec_file.path), stopped=(Failure.of(error),))
+    finally:
+        _show()
 
 
-def _track(label: str, items: Sequence[_T]) -> Iterator[_T]:
-    if not sys.stderr.isatty():
-        yield from items
-        return
-    with click.progressbar(items, label=label, file=sys.stderr, show_pos=True, show_eta=False) as bar:
-        yield from bar
-    click.echo("\x1b[A\x1b[K", err=True, nl=False)  # the table takes the bar's place
+def _show(*words: str) -> None:
+    """On a terminal, in place of what was shown before."""
+    if sys.stderr.isatty():
+        click.echo(f"\r\x1b[K{' '.join(words)[: shutil.get_terminal_size().columns - 1]}", err=True, nl=False)

@@ -27,7 +27,9 @@ class AscendCModel:
         self._spec = table.spec
         self._tree = tree
         self._kernel = Kernel(tree)
-        self._hosts = {chip: Host(table, tree, chip) for chip in {CHIPS[soc] for soc in table.spec.socs}}
+        self._hosts = {
+            chip: Host(table, tree, chip) for chip in {CHIPS[soc] for soc in table.spec.socs if soc in CHIPS}
+        }
         self._variants: dict[str, list[Variant]] = {}
         for variant, combination, _ in table.launches():
             self._variants.setdefault(_column(combination), []).append(variant)

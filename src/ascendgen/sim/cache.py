@@ -59,6 +59,10 @@ def seal(path: Path) -> None:
         file.write(_checksum(file.read()))
 
 
+def read_sealed(path: Path) -> bytes:
+    return path.read_bytes()[:-_SEAL_BYTES]
+
+
 def is_sound(path: Path) -> bool:
     """Whether it is there as it was sealed. If so it counts as used."""
     try:

@@ -11,9 +11,10 @@ from ascendgen.base.cann import KERNEL_TYPES
 from ascendgen.base.errors import SpecError
 from ascendgen.sim.build import CPP, Binary, Unit, digest, own_digest
 from ascendgen.sim.chips import Chip
+from ascendgen.sim.coverage import coverage_flags
 from ascendgen.sim.diagnostics import explain_build
 from ascendgen.sim.families import families_in
-from ascendgen.sim.runtime import harness_units, runtime_units
+from ascendgen.sim.runtime import coverage_units, harness_units, runtime_units
 from ascendgen.sim.tree import Tree
 from ascendgen.spec.model import Combination, Spec
 from ascendgen.variants import Variant
@@ -94,13 +95,16 @@ class Kernel:
             *(f'#include "npusim/families/{name}.h"' for name in self._families),
         ]
         prologue += [_NO_ENTRY_SYMBOL, wrapper.declarations]
-        prologue.append(f'#include "{self._entry}"')
+        prologue.append(f'#include "../{self._entry}"')
         source = self._tree.add(f"harness/kernel_{digest(prologue, lines)}.cpp", "\n".join([*prologue, *lines, ""]))
         for header in VENDOR_PART.findall(self.code):
             self._tree.add(f"vendor/{header}", "#include <kernel_operator_list_tensor_intf.h>\n")
-        flags = (*KERNEL_FLAGS, "-I.", "-Iop_kernel", *self._tree.search_flags, "-idiraftervendor")
+        flags = (*KERNEL_FLAGS, *coverage_flags(), *self._tree.search_flags, "-idiraftervendor")
         unit = Unit(source, flags, self._contents, self._tree.folder)
-        return Binary((unit, *runtime_units(self._families), *harness), functools.partial(explain_build, self._tree))
+        return Binary(
+            (unit, *runtime_units(self._families), *coverage_units(), *harness),
+            functools.partial(explain_build, self._tree),
+        )
 
     def kernel_type(self, variant: Variant) -> int:
         for param in self._spec.params.values():

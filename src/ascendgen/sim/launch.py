@@ -16,6 +16,7 @@ import numpy as np
 from ascendgen.base.errors import Finding, KernelError, Position, SetupError
 from ascendgen.formula.arrays import numpy_dtype
 from ascendgen.sim.chips import CHIPS
+from ascendgen.sim.coverage import lines_of, lines_run
 from ascendgen.sim.model import BrokenRulesError, Operand, Operands, Options, Outcome, Plan, Request
 from ascendgen.sim.results import (
     CUBE_PIPES,
@@ -32,6 +33,7 @@ from ascendgen.sim.results import (
     rule_of,
 )
 from ascendgen.sim.tree import Tree
+from ascendgen.sim.waivers import sift
 from ascendgen.sim.wire import Answer, Word, ask
 
 _NOT_IN_FILE = 2**64 - 1
@@ -101,8 +103,9 @@ def launch(
     chip = CHIPS[request.soc]
     size = sum(operand.bytes for side in (request.inputs, plan.outputs) for each in side.values() for operand in each)
     seconds = options.seconds or min(_BASE_SECONDS + size // _BYTES_PER_SECOND, _MAX_SECONDS)
+    auto_sync = options.auto_sync or bool(tree.spec.build.auto_sync)
     config: list[Word] = [chip.arch, chip.cores, plan.blocks, plan.variant.key, kernel_type, plan.batch_schedule]
-    config += [plan.declared_ub_bytes, options.addresses_only, options.auto_sync, options.trace]
+    config += [plan.declared_ub_bytes, options.addresses_only, auto_sync, options.trace]
     config += [math.ceil(seconds * 1000), plan.tiling_struct]
     try:
         with tempfile.TemporaryFile() as file:
@@ -130,6 +133,8 @@ def launch(
     except OSError as error:
         raise SetupError(f"cannot run the CPU model: {error}") from None
     outcome = outcome._replace(outputs=results)
+    if options.coverage:
+        outcome = outcome._replace(ran=lines_run(tree, program, answer), lines=lines_of(tree, program))
     if findings:
         raise BrokenRulesError(findings, outcome)
     return outcome
@@ -188,6 +193,7 @@ def _read(tree: Tree, answer: Answer) -> tuple[Outcome, list[Finding]]:
     found = answer.all("finding")
     findings = [Finding(locate(path, line), _message(rule, *details)) for rule, path, line, *details in found]
     finished, total = answer.last("finished"), answer.last("total")
+    findings, waived = sift(spec, findings, is_abandoned=not finished)
     if not finished or not total:
         if answer.status in (-signal.SIGKILL, _OUT_OF_ROOM):
             raise OutOfRoomError(
@@ -205,7 +211,7 @@ def _read(tree: Tree, answer: Answer) -> tuple[Outcome, list[Finding]]:
     buffers = tuple(Buffer(kind, locate(path, line), *place) for kind, path, line, *place in answer.all("buffer"))
     stats = _stats(_counts(total), [_counts(record) for record in answer.all("core")], busy_cores, rate)
     trace = Trace(events, bool(is_cut), buffers, ub_capacity, bytes_per_cycle * rate)
-    return Outcome({}, stats, trace, reaches), findings
+    return Outcome({}, stats, trace, reaches, waived), findings
 
 
 def _message(rule: str, core: int, buffer: str, text: str) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from ascendgen.base.dtypes import DType
 from ascendgen.base.errors import Error, Finding, KernelError, Position
 from ascendgen.sim.build import Binary
+from ascendgen.sim.coverage import Line
 from ascendgen.sim.results import Reach, Stats, Trace
 from ascendgen.spec.model import AttrValue, Combination
 from ascendgen.variants import Variant
@@ -68,6 +69,7 @@ class Options(NamedTuple):
     auto_sync: bool = False
     trace: bool = False
     seconds: float | None = None  # of CPU time; by default it grows with the tensors
+    coverage: bool = False
 
 
 class Outcome(NamedTuple):
@@ -76,6 +78,8 @@ class Outcome(NamedTuple):
     trace: Trace
     reaches: Mapping[str, Reach] = {}
     waived: tuple[Finding, ...] = ()
+    ran: frozenset[Line] = frozenset()
+    lines: Mapping[int, Line] = {}  # all that the program has
 
 
 class BrokenRulesError(KernelError):

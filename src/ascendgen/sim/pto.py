@@ -14,11 +14,12 @@ from ascendgen.emit.pto.signature import ATTR_TYPES, Signature
 from ascendgen.lower.pto.shapes import input_shapes, serves
 from ascendgen.sim.build import CPP, Binary, Unit, build, digest, own_digest, own_units
 from ascendgen.sim.chips import CHIPS, MAX_BLOCKS, Chip
+from ascendgen.sim.coverage import coverage_flags
 from ascendgen.sim.diagnostics import explain_build
 from ascendgen.sim.kernel import KERNEL_FLAGS
 from ascendgen.sim.launch import launch
 from ascendgen.sim.model import Options, Outcome, Plan, Request
-from ascendgen.sim.runtime import RUNTIME_FLAGS, harness_units, runtime_units
+from ascendgen.sim.runtime import RUNTIME_FLAGS, coverage_units, harness_units, runtime_units
 from ascendgen.sim.tree import Tree
 from ascendgen.spec.model import Combination
 from ascendgen.variants import Table, Variant
@@ -125,7 +126,7 @@ class PtoModel:
                 '#line 1 "the harness"',
                 *self._enter(chip),
             ]
-            flags = (*KERNEL_FLAGS, f"-I{CPP / 'pto' / 'include'}", "-I.", "-Iop_kernel")
+            flags = (*KERNEL_FLAGS, *coverage_flags(), f"-I{CPP / 'pto' / 'include'}", "-I.", "-Iop_kernel")
             contents = tree.digest_of(self._entry) + own_digest("**/*.h", "pto/**/*.hpp")
             units = (
                 Unit(
@@ -136,6 +137,7 @@ class PtoModel:
                 ),
                 *own_units("pto/runtime/*.cpp", RUNTIME_FLAGS, ("runtime/*.h", "pto/runtime/*.h")),
                 *runtime_units(),
+                *coverage_units(),
                 *harness_units(),
             )
             self._binaries[chip] = Binary(units, functools.partial(explain_build, tree))

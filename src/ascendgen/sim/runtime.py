@@ -21,6 +21,10 @@ def harness_units() -> tuple[Unit, ...]:
     return own_units("harness/kernel_main.cpp", ("-Iruntime", "-fno-exceptions"), ("runtime/launch.h", "harness/*.h"))
 
 
+def coverage_units() -> tuple[Unit, ...]:
+    return own_units("harness/coverage.cpp", ("-O2", "-fno-exceptions"), ("harness/*.h",))
+
+
 def start_compiling_runtime() -> None:
     """With an empty cache, this is the longest step before any kernel can run."""
     start_compiling(runtime_units())

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+from ascendgen.base.cann import SOCS
 from ascendgen.base.dtypes import FLOAT32, DType
 from ascendgen.base.errors import CallError
 from ascendgen.base.source import Source
@@ -77,7 +78,7 @@ def bind(
     """`attrs` may also hold the parameters that have no `choose`. An optional input that is left out is absent."""
     given = {**attrs, **(params or {})}
     values = _attrs(spec, given)
-    chip = CHIPS[soc or spec.socs[0]]
+    chip = next((CHIPS[name] for name in (soc, *spec.socs) if name in CHIPS), CHIPS[SOCS[0]])
     common: _Leaves = {("attr", name): value for name, value in values.items()}
     common |= {("dtype", name): dtype for name, dtype in dtypes.items()}
     common |= {("soc", "cores"): chip.cores, ("soc", "ub_bytes"): chip.ub_bytes}

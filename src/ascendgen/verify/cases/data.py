@@ -21,8 +21,9 @@ from ascendgen.verify.cases.ranges import Wanted, scatter, uniform, within
 from ascendgen.verify.evaluate import each_member, to_array
 
 # special: NaN, infinities, signed zero, integer extremes and indices out of range. ties: few distinct values.
-# The last three strain float32. An input that has a range stays within it in every flavour.
-Flavour = Literal["plain", "special", "ties", "offset", "tiny", "large"]
+# extreme: drawn as plain, for `run.extremes` to strain. The last three strain float32.
+# An input that has a range stays within it in every flavour.
+Flavour = Literal["plain", "special", "ties", "extreme", "offset", "tiny", "large"]
 
 _SPECIAL_FLOATS = (math.nan, math.inf, -math.inf, 0.0, -0.0, 1.0, -1.0, 0.5, 2.5, 1e-3, 30.0, -100.0)
 _STRAINS = {"offset": (999.0, 1001.0), "tiny": (-1e-6, 1e-6), "large": (-100.0, 100.0)}

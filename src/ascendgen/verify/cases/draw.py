@@ -1,7 +1,7 @@
 """Small cases drawn from a spec, and the rest of a case that a user gave in part. All of it is seeded.
 
-Nothing here solves constraints. A draft of attributes and extents is changed at random, with the numbers that the spec
-mentions, and repaired where `bind` refuses it. A case is kept if it shows something new.
+A draft of attributes and extents is changed at random, with the numbers that the spec mentions, and repaired where
+`bind` refuses it. A case is kept if it shows something new. If `require` lets few drafts through, it is solved.
 """
 
 from __future__ import annotations
@@ -22,7 +22,10 @@ from ascendgen.spec.model import Case, Param, Spec
 from ascendgen.spec.params import built_values
 from ascendgen.verify.binding import Call, Rejected, bind
 from ascendgen.verify.cases.drafts import Draft, Drafter
+from ascendgen.verify.cases.families import Measure, find_family
 from ascendgen.verify.cases.ranges import with_room
+from ascendgen.verify.cases.sizes import LARGE
+from ascendgen.verify.cases.solve import Solver, without_conditions
 from ascendgen.verify.evaluate import each_member
 
 MAX_ELEMENTS = 300_000  # of any tensor in a drawn case
@@ -31,6 +34,7 @@ _STEPS = 1_500
 _MOST_STEPS = 6_000  # while a mode has not been reached
 _REPAIRS = 25  # of one draft, before another is drawn
 _MOST_CASES = 40
+_FEW_CASES = 3
 
 
 def bind_case(spec: Spec, case: Case, dtypes: Mapping[str, DType], soc: str | None = None) -> Call:
@@ -61,6 +65,16 @@ def largest_tensor(spec: Spec, call: Call) -> int:
         assert call.graph is not None
         shapes += map(host, {tensor.shape for tensor in used(call.graph.outputs, host)})
     return max(map(math.prod, shapes), default=1)
+
+
+def measurer(spec: Spec, dtypes: Mapping[str, DType], soc: str | None = None) -> Measure:
+    def measure(case: Case) -> int | None:
+        try:
+            return largest_tensor(spec, bind_case(spec, case, dtypes, soc))
+        except Rejected:
+            return None
+
+    return measure
 
 
 def complete_case(spec: Spec, case: Case, dtypes: Mapping[str, DType]) -> Case:
@@ -103,7 +117,21 @@ def draw_cases(spec: Spec, dtypes: Mapping[str, DType], seed: int = 0) -> list[C
             if worthwhile and largest_tensor(spec, call) <= MAX_ELEMENTS:
                 seen |= features
                 cases.append(case._replace(dtypes=named))
+    if spec.require and (len(cases) < _FEW_CASES or not wanted <= seen):
+        known = {repr((case.shapes, case.attrs)): case for case in (*cases, *_solved(spec, dtypes, rng))}
+        return list(known.values())
     return cases
+
+
+def _solved(spec: Spec, dtypes: Mapping[str, DType], rng: random.Random) -> Iterator[Case]:
+    """The nearest to each of the cases that would be drawn if nothing were required."""
+    free = without_conditions(spec)
+    measure = measurer(spec, dtypes)
+    solver = Solver(spec, dtypes, measure, rng)
+    for case in draw_cases(free, dtypes, rng.getrandbits(32)):
+        family = find_family(case, measurer(free, dtypes))
+        if (solved := solver.nearest(family, family.lengths)) and (measure(solved[0]) or 0) <= LARGE:
+            yield solved[0]
 
 
 def modes(spec: Spec) -> list[tuple[Param, int]]:

@@ -71,6 +71,13 @@ def find_family(seed: Case, measure: Measure) -> Family:
     return family._replace(steps=tuple(_step(family, axis, measure) for axis in range(len(axes))))
 
 
+def with_numbers(family: Family) -> Family:
+    """With a further axis for each integer in the attributes that is in none."""
+    free = {s: n for s, n in _slots(family.seed, is_attr=True) if not any(s in axis for axis in family.axes)}
+    axes = (*family.axes, *({slot: 1} for slot in free))
+    return Family(family.seed, axes, (*family.lengths, *free.values()), family.steps + (1,) * len(free))
+
+
 def _step(family: Family, axis: int, measure: Measure) -> int:
     """The smallest divisor of the seed's length by which the axis can grow."""
     length = family.lengths[axis]

@@ -58,7 +58,9 @@ def _needs(name: str, presence: str, declared: Range) -> tuple[Source, ...]:
 
 def uniform(rng: np.random.Generator, shape: Shape, dtype: DType, low: float, high: float) -> Array:
     if dtype.is_float:
-        return arrays.cast(np.asarray(rng.uniform(low, high, shape)), dtype)
+        draws = np.asarray(rng.uniform(low, high, shape))
+        with np.errstate(over="ignore"):  # by way of float32, which is several times quicker
+            return arrays.cast(draws.astype(np.float32) if dtype.bits < 32 else draws, dtype)
     first, last = _whole_ends(dtype, low, high)
     return np.asarray(rng.integers(first, last, size=shape, dtype=arrays.numpy_dtype(dtype), endpoint=True))
 

@@ -13,7 +13,7 @@ from ascendgen.verify.cases.draw import draw_cases, largest_tensor
 from ascendgen.verify.run.simulate import plan_one
 from ascendgen.verify.run.trials import Bench, Trial
 
-_FLAVOURS: tuple[Flavour, ...] = ("plain", "special", "ties")
+_FLAVOURS: tuple[Flavour, ...] = ("plain", "special", "ties", "extreme")
 _MOST_ATTRIBUTE_SETS = 8
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 from xml.etree import ElementTree
 
-from ascendgen.base.errors import Finding, FindingsError
+from ascendgen.base.errors import Finding, FindingsError, Position
 from ascendgen.sim.results import NotModelledError
 
 Status = Literal["passed", "failed", "not modelled", "not reached", "skipped"]
@@ -56,6 +56,25 @@ class Row(NamedTuple):
         return " ".join(filter(None, (self.soc, self.dtypes, key, self.params and f"({self.params})")))
 
 
+class Stretch(NamedTuple):
+    """Lines of one file, from `start` to the line `last`."""
+
+    start: Position
+    last: int
+
+
+class Coverage(NamedTuple):
+    """Of the lines in the kernel's own files on which a block of straight code starts."""
+
+    ran: int
+    total: int
+    never_ran: tuple[Stretch, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        stretches = [{"path": start.path, "first": start.line, "last": last} for start, last in self.never_ran]
+        return {"ran": self.ran, "total": self.total, "never_ran": stretches}
+
+
 class Report(NamedTuple):
     path: str
     op: str = ""
@@ -63,6 +82,8 @@ class Report(NamedTuple):
     stopped: tuple[Failure, ...] = ()  # what kept the whole spec from running
     warnings: tuple[Finding, ...] = ()
     skipped: str = ""  # the reason
+    coverage: Coverage | None = None
+    left_out: tuple[str, ...] = ()  # cases for which there was too little memory
 
     @property
     def failures(self) -> list[Failure]:
@@ -74,7 +95,8 @@ class Report(NamedTuple):
 
     @property
     def status(self) -> Status:
-        return _status(self.failures) or ("skipped" if self.skipped else "passed")
+        nothing_ran = self.rows and not any(row.cases for row in self.rows)
+        return _status(self.failures) or ("skipped" if self.skipped else "not reached" if nothing_ran else "passed")
 
     def __str__(self) -> str:
         summary = f"{self.path}: {self.status}"
@@ -84,6 +106,10 @@ class Report(NamedTuple):
             keys = {row.key for row in self.rows if row.key is not None}
             reached = keys.intersection(row.key for row in self.rows if row.cases)
             summary += f", {sum(row.cases for row in self.rows):,} cases, {len(reached)} of {len(keys)} keys reached"
+        if self.coverage:
+            summary += f", {self.coverage.ran:,} of {self.coverage.total:,} code blocks run"
+        if self.left_out:
+            summary += f", {len(self.left_out):,} left out"
         return "\n".join([summary, *_table(self.rows), *map(str, [*self.failures, *self.warnings])])
 
 
@@ -141,6 +167,8 @@ def _spec_json(report: Report) -> dict[str, Any]:
         "status": report.status,
         "skipped": report.skipped or None,
         "variants": [{name: getattr(row, name) for name in (*Row._fields[:-1], "status")} for row in report.rows],
+        "lines": report.coverage.as_json() if report.coverage else None,
+        "left_out": list(report.left_out),
         "failures": [
             {
                 "soc": failure.soc or None,

@@ -23,12 +23,12 @@ def smallest_failure(bench: Bench, trial: Trial, result: Result, error: Findings
     """Elements that are to blame are written out if they are few. Else the same shapes and seed draw them again."""
     case = trial.case
     if shrink and not isinstance(error, TimeLimitError | NotModelledError | UnreadInputError) and not case.inputs:
-        case, result = _Shrinker(bench, trial, result, error).smallest()
-    spec, inputs = bench.spec, result.inputs or {}
+        case, result, error = _Shrinker(bench, trial, result, error).smallest()
+    spec, inputs = bench.spec, (result.inputs if error is result.errors[-1] else None) or {}
     sizes = [member.size for name, value in inputs.items() for member in members_of(spec.inputs[name], value)]
     is_literal = sizes and all(sizes) and sum(sizes) <= MAX_LITERAL_ELEMENTS
     case = case._replace(dtypes={name: (dtype,) for name, dtype in bench.combination.dtypes.items()})
-    failure = Failure.of(result.error or error, result.soc, case_text(spec, case, inputs if is_literal else None))
+    failure = Failure.of(error, result.soc, case_text(spec, case, inputs if is_literal else None))
     if (bench.measure(case) or 0) >= _WIDE and not failure.findings[0].hint:
         hint = "at this size, look for a size or an offset kept in 32 bits; or state the limit under `require`"
         return failure._replace(findings=(failure.findings[0]._replace(hint=hint), *failure.findings[1:]))
@@ -40,11 +40,12 @@ class _Shrinker:
         self._bench = bench
         self._trial = trial
         self._result = result
+        self._error = error
         self._kind = kind_of(error.findings)
         self._runs = 0
         self._deadline = time.monotonic() + _MAX_SECONDS
 
-    def smallest(self) -> tuple[Case, Result]:
+    def smallest(self) -> tuple[Case, Result, FindingsError]:
         """Each axis in turn tries a ladder of lengths, and then closes in by halves."""
         family = find_family(self._trial.case, self._bench.measure)
         lengths = list(family.lengths)
@@ -63,7 +64,7 @@ class _Shrinker:
                     passing = length
         while (lower := _without_first_axis(self._trial.case)) and self._still_fails(lower):
             continue
-        return self._trial.case, self._result
+        return self._trial.case, self._result, self._error
 
     def _still_fails(self, case: Case) -> bool:
         size = self._bench.measure(case)
@@ -72,9 +73,10 @@ class _Shrinker:
         self._runs += 1
         trial = self._trial._replace(case=case._replace(expect={}), size=size, plans={self._result.soc: None})
         for result in self._bench.run(trial):
-            if result.error and kind_of(result.error.findings) == self._kind:
-                self._trial, self._result = trial, result
-                return True
+            for error in result.errors:
+                if kind_of(error.findings) == self._kind:
+                    self._trial, self._result, self._error = trial, result, error
+                    return True
         return False
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ascendgen.base.errors import CallError, Error
+from ascendgen.base.cann import SOCS
+from ascendgen.base.errors import CallError, Error, Finding
 from ascendgen.sim.backends import open_model
 from ascendgen.sim.model import Model, Operand, Operands, Options, Plan, Request
-from ascendgen.sim.results import Run
+from ascendgen.sim.results import NotModelledError, Run
+from ascendgen.sim.waivers import check_waivers
 from ascendgen.spec.model import Combination, Spec
 from ascendgen.variants import Table
 from ascendgen.verify.binding import Call
@@ -21,9 +23,10 @@ def simulate(
     """With no `soc`, the call runs on the first chip that has its dtypes."""
     spec = table.spec
     check_soc(spec, soc)
+    check_waivers(spec)
     call, arrays = bind_arrays(spec, inputs, attrs, soc)
     combination = next(each for each in spec.combinations if each.dtypes == call.dtypes and soc in (None, *each.socs))
-    request = make_request(spec, call, combination, soc or combination.socs[0], arrays)
+    request = make_request(spec, call, combination, soc or first_modelled(spec, combination), arrays)
     model = open_model(table, files)
     plan = plan_one(model, request)
     outcome = model.launch(request, plan, Options(auto_sync=auto_sync))
@@ -33,6 +36,14 @@ def simulate(
 def check_soc(spec: Spec, soc: str | None) -> None:
     if soc is not None and soc not in spec.socs:
         raise CallError(f"{spec.op} is not built for {soc!r}; its `socs` are {', '.join(spec.socs)}")
+    if soc is not None and soc not in SOCS:
+        raise NotModelledError([Finding(spec.position("socs"), f"the chip {soc}", f"the model has {', '.join(SOCS)}")])
+
+
+def first_modelled(spec: Spec, combination: Combination) -> str:
+    soc = next((soc for soc in combination.socs if soc in SOCS), combination.socs[0])
+    check_soc(spec, soc)
+    return soc
 
 
 def plan_one(model: Model, request: Request) -> Plan:

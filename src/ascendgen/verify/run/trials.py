@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from ascendgen.base.cann import SOCS
 from ascendgen.base.errors import CallError, Error, Finding, FindingsError, KernelError, SpecError
-from ascendgen.sim.model import Model, Options, Plan, Request
-from ascendgen.sim.results import Reach, TimeLimitError
+from ascendgen.sim.coverage import Line
+from ascendgen.sim.model import BrokenRulesError, Model, Options, Outcome, Plan, Request
+from ascendgen.sim.results import OutOfRoomError, Reach, TimeLimitError, rule_of
 from ascendgen.spec.model import Case, Combination, Spec
 from ascendgen.verify.binding import Call, is_free
 from ascendgen.verify.cases.data import Flavour, make_inputs
-from ascendgen.verify.cases.draw import bind_case, largest_tensor
+from ascendgen.verify.cases.draw import bind_case, largest_tensor, measurer
 from ascendgen.verify.cases.ranges import UndrawableError
 from ascendgen.verify.cases.sizes import BEYOND_32_BITS
 from ascendgen.verify.evaluate import Tensors, members_of
 from ascendgen.verify.judge.outputs import judge
 from ascendgen.verify.run.choices import Choices
+from ascendgen.verify.run.extremes import near_extremes
 from ascendgen.verify.run.simulate import make_request, output_arrays, plan_one
 
 MAX_ELEMENTS_WITH_DATA = 2**26
@@ -25,8 +28,10 @@ MAX_ELEMENTS_WITH_DATA = 2**26
 # A whole run past 2^32 elements takes many seconds. The last core goes first, so a wrapped offset shows early.
 # A hand-written kernel gets the longer time if that core has not ended within the shorter, and all it needs for less.
 _SECONDS_WITHOUT_DATA = (0.2, 4.0)
+_SECONDS_FOR_A_GLANCE = 0.05  # a generated kernel treats every tile alike
 _SECONDS_TO_CONFIRM = 60  # that a kernel which has not yet read the end of an input never does
 _WHOLE = 0.995  # of an input; offsets that wrap at 2^32 elements leave a core's share or more unread
+_SPOIL_OUTPUTS = ("unwritten-output", "uninitialised", "core-race")  # a wrong result would only say the same again
 
 
 class UnreadInputError(KernelError):
@@ -46,8 +51,12 @@ class Trial(NamedTuple):
 class Result(NamedTuple):
     soc: str
     key: int | None  # None if the call got no further than the host
-    error: FindingsError | None = None
+    errors: tuple[FindingsError, ...] = ()  # one for each fault
     inputs: Tensors | None = None  # kept where the elements are to blame
+    waived: tuple[Finding, ...] = ()
+    ran: frozenset[Line] = frozenset()
+    lines: Mapping[int, Line] = {}
+    is_left_out: bool = False  # for lack of memory
 
 
 class Bench:
@@ -58,7 +67,8 @@ class Bench:
         self.model = model
         self.combination = combination
         self.choices = choices
-        self.socs = [soc for soc in combination.socs if soc in (choices.socs or combination.socs)]
+        self.socs = [soc for soc in combination.socs if soc in (choices.socs or SOCS)]
+        self.options = Options(auto_sync=choices.auto_sync, seconds=choices.seconds)
         self.is_hand_written = not spec.generates_kernel
         self._host_reads_data = any(tensor.value_depend for tensor in spec.inputs.values())
 
@@ -66,11 +76,7 @@ class Bench:
         return bind_case(self.spec, case, self.combination.dtypes, soc or self.socs[0])
 
     def measure(self, case: Case) -> int | None:
-        """The elements of its largest tensor, or None if the spec refuses it."""
-        try:
-            return largest_tensor(self.spec, self.bind(case))
-        except CallError:
-            return None
+        return measurer(self.spec, self.combination.dtypes, self.socs[0])(case)
 
     def request(self, case: Case, call: Call, soc: str) -> Request:
         """For the host alone, which sees no elements but those of `value_depend` tensors."""
@@ -84,34 +90,51 @@ class Bench:
         inputs: Tensors | None = None
         accepted: list[object] = []
         for soc, known in trial.plans.items():
-            try:
-                call = self.bind(trial.case, soc)
-                if trial.flavour and inputs is None:
-                    inputs = self._inputs(trial.case, call, trial.flavour)
-            except CallError:
-                continue
-            request = (
-                make_request(self.spec, call, self.combination, soc, inputs)
-                if inputs
-                else self.request(trial.case, call, soc)
-            )
             key = None
             try:
+                try:
+                    call = self.bind(trial.case, soc)
+                    if trial.flavour and inputs is None:
+                        inputs = self._inputs(trial.case, call, trial.flavour)
+                    request = (
+                        make_request(self.spec, call, self.combination, soc, inputs)
+                        if inputs
+                        else self.request(trial.case, call, soc)
+                    )
+                except CallError:
+                    continue
                 plan = known if isinstance(known, Plan) and not self._host_reads_data else plan_one(self.model, request)
                 key = plan.variant.key
-                outputs = self._launch(trial, request, plan)
-                if inputs is not None and (problem := self._judge(trial.case, soc, plan, inputs, outputs, accepted)):
-                    yield Result(soc, key, self._error("compute", f"[wrong-result] {problem}"), inputs)
-                else:
-                    yield Result(soc, key)
+                yield self._run_planned(trial, request, plan, inputs, accepted)
             except CallError as error:
                 if trial.size < BEYOND_32_BITS // 2:  # a host may well draw its line at 32 bits
                     hint = "if the host is right, state its condition under `require` or `ranges`"
-                    yield Result(
-                        soc, key, self._error("require", f"[refused] the spec accepts this call, but {error}", hint)
-                    )
+                    message = f"[refused] the spec accepts this call, but {error}"
+                    yield Result(soc, key, (self._error("require", message, hint),))
+            except (OutOfRoomError, MemoryError):
+                yield Result(soc, key, is_left_out=True)
             except FindingsError as error:
-                yield Result(soc, key, error)
+                if isinstance(error, SpecError) and inputs is None:
+                    raise
+                yield Result(soc, key, _apart(error))
+
+    def _run_planned(
+        self, trial: Trial, request: Request, plan: Plan, inputs: Tensors | None, accepted: list[object]
+    ) -> Result:
+        errors: tuple[FindingsError, ...] = ()
+        try:
+            outcome = self._launch(trial, request, plan)
+        except BrokenRulesError as error:
+            outcome, errors = error.outcome, _apart(error)
+        if outcome is None:
+            return Result(request.soc, plan.variant.key)
+        result = Result(request.soc, plan.variant.key, errors, None, outcome.waived, outcome.ran, outcome.lines)
+        if inputs is None or any(rule_of(error.findings[0]) in _SPOIL_OUTPUTS for error in errors):
+            return result
+        outputs = output_arrays(self.spec, outcome.outputs)
+        if problem := self._judge(trial.case, request.soc, plan, inputs, outputs, accepted):
+            return result._replace(errors=(*errors, self._error("compute", f"[wrong-result] {problem}")), inputs=inputs)
+        return result
 
     def _error(self, spec_key: str, message: str, hint: str = "") -> KernelError:
         return KernelError([Finding(self.spec.position(spec_key), message, hint)])
@@ -120,18 +143,22 @@ class Bench:
         """They depend on the shapes, not on what ran before, so a case that is pasted into the spec gets the same."""
         seed = self.choices.seed << 32 | zlib.crc32(repr(call.shapes).encode())
         try:
-            return make_inputs(self.spec, case, call, seed, flavour)
+            inputs = make_inputs(self.spec, case, call, seed, flavour)
         except CallError as error:
             if isinstance(error, UndrawableError) and case.position == self.spec.position():
                 raise  # a drawn case, which is passed over
             position = case.position if case.inputs else self.spec.position("ranges")
             raise SpecError.at(position, f"a case cannot run: {error}", "see `ascendgen check`") from None
+        return near_extremes(self.spec, case, call, inputs, seed) if flavour == "extreme" else inputs
 
-    def _launch(self, trial: Trial, request: Request, plan: Plan) -> dict[str, Any]:
-        options = Options(not trial.flavour, self.choices.auto_sync, seconds=self.choices.seconds)
+    def _launch(self, trial: Trial, request: Request, plan: Plan) -> Outcome | None:
+        """None for a run without data that was cut short."""
+        options = self.options._replace(addresses_only=not trial.flavour, coverage=True)
         if trial.flavour or (trial.size <= MAX_ELEMENTS_WITH_DATA and self.is_hand_written):
-            return output_arrays(self.spec, self.model.launch(request, plan, options).outputs)
-        for seconds in [options.seconds] if options.seconds else (*_SECONDS_WITHOUT_DATA, _SECONDS_TO_CONFIRM):
+            return self.model.launch(request, plan, options)
+        is_glance = trial.size > BEYOND_32_BITS and not self.is_hand_written
+        limits = [_SECONDS_FOR_A_GLANCE] if is_glance else [*_SECONDS_WITHOUT_DATA, _SECONDS_TO_CONFIRM]
+        for seconds in [options.seconds] if options.seconds else limits:
             try:
                 outcome = self.model.launch(request, plan, options._replace(seconds=seconds))
             except TimeLimitError as error:
@@ -146,8 +173,9 @@ class Bench:
             else:
                 if findings := list(_unread(trial, request, outcome.reaches)):
                     raise UnreadInputError(findings)
+                return outcome
             break
-        return {}
+        return None
 
     def _judge(
         self, case: Case, soc: str, plan: Plan, inputs: Tensors, outputs: Tensors, accepted: list[object]
@@ -163,6 +191,15 @@ class Bench:
         if problem is None:
             accepted.append(answer)
         return problem
+
+
+def _apart(error: FindingsError) -> tuple[FindingsError, ...]:
+    """Each broken rule as an error of its own. The compiler's messages stay together."""
+    *earlier, last = error.findings
+    if not earlier or not rule_of(earlier[0]):
+        return (error,)
+    kind = KernelError if isinstance(error, BrokenRulesError) else type(error)
+    return *(KernelError([finding]) for finding in earlier), kind([last])
 
 
 def _unread(trial: Trial, request: Request, reaches: Mapping[str, Reach]) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 // Runs one launch on the CPU model. Tensors come from, and go back to, a file that the caller holds open.
 #include <unistd.h>
 
+#include "coverage.h"
 #include "enter.h"
 #include "launch.h"
 #include "wire.h"
@@ -161,8 +162,12 @@ void report(const npusim::Result& result)
 
 } // namespace
 
-int main()
+int main(int words, char**)
 {
+    if (words > 1) { // `marks`
+        Record("marks") << ascendgen::coverage::all_marks();
+        return EXIT_SUCCESS;
+    }
     // The time limit's signal may leave malloc half way, so nothing after the launch may allocate or free.
     static char output[BUFSIZ];
     setvbuf(stdout, output, _IOFBF, sizeof(output));
@@ -191,6 +196,7 @@ int main()
         const npusim::Reach reach = npusim::ReachIn(launch.regions[i].data);
         Record("reach") << launch.regions[i].name << reach.end << reach.site.file << reach.site.line;
     }
+    Record("marks") << ascendgen::coverage::passed_marks();
     report(result);
     _exit(EXIT_SUCCESS);
 }

@@ -84,7 +84,9 @@ public:
     {
         fputs(",\"", stdout);
         for (size_t i = 0; i < bytes.size; ++i) {
-            printf("%02x", static_cast<unsigned char>(bytes.data[i]));
+            const unsigned char byte = bytes.data[i];
+            putchar_unlocked("0123456789abcdef"[byte >> 4]);
+            putchar_unlocked("0123456789abcdef"[byte & 15]);
         }
         putchar('"');
         return *this;
