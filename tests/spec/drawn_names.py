@@ -50,7 +50,7 @@ def template(kind, width):
         lines += ["params: {$param0: {values: [$mode0, $mode1]}}", "compute: |", f"  $local0 = {total}"]
         return "\n".join([*lines, "  $output0 = $local0 if $param0 == $mode1 else -$local0", ""])
     params = ["params:", "  $param0:", "    values: [$mode0, $mode1]", "    choose: {$mode0: $attr0 < 0, $mode1: else}"]
-    params += [f"  $param{i}: {{values: [$mode{i + 1}]}}" for i in each[1:]]
+    params += [f"  $param{i}: {{values: [$mode{i + 1}], bits: 1}}" for i in each[1:]]
     if kind == "hand-written":
         fields = " + ".join(f"tilingData.$field{i}" for i in each)
         lines += ["outputs:", "  $output0: $type0[1]", *attrs, *params, "sources: mine", "entry: {includes: [mine.h]}"]
