@@ -179,6 +179,16 @@ def test_gen_mends_what_a_merge_left(project, style, then):
     assert project.files() == project.files("fresh")
 
 
+def test_a_manifest_whose_sides_are_not_json_is_mended(project):
+    project.run("gen")
+    clean = project.files()
+    project.edit('"files": {', '"files": {\n<<<<<<< HEAD\n=======\n  },\n>>>>>>> theirs', MANIFEST)
+    project.edit("size: int64", "size: int32")
+    assert project.run("gen").exit_code == 0
+    assert project.files().keys() == clean.keys()
+    assert project.run("diff").exit_code == 0
+
+
 @pytest.mark.parametrize("path", [ENTRY, Path("generated/demo/CMakeLists.txt")])
 def test_a_hand_edit_during_a_merge_is_still_safe(project, path):
     merge_two_branches(project, "merge")

@@ -14,16 +14,23 @@ from ascendgen.base.errors import SetupError
 _DRAFT = ".ascendgen-draft"
 
 
-def write_atomically(path: Path | str, data: bytes) -> None:
-    """Whatever stops this, `path` then holds all of its old content or all of `data`. It keeps its permissions."""
-    target = os.path.realpath(path) if os.path.islink(path) and os.path.exists(path) else os.fspath(path)
+def write_atomically(path: Path | str, data: bytes, *, is_tidy: bool = False) -> None:
+    """Whatever stops this, `path` then holds all of its old content or all of `data`. It keeps its permissions.
+
+    `is_tidy` says that its folder exists, and has no draft that a killed run left.
+    """
+    target = os.fspath(path)
+    exists = os.access(target, os.F_OK)
+    if exists and os.path.islink(target):
+        target = os.path.realpath(target)
     folder, name = os.path.split(target)
     draft = os.path.join(folder, f".{name}.{os.getpid()}{_DRAFT}")
     try:
-        _prepare(folder or ".", name)
+        if not is_tidy:
+            _tidy(folder or ".")
         with open(draft, "wb") as file:
             file.write(data)
-        with contextlib.suppress(FileNotFoundError):
+        if exists:
             os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
         os.replace(draft, target)
     except BaseException as error:
@@ -34,19 +41,17 @@ def write_atomically(path: Path | str, data: bytes) -> None:
         raise
 
 
-def _prepare(folder: str, name: str) -> None:
-    """Makes the folder, or clears it of the drafts of `name` that killed runs left."""
+def _tidy(folder: str) -> None:
+    """Makes the folder, or clears it of the drafts whose writers are no longer running."""
     try:
         neighbours = os.listdir(folder)
     except FileNotFoundError:
         os.makedirs(folder, exist_ok=True)
         return
-    for neighbour in neighbours:
-        if neighbour.endswith(_DRAFT) and neighbour.startswith(f".{name}."):
-            if os.path.exists(f"/proc/{neighbour.removesuffix(_DRAFT).rpartition('.')[2]}"):
-                continue  # its writer is still running
+    for draft in (name for name in neighbours if name.endswith(_DRAFT)):
+        if not os.path.exists(f"/proc/{draft.removesuffix(_DRAFT).rpartition('.')[2]}"):
             with contextlib.suppress(FileNotFoundError):
-                os.unlink(os.path.join(folder, neighbour))
+                os.unlink(os.path.join(folder, draft))
 
 
 def remove(path: Path, up_to: Path) -> None:

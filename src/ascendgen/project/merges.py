@@ -11,16 +11,13 @@ from ascendgen.project import manifest
 from ascendgen.project.manifest import Manifest
 
 # Ours, perhaps the common ancestor, and theirs.
-_CONFLICT = re.compile(
-    rb"^<{7}[^\n]*\n(.*?)^(?:\|{7}[^\n]*\n.*?^)?={7,}\n(.*?)^>{7}[^\n]*\n?", re.DOTALL | re.MULTILINE
-)
+_CONFLICT = rb"(?ms)^<{7}[^\n]*\n(.*?)^(?:\|{7}[^\n]*\n.*?^)?={7,}\n(.*?)^>{7}[^\n]*\n?"
 _OTHER_HEADS = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD^")
-_COMMA_BEFORE_END = re.compile(rb",(?=\s*[}\]])")
-_NO_COMMA_BETWEEN = re.compile(rb'(?<=["}\]])(?=\n\s*")')
+_ENTRY = rb'"[^"\n]+": *"[0-9a-f]{64}"'
 
 
 def has_conflict(content: bytes) -> bool:
-    return b"<<<<<<<" in content and _CONFLICT.search(content) is not None
+    return b"<<<<<<<" in content and re.search(_CONFLICT, content) is not None
 
 
 def read_manifest(data: bytes, path: Path) -> tuple[Manifest, Collection[str]]:
@@ -30,14 +27,17 @@ def read_manifest(data: bytes, path: Path) -> tuple[Manifest, Collection[str]]:
     except FindingsError:
         if not has_conflict(data):
             raise
-    ours, theirs = (manifest.decode(_with_commas(_CONFLICT.sub(side, data)), path) for side in (rb"\1", rb"\2"))
+    ours, theirs = (_side(re.sub(_CONFLICT, side, data), path) for side in (rb"\1", rb"\2"))
     disputed = {name for name, digest in ours.files.items() if theirs.files.get(name, digest) != digest}
     return ours._replace(replaced=theirs.files, adopted=sorted({*ours.adopted, *theirs.adopted})), disputed
 
 
-def _with_commas(side: bytes) -> bytes:
-    """Where git has merged entries by itself, the last of a list may have changed."""
-    return _NO_COMMA_BETWEEN.sub(b",", _COMMA_BEFORE_END.sub(b"", side))
+def _side(data: bytes, path: Path) -> Manifest:
+    """With the lines that git has merged by itself, a side may not be JSON. Its hashes are what matters."""
+    try:
+        return manifest.decode(data, path)
+    except FindingsError:
+        return manifest.decode(b'{"format": 1, "files": {%s}}' % b", ".join(re.findall(_ENTRY, data)), path)
 
 
 def is_left_by_merge(path: Path, content: bytes, is_disputed: bool) -> bool:

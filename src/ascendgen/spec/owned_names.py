@@ -8,7 +8,7 @@ from pathlib import Path
 from ascendgen.base.cann import FORMATS, KERNEL_TYPES
 from ascendgen.base.dtypes import DTYPES
 
-_STANDARD = Path(__file__).with_name("standard_macros.txt").read_text(encoding="ascii")
+_STANDARD = Path(__file__).with_name("standard_macros.txt").read_text(encoding="utf-8")
 _TOOLKIT = """
     AICORE ASCEND_IS_AIC ASCEND_IS_AIV ASCEND_IS_NOT_AIC ASCEND_IS_NOT_AIV EOK GM_ADDR OPBASE_API REGISTER_NONE_TILING
     TILING_KEY_VAR g_coreType PTO_INLINE PTO_INTERNAL PTO_NPU_ARCH_A2A3 PTO_NPU_ARCH_A5
