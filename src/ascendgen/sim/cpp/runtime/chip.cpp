@@ -174,7 +174,7 @@ OpTraits TraitsOf(Op op)
             return RoutineTraits(1, 2, 1);
         case Op::Trunc:
             return {{FLOATS, 0}, false, 1, 2, 1};
-        case Op::Round:
+        case Op::Round: case Op::RoundAway:
             return {{FLOATS, 0}, false, 1, 1, 0};
         case Op::Sign:
             return RoutineTraits(6, 3, 3, {FLOATS, I64});

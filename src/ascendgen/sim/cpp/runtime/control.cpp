@@ -39,7 +39,10 @@ void SetControlRegister(const Call& call, uint64_t value)
 
 void ResetControlRegister()
 {
-    core->controlChanges &= launch.is950 ? Bit(KEEP_INFINITIES) : ~uint64_t{0};
+    if (launch.is950) {
+        core->controlChanges &= Bit(KEEP_INFINITIES);
+        SetDequantScale(1);
+    }
 }
 
 bool Saturates(DType to, bool asked)

@@ -43,7 +43,7 @@ uint8_t* UserWorkspace();
 
 uint64_t ControlRegister();
 void SetControlRegister(const Call& call, uint64_t value);
-// What a TPipe does to it.
+// What a TPipe does to it, and to the scale of casts from int32 to float16.
 void ResetControlRegister();
 
 // ---- Ordering ----
@@ -51,6 +51,8 @@ void ResetControlRegister();
 void SetFlag(const Call& call, Pipe from, Pipe to, int64_t id);
 void WaitFlag(const Call& call, Pipe from, Pipe to, int64_t id);
 void Barrier(const Call& call, Pipe pipe);
+// Later instructions of every pipe follow the scalar pipe's accesses so far.
+void FinishScalarAccesses(const Call& call);
 void BarrierAll(const Call& call);
 // Waits for `cores` cores, or for all if 0. A barrier in hardware has rules for the launch that one in software lacks.
 void SyncCores(const Call& call, int64_t cores, bool inHardware, bool ofBothKinds = false);

@@ -235,6 +235,12 @@ void Barrier(const Call& call, Pipe pipe)
     Order(pipe, pipe);
 }
 
+void FinishScalarAccesses(const Call& call)
+{
+    now.call = call;
+    Order(Pipe::S, Pipe::S);
+}
+
 void BarrierAll(const Call& call)
 {
     now.call = call;

@@ -134,6 +134,8 @@ float EvaluateRoutine(Op op, bool precise, DType type, float a, float b)
             return Whole(__builtin_truncf(a));
         case Op::Round:
             return Whole(__builtin_rintf(a));
+        case Op::RoundAway:
+            return __builtin_roundf(a);
         case Op::Frac:
             return a - __builtin_truncf(a);
         default:

@@ -40,6 +40,15 @@ struct Flag {
     Site site;
 };
 
+constexpr int MUTEX_IDS = 32;
+
+struct MutexState {
+    bool isTaken;
+    bool isLocked;
+    Pipe pipe;  // that locked it last
+    Flag unlocked;
+};
+
 struct Buffer {
     BufferInfo info;
     Memory memory;
@@ -88,6 +97,7 @@ struct CoreRun {
     double doneAt[PIPE_COUNT];  // and at which its last one has taken effect
     uint64_t scalarTick;  // shared by scalar accesses until a flag tells them apart
     Flag flags[PIPE_COUNT][PIPE_COUNT][EVENT_IDS];
+    MutexState mutexes[MUTEX_IDS];
     VectorState vector;
     CopyState copy;
     uint32_t heldBytes;  // the end of the highest buffer in use

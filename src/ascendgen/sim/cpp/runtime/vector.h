@@ -13,7 +13,7 @@ enum class Op : uint8_t {
     MulAddDst, FusedMulAdd, Duplicate, Copy,
     // Library routines
     Tanh, Erf, Erfc, Sigmoid, Silu, Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Asinh, Acosh, Atanh,
-    Log, Log2, Log10, Power, Fmod, Floor, Ceil, Trunc, Round, Frac, Sign, Xor, ClampMax, ClampMin,
+    Log, Log2, Log10, Power, Fmod, Floor, Ceil, Trunc, Round, RoundAway, Frac, Sign, Xor, ClampMax, ClampMin,
 };
 
 enum class Rounding : uint8_t { None, Rint, Floor, Ceil, Round, Trunc, Odd, Hybrid };

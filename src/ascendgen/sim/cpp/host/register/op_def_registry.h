@@ -55,6 +55,13 @@ enum class DependScope : uint32_t { ALL = 0, TILING = 1 };
 enum class FollowType : uint32_t { ALL = 0, DTYPE = 1, FORMAT = 2, SHAPE = 3 };
 enum class FormatCheckOption : uint32_t { DEFAULT = 0, STRICT = 1 };
 
+enum class ScalarType { UINT64, INT64, UINT32, INT32, UINT16, INT16, UINT8, INT8, FLOAT32, FLOAT16 };
+
+struct ScalarVar {
+    ScalarVar(ScalarType, double number) : value(number) {}
+    double value;
+};
+
 class OpParamDef {
 public:
     OpParamDef& DataType(const ascendgen::host::Values<ge::DataType>& dtypes)
@@ -67,6 +74,8 @@ public:
         zeroed = value == 0;
         return *this;
     }
+    OpParamDef& InitValue(const ScalarVar& value) { return InitValue(value.value != 0); }
+    OpParamDef& InitValue(std::initializer_list<ScalarVar> byColumn) { return InitValue(*byColumn.begin()); }
     OpParamDef& DataTypeList(const ascendgen::host::Values<ge::DataType>&) { return *this; }
     OpParamDef& Format(const ascendgen::host::Values<ge::Format>&) { return *this; }
     OpParamDef& FormatList(const ascendgen::host::Values<ge::Format>&) { return *this; }

@@ -60,4 +60,24 @@ ASCENDGEN_SCRATCH(Trunc, 2, 1)
 ASCENDGEN_SCRATCH(Sign, 3, 3)
 #undef ASCENDGEN_SCRATCH
 
+enum class SortType { RADIX_SORT, MERGE_SORT };
+
+struct SortConfig {
+    SortType type = SortType::RADIX_SORT;
+    bool isDescend = false;
+    bool hasSrcIndex = false;
+    bool hasDstIndex = false;
+};
+
+inline void GetSortMaxMinTmpSize(const ge::Shape& shape, ge::DataType values, ge::DataType indices, bool reusesSource,
+    const SortConfig& config, uint32_t& most, uint32_t& least)
+{
+    const uint32_t valueBytes = ge::GetSizeByDataType(values);
+    const bool numbers = config.hasDstIndex && !config.hasSrcIndex;
+    const uint32_t copied = valueBytes + (config.hasSrcIndex ? ge::GetSizeByDataType(indices) : 0);
+    const uint32_t each = valueBytes == 1 ? 7 - 2 * numbers : 7 + 4 * numbers + (reusesSource ? 0 : copied);
+    const uint32_t count = shape.GetShapeSize();
+    most = least = config.type == SortType::MERGE_SORT ? 8 * count : (count + 31) / 32 * 32 * each + 512;
+}
+
 } // namespace AscendC

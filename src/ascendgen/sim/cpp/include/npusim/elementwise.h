@@ -120,21 +120,41 @@ NPUSIM_WITH_SCALAR(Ors, Or, typename T, T)
 #undef NPUSIM_TWO_TYPES
 
 #if __NPU_ARCH__ == 3510
-#define NPUSIM_SCALAR_FIRST(Name)                                                                                 \
+#define NPUSIM_SCALAR_FIRST(Name, op)                                                                             \
     template <typename T>                                                                                         \
     void Name(const LocalTensor<T>& dst, npusim::ScalarOf<T> scalar, const LocalTensor<T>& src, int32_t count,    \
         npusim::Site at = {})                                                                                     \
     {                                                                                                             \
-        npusim::Elementwise({#Name, at}, npusim::Op::Name, npusim::Counted(count), npusim::Whole(dst.view),       \
+        npusim::Elementwise({#Name, at}, npusim::Op::op, npusim::Counted(count), npusim::Whole(dst.view),         \
             npusim::ScalarOperand(scalar), npusim::Whole(src.view));                                              \
     }
-NPUSIM_SCALAR_FIRST(Adds)
-NPUSIM_SCALAR_FIRST(Subs)
-NPUSIM_SCALAR_FIRST(Muls)
-NPUSIM_SCALAR_FIRST(Divs)
-NPUSIM_SCALAR_FIRST(Maxs)
-NPUSIM_SCALAR_FIRST(Mins)
+NPUSIM_SCALAR_FIRST(Adds, Adds)
+NPUSIM_SCALAR_FIRST(Subs, Subs)
+NPUSIM_SCALAR_FIRST(Muls, Muls)
+NPUSIM_SCALAR_FIRST(Divs, Divs)
+NPUSIM_SCALAR_FIRST(Maxs, Maxs)
+NPUSIM_SCALAR_FIRST(Mins, Mins)
+NPUSIM_SCALAR_FIRST(Ands, And)
+NPUSIM_SCALAR_FIRST(Ors, Or)
 #undef NPUSIM_SCALAR_FIRST
+
+template <typename T, RoundMode mode>
+void Truncate(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count, npusim::Site at = {})
+{
+    constexpr npusim::Op BY_MODE[] = {npusim::Op::Round, npusim::Op::Round, npusim::Op::Floor, npusim::Op::Ceil,
+        npusim::Op::RoundAway, npusim::Op::Trunc};
+    npusim::Elementwise({"Truncate", at}, BY_MODE[static_cast<int>(mode)], npusim::Counted(count),
+        npusim::Whole(dst.view), npusim::Whole(src.view));
+}
+
+// Spreads the first element of `src`.
+template <typename T>
+void Duplicate(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count, npusim::Site at = {})
+{
+    const uint32_t length = count;
+    const uint32_t one = 1;
+    npusim::BroadcastAxes({"Duplicate", at}, dst.view, src.view, 1, &length, &one, nullptr);
+}
 
 #define NPUSIM_SHIFT_BY_TENSOR(Name)                                                                              \
     template <typename T, typename U>                                                                             \

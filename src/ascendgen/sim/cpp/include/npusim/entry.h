@@ -43,7 +43,7 @@ Struct TilingFrom(const void* address, Site at = {})
     [[maybe_unused]] Struct name = npusim::TilingFrom<Struct>(address);
 #define GET_TILING_DATA_PTR_WITH_STRUCT(Struct, name, address) \
     GET_TILING_DATA_WITH_STRUCT(Struct, name##Copy, address)   \
-    const Struct* name = &name##Copy;
+    Struct* name = &name##Copy;
 #define GET_TILING_DATA_MEMBER(Struct, member, name, address) auto name = npusim::TilingFrom<Struct>(address).member;
 #ifdef NPUSIM_TILING_STRUCT
 #define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(NPUSIM_TILING_STRUCT, name, address)

@@ -84,6 +84,14 @@ template <typename T>
 void DataCachePreload(const GlobalTensor<uint64_t>&, T)
 {}
 
+enum class MemDsbT : uint8_t { ALL, DDR, UB, SEQ };
+
+template <MemDsbT>
+void DataSyncBarrier(npusim::Site at = {})
+{
+    npusim::FinishScalarAccesses({"DataSyncBarrier", at});
+}
+
 // It holds back only the compiler.
 inline void Barrier() {}
 

@@ -101,6 +101,7 @@ enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };
 enum class ReduceOrder : uint8_t { ORDER_VALUE_INDEX, ORDER_INDEX_VALUE, ORDER_ONLY_VALUE, ORDER_ONLY_INDEX };
 
 constexpr uint16_t ONE_BLK_SIZE = 32;
+constexpr uint32_t ONE_BLOCK_SIZE = 32;
 constexpr uint16_t ONE_REPEAT_BYTE_SIZE = 256;
 constexpr int32_t DEFAULT_BLK_NUM = 8;
 constexpr uint8_t DEFAULT_BLK_STRIDE = 1;
@@ -139,6 +140,9 @@ using std::enable_if;
 using std::enable_if_t;
 using std::false_type;
 using std::integral_constant;
+using std::is_base_of;
+using std::is_base_of_v;
+using std::is_convertible;
 using std::is_floating_point;
 using std::is_floating_point_v;
 using std::is_integral;
@@ -148,6 +152,9 @@ using std::is_same_v;
 using std::remove_cv_t;
 using std::remove_reference_t;
 using std::true_type;
+
+template <typename T, typename U>
+using IsSame = std::is_same<T, U>;
 
 template <typename T, typename... Listed>
 constexpr bool is_one_of_v = SupportType<T, Listed...>();

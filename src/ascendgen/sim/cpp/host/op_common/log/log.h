@@ -3,6 +3,7 @@
 
 #include "ascendgen/report.h"
 #include "graph/types.h"
+#include "op_common/op_host/util/opbase_export.h"
 
 namespace ascendgen::host {
 

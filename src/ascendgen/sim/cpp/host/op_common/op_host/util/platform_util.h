@@ -3,6 +3,7 @@
 #include "exe_graph/runtime/tiling_context.h"
 #include "exe_graph/runtime/tiling_parse_context.h"
 #include "op_common/log/log.h"
+#include "op_common/op_host/util/opbase_export.h"
 #include "tiling/platform/platform_ascendc.h"
 
 namespace Ops::Base {
@@ -36,6 +37,7 @@ uint32_t GetWorkspaceSize(const Context* context)
 inline uint32_t GetUbBlockSize(const void*) { return 32; }
 inline uint32_t GetVRegSize(const void*) { return 256; }
 inline uint32_t GetCacheLineSize(const void*) { return 256; }
+inline uint32_t GetNddmaDcacheSize(const void*) { return 8192; }
 inline uint32_t GetSimtMaxThreadNum(const void*) { return 2048; }
 
 } // namespace Ops::Base
