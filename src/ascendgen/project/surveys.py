@@ -88,7 +88,8 @@ def _survey_one(settings: Settings, spec_file: SpecFile) -> tuple[Update | None,
 
 def _misnamed_folder(spec: Spec, folder: str, settings: Settings) -> Iterator[Finding]:
     name = posixpath.basename(folder)
-    if name != spec.name and settings.output.form == "ops" and spec.backend == "ascendc":
+    is_as_imported = spec.origin is not None and spec.origin.name == name  # its kept files have that name
+    if name != spec.name and not is_as_imported and settings.output.form == "ops" and spec.backend == "ascendc":
         message = f"the vendor's build selects an operator by its folder, and `{spec.name}` is generated into `{name}`"
         yield Finding(spec.position("name"), message, f"rename the spec to `{spec.name}.yaml`", "warning")
 

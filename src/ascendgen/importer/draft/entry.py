@@ -201,7 +201,12 @@ class Draft:
             document["params"] = {param.name: keys.param_document(param) for param in self._params.values()}
         if subject.headers:
             tied = [name for name, param in self._params.items() if param.of]
-            document |= keys.select_document(self._params, keys.merged_groups(subject.headers, tied))
+            groups = keys.merged_groups(subject.headers, tied)
+            is_borrowed = isinstance(header := entry.get("key_header"), dict) and "use" in header
+            if is_borrowed and len({group.kernel_type is None for group in groups}) > 1 and not kernel_type:
+                self._note("only some builds give their keys a kernel type, so `select` leaves that to the key header")
+                groups = [group._replace(kernel_type=None) for group in groups]
+            document |= keys.select_document(self._params, groups)
         self.notes += [*self._layout.notes, *self._signature.notes]
         return document | {"tiling": tiling, "entry": entry, "dispatch": rules}
 
