@@ -127,7 +127,7 @@ def _on_the_model(spec: Spec, novelty: Novelty, folder: Path, settings: Settings
         choices = Choices(auto_sync=spec.build.auto_sync is not False)
         try:
             files = render_plan(planned, settings.renderer)
-            report = verify(narrowed, planned.table, files, str(folder), choices, lambda _, steps: steps)
+            report = verify(narrowed, planned.table, files, str(folder), choices)
         except FindingsError as error:
             return list(error.findings)
         except SetupError as error:
