@@ -13,7 +13,7 @@ import click
 from ascendgen.base.cann import SOCS
 from ascendgen.base.dtypes import DType, find_dtype
 from ascendgen.cli.shared import json_option, print_json
-from ascendgen.cli.verify import auto_sync_option
+from ascendgen.cli.verify import auto_sync_option, libraries_option
 from ascendgen.emit.operator import plan, render_plan
 from ascendgen.project import find_specs, load_settings, write_atomically
 from ascendgen.sim.backends import open_model
@@ -42,6 +42,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--attr", "attrs", multiple=True, metavar="NAME=VALUE", help="An attribute, written as in a spec.")
 @click.option("--soc", type=click.Choice(SOCS), help="The chip.  [default: the spec's first]")
 @auto_sync_option
+@libraries_option
 @click.option("--trace", "trace_path", type=_FILE, help="Write a Chrome trace to this file.")
 @click.option("--html", "page_path", type=_FILE, help="Write a page with the pipe timeline and the buffer map.")
 @json_option
@@ -52,6 +53,7 @@ def command(
     attrs: tuple[str, ...],
     soc: str | None,
     auto_sync: bool,
+    libraries: tuple[Path, ...],
     trace_path: Path | None,
     page_path: Path | None,
     as_json: bool,
@@ -62,7 +64,7 @@ def command(
     case = Case(shapes=_shapes(spec, shapes), dtypes=dict(_dtypes(spec, dtypes)), attrs=dict(_attrs(spec, attrs)))
     planned = plan(spec)
     folder = os.path.join(settings.out, find_specs([path], settings)[0].folder)
-    model = open_model(planned.table, render_plan(planned, settings.renderer), folder)
+    model = open_model(planned.table, render_plan(planned, settings.renderer), folder, libraries)
     result = profile(planned.table.spec, model, case, soc, auto_sync)
     if trace_path:
         write_atomically(trace_path, chrome_trace(result).encode())

@@ -26,6 +26,13 @@ from ascendgen.verify.run.report import Failure, Report
 auto_sync_option = click.option(
     "--auto-sync", is_flag=True, help="Assume that the compiler orders vector with vector, and scalar with every pipe."
 )
+libraries_option = click.option(
+    "-I",
+    "libraries",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder in or below which to look for headers, such as opbase. May be repeated.",
+)
 
 
 def _read_shard(_ctx: click.Context, _option: click.Parameter, text: str) -> slice:
@@ -47,6 +54,7 @@ def _read_shard(_ctx: click.Context, _option: click.Parameter, text: str) -> sli
     help="CPU time for each launch.  [default: 10, and more for large tensors]",
 )
 @auto_sync_option
+@libraries_option
 @click.option("--waive", "waived", multiple=True, metavar="RULE", help="Let hand-written kernels break this rule.")
 @click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Write JUnit XML to this file.")
 @json_option
@@ -59,6 +67,7 @@ def command(
     shard: slice,
     time_limit: float | None,
     auto_sync: bool,
+    libraries: tuple[Path, ...],
     waived: tuple[str, ...],
     junit: Path | None,
     as_json: bool,
@@ -68,7 +77,7 @@ def command(
     spec_files = find_specs(paths, settings)
     find_compiler()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # cases and compilers already fill the cores
-    choices = Choices(socs, seed, time_limit, auto_sync)
+    choices = Choices(socs, seed, time_limit, auto_sync, libraries)
     reports = []
     for spec_file in spec_files[shard]:
         reports.append(_verify(spec_file, settings, choices, waived))

@@ -2,44 +2,55 @@
 
 from __future__ import annotations
 
-import difflib
-import posixpath
 import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from ascendgen.base.errors import Finding, KernelError, Position
+from ascendgen.sim.lacking import LIBRARY_HINT, is_lacking, missing_header
 from ascendgen.sim.results import NotModelledError
 from ascendgen.sim.tree import Tree
 
 _SHOWN_ERRORS = 5
 _LOCATED = re.compile(r"(?P<path>[^\s:][^:]*):(?P<line>\d+):(?:(?P<column>\d+):)? +(?P<text>.*)")
 _ERROR = re.compile(r"(?:fatal )?error: (.*)")
-_MISSING_HEADER = re.compile(r"([^\s']+): No such file|'([^']+)' file not found")
-_UNKNOWN_NAME = re.compile(
-    r"is not a member of|has no member named|was not declared|has not been declared|does not name a|"
-    r"there are no arguments to|no member named|undeclared identifier|unknown type name|no (template|type) named"
-)
-_VENDOR_SCOPE = re.compile(r"'(?:const |class |struct )*(AscendC|gert|ge|fe|ops|Ops|platform_ascendc|pto)\b")
-_USES_VENDOR_NAMES = re.compile(r"using namespace (AscendC|pto)\b")
-_VENDOR_FOLDERS = re.compile(
-    r"(lib|adv_api|basic_api|simt_api|c_api|atvoss|tiling|register|graph|exe_graph|platform|op_common|op_host|util|"
-    r"op_kernel|utils|pto|acl)/|kernel_\w+\.h$|infershape_\w+_util\.h$"
-)
+_LINK_ERROR = re.compile("undefined|multiple")
+
+
+class _CompileError(NamedTuple):
+    finding: Finding
+    notes: str
+    is_in_model: bool
 
 
 def explain_build(tree: Tree, messages: str) -> KernelError:
     """Later errors often follow from the first, so the first decides whether the model is what falls short."""
-    findings = list(dict.fromkeys(_compile_errors(tree, messages)))[:_SHOWN_ERRORS]
-    if not findings:
-        lines = [line.rpartition("): ")[2] for line in messages.splitlines() if "collect2" not in line]
-        detail = "; ".join([line for line in lines if "undefined" in line or "multiple" in line][:3] or lines[-3:])
-        return KernelError([Finding(tree.spec.position("sources"), f"the C++ does not build: {detail}")])
-    if _is_vendor_api(tree, findings[0].message):
-        return NotModelledError(findings[:1])
-    return KernelError(finding._replace(message=f"the C++ does not compile: {finding.message}") for finding in findings)
+    errors = list(_compile_errors(tree, messages))
+    if not errors:
+        return _explain_link(tree, messages)
+    first, notes, is_in_model = errors[0]
+    if is_lacking(tree, first.message, first.position.text, notes, is_in_model):
+        return NotModelledError([first._replace(hint=LIBRARY_HINT if missing_header(first.message) else "")])
+    findings = list(dict.fromkeys(error.finding for error in errors))[:_SHOWN_ERRORS]
+    return KernelError(finding._replace(message=_as_fault(finding.message)) for finding in findings)
+
+
+def _as_fault(message: str) -> str:
+    """The model's headers name the rule where they refuse what the device compiler would."""
+    named = re.search(r"(?:^|[:'\"] ?)(\[[a-z-]+\] [^\"]*)", message)
+    return named[1] if named else f"the C++ does not compile: {message}"
+
+
+def _explain_link(tree: Tree, messages: str) -> KernelError:
+    lines = [line.rpartition("): ")[2] for line in messages.splitlines() if "collect2" not in line]
+    causes = list(dict.fromkeys(line[match.start() :] for line in lines if (match := _LINK_ERROR.search(line))))
+    finding = Finding(tree.spec.position("sources"), "; ".join(causes[:3] or lines[-3:]))
+    if causes and is_lacking(tree, causes[0], "", "", is_in_model=False):
+        return NotModelledError([finding])
+    return KernelError([finding._replace(message=f"the C++ does not build: {finding.message}")])
 
 
 def locate_stack(tree: Tree, program: Path, addresses: Iterable[int]) -> Position | None:
@@ -53,7 +64,7 @@ def locate_stack(tree: Tree, program: Path, addresses: Iterable[int]) -> Positio
     return None
 
 
-def _compile_errors(tree: Tree, messages: str) -> Iterator[Finding]:
+def _compile_errors(tree: Tree, messages: str) -> Iterator[_CompileError]:
     """An error inside the model's headers is put at the operator's line that led there."""
     lines = [match for match in map(_LOCATED.match, messages.splitlines()) if match]
     places = [tree.position(line["path"], int(line["line"]), int(line["column"] or 0)) for line in lines]
@@ -66,23 +77,6 @@ def _compile_errors(tree: Tree, messages: str) -> Iterator[Finding]:
         while after < len(lines) and lines[after]["text"].startswith("note:"):  # clang, and macros, come after
             after += 1
         position = next(filter(None, [places[index], *places[before:after]]), None)
-        yield Finding(position or tree.spec.entry.position, error[1])
-
-
-def _is_vendor_api(tree: Tree, message: str) -> bool:
-    if header := _MISSING_HEADER.search(message):
-        return bool(_VENDOR_FOLDERS.match(posixpath.normpath(header[1] or header[2])))
-    if "not modelled" in message:
-        return True
-    if not _UNKNOWN_NAME.search(message):
-        return False
-    complaint = message.partition("; did you mean")[0]
-    if _VENDOR_SCOPE.search(complaint):
-        return True
-    # A bare name may come from `using namespace AscendC`, unless it looks like one of the operator's own.
-    names = re.findall(r"'(\w+)'", complaint)
-    code = tree.text_of(filter(tree.is_hand_written, tree.files))
-    if not names or not names[0][0].isupper() or "member" in complaint or not _USES_VENDOR_NAMES.search(code):
-        return False
-    own = re.findall(r"(?:class|struct|namespace|void|using|constexpr \w+|define)\s+(?:[\w<>, ]+::)?(\w+)", code)
-    return names[0] in code and not difflib.get_close_matches(names[0], own, cutoff=0.8)
+        notes = "\n".join(each[0] for each in lines[index + 1 : after])
+        is_in_model = places[index] is None and not line["path"].startswith(("harness/", "/usr/"))
+        yield _CompileError(Finding(position or tree.spec.entry.position, error[1]), notes, is_in_model)

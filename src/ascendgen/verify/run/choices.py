@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -11,3 +12,4 @@ class Choices(NamedTuple):
     seed: int = 0
     seconds: float | None = None
     auto_sync: bool = False
+    libraries: Sequence[Path] = ()  # folders in or below which headers are sought

@@ -9,6 +9,7 @@ from ascendgen.base.cann import SOCS
 from ascendgen.base.errors import Finding
 from ascendgen.sim.coverage import Line
 from ascendgen.spec.model import Spec
+from ascendgen.verify.cases.draw import case_shapes
 from ascendgen.verify.cases.text import case_text
 from ascendgen.verify.run.choices import Choices
 from ascendgen.verify.run.report import Coverage, Report, Row, Stretch, kind_of
@@ -52,7 +53,7 @@ def warnings(spec: Spec, choices: Choices, report: Report, done: Done) -> Iterat
     if report.failures:
         return
     yield from _unreached_keys(spec, report.rows)
-    calls = {repr((trial.case.shapes, trial.case.inputs)) for trial, result in done if not result.is_left_out}
+    calls = {repr(sorted(case_shapes(spec, trial.case).items())) for trial, result in done if not result.is_left_out}
     if len(calls) < _FEW_CALLS and spec.require and not spec.instances:
         hint = "if `require` allows more, add some to `cases`: others are found by changing their sizes"
         yield warning("require", f"only {len(calls)} set{'s' * (len(calls) != 1)} of shapes could be drawn", hint)

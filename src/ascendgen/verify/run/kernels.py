@@ -35,7 +35,7 @@ def verify(
     if reason := _reason_to_skip(spec, files, choices):
         return report._replace(skipped=reason)
     check_waivers(spec)
-    model = open_model(table, files, folder)
+    model = open_model(table, files, folder, choices.libraries)
     benches = [
         Bench(spec, model, combination, choices) for combination in spec.combinations if _has_arrays(spec, combination)
     ]

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from ascendgen.base.cann import SOCS
 from ascendgen.base.errors import CallError, Error, Finding, FindingsError, KernelError, SpecError
+from ascendgen.formula.graph import walk
+from ascendgen.formula.ops import family
 from ascendgen.sim.coverage import Line
 from ascendgen.sim.model import BrokenRulesError, Model, Options, Outcome, Plan, Request
 from ascendgen.sim.results import OutOfRoomError, Reach, TimeLimitError, rule_of
@@ -31,6 +33,7 @@ _SECONDS_WITHOUT_DATA = (0.2, 4.0)
 _SECONDS_FOR_A_GLANCE = 0.05  # a generated kernel treats every tile alike
 _SECONDS_TO_CONFIRM = 60  # that a kernel which has not yet read the end of an input never does
 _WHOLE = 0.995  # of an input; offsets that wrap at 2^32 elements leave a core's share or more unread
+_OF_WHERE_WRITES_GO = ("core-race", "hazard", "cache-line", "stale-cache", "unwritten-output")
 _SPOIL_OUTPUTS = ("unwritten-output", "uninitialised", "core-race")  # a wrong result would only say the same again
 
 
@@ -70,6 +73,7 @@ class Bench:
         self.socs = [soc for soc in combination.socs if soc in (choices.socs or SOCS)]
         self.options = Options(auto_sync=choices.auto_sync, seconds=choices.seconds)
         self.is_hand_written = not spec.generates_kernel
+        self._may_have_indices = _may_have_indices(spec, combination)
         self._host_reads_data = any(tensor.value_depend for tensor in spec.inputs.values())
 
     def bind(self, case: Case, soc: str | None = None) -> Call:
@@ -125,7 +129,8 @@ class Bench:
         try:
             outcome = self._launch(trial, request, plan)
         except BrokenRulesError as error:
-            outcome, errors = error.outcome, _apart(error)
+            outcome = error.outcome
+            errors = tuple(KernelError([finding]) for finding in self._certain(trial, error.findings))
         if outcome is None:
             return Result(request.soc, plan.variant.key)
         result = Result(request.soc, plan.variant.key, errors, None, outcome.waived, outcome.ran, outcome.lines)
@@ -135,6 +140,11 @@ class Bench:
         if problem := self._judge(trial.case, request.soc, plan, inputs, outputs, accepted):
             return result._replace(errors=(*errors, self._error("compute", f"[wrong-result] {problem}")), inputs=inputs)
         return result
+
+    def _certain(self, trial: Trial, findings: Sequence[Finding]) -> list[Finding]:
+        """Without data every index is 0, so writes that indices steer all collide. Runs with data judge those."""
+        is_blind = trial.flavour is None and self._may_have_indices
+        return [finding for finding in findings if not (is_blind and rule_of(finding) in _OF_WHERE_WRITES_GO)]
 
     def _error(self, spec_key: str, message: str, hint: str = "") -> KernelError:
         return KernelError([Finding(self.spec.position(spec_key), message, hint)])
@@ -162,8 +172,8 @@ class Bench:
             try:
                 outcome = self.model.launch(request, plan, options._replace(seconds=seconds))
             except TimeLimitError as error:
-                if len(error.findings) > 1:
-                    raise KernelError(error.findings[:-1]) from None
+                if earlier := self._certain(trial, error.findings[:-1]):
+                    raise KernelError(earlier) from None
                 if error.core == plan.blocks - 1:
                     goes_on = seconds < _SECONDS_WITHOUT_DATA[-1]
                 else:
@@ -193,13 +203,21 @@ class Bench:
         return problem
 
 
+def _may_have_indices(spec: Spec, combination: Combination) -> bool:
+    if all(tensor.dtype_in(combination.dtypes).is_float for tensor in spec.inputs.values()):
+        return False
+    tensors = walk(output for trace in spec.graphs.traces for output in trace.graph.outputs.values())
+    return spec.formula is None or any(
+        family(tensor) == "scatter" or (family(tensor) == "contract" and len(tensor.args) > 2) for tensor in tensors
+    )
+
+
 def _apart(error: FindingsError) -> tuple[FindingsError, ...]:
     """Each broken rule as an error of its own. The compiler's messages stay together."""
     *earlier, last = error.findings
     if not earlier or not rule_of(earlier[0]):
         return (error,)
-    kind = KernelError if isinstance(error, BrokenRulesError) else type(error)
-    return *(KernelError([finding]) for finding in earlier), kind([last])
+    return *(KernelError([finding]) for finding in earlier), type(error)([last])
 
 
 def _unread(trial: Trial, request: Request, reaches: Mapping[str, Reach]) -> Iterator[Finding]:
