@@ -3,9 +3,10 @@ BIN := .venv/bin
 READY := .venv/.ready
 MODEL := src/ascendgen/sim/cpp
 REFERENCE := add_v2 cdist_grad reduce_var tfmod upsample_nearest3d
+TORCH_NPU ?= .venv/torch-npu
 STRICT := $(CXX) -std=c++17 -Wall -Wextra -Werror -fsyntax-only
 
-.PHONY: all test lint bench
+.PHONY: all test test-torch lint bench
 
 # The main job: generate every operator in specs/, then run one of them on the CPU model.
 all: $(READY)
@@ -14,6 +15,10 @@ all: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -n 2
+
+# Needs the extra `torch`, which no target downloads, and torch-npu's wheel unpacked in $(TORCH_NPU) for its headers.
+test-torch: $(READY)
+	TORCH_NPU=$(abspath $(TORCH_NPU)) $(BIN)/pytest tests/pytorch
 
 lint: $(READY)
 	$(BIN)/ruff check .

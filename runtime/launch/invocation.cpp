@@ -169,7 +169,7 @@ Status Invocation::Plan()
     const Side written(outputs);
     tiling_.resize(op.tilingBytes / sizeof(max_align_t) + 1);
     launch_ = op.plan({read.tensors.data(), written.tensors.data(), attributes.data()}, machine, tiling_.data());
-    if (launch_.Failed() || !HasElements(outputs)) {
+    if (launch_.Failed() || !(HasElements(outputs) || (op.reportsShapes && HasElements(inputs)))) {
         return launch_;
     }
     LayOutWorkspace();

@@ -7,12 +7,11 @@ import torch
 INT4 = "int4"  # PyTorch has no packed type, so a uint8 tensor holds two to a byte, along its last axis
 
 
-def register(qualified_name, shapes, *, inputs, outputs, dtypes, defaults=None, bounded=None):
+def register(qualified_name, shapes, *, inputs, outputs, dtypes, defaults=None):
     """Registers the Meta function of an operator.
 
     `shapes` takes a `Call` and gives the shape of each output. `inputs` and `outputs` have each tensor's dtype or dtype
     variable, and `dtypes` the combinations of those that are built. `defaults` are those that the schema cannot hold.
-    `bounded` has, for an output whose size comes from the data, the axes that do.
     """
     package, name = qualified_name.split("::")
     schema = getattr(getattr(torch.ops, package), name).default._schema
@@ -30,8 +29,7 @@ def register(qualified_name, shapes, *, inputs, outputs, dtypes, defaults=None, 
         like = next(tensor for key in inputs for tensor in _tensors(given[key]))
         returned = []
         for (key, dtype), declared in zip(outputs.items(), schema.returns, strict=True):
-            sizes = [_with_sizes_from_data(each[key], (bounded or {}).get(key, ())) for each in results]
-            members = [_empty(like, each, chosen.get(dtype, dtype)) for each in sizes]
+            members = [_empty(like, each[key], chosen.get(dtype, dtype)) for each in results]
             returned.append(members if isinstance(declared.type, torch.ListType) else members[0])
         return returned[0] if len(returned) == 1 else tuple(returned) or None
 
@@ -119,12 +117,11 @@ def _members(inputs, given):
     return [given | {key: given[key][at] for key in lists} for at in range(max(lengths, default=1))]
 
 
-def _with_sizes_from_data(shape, axes):
-    sizes = list(shape)
-    for axis in axes:
-        sizes[axis] = torch.library.get_ctx().new_dynamic_size()
-        torch._check(sizes[axis] <= shape[axis])
-    return sizes
+def from_data(bound, index):
+    """A shape with one extent that only the data decides."""
+    extent = torch.library.get_ctx().new_dynamic_size()
+    torch._check(extent <= item(bound, index))
+    return spliced(bound, index, (extent,))
 
 
 def expect(holds, problem):
@@ -221,6 +218,17 @@ def _axes(axes, rank):
     resolved = list(range(rank)) if axes is None else [axis(each, rank) for each in axes]
     expect(len(set(resolved)) == len(resolved), lambda: f"an axis is repeated in {list(axes)}")
     return resolved
+
+
+def axis_order(rank, sources, destinations):
+    expect(len(sources) == len(destinations), f"{len(sources)} axes are given for {len(destinations)} places")
+    moved = dict(zip(_axes(destinations, rank), _axes(sources, rank), strict=True))
+    rest = (at for at in range(rank) if at not in moved.values())
+    return tuple(moved[place] if place in moved else next(rest) for place in range(rank))
+
+
+def permuted(shape, order):
+    return tuple(shape[at] for at in order)
 
 
 def reduced(shape, axes, keepdims):

@@ -1,4 +1,4 @@
-"""These tests need PyTorch, and fail without it: `make test-torch` installs it."""
+"""These tests need PyTorch, so only `make test-torch` runs them. They never skip: what is missing fails them."""
 
 import importlib
 import os
@@ -26,13 +26,22 @@ def project(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def site(project, tmp_path_factory):
-    """Where pip has installed the project, built for the CPU model."""
-    folder = tmp_path_factory.mktemp("site")
-    settings = {"ASCENDGEN_MODEL": "ascend910b", "ASCENDGEN_CACHE": str(tmp_path_factory.getbasetemp() / "cache")}
-    install = ["install", "--no-build-isolation", "--no-deps", "--target", folder, project]
-    run(sys.executable, "-m", "pip", *install, env=os.environ | settings | {"CXXFLAGS": "-Wall -Wextra -Werror"})
-    return folder
+def install(project, tmp_path_factory):
+    """Has pip build the project for the CPU model, and returns the folder that it is then in."""
+
+    def install():
+        folder = tmp_path_factory.mktemp("site")
+        settings = {"ASCENDGEN_MODEL": "ascend910b", "ASCENDGEN_CACHE": str(tmp_path_factory.getbasetemp() / "cache")}
+        pip = [sys.executable, "-m", "pip", "install", "--no-build-isolation", "--no-deps", "--target", folder]
+        run(*pip, project, env=os.environ | settings | {"CXXFLAGS": "-Wall -Wextra -Werror"})
+        return folder
+
+    return install
+
+
+@pytest.fixture(scope="session")
+def site(install):
+    return install()
 
 
 @pytest.fixture(scope="session")

@@ -23,7 +23,7 @@ def test_schemas_have_the_specs_names_and_defaults(ops):
         str(ops.decay.default._schema) == "sample_ops::decay(Tensor(a0!)[] weights, Tensor[] grads, float rate) -> ()"
     )
     assert str(ops.accumulate.default._schema) == (
-        'sample_ops::accumulate(Tensor(a0!) total, Tensor x, str mode="add", *, int weight, ScalarType? U=None)'
+        'sample_ops::accumulate(Tensor(a0!) total, Tensor x, str sign="add", *, int weight, ScalarType? U=None)'
         " -> Tensor"
     )
 

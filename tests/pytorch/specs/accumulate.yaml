@@ -8,8 +8,8 @@ outputs:
   total: float32[...]
   before: U[...]
 attrs:
-  mode: str = add
+  sign: str = add
   weight: int
 compute: |
   before = total
-  total = total + (weight if mode == "add" else -weight) * x
+  total = total + (weight if sign == "add" else -weight) * x

@@ -12,7 +12,7 @@ from ascendgen.emit.forms.launch.library import (
     add_library_part,
     add_runtime,
     attr_literal,
-    bounded_axes,
+    axis_from_data,
     spec_copy,
 )
 from ascendgen.emit.planned import Plan
@@ -40,18 +40,17 @@ class Argument(NamedTuple):
 
 def add_operator(planned: Plan, folder: Folder) -> None:
     spec, package = planned.table.spec, folder.output.package
-    part = add_library_part(planned, folder)
+    header, function = f"{spec.name}.h", f"op_host/{spec.name}_function.cpp"
+    description = add_library_part(planned, folder, function)
+    bounded = [name for name in spec.outputs if axis_from_data(spec, name) is not None]
     tensors = {
-        tensor.name: _argument(spec, tensor.name, _TENSOR_TYPES[tensor.presence], is_const=not bounded_axes(tensor))
+        tensor.name: _argument(spec, tensor.name, _TENSOR_TYPES[tensor.presence], is_const=tensor.name not in bounded)
         for tensor in spec.tensors
     }
-    values = part.description | {"tensors": tensors, "attributes": _attributes(spec)}
-    values["bounded"] = [name for name, tensor in spec.outputs.items() if bounded_axes(tensor)]
-    header, function = f"{spec.name}.h", f"op_host/{spec.name}_function.cpp"
+    values = description | {"tensors": tensors, "attributes": _attributes(spec), "bounded": bounded}
     folder.add(header, "direct/function.h.j2", guard=cpp.include_guard(package, f"{package}_{header}"), **values)
     folder.add(function, "direct/function.cpp.j2", **values)
     folder.add(f"examples/{spec.name}_example.cpp", "direct/example.cpp.j2", **values)
-    folder.add("sources.cmake", "launch/sources.cmake.j2", sources=[*part.sources, function])
 
 
 def add_project(operators: Mapping[str, str], folder: Folder) -> None:

@@ -11,7 +11,6 @@ from ascendgen.emit.forms.launch.library import (
     add_library_part,
     add_runtime,
     attr_literal,
-    bounded_axes,
     spec_copy,
 )
 from ascendgen.emit.forms.launch.meta import meta_function, python
@@ -24,7 +23,8 @@ _MEMBER_TYPES = {"float": "float", "float[]": "float", "str": "char"}
 
 def add_operator(planned: Plan, folder: Folder) -> None:
     spec = planned.table.spec
-    part = add_library_part(planned, folder)
+    source = f"op_host/{spec.name}_torch.cpp"
+    description = add_library_part(planned, folder, source)
     meta = meta_function(spec)
     schema = torch_schema(spec, meta.sizing)
     unspelt = {attr.name: attr for attr in schema.unspelt if attr.type in READ_BY_THE_PLAN}
@@ -33,14 +33,12 @@ def add_operator(planned: Plan, folder: Folder) -> None:
         for name, attr in unspelt.items()
         if attr.default is not None
     }
-    source = f"op_host/{spec.name}_torch.cpp"
-    folder.add(source, "torch/operator.cpp.j2", schema=schema, defaults=defaults, **part.description)
+    folder.add(source, "torch/operator.cpp.j2", schema=schema, defaults=defaults, **description)
     new = {name: tensor for name, tensor in spec.outputs.items() if name not in spec.inputs}
     tables = {
         "inputs": {argument_name(name): tensor.dtype for name, tensor in spec.inputs.items()},
         "outputs": {name: tensor.dtype for name, tensor in new.items()},
         "defaults": {argument_name(name): attr.default for name, attr in unspelt.items()},
-        "bounded": {name: axes for name, tensor in new.items() if (axes := bounded_axes(tensor))},
     }
     folder.add(
         f"{spec.name}_meta.py",
@@ -51,7 +49,6 @@ def add_operator(planned: Plan, folder: Folder) -> None:
         tables={name: python(table) for name, table in tables.items() if table or name == "outputs"},
         combinations=[python(dict(each.dtypes)) for each in spec.combinations],
     )
-    folder.add("sources.cmake", "launch/sources.cmake.j2", sources=[*part.sources, source])
 
 
 def add_project(operators: Mapping[str, str], folder: Folder) -> None:

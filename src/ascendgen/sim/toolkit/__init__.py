@@ -84,7 +84,7 @@ def identity() -> str:
 def as_cpp(text: str, path: Path, families: Sequence[str]) -> str:
     """Each launch is given what its kernel's qualifiers say. Lines keep their numbers."""
     qualifiers = {
-        name: f"{{{KERNEL_TYPES[_KERNEL_TYPES[kind]]}, {'true' if batch else 'false'}}}"
+        name: f"{{{KERNEL_TYPES[_KERNEL_TYPES[kind]]}, {'true' if batch else 'false'}, NPUSIM_AUTO_SYNC}}"
         for batch, kind, name in _KERNEL.findall(text)
     }
 

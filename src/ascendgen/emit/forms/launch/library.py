@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from ascendgen.base.dtypes import DTYPES, DType
 from ascendgen.base.errors import SpecError
@@ -18,8 +17,11 @@ from ascendgen.emit.host.spelling import literal
 from ascendgen.emit.key_header import render_key_header
 from ascendgen.emit.parameters import Parameters
 from ascendgen.emit.planned import Plan
+from ascendgen.formula.graph import Host
+from ascendgen.formula.host import const
 from ascendgen.formula.host_values import convert
 from ascendgen.spec.model import AttrValue, Rule, Spec, Tensor
+from ascendgen.targets import CHIPS
 
 READ_BY_THE_PLAN = ("int", "float", "bool", "str", "int[]", "float[]")
 _PLAIN_FORMATS = ("ND", "NCHW", "NHWC", "NCDHW", "NDHWC", "NCL", "NC")
@@ -27,15 +29,11 @@ _PLAIN_FORMATS = ("ND", "NCHW", "NHWC", "NCDHW", "NDHWC", "NCL", "NC")
 _LEFT_OUT_OF_COPY = ("doc", "sources", "reference", "origin", "entries", "keep")
 
 
-class Part(NamedTuple):
-    """The sources of one operator, and what `launch/operator.j2` needs to describe it."""
+def add_library_part(planned: Plan, folder: Folder, host_source: str) -> dict[str, object]:
+    """Adds all but `host_source`, and returns what `launch/operator.j2` needs there to describe the operator.
 
-    sources: list[str]
-    description: dict[str, object]
-
-
-def add_library_part(planned: Plan, folder: Folder) -> Part:
-    """Raises SpecError for an operator that cannot be launched directly."""
+    Raises SpecError for an operator that cannot be launched directly.
+    """
     table, spec = planned.table, planned.table.spec
     common.add_planning(planned, folder)
     _refuse_formats(spec, folder.output.form)
@@ -54,17 +52,19 @@ def add_library_part(planned: Plan, folder: Folder) -> Part:
     own_code = [] if planned.lowered else [*_own_code(spec), *folder.copies.values()]
     kernels = add_kernels(table, folder, "\n".join(own_code))
     folder.files[spec_copy(spec.name)] = _copy_of(spec)
-    description = {
+    syncs = not planned.lowered if spec.build.auto_sync is None else spec.build.auto_sync
+    options = [*([] if syncs else ["--cce-auto-sync=off"]), *" ".join(spec.build.options).split()]
+    folder.add("sources.cmake", "launch/sources.cmake.j2", kernels=kernels.sources, host=host_source, options=options)
+    return {
         "spec": spec,
         "package": folder.output.package,
         "host_namespace": host_namespace(spec),
         "inputs": [_parameter(spec, tensor, is_output=False) for tensor in spec.inputs.values()],
         "outputs": [_parameter(spec, tensor, is_output=True) for tensor in spec.outputs.values()],
         "columns": [(column, _dtypes(spec, column)) for column in kernels.columns],
-        "reports_shapes": len(spec.entry.trailing_args) > 2,
+        "reports_shapes": _reports_shapes(spec),
         "uses_system_workspace": kernels.uses_system_workspace,
     }
-    return Part(kernels.sources, description)
 
 
 def add_runtime(folder: Folder, *more: str) -> None:
@@ -77,9 +77,12 @@ def spec_copy(name: str) -> str:
     return f"tests/{name}_spec.json"
 
 
-def bounded_axes(tensor: Tensor) -> Sequence[int]:
-    """Those whose extent comes from the data."""
-    return ()
+def axis_from_data(spec: Spec, output: str) -> Host | None:
+    """The axis of an output whose extent comes from the data, if there is one."""
+    if (declared := spec.outputs[output].type.bounded) is not None:
+        return const(spec.graphs.nodes, declared)
+    results = (trace.graph.outputs[output] for trace in spec.graphs.traces)
+    return next((result.hosts[0] for result in results if result.op == "trim"), None)
 
 
 def attr_literal(value: AttrValue) -> str:
@@ -109,8 +112,8 @@ def _parameter(spec: Spec, tensor: Tensor, *, is_output: bool) -> str:
     dtypes = {tensor.dtype_in(each.dtypes) for each in spec.combinations}
     traits = {
         "kList": tensor.presence == "list",
-        "kStrided": getattr(declared.type, "strided", False),
-        "kBounded": is_output and bool(bounded_axes(tensor)),
+        "kStrided": declared.type.strided,
+        "kBounded": is_output and axis_from_data(spec, tensor.name) is not None,
         "kZeroed": is_output and not updated and _starts_as_zeros(spec, tensor),
         "kPacked": DTYPES["int4"] in dtypes,
     }
@@ -119,7 +122,26 @@ def _parameter(spec: Spec, tensor: Tensor, *, is_output: bool) -> str:
 
 
 def _starts_as_zeros(spec: Spec, output: Tensor) -> bool:
-    return False
+    chips = [spec.definition.chips.get(soc, spec.definition.own) for soc in spec.socs if soc in CHIPS]
+    values = {chip.init_value[output.name] for chip in chips if output.name in chip.init_value}
+    if values - {0}:
+        message = f"a direct launch can clear `{output.name}` first, but not fill it with another `init_value`"
+        raise SpecError.at(spec.position("definition"), message, "fill it in the kernel, or use the form `aclnn`")
+    return bool(values)
+
+
+def _reports_shapes(spec: Spec) -> bool:
+    """Whether the kernel takes a buffer for the sizes that come from the data."""
+    bounded = [tensor for name, tensor in spec.outputs.items() if axis_from_data(spec, name) is not None]
+    has_buffer = len(spec.entry.trailing_args) > 2
+    if has_buffer and not bounded:
+        message = "the kernel reports the shape of an output, and no output declares an extent that comes from the data"
+        raise SpecError.at(spec.entry.position, message, "declare that extent by its bound, as in `T[<=N]`")
+    for tensor in bounded:
+        if not has_buffer or tensor.presence == "list":
+            message = f"the size of `{tensor.name}` comes from the data, and the kernel has no way to report it"
+            raise SpecError.at(tensor.position, message, "make it one tensor, and name a shape buffer in `entry.args`")
+    return has_buffer
 
 
 def _dtypes(spec: Spec, column: Column) -> str:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ascendgen.base.dtypes import DType
 from ascendgen.base.errors import SpecError
+from ascendgen.emit.forms.launch.library import axis_from_data
 from ascendgen.emit.forms.launch.schema import PACKED, argument_name
 from ascendgen.emit.host.infershape import resolved_shapes
 from ascendgen.formula.graph import Host, walk
@@ -39,11 +40,11 @@ _OPERATORS = {op: f"{{0}} {symbol} {{1}}" for op, symbol in _INFIX.items()} | {
 _IN_META = (
     *("axis", "item", "fmod", "broadcast", "broadcast_extent", "broadcasts_to", "fits_within", "share", "reshaped"),
     *("reduced", "reduced_size", "spliced", "slice_start", "slice_length", "convert", "expect", "itemsize", "checks"),
-    *("floor", "ceil", "trunc", "rint"),
+    *("floor", "ceil", "trunc", "rint", "axis_order", "permuted", "from_data"),
 )
 _FUNCTIONS = {
     **{name: name for name in ("abs", "len", "sum", "min", "max")},
-    **{name: f"math.{name}" for name in ("sqrt", "exp", "expm1", "log", "log1p", "tanh", "erf", "sin", "cos")},
+    **{name: f"math.{name}" for name in ("sqrt", "exp", "expm1", "log", "log1p", "tanh", "erf", "sin", "cos", "gcd")},
     **{name: f"math.{name}" for name in REAL_TESTS},
     **{name: f"meta.{name}" for name in _IN_META},
     **{"minimum": "torch.sym_min", "maximum": "torch.sym_max", "int": "torch.sym_int", "float": "torch.sym_float"},
@@ -52,17 +53,23 @@ _FUNCTIONS = {
 _LEAVES = ("const", "symbol", "attr", "extent", "run", "dtype", "shape", "absent")
 SPELT = frozenset((*_OPERATORS, *_FUNCTIONS, *_LEAVES, "tuple"))
 _LONGEST_REPEATED = 60
+# The operands that only pick axes or arms.
+_PICKING = {"reduced": (1, 2), "axis": (0, 1), "select": (0,)}
+_PICKING |= dict.fromkeys(("reduced_size", "spliced", "item", "permuted", "from_data"), (1,))
 
 
 class Meta(NamedTuple):
     lines: list[str]  # the body of `shapes(call)`
-    sizing: set[str]  # the attributes that the outputs' shapes read
+    sizing: set[str]  # the attributes that the outputs' extents are computed from
 
 
 def meta_function(spec: Spec) -> Meta:
     """A check that only the chip or the planner can make is left to the call itself. Raises SpecError."""
     steps, shapes = resolved_shapes(spec)
     shapes = {name: shape for name, shape in shapes.items() if name not in spec.inputs}
+    for name, shape in shapes.items():
+        if (axis := axis_from_data(spec, name)) is not None:
+            shapes[name] = spec.graphs.nodes.host("from_data", "ints", shape, axis)
     for name, shape in shapes.items():
         if not _is_spelt(shape):
             message = f"the shape of `{name}` depends on more than the call, so PyTorch cannot work it out"
@@ -71,7 +78,7 @@ def meta_function(spec: Spec) -> Meta:
     printer = _Printer([*steps, *shapes.values()])
     checks = [printer.text(step) for step in steps]
     result = ", ".join(f"{python(name)}: {printer.text(shape)}" for name, shape in shapes.items())
-    sizing = {node.value for node in walk(list(shapes.values())) if node.op == "attr"}
+    sizing = {node.value for node in walk(shapes.values(), _sizing_operands) if node.op == "attr"}
     return Meta([*_matches(spec), *printer.shared, *checks, f"return {{{result}}}"], sizing)
 
 
@@ -88,6 +95,10 @@ def python(value: object) -> str:
     if isinstance(value, str) and '"' not in value:
         return f'"{ascii(value)[1:-1]}"'
     return ascii(value)
+
+
+def _sizing_operands(node: Host) -> list[Host]:
+    return [arg for place, arg in enumerate(node.args) if place not in _PICKING.get(node.op, ())]
 
 
 def _is_spelt(root: Host) -> bool:

@@ -33,13 +33,16 @@ class _Argument(NamedTuple):
     name: str
     default: str | None = None
 
+    def __str__(self) -> str:
+        return f"{self.type} {argument_name(self.name)}{f'={self.default}' if self.default else ''}"
+
 
 def argument_name(name: str) -> str:
     return f"{name}_" if name in _NO_ARGUMENT_NAMES else name
 
 
 def torch_schema(spec: Spec, sizing: Collection[str]) -> Schema:
-    """The attributes in `sizing` bear on shapes, and so may be symbolic. Raises SpecError."""
+    """The attributes in `sizing` give extents, and so may be symbolic. Raises SpecError."""
     _refuse_what_torch_lacks(spec)
     arguments = [_tensor(spec, tensor) for tensor in spec.inputs.values()]
     # A required tensor has to stay positional, which leaves no default to an optional one before it.
@@ -58,18 +61,15 @@ def torch_schema(spec: Spec, sizing: Collection[str]) -> Schema:
             typed.setdefault(output.dtype, place)
     arguments += [_Argument("ScalarType?", variable, "None") for variable in typed]
 
-    texts = [
-        f"{each.type} {argument_name(each.name)}{f'={each.default}' if each.default else ''}" for each in arguments
-    ]
+    texts = list(map(str, arguments))
     texts[star:star] = ["*"] if star < len(texts) else []
+    return Schema(f"{spec.name}({', '.join(texts)}) -> {_returns(spec)}", unspelt, list(typed.values()))
+
+
+def _returns(spec: Spec) -> str:
     new = [tensor for name, tensor in spec.outputs.items() if name not in spec.inputs]
-    returns = [f"Tensor{'[]' if tensor.presence == 'list' else ''}" for tensor in new]
-    result = (
-        returns[0]
-        if len(new) == 1
-        else f"({', '.join(f'{r} {argument_name(t.name)}' for r, t in zip(returns, new, strict=True))})"
-    )
-    return Schema(f"{spec.name}({', '.join(texts)}) -> {result}", unspelt, list(typed.values()))
+    results = [_Argument("Tensor[]" if tensor.presence == "list" else "Tensor", tensor.name) for tensor in new]
+    return results[0].type if len(results) == 1 else f"({', '.join(map(str, results))})"
 
 
 def _is_open(spec: Spec, variable: str, decided: Collection[str | DType]) -> bool:
@@ -87,7 +87,7 @@ def _tensor(spec: Spec, tensor: Tensor) -> _Argument:
 
 def _attribute(attr: Attr, is_sizing: bool, is_unspelt: bool) -> _Argument:
     type = attr.type.replace("int", "SymInt") if is_sizing else attr.type
-    if attr.type == "int[]":  # with a length, a single number stands for a list, as it does for `evaluate`
+    if type == "int[]":  # with a length, a single number stands for a list, as it does for `evaluate`
         type = type.replace("[]", f"[{attr.length or 1}]")
     if is_unspelt or (attr.default is not None and attr.type not in READ_BY_THE_PLAN):
         return _Argument(f"{type}?", attr.name, "None")

@@ -67,7 +67,7 @@ LaunchConfig Configure(const Task& task)
     config.kernelType = task.qualifiers.kernelType;
     config.batchSchedule = task.qualifiers.batchSchedule;
     config.declaredUbBytes = task.grid.ubBytes;
-    config.autoSync = getenv("ASCENDGEN_AUTO_SYNC") != nullptr;
+    config.autoSync = task.qualifiers.autoSync;
     return config;
 }
 

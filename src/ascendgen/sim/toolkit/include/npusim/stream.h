@@ -17,10 +17,11 @@ enum class Use : uint8_t {
 // A chip lets a kernel touch any address. The model is told what the stream's next kernel may touch, and how.
 void Allow(void* stream, const char* name, const void* address, uint64_t bytes, uint32_t itemBytes, Use use);
 
-// What the qualifiers of a kernel's declaration say.
+// What a kernel's qualifiers, and the options of its file, say.
 struct Qualifiers {
     int kernelType;
     bool batchSchedule;
+    bool autoSync;  // the compiler orders what it can
 };
 
 struct Grid {
