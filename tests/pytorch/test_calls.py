@@ -96,6 +96,13 @@ def test_an_input_that_overlaps_the_target_is_read_as_it_was(ops):
     assert_close(whole[1:], wanted)
 
 
+@pytest.mark.parametrize("values", [[3, -1, 0, 5, -2], [-1, -2], []])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int16])
+def test_a_size_that_comes_from_the_data(ops, values, dtype):
+    x = torch.tensor(values, dtype=dtype)
+    assert_close(ops.positives(x), x[x > 0])
+
+
 def test_long_lists_of_mixed_shapes(ops):
     weights = [torch.randn([index + 1, 2, 1, 3][: index % 4 + 1]) for index in range(30)]
     weights[5] = torch.randn(2, 6).T

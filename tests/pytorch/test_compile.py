@@ -9,6 +9,7 @@ CALLS = {
     "gate": lambda: ((torch.randn(3, 4, 10),), {}),
     "normalise": lambda: ((torch.randn(6, 3).T, torch.randn(6), torch.randn(3, 6)), {"epsilon": 0.1}),
     "peak": lambda: ((torch.randn(3, 4, 5), [0, -1]), {"keepdims": True}),
+    "positives": lambda: ((torch.randn(9),), {}),
     "decay": lambda: (([torch.randn(3), torch.randn(2, 5)], [torch.randn(3), torch.randn(2, 5)], 0.5), {}),
     "accumulate": lambda: ((torch.randn(4, 5), torch.randn(5)), {"weight": 2, "U": torch.float16}),
 }
