@@ -64,7 +64,7 @@ def _on_device(nodes: Nodes, root: Host) -> Tensor:
         elif op in ("int", "float", "fit", "convert"):
             result = cast(nodes, args[0], node.value or dtype, stated=op != "float")
         elif op == "item" and not node.args[0].varies:
-            result = _member(nodes, node.args[0], done[node.args[1]], dtype)
+            result = member(nodes, node.args[0], wrapped(nodes, done[node.args[1]], host.length(nodes, node.args[0])), dtype)
         elif op in ELEMENTWISE:
             if node.type == "int" and op != "where":  # wide enough for the operands and for the result
                 wide = dtype if all(host.fits(arg, INT32) for arg in node.args) else INT64
@@ -76,14 +76,12 @@ def _on_device(nodes: Nodes, root: Host) -> Tensor:
     return done[root]
 
 
-def _member(nodes: Nodes, members: Host, index: Tensor, dtype: DType) -> Tensor:
+def member(nodes: Nodes, members: Host, index: Tensor, dtype: DType) -> Tensor:
+    """`members[index]`, for a tuple that only the host has and indices that are not negative."""
     count, result = host.length(nodes, members), scalar(nodes, 0, dtype)
-    index = elementwise(
-        nodes, "where", elementwise(nodes, "less", index, 0), elementwise(nodes, "add", index, count), index
-    )
     for place in range(shapes.static_rank(members) or MAX_LENGTH):
-        member = host.select(nodes, host.apply(nodes, "less", place, count), shapes.item(nodes, members, place), 0)
-        result = elementwise(nodes, "where", elementwise(nodes, "equal", index, place), member, result)
+        value = host.select(nodes, host.apply(nodes, "less", place, count), shapes.item(nodes, members, place), 0)
+        result = elementwise(nodes, "where", elementwise(nodes, "equal", index, place), value, result)
     return result
 
 

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-from ascendgen.base.dtypes import DType, find_dtype
+from ascendgen.base.dtypes import FLOAT32, INT32, DType, find_dtype
 from ascendgen.formula import host, shapes, tensors
 from ascendgen.formula.graph import FormulaError, Host, HostType, Nodes, Tensor
 
@@ -85,6 +85,9 @@ def as_operand(nodes: Nodes, value: Value) -> Tensor | Host:
         dtype = tensors.common_dtype(nodes, value.args)
         members = [tensors.scalar(nodes, member, dtype) for member in value.args]
         return tensors.concatenate(nodes, [tensors.reshape(nodes, each, host.pack(nodes, 1)) for each in members], 0)
+    if isinstance(value, Host) and value.type in host.TUPLES and shapes.static_rank(value) is None:
+        places = tensors.arange(nodes, host.length(nodes, value))
+        return tensors.member(nodes, value, places, INT32 if value.type == "ints" else FLOAT32)
     if isinstance(value, tuple) and value and all(isinstance(row, (Host, tuple)) for row in value):
         return tensors.concatenate(nodes, [tensors.along(nodes, as_tensor(nodes, row), 0, "new") for row in value], 0)
     raise FormulaError(f"this is {describe(value)}, where a tensor or a number is needed")
