@@ -25,6 +25,11 @@ class DType(NamedTuple):
     def is_integer(self) -> bool:
         return self.kind in ("int", "uint")
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it is only for storage: a load widens it, and a store rounds to it."""
+        return self in _NARROW
+
     def __str__(self) -> str:
         return self.name
 
@@ -42,7 +47,11 @@ UINT16 = DType("uint16", "uint", 16, "uint16_t", "UINT16", 7)
 UINT32 = DType("uint32", "uint", 32, "uint32_t", "UINT32", 8)
 UINT64 = DType("uint64", "uint", 64, "uint64_t", "UINT64", 10)
 BOOL = DType("bool", "bool", 8, "bool", "BOOL", 12)
+INT4 = DType("int4", "int", 4, "int4b_t", "INT4", 29)
+FLOAT8_E5M2 = DType("float8_e5m2", "float", 8, "fp8_e5m2_t", "FLOAT8_E5M2", 35)
+FLOAT8_E4M3FN = DType("float8_e4m3fn", "float", 8, "fp8_e4m3fn_t", "FLOAT8_E4M3FN", 36)
 
+_NARROW = (INT4, FLOAT8_E5M2, FLOAT8_E4M3FN)
 _COMPUTED = (FLOAT32, FLOAT16, BFLOAT16, FLOAT64, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, BOOL)
 _OPAQUE = (
     DType("complex32", "opaque", 32, "complex32", "COMPLEX32", 33),
@@ -50,15 +59,12 @@ _OPAQUE = (
     DType("complex128", "opaque", 128, "complex128", "COMPLEX128", 17),
     DType("uint1", "opaque", 1, "uint1b_t", "UINT1", 30),
     DType("int2", "opaque", 2, "int2b_t", "INT2", 31),
-    DType("int4", "opaque", 4, "int4b_t", "INT4", 29),
     DType("hifloat8", "opaque", 8, "hifloat8_t", "HIFLOAT8", 34),
-    DType("float8_e5m2", "opaque", 8, "fp8_e5m2_t", "FLOAT8_E5M2", 35),
-    DType("float8_e4m3fn", "opaque", 8, "fp8_e4m3fn_t", "FLOAT8_E4M3FN", 36),
     DType("float8_e8m0", "opaque", 8, "fp8_e8m0_t", "FLOAT8_E8M0", 37),
     DType("float4_e2m1", "opaque", 4, "fp4x2_e2m1_t", "FLOAT4_E2M1", 40),
     DType("float4_e1m2", "opaque", 4, "fp4x2_e1m2_t", "FLOAT4_E1M2", 41),
 )
-DTYPES = {dtype.name: dtype for dtype in _COMPUTED + _OPAQUE}
+DTYPES = {dtype.name: dtype for dtype in _COMPUTED + _NARROW + _OPAQUE}
 
 SPELLINGS = {
     spelling.lower(): dtype

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ascendgen.base.dtypes import BFLOAT16, BOOL, DType
+from ascendgen.base.dtypes import BFLOAT16, BOOL, INT4, INT8, DType
 from ascendgen.base.errors import CallError
 from ascendgen.formula.host_values import integer_range
 
@@ -22,11 +22,11 @@ _ERF_LIMIT = 6  # beyond it, erf is 1 in float64
 def numpy_dtype(dtype: DType) -> np.dtype[Any]:
     if dtype.kind == "opaque":
         raise CallError(f"{dtype} tensors cannot be evaluated")
-    if dtype == BFLOAT16:
+    if dtype == BFLOAT16 or dtype.is_narrow:
         import ml_dtypes
 
-        bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
-        return bfloat16
+        extension: np.dtype[Any] = np.dtype(getattr(ml_dtypes, dtype.name))
+        return extension
     return np.dtype(dtype.name)
 
 
@@ -35,11 +35,16 @@ def cast(x: Array, dtype: DType) -> Array:
     target = numpy_dtype(dtype)
     if x.dtype == target:
         return x
+    if x.dtype.name == INT4.name:
+        return cast(x.astype(np.int8), dtype)
+    if dtype == INT4:
+        return np.asarray(np.clip(cast(x, INT8), *integer_range(INT4))).astype(target)
     with np.errstate(all="ignore"):
         if dtype == BOOL:
             return np.asarray(x != 0)
         if dtype.is_float:
-            return (_float32_to_odd(x) if dtype == BFLOAT16 and x.dtype != np.float32 else x).astype(target)
+            is_rounded_twice = (dtype == BFLOAT16 or dtype.is_narrow) and x.dtype != np.float32
+            return (_float32_to_odd(x) if is_rounded_twice else x).astype(target)
         low, high = integer_range(dtype)
         if x.dtype.kind in "iu":
             own = np.iinfo(x.dtype)
@@ -49,12 +54,30 @@ def cast(x: Array, dtype: DType) -> Array:
         return np.where(wide <= low, target.type(low), np.where(wide >= float(high), target.type(high), inside))
 
 
+def to_memory(x: Array) -> Array:
+    """The bytes of a dense tensor. int4 is two to a byte, the first in the low half."""
+    flat = np.ascontiguousarray(x).reshape(-1).view(np.uint8)
+    if x.dtype.name != INT4.name:
+        return flat
+    halves = np.pad(flat & 15, (0, flat.size % 2))
+    return np.asarray(halves[0::2] | halves[1::2] << 4)
+
+
+def from_memory(data: Array, dtype: DType, shape: tuple[int, ...]) -> Array:
+    if dtype == INT4:
+        data = np.stack([data & 15, data >> 4], -1).reshape(-1)[: math.prod(shape)]
+    return data.view(numpy_dtype(dtype)).reshape(shape)
+
+
 def _float32_to_odd(x: Array) -> Array:
     """Rounds so that a second rounding, to fewer bits, gives what one alone would have."""
-    wide = x.astype(np.float64)
-    near = wide.astype(np.float32)
-    towards = np.where(wide > near, np.float32(np.inf), np.float32(-np.inf))
-    return np.where((near != wide) & (near.view(np.uint32) % 2 == 0), np.nextafter(near, towards), near)
+    near = np.array(x, np.float32)
+    # Only a float32 whose low 16 bits are a tie's, or are all zero as those of an fp8 tie are, can go wrong.
+    doubtful = np.asarray(near.view(np.uint32) & 0x7FFF == 0)
+    wide, even = x[doubtful].astype(np.float64), near[doubtful]
+    towards = np.where(wide > even, np.float32(np.inf), np.float32(-np.inf))
+    near[doubtful] = np.where(even != wide, np.nextafter(even, towards), even)
+    return near
 
 
 @cache

@@ -99,5 +99,9 @@ def _when_absent(condition: Host, name: str) -> object:
             verdict = node.op == "and"
         elif node.op == "select" and known[0] is not UNKNOWN:
             verdict = known[1] if known[0] else known[2]
+        elif (
+            node.op == "select" and (node.args[1].op, node.args[1].args) == ("not", node.args[:1]) and known[2] is False
+        ):
+            verdict = False  # what `not a and b` becomes
         verdicts[node] = verdict
     return verdicts[condition]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Sequence
 
-from ascendgen.formula.syntax import is_write
+from ascendgen.formula.syntax import TORCH_WRITES, is_write
 
 _MODULES = ("np", "numpy")
 
@@ -35,8 +35,9 @@ def assigned(statements: Iterable[ast.stmt]) -> list[str]:
         target: ast.expr | None = None
         if isinstance(node, (ast.Name, ast.Subscript)) and isinstance(node.ctx, ast.Store):
             target = node
-        elif isinstance(node, ast.Call) and is_write(node) and node.args:
-            target = node.args[0]
+        elif isinstance(node, ast.Call) and is_write(node):
+            is_method = isinstance(node.func, ast.Attribute) and node.func.attr in TORCH_WRITES
+            target = node if is_method else next(iter(node.args), None)
         if target and (name := written_name(target)):
             names[name.id] = None
         pending += [] if isinstance(node, ast.FunctionDef) else list(ast.iter_child_nodes(node))[::-1]

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ascendgen.base.dtypes import BFLOAT16, BOOL, FLOAT16, FLOAT32, DType
+from ascendgen.base.dtypes import BFLOAT16, BOOL, FLOAT8_E4M3FN, FLOAT16, FLOAT32, DType
 from ascendgen.base.errors import CallError
 from ascendgen.formula.graph import Host, walk
 from ascendgen.formula.scope import MAX_RANK
@@ -123,9 +123,13 @@ def convert(number: float, dtype: DType) -> float:
 
 
 def _round(number: float, dtype: DType) -> float:
-    if dtype == BFLOAT16 and math.isfinite(number):
-        step = math.ldexp(1, max(math.frexp(number)[1], -125) - 8)
-        return _round(math.copysign(round(number / step) * step, number), FLOAT32)
+    if dtype.is_narrow or dtype == BFLOAT16:
+        fraction, least_exponent, largest = _FLOAT_FORMATS[dtype.name]
+        if math.isfinite(number):
+            step = math.ldexp(1, max(math.frexp(number)[1] - 1, least_exponent) - fraction)
+            number = math.copysign(round(min(abs(number), 2 * largest) / step) * step, number)
+        beyond = math.nan if dtype == FLOAT8_E4M3FN else math.copysign(math.inf, number)  # it has no infinity
+        return beyond if abs(number) > largest else number
     code = {FLOAT16: "<e", FLOAT32: "<f"}.get(dtype, "<d")
     try:
         return float(struct.unpack(code, struct.pack(code, number))[0])

@@ -15,6 +15,7 @@ from ascendgen.base.source import Source
 
 MAX_CHARACTERS = 200_000
 MAX_DEPTH = 200
+TORCH_WRITES = ("scatter_", "scatter_add_", "scatter_reduce_", "index_add_", "index_copy_")
 
 
 class Parsed:
@@ -147,7 +148,10 @@ def _children(node: ast.AST) -> list[ast.AST]:
 def is_write(tree: ast.expr) -> bool:
     """Whether it is a call that changes its first argument: `put_along_axis(y, ...)` or `add.at(y, ...)`."""
     callee = tree.func if isinstance(tree, ast.Call) else None
-    return getattr(callee, "attr", None) in ("at", "put_along_axis") or getattr(callee, "id", None) == "put_along_axis"
+    return (
+        getattr(callee, "attr", None) in ("at", "put_along_axis", *TORCH_WRITES)
+        or getattr(callee, "id", None) == "put_along_axis"
+    )
 
 
 def _counts(loop: ast.For) -> bool:

@@ -9,7 +9,7 @@ import math
 from collections.abc import Hashable, Sequence
 from functools import reduce as fold
 
-from ascendgen.base.dtypes import BOOL, DTYPES, FLOAT32, FLOAT64, INT8, INT32, INT64, UINT64, DType
+from ascendgen.base.dtypes import BOOL, DTYPES, FLOAT32, FLOAT64, INT4, INT8, INT32, INT64, UINT64, DType
 from ascendgen.formula import counters, host, shapes, trimmed
 from ascendgen.formula.bounds import is_natural
 from ascendgen.formula.elementwise import ELEMENTWISE
@@ -31,6 +31,8 @@ def scalar(nodes: Nodes, number: Operand, dtype: DType, *, stated: bool = False)
     node = const(nodes, number)
     if node.type not in host.NUMBERS:
         raise FormulaError(f"this is {host.describe(node.type)}, where a tensor or a number is needed")
+    if dtype.is_narrow and dtype.is_float and node.op != "const":  # the host cannot round to it
+        return make(nodes, "cast", dtype, [scalar(nodes, node, FLOAT32, stated=True)], detail=True)
     if node.varies:
         return _counted(nodes, node, dtype, stated)
     held = host.convert(nodes, node, dtype) if stated or not dtype.is_integer else host.fit(nodes, node, dtype)
@@ -64,7 +66,9 @@ def _on_device(nodes: Nodes, root: Host) -> Tensor:
         elif op in ("int", "float", "fit", "convert"):
             result = cast(nodes, args[0], node.value or dtype, stated=op != "float")
         elif op == "item" and not node.args[0].varies:
-            result = member(nodes, node.args[0], wrapped(nodes, done[node.args[1]], host.length(nodes, node.args[0])), dtype)
+            result = member(
+                nodes, node.args[0], wrapped(nodes, done[node.args[1]], host.length(nodes, node.args[0])), dtype
+            )
         elif op in ELEMENTWISE:
             if node.type == "int" and op != "where":  # wide enough for the operands and for the result
                 wide = dtype if all(host.fits(arg, INT32) for arg in node.args) else INT64
@@ -113,6 +117,7 @@ def promote(a: DType, b: DType) -> DType:
     """The type that operands of two dtypes are computed in."""
     if _computable(a).is_float | _computable(b).is_float:
         return FLOAT32
+    a, b = (INT8 if each == INT4 else each for each in (a, b))
     if BOOL in (a, b):
         return b if a == BOOL else a
     if a.kind == b.kind:

@@ -6,13 +6,25 @@ import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ascendgen.formula import aliases, flow, indexing
+from ascendgen.formula import aliases, flow, host, indexing, shapes
 from ascendgen.formula.expressions import Expressions
 from ascendgen.formula.functions.order import COMBINERS
 from ascendgen.formula.functions.views import on_axis
 from ascendgen.formula.graph import FormulaError, Tensor
 from ascendgen.formula.ops import Combiner, Scatter
-from ascendgen.formula.values import Memory, Value, Variable, as_operand, as_tensor, describe
+from ascendgen.formula.values import Memory, Value, Variable, as_host, as_operand, as_tensor, describe
+
+_CALLS = {
+    **{f"{combiner}.at": ("a, indices, b", Scatter("take", combiner)) for combiner in COMBINERS},
+    "put_along_axis": ("arr, indices, values, axis", Scatter("take_along_axis", None)),
+    "scatter_": ("self, dim, index, src", Scatter("take_along_axis", None)),
+    "scatter_add_": ("self, dim, index, src", Scatter("take_along_axis", "add")),
+    "scatter_reduce_": ("self, dim, index, src, reduce", Scatter("take_along_axis", None)),
+    "index_add_": ("self, dim, index, source", Scatter("take", "add")),
+    "index_copy_": ("self, dim, index, source", Scatter("take", None)),
+}
+_ROLES = {"dim": "axis", "index": "indices", "src": "values", "source": "values"}
+_REDUCTIONS: dict[str, Combiner] = {"sum": "add", "prod": "multiply", "amax": "maximum", "amin": "minimum"}
 
 
 class Write(NamedTuple):
@@ -35,21 +47,28 @@ def by_subscript(tracer: Expressions, tree: ast.Subscript, value: Value) -> Writ
 
 def by_call(tracer: Expressions, tree: ast.Call) -> Write:
     nodes, (name, written) = tracer.nodes, tracer.callee(tree)
-    combiner = next((each for each in COMBINERS if name == f"{each}.at"), None)
-    if combiner is None and name != "put_along_axis":
-        raise FormulaError(
-            f"unknown function `{name}`", "`.at` exists for " + ", ".join(f"`{each}`" for each in COMBINERS)
-        )
-    parameters = ("a", "indices", "b") if combiner else ("arr", "indices", "values", "axis")
+    if name not in _CALLS:
+        raise FormulaError(f"unknown function `{name}`", "`.at` exists for " + ", ".join(map("`{}`".format, COMBINERS)))
+    signature, how = _CALLS[name]
+    parameters = signature.split(", ")
     given = dict(zip(parameters, written, strict=False)) | {str(each.arg): each.value for each in tree.keywords}
     if set(given) != set(parameters) or len(written) + len(tree.keywords) != len(parameters) or not written:
-        raise FormulaError(f"these arguments do not match `{name}`", f"call it as `{name}({', '.join(parameters)})`")
-    target, value = _target(tracer, written[0]), tracer.value(given[parameters[2]])
-    if combiner:
-        return _indexed(tracer, target, given["indices"], value, combiner)
-    region, axis = on_axis(nodes, target.region, tracer.value(given["axis"]))
-    indices, how = as_tensor(nodes, tracer.value(given["indices"])), Scatter("take_along_axis", None)
-    result = indexing.scatter(nodes, target.whole, region, indices, axis, as_operand(nodes, value), how)
+        raise FormulaError(f"these arguments do not match `{name}`", f"call it as `{name}({signature})`")
+    target = _target(tracer, written[0])
+    if name.endswith(".at"):
+        return _indexed(tracer, target, given["indices"], tracer.value(given["b"]), how.combiner)
+    values = {_ROLES.get(key, key): tracer.value(given[key]) for key in parameters[1:]}
+    if "reduce" in values:
+        if (reduction := host.constant(as_host(nodes, values["reduce"]))) not in _REDUCTIONS:
+            raise FormulaError(f"`reduce` is a literal, one of {', '.join(map(repr, _REDUCTIONS))}")
+        how = how._replace(combiner=_REDUCTIONS[reduction])
+    (region, axis), indices = on_axis(nodes, target.region, values["axis"]), as_tensor(nodes, values["indices"])
+    if name.startswith("scatter"):
+        off_axis = (shapes.spliced(nodes, each.shape, axis, host.pack(nodes, 1)) for each in (region, indices))
+        host.demand(
+            nodes, host.apply(nodes, "equal", *off_axis), "off their axis, the indices must be as large as the tensor"
+        )
+    result = indexing.scatter(nodes, target.whole, region, indices, axis, as_operand(nodes, values["values"]), how)
     return Write(target.name, target.memory, target.region, result)
 
 

@@ -189,7 +189,7 @@ def _unnamed_dtypes(entry: EntryFile) -> Iterator[Finding]:
     missing = [
         dtype
         for dtype in accepted
-        if dtype.is_float and dtype not in named and dtype.bits not in widths
+        if dtype.is_float and not dtype.is_narrow and dtype not in named and dtype.bits not in widths
         if not any(word in code for word in (dtype.name, "bf16" if dtype is BFLOAT16 else f"fp{dtype.bits}"))
     ]
     if missing and not named.isdisjoint(accepted):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ascendgen.base.dtypes import DType
 from ascendgen.base.errors import Finding, Position, SpecError
 from ascendgen.formula.elementwise import ELEMENTWISE
 from ascendgen.formula.graph import walk
@@ -19,7 +20,8 @@ HAVE_KERNELS: dict[Family, tuple[str, ...]] = {
     "contract": (),
     "loop": (),
 }
-_HINT = "`check` and `evaluate` take this formula; to generate it, say it another way or write the kernel by hand"
+NARROW_WITH_KERNELS: tuple[DType, ...] = ()
+_HINT = "`evaluate` takes this formula; to generate it, say it another way or write the kernel by hand"
 
 
 def refuse_unsupported(spec: Spec) -> None:
@@ -31,6 +33,11 @@ def refuse_unsupported(spec: Spec) -> None:
             position = origins[tensor].position if tensor in origins else spec.position("compute")
             what = "a loop" if family(tensor) == "loop" else f"`{tensor.op}`"
             findings.setdefault(position, Finding(position, f"no kernel can be generated for {what}", _HINT))
+        elif tensor.dtype.is_narrow and tensor.dtype not in NARROW_WITH_KERNELS:
+            position = (
+                spec.inputs[str(tensor.detail)].type.position if tensor.op == "input" else origins[tensor].position
+            )
+            findings.setdefault(position, Finding(position, f"no kernel can be generated for {tensor.dtype}", _HINT))
     for declared in spec.tensors:
         if declared.type.strided:
             position = declared.type.position

@@ -17,7 +17,9 @@ _ACTIONS = ("kernel", "code", "dispatch", "empty")
 _FIELD_TYPE = re.compile(r"([A-Za-z_][\w:]*)\s*((?:\[\s*[1-9][0-9]{0,6}\s*\]\s*)*)", re.ASCII)
 _C_TYPES = {"int": "int32", "unsigned": "uint32", "size_t": "uint64"}
 _FIELD_DTYPES = [
-    name for name, dtype in DTYPES.items() if dtype.kind != "opaque" and name not in ("float16", "bfloat16")
+    name
+    for name, dtype in DTYPES.items()
+    if dtype.kind != "opaque" and not dtype.is_narrow and name not in ("float16", "bfloat16")
 ]
 
 

@@ -23,7 +23,7 @@ MANUAL: Document = {"style": "manual"}
 _FIELD_TYPES = {
     dtype.ctype: name
     for name, dtype in DTYPES.items()
-    if dtype.kind != "opaque" and not (dtype.is_float and dtype.bits == 16)
+    if dtype.kind != "opaque" and not dtype.is_narrow and not (dtype.is_float and dtype.bits == 16)
 } | {"int": "int32"}
 _IMPLIED = ("once", "<cstdint>", "<stdint.h>")
 _ZEROS = ("0", "0.0", "false", "{}", "{0}")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascendgen.base.dtypes import DType
+from ascendgen.base.dtypes import INT4, DType
 from ascendgen.formula import moves
 from ascendgen.formula.arrays import Array
 from ascendgen.formula.host_values import integer_range
@@ -45,7 +45,7 @@ class Interval(NamedTuple):
 
 def hull(values: Sequence[Array]) -> Interval:
     low, high = (np.asarray(functools.reduce(pick, values)) for pick in (np.minimum, np.maximum))
-    if low.dtype.kind in "iub":
+    if low.dtype.kind in "iub" or low.dtype.name == INT4.name:
         return Interval(low, high)
     partly_nan = np.isnan(low) & ~np.isnan(functools.reduce(np.fmin, values))
     return Interval(np.where(partly_nan, -np.inf, low), np.where(partly_nan, np.inf, high))

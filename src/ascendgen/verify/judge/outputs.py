@@ -15,7 +15,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ascendgen.base.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, DType
+from ascendgen.base.dtypes import BFLOAT16, FLOAT8_E4M3FN, FLOAT8_E5M2, FLOAT16, FLOAT32, FLOAT64, DType
 from ascendgen.formula import arrays, moves
 from ascendgen.formula.arrays import Array
 from ascendgen.formula.graph import Tensor
@@ -30,6 +30,7 @@ from ascendgen.verify.judge.intervals import SMALLEST_NORMAL, Interval
 from ascendgen.verify.judge.reference import run_reference
 
 THRESHOLDS = {FLOAT16: 2.0**-10, BFLOAT16: 2.0**-7, FLOAT32: 2.0**-13, FLOAT64: 2.0**-13}
+THRESHOLDS |= {FLOAT8_E4M3FN: 2.0**-6, FLOAT8_E5M2: 2.0**-5}  # 10 T is then just over one step
 # Below the first magnitude, an absolute error up to the second is allowed.
 _SMALL = {FLOAT16: (2.0**-11, 2.0**-16), BFLOAT16: (2.0**-8, 2.0**-16), FLOAT32: (2.0**-14, 2.0**-30)}
 _CHOOSING = ("argsort", "compress", "loop")  # which elements they move can be in doubt
@@ -139,7 +140,7 @@ class _Answers:
                 differs &= self._enclosed[name].is_point | (_distance(actual, self._enclosed[name]) > 0)
             return _describe(differs, actual, golden, "moved bits differ")
         if dtype.is_float and generated and tolerance is None:
-            return self._by_float32(name, actual, exact, golden)
+            return self._by_float32(name, actual, exact, golden, differs)
         problem = _by_standard(actual, golden, [Interval(golden, golden)], dtype, tolerance)
         problem = problem and _by_standard(actual, golden, list(self._allowances(name, golden)), dtype, tolerance)
         if not problem and dtype.is_float and dtype.bits == 16 and tolerance is None:
@@ -151,18 +152,21 @@ class _Answers:
         yield Interval(self._working[name], self._working[name])
         yield self._enclosed[name]
 
-    def _by_float32(self, name: str, actual: Array, exact: Array, golden: Array) -> str | None:
-        dtype, exact, got = self._roots[name].dtype, exact.astype(np.float64), actual.astype(np.float64)
-        size = np.where(np.isfinite(exact), np.abs(exact), 0)
-        floor = min(_SMALL[FLOAT32][1], THRESHOLDS[FLOAT32] * size.max()) + SMALLEST_NORMAL
-        slack = THRESHOLDS[FLOAT32] * size + floor
-        band = Interval(*(arrays.cast(np.asarray(exact + side * slack), dtype) for side in (-1, 1)))
+    def _by_float32(self, name: str, actual: Array, exact: Array, golden: Array, differs: Array) -> str | None:
+        dtype = self._roots[name].dtype
+        largest = np.max(np.abs(exact), initial=0, where=np.isfinite(exact))
+        floor = min(_SMALL[FLOAT32][1], THRESHOLDS[FLOAT32] * float(largest)) + SMALLEST_NORMAL
+        true, got, nearest = (each[differs].astype(np.float64) for each in (exact, actual, golden))
+        slack = THRESHOLDS[FLOAT32] * np.where(np.isfinite(true), np.abs(true), 0) + floor
+        band = Interval(*(arrays.cast(true + side * slack, dtype) for side in (-1, 1)))
         # Where nothing was rounded on the way, a tie must go to even.
-        tie = (got != golden) & (got - exact == exact - golden.astype(np.float64)) & (dtype.bits == 16)
-        wrong = (_distance(actual, band) > 0) | tie
+        tie = (got != nearest) & (got - true == true - nearest) & (dtype.bits <= 16)
+        wrong = np.zeros(actual.shape, bool)
+        wrong[differs] = (_distance(got, band) > 0) | tie
         allowances = self._allowances(name, golden)
         while wrong.any() and (allowed := next(allowances, None)):
-            wrong = wrong & (_distance(actual, allowed) > 0)
+            ends = (np.broadcast_to(end, wrong.shape)[wrong] for end in allowed)
+            wrong[wrong.copy()] = _distance(actual[wrong], Interval(*ends)) > 0
         return _describe(wrong, actual, golden, "beyond the error of float32 arithmetic and one rounding")
 
 
