@@ -46,7 +46,7 @@ __aicore__ inline void Run(GM_ADDR xs, GM_ADDR offset, GM_ADDR ys, const Tiling&
 HOST = """
 #include "register/tilingdata_base.h"
 BEGIN_TILING_DATA_DEF(Inner)
-TILING_DATA_FIELD_DEF(uint8_t, pick);
+TILING_DATA_FIELD_DEF(uint8_t, pick)
 TILING_DATA_FIELD_DEF_ARR(int64_t, 2, weights);
 END_TILING_DATA_DEF;
 BEGIN_TILING_DATA_DEF(FirstsTilingData)

@@ -19,13 +19,17 @@ def installed_file(root: Path, path: str) -> Path | None:
     return next((file for file in files if file.is_file()), None)
 
 
-def registering_files(root: Path, op: str) -> Iterator[Path]:
-    """Host files of the operator's DEPENDENCIES that register its tiling or shape inference for it."""
+def borrowed_host_folders(root: Path) -> Iterator[Path]:
+    """The `op_host/` of each of the operator's DEPENDENCIES, which the build puts on the include path."""
     lists = [path for path in (root / "CMakeLists.txt", root / "op_host/CMakeLists.txt") if path.is_file()]
     for name in " ".join(_DEPENDENCIES.findall("\n".join(map(_text, lists)))).split():
-        for folder in _operators_named(root, name)[:1]:
-            files = sorted(folder.glob("op_host/*.cpp"))
-            yield from (file for file in files if re.search(rf"\bIMPL_OP\w*\({op}\)", _text(file)))
+        yield from (folder / "op_host" for folder in _operators_named(root, name)[:1])
+
+
+def registering_files(root: Path, op: str) -> Iterator[Path]:
+    """The files there that register this operator's tiling or shape inference for it."""
+    files = (file for folder in borrowed_host_folders(root) for file in sorted(folder.glob("*.cpp")))
+    return (file for file in files if re.search(rf"\bIMPL_OP\w*\({op}\)", _text(file)))
 
 
 def defining_file(header: Path, users: str) -> Path | None:

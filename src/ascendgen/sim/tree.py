@@ -13,7 +13,7 @@ from ascendgen.base.errors import Position, SpecError
 from ascendgen.sim import cache
 from ascendgen.sim.build import digest
 from ascendgen.sim.libraries import Libraries
-from ascendgen.sim.neighbours import defining_file, installed_file, registering_files
+from ascendgen.sim.neighbours import borrowed_host_folders, defining_file, installed_file, registering_files
 from ascendgen.spec.model import Spec
 
 _SOURCE_FOLDERS = ("op_kernel", "op_host")
@@ -129,13 +129,15 @@ def _find_sources(spec: Spec, generated: Mapping[str, str], libraries: Libraries
                 add(source, libraries.file(source) or file)
         return bool(file)
 
+    borrowed = [_place_from(root, folder) for folder in borrowed_host_folders(root)]
     searched: set[str] = set()
     for including, contents in pending:
         for included in map(os.fsdecode, _INCLUDE.findall(contents)):
-            for path in _places_of(included, including):
+            for path in _places_of(included, including, borrowed):
                 if path in found or path in generated or add_from_library(path):
                     break
-                if file := root / path if (root / path).is_file() else installed_file(root, path):
+                installed = installed_file(root, path) if included.startswith("../") else None
+                if file := root / path if (root / path).is_file() else installed:
                     add(path, file)
                     if "op_host/" in path and (source := defining_file(file, host_code)):
                         add(_place_from(root, source), source)
@@ -144,16 +146,18 @@ def _find_sources(spec: Spec, generated: Mapping[str, str], libraries: Libraries
                 if header := libraries.header(included):
                     add_from_library(header.path)
                     searched.add(header.searched)
-    return found, sorted(searched)
+    used = {folder for folder in borrowed if any(path.startswith(folder) for path in found)}
+    return found, sorted(searched | used)
 
 
 def _place_from(root: Path, file: Path) -> str:
     return Path(os.path.relpath(file.resolve(), root.resolve())).as_posix()
 
 
-def _places_of(included: str, including: str) -> Iterator[str]:
+def _places_of(included: str, including: str, borrowed: Sequence[str]) -> Iterator[str]:
     is_searched = included.endswith(".h") and not included.startswith(".")
-    for folder in (posixpath.dirname(including), *(("", *_SOURCE_FOLDERS, *_SEARCHED) if is_searched else ())):
+    searched = ("", *_SOURCE_FOLDERS, *_SEARCHED, *borrowed) if is_searched else ()
+    for folder in (posixpath.dirname(including), *searched):
         path = posixpath.normpath(posixpath.join(folder, included))
         if not posixpath.isabs(path) and path.count("../") < len(_DEPTH):
             yield path

@@ -43,7 +43,8 @@ void Print(const npusim::Result& result)
         unsigned long long value;
     } counts[] = {{"read", total.gmReadBytes}, {"written", total.gmWriteBytes}, {"copies", total.dmaCalls},
         {"vector_calls", total.vectorCalls}, {"repeats", total.vectorRepeats}, {"scalars", total.scalarAccesses},
-        {"simt", total.simtAccesses}, {"register_ops", total.registerOps}, {"ub", total.ubBytes}};
+        {"simt", total.simtAccesses}, {"register_ops", total.registerOps}, {"ub", total.ubBytes},
+        {"macs", total.cubeMacs}};
     for (const auto& count : counts) {
         ::printf(R"(, "%s": %llu)", count.name, count.value);
     }

@@ -254,10 +254,10 @@ void Stream::Store() const
     }
 }
 
-void Stream::FailOverlap(const char* role, const char* problem) const
+void Stream::BlameOverlap(const char* role, const char* problem) const
 {
     const Text name = DescribeBuffer(operand_.tensor.buffer);
-    Fail("aliasing", name.chars, "has %s overlapping %s in %s, %s", role_, role, name.chars, problem);
+    Breach("aliasing", name.chars, "has %s overlapping %s in %s, %s", role_, role, name.chars, problem);
 }
 
 void Stream::CheckApart(const Local& other, Range range, const char* role) const
@@ -267,7 +267,7 @@ void Stream::CheckApart(const Local& other, Range range, const char* role) const
     }
     for (const Range& run : runs_) {
         if (Intersect(run, {other.address + range.begin, other.address + range.end})) {
-            FailOverlap(role, "and this call needs them apart");
+            BlameOverlap(role, "and this call needs them apart");
         }
     }
 }
@@ -280,11 +280,15 @@ bool Stream::CheckOverlap(const Stream& source, bool mayAccumulate) const
     const Local& to = operand_.tensor;
     const Local& from = source.operand_.tensor;
     if (to.itemBytes > from.itemBytes && runs_.size == 1) {
-        FailOverlap(source.role_, "which a call that widens does not allow");
+        // With the source at the far end, the writes never catch up with the reads.
+        if (!lanes_.counted || span_.end > source.span_.end) {
+            BlameOverlap(source.role_, "which a call that widens allows only with the source at the far end");
+        }
+        return false;
     }
     if (operand_.repeatStride == DENSE && lanes_.counted) {
         if (to.address != from.address) {
-            FailOverlap(source.role_, "but only in part; they must be the same or apart");
+            BlameOverlap(source.role_, "but only in part; they must be the same or apart");
         }
         return false;
     }
@@ -326,13 +330,13 @@ bool Stream::CheckOverlapByRepeat(const Stream& source, bool mayAccumulate) cons
             }
             for (uint32_t index = 0; !same && index < reads.size; ++index) {
                 if (Intersect(write, reads[index])) {
-                    FailOverlap(source.role_, "but only in part within one repeat; they must be the same or apart");
+                    BlameOverlap(source.role_, "but only in part within one repeat; they must be the same or apart");
                 }
             }
         }
     }
     if (accumulates && !mayAccumulate) {
-        FailOverlap(source.role_, "so that one repeat reads what an earlier one wrote");
+        BlameOverlap(source.role_, "so that one repeat reads what an earlier one wrote");
     }
     return accumulates;
 }

@@ -53,7 +53,7 @@ private:
     void AddRepeat(List<Range>& runs, int64_t repeat) const;
     bool CheckOverlapByRepeat(const Stream& source, bool mayAccumulate) const;
     void Transfer(bool toMemory) const;
-    [[noreturn]] void FailOverlap(const char* role, const char* problem) const;
+    void BlameOverlap(const char* role, const char* problem) const;
 
     const Operand& operand_;
     const Lanes& lanes_;

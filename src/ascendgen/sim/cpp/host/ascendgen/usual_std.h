@@ -19,3 +19,5 @@
 #include "ascendgen/log_text.h"
 #include "ascendgen/platform_text.h"
 #include "securec.h"
+
+using std::string;

@@ -21,8 +21,8 @@ public:
         size = memory == LocalMemType::UB ? ubBytes : kibibytes[static_cast<int>(memory)] << 10;
     }
     // The model has no platform file to look in.
-    template <typename Text>
-    bool GetPlatformRes(const char*, const char*, Text&)
+    template <typename Section, typename Key, typename Text>
+    bool GetPlatformRes(const Section&, const Key&, Text&)
     {
         return false;
     }

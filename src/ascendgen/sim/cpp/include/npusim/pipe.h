@@ -73,6 +73,8 @@ public:
         return LocalTensor<T>(npusim::DeQue({"DeQue", at}, handle));
     }
 
+    void DeQue(npusim::Site at = {}) { DeQue<uint8_t>(at); }
+
     template <TPosition, TPosition, typename T>
     LocalTensor<T> DeQue(npusim::Site at = {})
     {

@@ -92,6 +92,19 @@ void ReadAddresses(const Call& call, const Local& list, uint64_t* addresses)
     memcpy(addresses, core->data + list.address, TRANSPOSED_BLOCKS * sizeof(uint64_t));
 }
 
+void CheckListedViews(const BlockList& list, int64_t repeats)
+{
+    const int64_t needed = repeats == 0 ? 0 : (repeats * list.repeatStride + 1) * BLOCK_BYTES;
+    for (const Local& view : list.blocks) {
+        if (view.end - view.address < needed) {
+            const Text name = DescribeBuffer(view.buffer);
+            Breach("vendor-check", name.chars, "on tensors needs %lld bytes in each to pass the vendor's checks, and "
+                "one in %s has %u; pass lists of addresses", Printed(needed), name.chars, view.end - view.address);
+            return;
+        }
+    }
+}
+
 void TransposeBlocks(const Call& call, DType type, const BlockList& dst, const BlockList& src, int64_t repeats)
 {
     Issue(call, Pipe::V);

@@ -18,6 +18,8 @@ struct BlockList {
 Local BlockAt(const Call& call, uint64_t address);
 // Reads a list of such addresses from on-chip memory.
 void ReadAddresses(const Call& call, const Local& list, uint64_t* addresses);
+// The vendor's checker measures each view of a list of tensors one stride beyond its last repeat.
+void CheckListedViews(const BlockList& list, int64_t repeats);
 void TransposeBlocks(const Call& call, DType type, const BlockList& dst, const BlockList& src, int64_t repeats);
 // Turns each of `count` matrices, one of whose sides is the channels of an image.
 void TransposeImages(const Call& call, const Local& dst, const Local& src, const Local& scratch, int64_t count,

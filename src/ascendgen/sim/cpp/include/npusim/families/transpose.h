@@ -50,6 +50,10 @@ void TransposeLists(Site at, DType type, const Block* dst, const Block* src, con
         from.blocks[block] = BlockOf(call, src[block]);
     }
     TransposeBlocks(call, type, to, from, params.repeatTimes.given);
+    if (!std::is_integral<Block>::value) {
+        CheckListedViews(to, params.repeatTimes.given);
+        CheckListedViews(from, params.repeatTimes.given);
+    }
 }
 
 }  // namespace npusim
