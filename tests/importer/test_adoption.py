@@ -162,6 +162,15 @@ def test_lists_of_binaries_are_regenerated_with_their_names_and_order(scale):
     assert (added["inputs"][0], added["attrs"]) == (earlier[0]["inputs"][0] | {"dtype": "double"}, earlier[0]["attrs"])
 
 
+def test_a_dtype_that_is_removed_loses_its_binary(scale):
+    scale.write(scale.BINARIES, binary_list(["float32", "float16"]))
+    adopt()
+    SPEC.write_text(SPEC.read_text().replace("[float32, float16]", "[float32]"))
+    (warning,) = ascendgen("gen", "--out", "ops")["findings"]
+    assert "no such signature" in warning["message"]
+    assert json.loads(scale.read(scale.BINARIES)) == json.loads(binary_list(["float32"]))
+
+
 def test_a_signature_with_no_binary_gets_none(scale):
     scale.write(scale.BINARIES, binary_list(["float16"]))
     adopt()
@@ -321,7 +330,6 @@ dispatch: [{kernel: K<T>}]
         ("definition: {init_value: {x: 0}}", "unknown name for `init_value` `x`"),
         ("definition: {chips: [{socs: [ascend310p]}]}", "not one of this operator's chips"),
         ("build: {options: ['-O2)']}", "not a usable option"),
-        ("binaries: [{files: {A_1: {T: int8}}}]", "no such signature"),
         ("binaries: [{attrs: {}}]", "needs `files`"),
         ("binaries: [{files: {}}, {socs: [ascend950]}]", "already for ascend950"),
         ("entries: [b.yaml, c.yaml]", "does not list this spec"),

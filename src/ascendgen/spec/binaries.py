@@ -104,7 +104,7 @@ class _Reader:
                 yield name, combination
             elif built and not row.damaged:
                 hint = f"give values of {listed(self._variables)}; if the signature is gone, remove the line"
-                self._report.error(row.position, "`dtypes` has no such signature for these chips", hint)
+                self._report.warn(row.position, "`dtypes` has no such signature here, so it gets no binary", hint)
 
     def _pattern(self, item: Item) -> Mapping[str, tuple[DType | str, ...]]:
         for name, values in item.value.items():
