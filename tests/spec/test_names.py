@@ -23,7 +23,7 @@ def test_drawn_names_are_refused_or_work(seed, kind, tmp_path):
         *(("generated", "mode0", name) for name in ("SEEK_SET", "SCH_ROWS", "EINVAL", "DTYPE_INPUT0_REF")),
         ("generated", "input2", "input0_ref"),
         ("generated", "type1", "PATH_MAX"),
-        ("hand-written", "field0", "linux"),
+        *(("hand-written", "field0", name) for name in ("linux", "int64_t")),
         ("hand-written", "param1", "TILING_KEY_VAR"),
     ],
 )

@@ -17,6 +17,7 @@ def name_findings(spec: Spec) -> Iterator[Finding]:
     yield from _macros(spec)
     yield from _shared_macros(spec)
     yield from _operator(spec)
+    yield from _fields(spec)
     in_template = {*spec.params, *spec.dtypes}
     in_entry = {spec.tiling.struct, spec.namespace, *(["pipe"] if spec.generates_kernel else [])}
     taken = in_entry & {*in_template, *spec.entry.args}
@@ -65,3 +66,9 @@ def _operator(spec: Spec) -> Iterator[Finding]:
             f"`{spec.op}` is already a name in the toolkit's headers, where the definition is a class of that name"
         )
         yield Finding(spec.position(), message, f"rename the operator, to `{spec.op}Op` for example")
+
+
+def _fields(spec: Spec) -> Iterator[Finding]:
+    """A member would hide the type of that name from the others."""
+    types = {field.ctype for field in spec.tiling.fields}
+    yield from (collision(field.name, field.position) for field in spec.tiling.fields if field.name in types)
