@@ -35,10 +35,18 @@ def render_build_rule(specs: Sequence[Spec], renderer: Renderer) -> str:
     )
 
 
+def compile_options(spec: Spec) -> list[str]:
+    return [*([] if _syncs(spec) else ["--cce-auto-sync=off"]), *spec.build.options]
+
+
+def _syncs(spec: Spec) -> bool:
+    """A generated kernel has every barrier that it needs, and is verified with none added."""
+    return not _is_generated(spec) if spec.build.auto_sync is None else spec.build.auto_sync
+
+
 def _kernel_rule(spec: Spec) -> KernelRule | None:
     build, in_subfolder = spec.build, "/" in spec.entry.file
-    # A generated kernel has every barrier that it needs, and is verified with none added.
-    syncs = not _is_generated(spec) if build.auto_sync is None else build.auto_sync
+    syncs = _syncs(spec)
     settings = _arguments(
         SIMPLIFIED_KEY=build.simplified_key,
         AUTO_SYNC="" if syncs else "false",
@@ -49,7 +57,7 @@ def _kernel_rule(spec: Spec) -> KernelRule | None:
         return None
     # COMPUTE_UNITS matches only a build for a single chip, so a generated kernel leaves it out where it can.
     socs = "" if _is_generated(spec) and not in_subfolder and not spec.entries else " ".join(spec.socs)
-    options = " ".join([*([] if syncs else ["--cce-auto-sync=off"]), *build.options])
+    options = " ".join(compile_options(spec))
     return KernelRule(
         f"{_arguments(KERNEL_SRC=spec.entry.file, COMPUTE_UNITS=socs)} {settings}".rstrip(),
         f"{spec.op} {_arguments(COMPUTE_UNIT=socs, OPTIONS=options)}" if options else "",

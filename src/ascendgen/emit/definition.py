@@ -11,6 +11,7 @@ from ascendgen.base.cann import CONFIG_FLAGS, TENSOR_FLAGS
 from ascendgen.base.dtypes import DType
 from ascendgen.base.errors import SpecError
 from ascendgen.emit import cpp
+from ascendgen.emit.host.output_dtypes import inferred_dtypes
 from ascendgen.emit.renderer import Renderer
 from ascendgen.spec.model import Attr, AttrValue, ChipSettings, Combination, Spec, Tensor
 from ascendgen.spec.signature import tensor_labels
@@ -69,16 +70,6 @@ class AttrDefinition(NamedTuple):
     version: int | None = None
 
 
-class InferredDtype(NamedTuple):
-    """An output's dtype: the first of `choices` whose test holds, or else `otherwise`."""
-
-    name: str
-    place: int
-    choices: list[tuple[str, str]]
-    otherwise: str
-    heeds_wish: bool = False  # the tests read `wished`, the dtype that the graph has put on the output
-
-
 def render_definition(specs: Sequence[Spec], renderer: Renderer) -> str:
     """`specs` are the operator's entries. Of several for one chip, the first speaks for it."""
     spec = next((each for each in specs if each.definition.common), specs[0])
@@ -117,13 +108,25 @@ def columns(spec: Spec, soc: str) -> list[Combination]:
 def filled_in(spec: Spec, settings: ChipSettings) -> ChipSettings:
     """With the generator's own choice wherever the spec makes none."""
     labels = tuple(tensor_labels(spec.inputs, spec.outputs))
-    marked = dict.fromkeys(TENSOR_FLAGS, ()) | {"unknown_shape_format": labels, "auto_contiguous": tuple(spec.inputs)}
+    outputs = dict(zip(spec.outputs, labels[len(spec.inputs) :], strict=True))
+    strided = tuple(name for name, tensor in spec.inputs.items() if tensor.type.strided)
+    marked = dict.fromkeys(TENSOR_FLAGS, ()) | {
+        "unknown_shape_format": labels,
+        "auto_contiguous": tuple(name for name in spec.inputs if name not in strided),
+        "ignore_contiguous": strided,
+        "shape_depends_on_compute": tuple(label for name, label in outputs.items() if _is_sized_by_data(spec, name)),
+    }
     info = {"opFile.value": _entry_stem(spec), "opInterface.value": spec.name}
     return settings._replace(
         flags=_OUR_FLAGS if settings.flags is None else settings.flags,
         info=info if settings.info is None else settings.info,
         marked={**marked, **settings.marked},
     )
+
+
+def _is_sized_by_data(spec: Spec, output: str) -> bool:
+    is_trimmed = any(each.graph.outputs[output].op == "trim" for each in spec.graphs.traces)
+    return is_trimmed or spec.outputs[output].type.bounded is not None
 
 
 def _entry_stem(spec: Spec) -> str:
@@ -173,12 +176,11 @@ def render_prototype(spec: Spec, renderer: Renderer) -> str:
 
 
 def render_dtype_inference(spec: Spec, renderer: Renderer) -> str:
-    getters: dict[str, str] = {}
-    for place, tensor in enumerate(spec.inputs.values()):
-        if isinstance(tensor.dtype, str) and tensor.presence != "optional":
-            getter = f"GetDynamicInputDataType({place}, 0)" if tensor.presence == "list" else None
-            getters.setdefault(tensor.dtype, f"context->{getter or f'GetRequiredInputDataType({place})'}")
-    outputs = [_inferred(spec, place, tensor, getters) for place, tensor in enumerate(spec.outputs.values())]
+    def read(place: int, tensor: Tensor) -> str:
+        is_list = tensor.presence == "list"
+        return f"context->{f'GetDynamicInputDataType({place}, 0)' if is_list else f'GetRequiredInputDataType({place})'}"
+
+    outputs = inferred_dtypes(spec, read, lambda dtype: f"ge::DT_{dtype.cann}")
     places_vary = any(tensor.presence != "required" for tensor in spec.outputs.values())
     return renderer.file("op_graph/graph_infer.cpp.j2", spec=spec, outputs=outputs, places_vary=places_vary)
 
@@ -208,25 +210,6 @@ def _tensors(spec: Spec, signatures: Sequence[Combination], settings: ChipSettin
             )
         )
     return definitions
-
-
-def _inferred(spec: Spec, place: int, tensor: Tensor, getters: dict[str, str]) -> InferredDtype:
-    """Where the inputs leave a choice, the graph's own wish stands if it is allowed; otherwise the first is taken."""
-    if isinstance(tensor.dtype, str) and tensor.dtype in getters:
-        return InferredDtype(tensor.name, place, [], getters[tensor.dtype])
-    allowed: dict[str, dict[str, None]] = {}
-    for combination in spec.combinations:
-        test = " && ".join(f"{getter} == ge::DT_{combination.dtypes[name].cann}" for name, getter in getters.items())
-        allowed.setdefault(test, {})[f"ge::DT_{tensor.dtype_in(combination.dtypes).cann}"] = None
-    uniform = len({tuple(dtypes) for dtypes in allowed.values()}) == 1
-    if uniform:
-        allowed = {"": next(iter(allowed.values()))}
-    choices = []
-    for test, (first, *others) in allowed.items():
-        wishes = [(f"wished == {dtype}", dtype) for dtype in others]
-        choices += [(f"{test} && {wish}" if test else wish, dtype) for wish, dtype in wishes]
-        choices.append((test, first))
-    return InferredDtype(tensor.name, place, choices[:-1], choices[-1][1], len(choices) > len(allowed))
 
 
 def _attr(attr: Attr, default: AttrValue | None) -> AttrDefinition:

@@ -34,7 +34,7 @@ class Folder:
         self.renderer = renderer
         self.output = output
         self.place = place
-        self._shares_runtime = output.shares_runtime or output.form in _OF_ONE_FORM
+        self._shares_runtime = output.shares_runtime or output.form != "ops"
         self.files: dict[str, str] = {}
         self._keep = frozenset(keep)
         self._headers: set[str] = set()

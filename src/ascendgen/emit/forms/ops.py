@@ -28,8 +28,7 @@ def add_operator(planned: Plan, folder: Folder) -> None:
 
     add("CMakeLists.txt", render_build_rule, [spec])
     add(f"op_graph/{spec.name}_proto.h", definition.render_prototype, spec)
-    add(f"op_graph/{spec.name}_graph_infer.cpp", definition.render_dtype_inference, spec)
-    add(f"op_host/{spec.name}_def.cpp", definition.render_definition, [spec])
+    cann.add_definition(spec, folder)
     files |= binary_files(spec, renderer)
     common.add_kernel(planned, folder)
     if common.states_tiling(planned) and f"op_host/{spec.name}_tiling.cpp" not in spec.keep:

@@ -18,6 +18,10 @@ private:
     ge::Format format_;
 };
 
+struct Stride : Shape {
+    int64_t GetStride(size_t axis) const { return GetDim(axis); }
+};
+
 // Only a tensor with `ValueDepend` has data on the host.
 class Tensor : public CompileTimeTensorDesc {
 public:
@@ -38,6 +42,10 @@ public:
     {
         return static_cast<const T*>(data_);
     }
+
+    // For the harness. Only a tensor with `IgnoreContiguous` may be a view.
+    bool isView = false;
+    Stride strides;
 
 private:
     StorageShape shape_;

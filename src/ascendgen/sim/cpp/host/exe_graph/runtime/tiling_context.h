@@ -51,6 +51,13 @@ public:
     }
     const StorageShape* GetOutputShape(size_t index) const { return shapeOf(node_.outputs.present.find(index)); }
 
+    bool InputIsView(size_t index) const { return GetInputStride(index) != nullptr; }
+    const Stride* GetInputStride(size_t index) const { return stridesOf(GetInputTensor(index)); }
+    const Stride* GetDynamicInputStride(size_t irIndex, size_t index) const
+    {
+        return stridesOf(GetDynamicInputTensor(irIndex, index));
+    }
+
     fe::PlatFormInfos* GetPlatformInfo() const { return node_.platform; }
     int32_t GetDeterministic() const { return 0; }
     const void* GetCompileInfo() const { return node_.compileInfo; }
@@ -114,6 +121,11 @@ private:
     static constexpr size_t kMaxWorkspaces = 16;
 
     static const StorageShape* shapeOf(const Tensor* tensor) { return tensor == nullptr ? nullptr : &tensor->GetShape(); }
+
+    static const Stride* stridesOf(const Tensor* tensor)
+    {
+        return tensor != nullptr && tensor->isView ? &tensor->strides : nullptr;
+    }
 
     template <typename T>
     static ge::graphStatus set(T& member, T value)
