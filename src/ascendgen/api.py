@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ascendgen.base.errors import CallError
 from ascendgen.emit.operator import Plan, plan, render_plan
 from ascendgen.project import Settings, find_specs, load_settings
+from ascendgen.project.entries import completed
 from ascendgen.spec import Spec, define_spec, load_spec
 from ascendgen.spec.model import Choice, Param
 from ascendgen.variants.listing import Key, list_keys
@@ -47,7 +48,7 @@ class Operator:
         """The text of each file that `ascendgen gen` would write, by its path in the operator's folder."""
         settings, path = self._settings, self._spec.path
         place = find_specs([path], settings)[0].folder if path and settings.output.shares_runtime else ""
-        return render_plan(self._plan, settings.renderer, settings.output, place)
+        return completed(self._spec, render_plan(self._plan, settings.renderer, settings.output, place), settings)
 
     def keys(self) -> list[Key]:
         """The tiling keys that are built, as `ascendgen keys --json` lists them."""

@@ -5,6 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import ascendgen
 from ascendgen.base.dtypes import DTYPES
 from ascendgen.emit.folder import RUNTIME
 from ascendgen.emit.host.spelling import dtype
@@ -55,3 +56,22 @@ def test_tiling_compiles_where_a_toolkit_has_only_the_old_or_only_the_new_names(
             copy.parent.mkdir(parents=True)
             copy.write_text(re.sub(missing, r"\g<0>Gone", (CPP / "host" / header).read_text()))
         run(*CXX, "-isystem", tmp_path / str(place), *CANN, "-fsyntax-only", "-xc++", "-", stdin=user)
+
+
+def test_a_run_reports_its_tiling_data_its_workspace_and_the_time_of_its_host():
+    operator = ascendgen.define(
+        op="Idle",
+        socs=["ascend910b"],
+        inputs={"x": "float32[N]"},
+        outputs={"x": "float32[N]"},
+        dispatch=[{"empty": "does nothing"}],
+        tiling={
+            "fields": {"length": "int64_t = N", "spare": "int32_t[4] = (1, 2)"},
+            "blocks": "1",
+            "workspace": "N * 64",
+        },
+    )
+    stats = operator.simulate({"x": [1, 2, 3]}).stats
+    assert (stats.tiling_bytes, stats["workspace_bytes"]) == (24, 192)
+    assert "host_us" not in dict(stats)
+    assert stats["host_us"] == stats.host_us > 0

@@ -6,9 +6,12 @@
 #ifndef ASCENDGEN_V1_HOST_CANN_CALL_H
 #define ASCENDGEN_V1_HOST_CANN_CALL_H
 
+#include <cstdio>
 #include <type_traits>
 
+#ifndef ASCENDGEN_LOG_TO_STDERR
 #include "log/log.h"
+#endif
 #include "register/op_impl_registry.h"
 
 #include "call.h"
@@ -120,7 +123,11 @@ inline void WriteShape(const Dims& shape, gert::Shape& wanted)
 template <typename Context>
 ge::graphStatus Refuse(Context* context, const char* reason)
 {
+#ifdef ASCENDGEN_LOG_TO_STDERR
+    (void)fprintf(stderr, "%s: %s\n", context->GetNodeName(), reason);
+#else
     OP_LOGE(context->GetNodeName(), "%s", reason);
+#endif
     return ge::GRAPH_FAILED;
 }
 

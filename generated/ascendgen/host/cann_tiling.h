@@ -6,6 +6,8 @@
 #ifndef ASCENDGEN_V1_HOST_CANN_TILING_H
 #define ASCENDGEN_V1_HOST_CANN_TILING_H
 
+#include <initializer_list>
+
 #include "cann_call.h"
 #include "platform.h"
 
@@ -29,8 +31,23 @@ auto SetBlocks(Context* context, uint32_t blocks, long) -> decltype(context->Set
     return context->SetBlockDim(blocks);
 }
 
+// A view's own shape is its origin shape, and its address already includes its offset.
+inline void ReadViews(const gert::TilingContext& context, size_t input, const Tensors& tensors)
+{
+    for (size_t member = 0; member < tensors.count; ++member) {
+        const auto* strides = context.GetDynamicInputStride(input, member);
+        const auto* shape = context.GetDynamicInputShape(input, member);
+        if (strides != nullptr && shape != nullptr && strides->GetDimNum() == shape->GetOriginShape().GetDimNum()) {
+            ReadShape(&shape->GetOriginShape(), tensors.members[member].shape);
+            tensors.members[member].strides = &(*strides)[0];
+        }
+    }
+}
+
+// `strided` are the inputs that the kernel takes as they lie. CANN makes the others dense.
 template <typename OperatorCall, typename Tiling>
-ge::graphStatus TilingFor(gert::TilingContext* context, Launch (*plan)(const Call&, const Machine&, Tiling&))
+ge::graphStatus TilingFor(gert::TilingContext* context, Launch (*plan)(const Call&, const Machine&, Tiling&),
+                          std::initializer_list<size_t> strided = {})
 {
     auto* tiling = context->GetTilingData<Tiling>();
     size_t* workspaceSizes = context->GetWorkspaceSizes(1);
@@ -40,6 +57,9 @@ ge::graphStatus TilingFor(gert::TilingContext* context, Launch (*plan)(const Cal
     OperatorCall call(*context);
     call.EachInput([&](Tensor& input, size_t place) { ReadShape(context->GetInputShape(place), input.shape); });
     call.EachOutput([&](Tensor& output, size_t place) { ReadShape(context->GetOutputShape(place), output.shape); });
+    for (const size_t input : strided) {
+        ReadViews(*context, input, call.inputs[input]);
+    }
 
     const platform_ascendc::PlatformAscendC platform(context->GetPlatformInfo());
     const Launch launch = plan(call, MachineOf(platform), *tiling);

@@ -25,6 +25,7 @@ class Output(NamedTuple):
     form: str = "ops"
     package: str = "custom_ops"
     shares_runtime: bool = False
+    mergeable: bool = False  # in the form `ops`: with a README, tests and an example
 
 
 class Folder:

@@ -38,6 +38,15 @@ def operator_specs(spec: Spec, unsaved: Iterable[Spec] = ()) -> list[Spec]:
     return specs
 
 
+def completed(spec: Spec, files: dict[str, str], settings: Settings) -> dict[str, str]:
+    """With the files that take the interpreter, and so NumPy, where the settings ask for them."""
+    if not settings.output.mergeable or settings.output.form != "ops":
+        return files
+    from ascendgen.project.mergeable import with_deliverables
+
+    return with_deliverables(spec, files, settings.renderer)
+
+
 def render_operator(
     spec: Spec, folder: str, settings: Settings, unsaved: Iterable[Spec] = ()
 ) -> tuple[dict[str, str], set[str]]:
@@ -45,4 +54,5 @@ def render_operator(
     specs = operator_specs(spec, unsaved) if settings.output.form == "ops" else [spec]
     folders = [render(each, settings.renderer, settings.output, folder) for each in specs]
     files = join_entries(specs, folders, settings.renderer) if len(specs) > 1 else folders[0]
+    files = completed(specs[0], files, settings)
     return files, {path for each in specs for path in each.keep if path not in files}

@@ -17,7 +17,7 @@ from ascendgen.emit.renderer import Renderer
 from ascendgen.project.overrides import unused_overrides
 from ascendgen.spec.names import CPP_KEYWORDS
 
-_KEYS = ("specs", "out", "banner", "templates", "form", "package", "runtime")
+_KEYS = ("specs", "out", "banner", "templates", "form", "package", "runtime", "mergeable")
 _CHOICES = {"form": FORMS, "runtime": ("copy", "shared")}
 PACKAGE_RULE = "a package is named by lower-case letters, digits and `_`, starting with a letter, and by no keyword"
 
@@ -89,6 +89,7 @@ def _read(path: Path) -> Settings | None:
             form=table.get("form", default.output.form),
             package=table.get("package", default.output.package),
             shares_runtime=table.get("runtime") == "shared",
+            mergeable=table.get("mergeable", False),
         ),
     )
 
@@ -113,6 +114,12 @@ def _check(path: Path, text: str, table: dict[str, Any]) -> Iterator[Finding]:
         position = Position(str(path), number, 1, line)
         if key not in _KEYS:
             yield Finding(position, f"unknown setting `{key}`", f"the settings are {', '.join(_KEYS)}")
+        elif key == "mergeable":
+            if not isinstance(value, bool):
+                yield Finding(position, "`mergeable` must be true or false", "write it without quotes")
+            elif value and table.get("runtime") == "shared":
+                message = "a folder that shares its runtime cannot be merged: the vendor's build copies it alone"
+                yield Finding(position, message, 'remove `runtime = "shared"`')
         elif not isinstance(value, str):
             yield Finding(position, f"`{key}` must be a string", "put it in quotes")
         elif key in _CHOICES and value not in _CHOICES[key]:

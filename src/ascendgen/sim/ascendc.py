@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ascendgen.base.errors import Error, Finding, KernelError
 from ascendgen.sim.build import Binary, build
-from ascendgen.sim.chips import CHIPS, Chip
+from ascendgen.sim.chips import CHIPS, SYSTEM_WORKSPACE_BYTES, Chip
 from ascendgen.sim.fields import read_fields
 from ascendgen.sim.host import Host
 from ascendgen.sim.kernel import Kernel, Wrapper
@@ -57,12 +58,16 @@ class AscendCModel:
         chip = CHIPS[request.soc]
         definition = self._hosts[chip].definition
         if self._is_skipped(request, plan):
-            return skipped(plan)
+            return _with_plan(skipped(plan), plan)
         program = build(
             self._binaries_by_key(chip, self._column_of(request, plan) or request.combination)[plan.variant.key]
         )
         kernel_type = self._kernel.kernel_type(plan.variant)
-        return launch(program, self._tree, request, plan, options, kernel_type, definition.zeroed_outputs(request.soc))
+        zeroed = definition.zeroed_outputs(request.soc)
+        return _with_plan(launch(program, self._tree, request, plan, options, kernel_type, zeroed), plan)
+
+    def time_host(self, request: Request) -> float:
+        return self._hosts[CHIPS[request.soc]].time(request)
 
     def tiling_values(self, request: Request, plan: Plan) -> Mapping[str, Any]:
         chip = CHIPS[request.soc]
@@ -117,6 +122,12 @@ class AscendCModel:
         if self._kernel.uses_host_classes:
             return self._hosts[chip].definition.tiling_class(variant.key)
         return self._kernel.default_struct(variant)
+
+
+def _with_plan(outcome: Outcome, plan: Plan) -> Outcome:
+    own_workspace = max(plan.workspace - SYSTEM_WORKSPACE_BYTES, 0)
+    stats = dataclasses.replace(outcome.stats, workspace_bytes=own_workspace, tiling_bytes=len(plan.tiling))
+    return outcome._replace(stats=stats)
 
 
 def _column(combination: Combination) -> str:

@@ -50,9 +50,8 @@ class Host:
         self._tree = tree
         self._variants = {variant.key: variant for variant in table.variants}
         paths = [path for path in sorted(tree.files, key=tree.is_hand_written) if _is_built(tree, path, chip)]
-        units = [self._unit(path) for path in (*paths, *_library_sources(tree, paths))]
-        harness = own_units("harness/host_main.cpp", ("-Ihost",), (*_HEADERS, "harness/*.h"))
-        self.binary = Binary((*harness, *units), functools.partial(explain_build, tree))
+        self._paths = (*paths, *_library_sources(tree, paths))
+        self.binary = self._binary(_TRAPS)
 
     @functools.cached_property
     def definition(self) -> Definition:
@@ -77,8 +76,20 @@ class Host:
             raise self._error(None, "the host code did not finish within its time limit")
         return results
 
-    def _unit(self, path: str) -> Unit:
-        flags = ["-w", "-g1", *_TRAPS, "-Iop_host", "-I.", *_INCLUDES, *self._tree.search_flags]
+    def time(self, request: Request) -> float:
+        """Microseconds for one tiling call."""
+        answer = ask([build(self._binary(("-O2",))), "time"], [1, *self._spell(request)], _SECONDS)
+        if not (nanoseconds := answer.last("nanoseconds")):
+            raise self._error(None, "the host code fails when it is built with optimisation and called repeatedly")
+        return float(nanoseconds[0]) / 1000
+
+    def _binary(self, flags: Sequence[str]) -> Binary:
+        harness = own_units("harness/host_main.cpp", ("-Ihost",), (*_HEADERS, "harness/*.h"))
+        units = [self._unit(path, flags) for path in self._paths]
+        return Binary((*harness, *units), functools.partial(explain_build, self._tree))
+
+    def _unit(self, path: str, code_flags: Sequence[str]) -> Unit:
+        flags = ["-w", "-g1", *code_flags, "-Iop_host", "-I.", *_INCLUDES, *self._tree.search_flags]
         if self._tree.is_hand_written(path):
             flags += ["-include", "ascendgen/usual_std.h", "-idiraftertoolkit"]
             for header in _TOOLKIT_HEADER.findall(self._tree.text_of(self._tree.reached_from(path))):
@@ -198,6 +209,7 @@ def _spell_tensor(tensor: Tensor, operands: Sequence[Operand], format_name: str)
     for operand in operands:
         yield from (operand.dtype.number, FORMATS[format_name], len(operand.shape), *operand.shape)
         yield operand.data.tobytes() if tensor.value_depend and operand.data is not None else b""
+        yield from (0,) if operand.strides is None else (1, *(stride % 2**64 for stride in operand.strides))
 
 
 def _spell_attr(attr: Attr, value: Any) -> Iterator[Word]:

@@ -25,6 +25,7 @@ class Operand(NamedTuple):
     dtype: DType
     shape: Shape
     data: NDArray[Any] | None = None
+    strides: Shape | None = None  # in elements, for a `strided` tensor that is not dense
 
     @property
     def bytes(self) -> int:
@@ -101,6 +102,9 @@ class Model(Protocol):
         """Runs the host side alone. Many requests in one call cost little more than one."""
 
     def launch(self, request: Request, plan: Plan, options: Options) -> Outcome: ...
+
+    def time_host(self, request: Request) -> float:
+        """Microseconds of this machine for one tiling call that `plan` has accepted, built with optimisation."""
 
     def tiling_values(self, request: Request, plan: Plan) -> Mapping[str, Any]:
         """The tiling data by field name."""

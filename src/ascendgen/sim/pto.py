@@ -84,6 +84,9 @@ class PtoModel:
                 raise
             return run(plan._replace(blocks=int(asked[1])), options, KERNEL_TYPES["AIV_ONLY"], ())
 
+    def time_host(self, request: Request) -> float:
+        return 0.0  # a launcher has no tiling function
+
     def tiling_values(self, request: Request, plan: Plan) -> Mapping[str, Any]:
         instance = self._spec.instances[plan.variant.key]
         return {"tile": list(instance.tile), "valid": list(instance.valid)}

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields
+import functools
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 from ascendgen.base.errors import Finding, KernelError, Position, SetupError
@@ -84,6 +86,21 @@ class Stats(Mapping[str, Any]):
     estimated_us: float
     register_ops: int = 0  # instructions inside vector functions
     cube_macs: int = 0  # multiplications in matrix products, without padding
+    workspace_bytes: int = 0  # the operator's own, without the toolkit's part
+    tiling_bytes: int = 0
+
+    @functools.cached_property
+    def host_us(self) -> float:
+        """The measured time of one tiling call. It varies and needs a build of its own, so iteration leaves it out."""
+        return float(vars(self).get("_time_host", lambda: math.nan)())
+
+    def timed_by(self, time_host: Callable[[], float]) -> Stats:
+        timed = replace(self)
+        vars(timed)["_time_host"] = time_host
+        return timed
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_time_host"}
 
     def __iter__(self) -> Iterator[str]:
         return (field.name for field in fields(self))
@@ -92,7 +109,7 @@ class Stats(Mapping[str, Any]):
         return len(fields(self))
 
     def __getitem__(self, name: str) -> Any:
-        return vars(self)[name]
+        return self.host_us if name == "host_us" else self.__getstate__()[name]
 
 
 class Event(NamedTuple):

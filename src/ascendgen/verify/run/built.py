@@ -33,16 +33,16 @@ class Sample(NamedTuple):
 
 def compare(spec: Spec, soc: str, run: Callable[[Sequence[Sample]], Sequence[Tensors]]) -> int:
     """`run` gives each call's outputs. Returns how many calls had an answer to compare with. Raises KernelError."""
-    samples = list(_samples(spec, soc))
-    for (case, call, inputs), outputs in zip(samples, run(samples) if samples else (), strict=True):
+    drawn = list(samples(spec, soc))
+    for (case, call, inputs), outputs in zip(drawn, run(drawn) if drawn else (), strict=True):
         if problem := judge(spec, call, inputs, outputs, case.expect):
             dtypes = "".join(f"{name}={dtype}, " for name, dtype in call.dtypes.items())
             called = f"with {dtypes}the shapes {dict(call.shapes)} and the attributes {dict(call.attrs)}"
             raise KernelError([Finding(spec.position("compute"), f"[wrong-result] {problem}", called)])
-    return sum(call.graph is not None or bool(case.expect) for case, call, _ in samples)
+    return sum(call.graph is not None or bool(case.expect) for case, call, _ in drawn)
 
 
-def _samples(spec: Spec, soc: str) -> Iterator[Sample]:
+def samples(spec: Spec, soc: str) -> Iterator[Sample]:
     """The spec's cases and drawn ones, in each combination of dtypes that the chip has."""
     family = (soc,) if soc == "ascend950" else (soc, "ascend910b", "ascend910_93")
     for combination in spec.combinations:

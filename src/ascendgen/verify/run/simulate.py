@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -30,7 +31,8 @@ def simulate(
     model = open_model(table, files)
     plan = plan_one(model, request)
     outcome = model.launch(request, plan, Options(auto_sync=auto_sync))
-    return Run(output_arrays(spec, outcome.outputs), plan.variant.key, outcome.stats)
+    stats = outcome.stats.timed_by(functools.partial(model.time_host, request))
+    return Run(output_arrays(spec, outcome.outputs), plan.variant.key, stats)
 
 
 def check_soc(spec: Spec, soc: str | None) -> None:

@@ -51,7 +51,7 @@ def add_library_part(planned: Plan, folder: Folder, host_source: str) -> dict[st
         folder.files[key_header] = render_key_header(table, Parameters(spec), folder.renderer, declares=False)
     own_code = [] if planned.lowered else [*_own_code(spec), *folder.copies.values()]
     kernels = add_kernels(table, folder, "\n".join(own_code))
-    folder.files[spec_copy(spec.name)] = _copy_of(spec)
+    folder.files[spec_copy(spec.name)] = f"{json.dumps(portable_document(spec), indent=1, ensure_ascii=False)}\n"
     syncs = not planned.lowered if spec.build.auto_sync is None else spec.build.auto_sync
     options = [*([] if syncs else ["--cce-auto-sync=off"]), *" ".join(spec.build.options).split()]
     folder.add("sources.cmake", "launch/sources.cmake.j2", kernels=kernels.sources, host=host_source, options=options)
@@ -171,6 +171,6 @@ def _own_code(spec: Spec) -> Iterator[str]:
     yield from (body, entry.before_includes, entry.before, entry.after)
 
 
-def _copy_of(spec: Spec) -> str:
-    document = {key: value for key, value in spec.document.plain().items() if key not in _LEFT_OUT_OF_COPY}
-    return f"{json.dumps(document, indent=1, ensure_ascii=False)}\n"
+def portable_document(spec: Spec) -> dict[str, object]:
+    """The spec as plain data, which gives the same results wherever it is loaded."""
+    return {key: value for key, value in spec.document.plain().items() if key not in _LEFT_OUT_OF_COPY}

@@ -1,5 +1,5 @@
 // Runs an operator's shape inference and tiling function on each call of a request, all for one chip.
-// With the argument `describe`, it prints what the operator registered instead.
+// With the argument `describe`, it prints what the operator registered instead. With `time`, it also times each call.
 #include <execinfo.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "register/op_def_registry.h"
@@ -33,6 +34,8 @@ List<Callbacks> registered;
 List<ops::OpDef*> definitions;
 List<TilingClass> tilingClasses;
 fe::PlatFormInfos platform;
+bool timesCalls = false;
+bool isTiming = false; // the host's notes are dropped meanwhile
 
 } // namespace
 
@@ -63,11 +66,16 @@ void log_error(Place place, const char* format, ...)
 
 void note_place(const char* subject, Place place)
 {
-    Record("place") << subject << place.file << place.line;
+    if (!isTiming) {
+        Record("place") << subject << place.file << place.line;
+    }
 }
 
 void note_key_arguments(uint64_t key, const uint64_t* arguments, size_t count)
 {
+    if (isTiming) {
+        return;
+    }
     Record record("encoded");
     record << key;
     for (size_t i = 0; i < count; ++i) {
@@ -140,7 +148,12 @@ void read_tensors(gert::TensorsOfCall& tensors)
                 shape.AppendDim(read_number());
             }
             const wire::Bytes data = read_bytes();
-            tensors.present.add(gert::Tensor(dtype, format, shape, data.size == 0 ? nullptr : data.data));
+            gert::Tensor tensor(dtype, format, shape, data.size == 0 ? nullptr : data.data);
+            tensor.isView = read_number() != 0;
+            for (size_t axis = 0; tensor.isView && axis < shape.GetDimNum(); ++axis) {
+                tensor.strides.AppendDim(read_number());
+            }
+            tensors.present.add(tensor);
         }
     }
 }
@@ -222,6 +235,39 @@ bool infer(const Callbacks& callbacks, const gert::ComputeNodeInfo& node)
     return true;
 }
 
+int64_t cpu_nanoseconds()
+{
+    timespec now{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+// The mean of the quickest batch, since whatever else the machine does only adds time.
+void time_tiling(Callback<gert::TilingContext> tiling, gert::TilingContext& context)
+{
+    constexpr int BATCHES = 15;
+    constexpr int64_t BATCH_NANOSECONDS = 2000000; // long enough to hide reading the clock
+    isTiming = true;
+    int64_t calls = 1;
+    int64_t best = INT64_MAX;
+    for (int batch = 0; batch < BATCHES;) {
+        const int64_t start = cpu_nanoseconds();
+        for (int64_t call = 0; call < calls; ++call) {
+            context.GetRawTilingData()->SetDataSize(0);
+            tiling(&context);
+        }
+        const int64_t taken = cpu_nanoseconds() - start;
+        if (taken < BATCH_NANOSECONDS && batch == 0) {
+            calls *= 2;
+        } else {
+            best = taken / calls < best ? taken / calls : best;
+            ++batch;
+        }
+    }
+    isTiming = false;
+    Record("nanoseconds") << best;
+}
+
 void serve(gert::ComputeNodeInfo& node)
 {
     const Callbacks& callbacks = callbacks_of(node.type);
@@ -240,6 +286,9 @@ void serve(gert::ComputeNodeInfo& node)
         Record("tiling") << context.GetTilingKey() << context.GetBlockDim() << context.workspaceBytes()
                          << context.GetScheduleMode() << context.GetLocalMemorySize() << context.structSignature
                          << wire::Bytes{static_cast<char*>(data.GetData()), size};
+        if (timesCalls) {
+            time_tiling(callbacks.tiling, context);
+        }
     }
 }
 
@@ -322,6 +371,7 @@ int main(int argumentCount, char** arguments)
         ascendgen::host::describe();
         return EXIT_SUCCESS;
     }
+    ascendgen::host::timesCalls = argumentCount > 1 && strcmp(arguments[1], "time") == 0;
     ascendgen::host::List<gert::ComputeNodeInfo> calls;
     for (uint64_t count = read_number(); count > 0; --count) {
         calls.add(ascendgen::host::read_call());

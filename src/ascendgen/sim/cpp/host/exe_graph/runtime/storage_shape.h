@@ -7,6 +7,9 @@ namespace gert {
 // The model lays every tensor out as it is declared, so the origin shape is the storage shape.
 class StorageShape {
 public:
+    StorageShape() = default;
+    StorageShape(const std::initializer_list<int64_t>&, const std::initializer_list<int64_t>& stored) : shape_(stored) {}
+
     const Shape& GetOriginShape() const { return shape_; }
     const Shape& GetStorageShape() const { return shape_; }
     const Shape& GetShape() const { return shape_; }

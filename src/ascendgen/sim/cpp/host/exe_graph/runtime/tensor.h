@@ -19,7 +19,11 @@ private:
 };
 
 struct Stride : Shape {
+    using Shape::Shape;
+
     int64_t GetStride(size_t axis) const { return GetDim(axis); }
+    void SetStride(size_t axis, int64_t stride) { SetDim(axis, stride); }
+    Stride& AppendStride(int64_t stride) { return static_cast<Stride&>(AppendDim(stride)); }
 };
 
 // Only a tensor with `ValueDepend` has data on the host.

@@ -1,0 +1,1 @@
+#include "tiling_case_executor.h"
