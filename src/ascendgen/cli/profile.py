@@ -43,6 +43,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--soc", type=click.Choice(SOCS), help="The chip.  [default: the spec's first]")
 @auto_sync_option
 @libraries_option
+@click.option("--tiling", "shows_tiling", is_flag=True, help="Show the tiling data too, field by field.")
 @click.option("--trace", "trace_path", type=_FILE, help="Write a Chrome trace to this file.")
 @click.option("--html", "page_path", type=_FILE, help="Write a page with the pipe timeline and the buffer map.")
 @json_option
@@ -54,18 +55,19 @@ def command(
     soc: str | None,
     auto_sync: bool,
     libraries: tuple[Path, ...],
+    shows_tiling: bool,
     trace_path: Path | None,
     page_path: Path | None,
     as_json: bool,
 ) -> None:
-    """Run one call on the CPU model, and show its key, tiling values, counts and estimated time."""
+    """Run one call on the CPU model, and show its modelled time, its bound and what limits it."""
     settings = load_settings()
     spec = load_spec(path)
     case = Case(shapes=_shapes(spec, shapes), dtypes=dict(_dtypes(spec, dtypes)), attrs=dict(_attrs(spec, attrs)))
     planned = plan(spec)
     folder = os.path.join(settings.out, find_specs([path], settings)[0].folder)
     model = open_model(planned.table, render_plan(planned, settings.renderer), folder, libraries)
-    result = profile(planned.table.spec, model, case, soc, auto_sync)
+    result = profile(planned.table.spec, model, case, soc, auto_sync, with_tiling=shows_tiling or as_json)
     if trace_path:
         write_atomically(trace_path, chrome_trace(result).encode())
     if page_path:

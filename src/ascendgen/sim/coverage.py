@@ -35,6 +35,11 @@ def coverage_flags() -> tuple[str, ...]:
     return "-g1", "-fsanitize-coverage=trace-pc" + (",no-prune" if "clang" in find_compiler().version else "")
 
 
+def is_own_file(path: str) -> bool:
+    path = posixpath.normpath(path)
+    return path.startswith("op_kernel/") and not path.startswith(_RUNTIME_FOLDER)
+
+
 def lines_run(tree: Tree, program: Path, answer: Answer) -> frozenset[Line]:
     lines = lines_of(tree, program)
     return frozenset(lines[mark] for mark in _marks(answer) if mark in lines)
@@ -47,7 +52,7 @@ def lines_of(tree: Tree, program: Path) -> Mapping[int, Line]:
     for mark, path, number in _places(program):
         position = tree.position(path, number)
         if position and re.search(r"\w", position.text):
-            lines[mark] = Line(position, path.startswith("op_kernel/") and not path.startswith(_RUNTIME_FOLDER))
+            lines[mark] = Line(position, is_own_file(path))
     return lines
 
 

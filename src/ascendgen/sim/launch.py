@@ -17,15 +17,18 @@ from ascendgen.base.errors import Finding, KernelError, Position, SetupError
 from ascendgen.formula.arrays import numpy_dtype
 from ascendgen.sim.chips import CHIPS
 from ascendgen.sim.coverage import lines_of, lines_run
+from ascendgen.sim.frames import frames_at, named
 from ascendgen.sim.model import BrokenRulesError, Operand, Operands, Options, Outcome, Plan, Request
 from ascendgen.sim.results import (
     CUBE_PIPES,
     PIPES,
+    Boundary,
     Buffer,
     Counts,
     Event,
     NotModelledError,
     OutOfRoomError,
+    Rates,
     Reach,
     Stats,
     TimeLimitError,
@@ -63,9 +66,10 @@ class _Argument(IntEnum):
 class _Memory:
     """The regions of global memory, and the file through which their data travels."""
 
-    def __init__(self, file: IO[bytes], holds_data: bool) -> None:
+    def __init__(self, file: IO[bytes], options: Options) -> None:
         self._file = file
-        self._holds_data = holds_data
+        self._holds_data = not options.addresses_only
+        self._returns_data = self._holds_data and options.keeps_outputs
         self._end = 0
         self._offsets: list[int] = []
         self._words: list[Word] = []
@@ -73,14 +77,14 @@ class _Memory:
     def add(self, name: str, role: _Role, size: int, item_size: int, data: Any) -> int:
         travels = self._holds_data or role == _Role.TILING
         loaded = travels and data is not None
-        stored = travels and role in (_Role.OUTPUT, _Role.IN_PLACE)
+        stored = self._returns_data and role in (_Role.OUTPUT, _Role.IN_PLACE)
         if loaded:
             self._file.seek(self._end)
             self._file.write(data)
         places = [self._end if is_moved else _NOT_IN_FILE for is_moved in (loaded, stored)]
         self._words += [name, role, size, item_size, *places]
         self._offsets.append(self._end)
-        self._end += size if travels else 0
+        self._end += size if loaded or stored else 0
         return len(self._offsets) - 1
 
     def words(self) -> list[Word]:
@@ -88,7 +92,7 @@ class _Memory:
         return [self._file.fileno(), len(self._offsets), *self._words]
 
     def read(self, region: int, operand: Operand) -> Operand:
-        if not self._holds_data:
+        if not self._returns_data:
             return operand
         data = np.empty(operand.bytes, np.uint8)
         self._file.seek(self._offsets[region])
@@ -109,7 +113,7 @@ def launch(
     config += [math.ceil(seconds * 1000), plan.tiling_struct]
     try:
         with tempfile.TemporaryFile() as file:
-            memory = _Memory(file, not options.addresses_only)
+            memory = _Memory(file, options)
             inputs, outputs = _add_tensors(memory, request.inputs, plan.outputs, zeroed)
             tiling = memory.add("tiling", _Role.TILING, len(plan.tiling), 1, plan.tiling)
             trailing = tree.spec.entry.trailing_args
@@ -128,7 +132,7 @@ def launch(
             words = [*config, *memory.words(), *arguments]
             wall_clock = max(seconds, _BASE_SECONDS) * _WALL_CLOCK_FACTOR
             answer = ask([program], words, wall_clock, [file.fileno()], tree.folder)  # findings quote the sources
-            outcome, findings = _read(tree, answer)
+            outcome, findings = _read(tree, program, chip.cores, answer)
             results = {name: tuple(map(memory.read, outputs[name], plan.outputs[name])) for name in outputs}
     except OSError as error:
         raise SetupError(f"cannot run the CPU model: {error}") from None
@@ -146,7 +150,7 @@ def skipped(plan: Plan) -> Outcome:
         name: tuple(operand._replace(data=np.empty(operand.shape, numpy_dtype(operand.dtype))) for operand in operands)
         for name, operands in plan.outputs.items()
     }
-    return Outcome(outputs, _stats(Counts(), [], 0, 1), Trace((), False, (), 0, 1))
+    return Outcome(outputs, _stats(Counts(), [], 0, 1), Trace())
 
 
 def _add_tensors(
@@ -179,7 +183,7 @@ def _argument(name: str, is_list: bool, regions: list[int], operands: tuple[Oper
         yield _Argument.ABSENT
 
 
-def _read(tree: Tree, answer: Answer) -> tuple[Outcome, list[Finding]]:
+def _read(tree: Tree, program: Path, cores: int, answer: Answer) -> tuple[Outcome, list[Finding]]:
     """Raises unless the kernel ran to its end."""
     spec = tree.spec
     entry = f"op_kernel/{spec.entry.file}"
@@ -203,14 +207,23 @@ def _read(tree: Tree, answer: Answer) -> tuple[Outcome, list[Finding]]:
             raise _abandoned(findings, found[-1][3], reaches)
         raise KernelError([Finding(entry_position, _sudden_end(answer.status), " ".join(answer.printed()[-2:]))])
 
-    busy_cores, ub_capacity, rate, bytes_per_cycle, is_cut = finished
+    busy_cores, ub_capacity, rate, is_cut = finished
+    stats = _stats(_counts(total), [_counts(record) for record in answer.all("core")], busy_cores, rate)
     events = tuple(
         Event(name, locate(path, line), core, pipe, size, start / rate, end / rate)
         for name, path, line, core, pipe, size, start, end in answer.all("event")
     )
-    buffers = tuple(Buffer(kind, locate(path, line), *place) for kind, path, line, *place in answer.all("buffer"))
-    stats = _stats(_counts(total), [_counts(record) for record in answer.all("core")], busy_cores, rate)
-    trace = Trace(events, bool(is_cut), buffers, ub_capacity, bytes_per_cycle * rate)
+    records = answer.all("buffer")
+    buffers = [Buffer(kind, locate(path, line), *rest[:4]) for kind, path, line, *rest in records]
+    frames = frames_at(tree, program, (address for record in records for address in record[7:] if address))
+    stacks = [[frames[address] for address in record[7:] if address in frames] for record in records]
+    resets, barriers = (
+        tuple(Boundary(locate(path, line), cycle / rate) for path, line, cycle in answer.all(kind))
+        for kind in ("reset", "barrier")
+    )
+    least_cycles, *per_cycle = answer.all("limits")[0]
+    rates = Rates(cores, least_cycles / rate, *(each * rate for each in per_cycle))
+    trace = Trace(events, bool(is_cut), named(buffers, stacks), ub_capacity, rates, resets, barriers)
     return Outcome({}, stats, trace, reaches, waived), findings
 
 

@@ -71,6 +71,7 @@ class Options(NamedTuple):
     trace: bool = False
     seconds: float | None = None  # of CPU time; by default it grows with the tensors
     coverage: bool = False
+    keeps_outputs: bool = True
 
 
 class Outcome(NamedTuple):

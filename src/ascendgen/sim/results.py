@@ -128,16 +128,38 @@ class Buffer(NamedTuple):
     slot: int
     offset: int
     bytes: int
+    stage: int = 0  # how often the pipe was reset before
+    name: str = ""
+    owner: str = ""  # the operator's class or function that allocated it
+
+
+class Boundary(NamedTuple):
+    position: Position
+    us: float  # when the last core gets there
+
+
+class Rates(NamedTuple):
+    """What the whole chip can do in a microsecond, by the model."""
+
+    cores: int = 0
+    launch_us: float = 0  # the least that any kernel takes
+    memory_bytes: float = 1
+    vector_bytes: float = 1
+    slow_elements: float = 1  # of Exp, Div and the like
+    product_bits: float = 1  # multiplications on the cube unit, times the bits of an operand
+    float32_products: float = 1
 
 
 class Trace(NamedTuple):
     """The events of the first few cores, and the on-chip buffers of the first."""
 
-    events: tuple[Event, ...]
-    is_cut: bool
-    buffers: tuple[Buffer, ...]
-    ub_capacity: int
-    memory_bytes_per_us: float
+    events: tuple[Event, ...] = ()
+    is_cut: bool = False
+    buffers: tuple[Buffer, ...] = ()
+    ub_capacity: int = 0
+    rates: Rates = Rates()
+    resets: tuple[Boundary, ...] = ()  # of the whole TPipe
+    barriers: tuple[Boundary, ...] = ()  # between cores
 
 
 @dataclass(frozen=True)

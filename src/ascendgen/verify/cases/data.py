@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -30,8 +30,10 @@ _STRAINS = {"offset": (999.0, 1001.0), "tiny": (-1e-6, 1e-6), "large": (-100.0, 
 _KEEPS_SIGN = (*VIEWS, "cast", "add", "multiply", "divide", "sum", "mean")
 
 
-def make_inputs(spec: Spec, case: Case, call: Call, seed: int = 0, flavour: Flavour = "plain") -> dict[str, Any]:
-    """Raises CallError if a literal or a range does not suit its dtype."""
+def make_inputs(
+    spec: Spec, case: Case, call: Call, seed: int = 0, flavour: Flavour = "plain", undrawn: Collection[str] = ()
+) -> dict[str, Any]:
+    """Those in `undrawn` are None. Raises CallError if a literal or a range does not suit its dtype."""
     rng = np.random.default_rng(seed)
     ranges = {**spec.ranges, **case.ranges}
     members = [
@@ -40,7 +42,7 @@ def make_inputs(spec: Spec, case: Case, call: Call, seed: int = 0, flavour: Flav
     ]
     inputs: dict[str, Any] = {}
     for name, tensor in spec.inputs.items():
-        if name in case.inputs or call.shapes[name] is None:
+        if name in case.inputs or call.shapes[name] is None or name in undrawn:
             inputs[name] = each_member(tensor, case.inputs.get(name), lambda x, t=tensor: to_array(t, x, call.dtypes))
             continue
         dtype, drawn = tensor.dtype_in(call.dtypes), []

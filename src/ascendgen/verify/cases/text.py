@@ -37,7 +37,11 @@ def case_text(spec: Spec, case: Case, inputs: Tensors | None = None) -> str:
 
 def _range(declared: Range) -> Any:
     ends = [end.text for end in (declared.low, declared.high) if end]
-    rest = {"unique": declared.unique, "sorted": declared.sorted, "sum": declared.sum and declared.sum.text}
+    rest: dict[str, Any] = {
+        "unique": declared.unique,
+        "sorted": declared.sorted,
+        "sum": declared.sum and declared.sum.text,
+    }
     rest = {key: value for key, value in rest.items() if value} | (
         {} if declared.axis is None else {"axis": declared.axis}
     )

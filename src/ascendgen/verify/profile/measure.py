@@ -1,51 +1,102 @@
-"""One call on the CPU model, with its key, tiling values, counts and estimated times."""
+"""One call on the CPU model: its modelled time against the least that it could take, and its counts."""
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from ascendgen.base.errors import CallError
 from ascendgen.sim.model import Model, Options, Plan, Request
-from ascendgen.sim.results import Stats, Trace
+from ascendgen.sim.results import Buffer, Stats, Trace
+from ascendgen.sim.waivers import check_waivers
 from ascendgen.spec.model import Case, Spec
 from ascendgen.variants.keys import describe
 from ascendgen.verify.cases.data import make_inputs
-from ascendgen.verify.cases.draw import bind_case, complete_case, largest_tensor, runs_in
-from ascendgen.verify.run.simulate import check_soc, make_request, plan_one
+from ascendgen.verify.cases.draw import bind_case, complete_case, runs_in
+from ascendgen.verify.profile.bound import Work, needed_work
+from ascendgen.verify.profile.verdict import PIPE_TITLES, Bound, Verdict, verdict
+from ascendgen.verify.run.simulate import check_soc, first_modelled, make_request, plan_one
 from ascendgen.verify.run.trials import MAX_ELEMENTS_WITH_DATA
 
 Rows = list[tuple[str, str]]
 
-PIPE_TITLES = {
-    "MTE2": "copy in",
-    "MTE1": "L1 to L0",
-    "M": "cube",
-    "FIX": "L0C out",
-    "V": "vector",
-    "MTE3": "copy out",
-    "S": "scalar",
-}
+_MOST_BYTES_WITH_INDICES = 2**31  # that the model holds in memory so that indices can steer a call
+
+
+class Stage(NamedTuple):
+    name: str
+    us: float
+    buffers: tuple[Buffer, ...]
 
 
 class Profile(NamedTuple):
     spec: Spec
     request: Request
     plan: Plan
-    tiling: Mapping[str, Any]
+    tiling: Mapping[str, Any] | None  # None unless it was asked for
     stats: Stats
     trace: Trace
+    work: Work | None
+    undrawn: tuple[str, ...] = ()  # inputs that were too large to draw, and read as 0
+    holds_data: bool = True
 
     @property
     def least_bytes(self) -> int:
-        """Reading each input and writing each output once."""
+        """Each element that the call needs, once. With no formula to tell, each tensor once or else what was moved."""
         sides = (self.request.inputs, self.plan.outputs)
-        return sum(operand.bytes for side in sides for operands in side.values() for operand in operands)
+        whole = sum(operand.bytes for side in sides for operands in side.values() for operand in operands)
+        return min(self.work.memory_bytes if self.work else whole, self.stats.gm_read_bytes + self.stats.gm_write_bytes)
 
     @property
-    def memory_bound_us(self) -> float:
-        return self.least_bytes / self.trace.memory_bytes_per_us
+    def bound(self) -> Bound:
+        """A kernel that spends less on something than the count says has shown that no more is needed."""
+        rates, work, busy = self.trace.rates, self.work or Work(), self.stats.pipe_us
+        vector, cube = min(work.vector_us(rates), busy["V"]), min(work.cube_us(rates), busy.get("M", math.inf))
+        return Bound(rates.launch_us, self.least_bytes / rates.memory_bytes, vector, cube)
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict(self.stats, self.bound, self.trace.rates)
+
+    @property
+    def stages(self) -> list[Stage]:
+        """A stage ends where the pipe is reset or, in a kernel that never does that, where the cores meet."""
+        trace = self.trace
+        boundaries = trace.resets or trace.barriers
+        ends = list(itertools.accumulate((0, *(each.us for each in boundaries), self.stats.estimated_us), max))
+        stages: dict[object, Stage] = {}  # one that runs again, as for each member of a list, counts as one
+        for number, (start, end) in enumerate(itertools.pairwise(ends)):
+            buffers = tuple(each for each in trace.buffers if each.stage == number)
+            place = boundaries[number].position if number < len(boundaries) else None
+            name = next((each.owner for each in buffers if each.owner), "") if trace.resets or not boundaries else ""
+            name = name or (f"up to {PurePath(place.path).name}:{place.line}" if place else "to the end")
+            known = stages.get(place, Stage(name, 0, buffers))
+            stages[place] = known._replace(us=known.us + end - start)
+        return [stage for stage in stages.values() if stage.us or stage.buffers]
+
+    def summary_rows(self) -> Rows:
+        time, bound = self.stats.estimated_us, self.bound
+        parts = [f"{name} {us:,.2f}" for name, us in bound._asdict().items() if us and name != "launch"]
+        largest = f"the largest of {', '.join(parts)}" if len(parts) > 1 else "".join(parts) or "nothing"
+        rows = [
+            ("time", f"{time:,.2f} us"),
+            ("bound", f"{bound.total:,.2f} us: launch {bound.launch:,.2f}, plus {largest}"),
+            ("distance", f"{_ratio(time, bound.total):,.2f} times the bound"),
+            ("limited by", self.verdict.text),
+        ]
+        for number, (name, us, _) in enumerate(self.stages, 1):
+            rows.append((f"stage {number}", f"{us:,.2f} us, {_ratio(us, time):.0%}: {name}"))
+        if self.work is None:
+            rows.append(("note", "with no `compute`, the bound has no arithmetic, and counts each tensor once at most"))
+        if not self.holds_data:
+            rows.append(("note", "run without data, being too large: any value that steers the kernel read as 0"))
+        elif self.undrawn:
+            names = ", ".join(self.undrawn)
+            rows.append(("note", f"run without data for {names}, being too large; indices and the rest are drawn"))
+        return rows
 
     def call_rows(self) -> Rows:
         tensors = [
@@ -62,7 +113,7 @@ class Profile(NamedTuple):
         ]
 
     def tiling_rows(self) -> Rows:
-        return [row for name, value in self.tiling.items() for row in _flatten(name, value)]
+        return [row for name, value in (self.tiling or {}).items() for row in _flatten(name, value)]
 
     def count_rows(self) -> Rows:
         stats = self.stats
@@ -70,7 +121,7 @@ class Profile(NamedTuple):
         return [
             ("memory read", f"{stats.gm_read_bytes:,} B"),
             ("memory written", f"{stats.gm_write_bytes:,} B"),
-            ("traffic", f"{_ratio(moved, self.least_bytes):.2f} times each tensor once"),
+            ("traffic", f"{_ratio(moved, self.least_bytes):.2f} times what the call needs"),
             ("copies", f"{stats.dma_calls:,}, of {_ratio(stats.dma_bytes, stats.dma_calls):,.0f} B on average"),
             ("vector calls", f"{stats.vector_calls:,}, with {stats.vector_repeats:,} repeats"),
             ("scalar accesses", f"{stats.scalar_accesses:,}"),
@@ -84,17 +135,10 @@ class Profile(NamedTuple):
             ),
         ]
 
-    def time_rows(self) -> Rows:
-        stats = self.stats
+    def pipe_rows(self) -> Rows:
+        busy = self.stats.pipe_us
         return [
-            ("kernel", f"{stats.estimated_us:,.2f} us"),
-            ("memory bound", f"{self.memory_bound_us:,.2f} us"),
-            ("distance", f"{_ratio(stats.estimated_us, self.memory_bound_us):.2f} times the bound"),
-            *(
-                (f"{pipe} ({title})", f"busy {stats.pipe_us[pipe]:,.2f} us")
-                for pipe, title in PIPE_TITLES.items()
-                if pipe in stats.pipe_us
-            ),
+            (f"{pipe} ({title})", f"busy {busy[pipe]:,.2f} us") for pipe, title in PIPE_TITLES.items() if pipe in busy
         ]
 
     def as_json(self) -> dict[str, Any]:
@@ -113,15 +157,22 @@ class Profile(NamedTuple):
             "tiling": _finite(self.tiling),
             "stats": dict(self.stats),
             "least_bytes": self.least_bytes,
-            "memory_bound_us": self.memory_bound_us,
+            "memory_bound_us": self.bound.memory,
+            "bound_us": self.bound.total,
+            "bound": self.bound._asdict(),
+            "limit": self.verdict.limit,
+            "stages": [{"name": stage.name, "us": stage.us} for stage in self.stages],
+            "holds_data": self.holds_data,
+            "undrawn": list(self.undrawn if self.holds_data else self.request.inputs),
         }
 
     def __str__(self) -> str:
         sections = {
-            f"{self.spec.op} on {self.request.soc}, on the CPU model": self.call_rows(),
-            "Tiling": self.tiling_rows(),
+            f"{self.spec.op} on {self.request.soc}, on the CPU model (modelled, not measured)": self.summary_rows(),
+            "Pipes, each on the slowest core that uses it": self.pipe_rows(),
             "Counts": self.count_rows(),
-            "Estimated time (modelled, not measured; pipes are those of the slowest core)": self.time_rows(),
+            "Call": self.call_rows(),
+            "Tiling": self.tiling_rows(),
         }
         width = max(len(name) for rows in sections.values() for name, _ in rows)
         return "\n\n".join(
@@ -131,20 +182,38 @@ class Profile(NamedTuple):
         )
 
 
-def profile(spec: Spec, model: Model, case: Case, soc: str | None, auto_sync: bool) -> Profile:
-    """What `case` leaves open is the first that the spec has, or is drawn. A huge call runs without data."""
+def profile(spec: Spec, model: Model, case: Case, soc: str | None, auto_sync: bool, with_tiling: bool) -> Profile:
+    """What `case` leaves open is the first that the spec has, or is drawn."""
     check_soc(spec, soc)
+    check_waivers(spec)
     fitting = (each for each in spec.combinations if runs_in(case, each.dtypes) and soc in (None, *each.socs))
     if (combination := next(fitting, None)) is None:
         raise CallError(f"{spec.op} is not built for these dtypes" + (f" on {soc}" if soc else ""))
-    soc = soc or combination.socs[0]
+    soc = soc or first_modelled(spec, combination)
     case = complete_case(spec, case, combination.dtypes)
     call = bind_case(spec, case, combination.dtypes, soc)
-    inputs = make_inputs(spec, case, call) if largest_tensor(spec, call) <= MAX_ELEMENTS_WITH_DATA else None
-    request = make_request(spec, call, combination, soc, inputs)
+    request = make_request(spec, call, combination, soc)
+    holds_data, undrawn = _what_to_draw(request)
+    if holds_data:
+        request = make_request(spec, call, combination, soc, make_inputs(spec, case, call, undrawn=undrawn))
     plan = plan_one(model, request)
-    outcome = model.launch(request, plan, Options(addresses_only=inputs is None, auto_sync=auto_sync, trace=True))
-    return Profile(spec, request, plan, model.tiling_values(request, plan), outcome.stats, outcome.trace)
+    outcome = model.launch(request, plan, Options(not holds_data, auto_sync, trace=True, keeps_outputs=False))
+    tiling = model.tiling_values(request, plan) if with_tiling else None
+    work = needed_work(spec, call)
+    return Profile(spec, request, plan, tiling, outcome.stats, outcome.trace, work, undrawn, holds_data)
+
+
+def _what_to_draw(request: Request) -> tuple[bool, tuple[str, ...]]:
+    """Whether the run holds data, and the inputs that stay 0. Indices steer a kernel, so they are worth much memory."""
+    tensors = {**request.outputs, **request.inputs}
+    large = [name for name, each in tensors.items() if sum(math.prod(x.shape) for x in each) > MAX_ELEMENTS_WITH_DATA]
+    steering = [name for name, each in request.inputs.items() if each and not each[0].dtype.is_float]
+    undrawn = tuple(
+        name for name in large if name in request.inputs and (name not in steering or tensors[name][0].dtype.bits < 32)
+    )
+    held = sum(operand.bytes for name, each in tensors.items() if name not in undrawn for operand in each)
+    is_steered = any(name not in undrawn for name in steering)
+    return not large or (is_steered and held <= _MOST_BYTES_WITH_INDICES), undrawn
 
 
 def _ratio(part: float, whole: float) -> float:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 import math
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
 
 from ascendgen.sim.results import CUBE_PIPES, PIPES, Buffer, Event
-from ascendgen.verify.profile.measure import PIPE_TITLES, Profile
+from ascendgen.verify.profile.measure import Profile
+from ascendgen.verify.profile.verdict import PIPE_TITLES
 
 _EVENTS_PER_CORE = 3000  # a browser draws more than this slowly; the trace has them all
 _TICKS = 10
@@ -35,10 +35,11 @@ def page(profile: Profile) -> str:
     shown = {core: events[:_EVENTS_PER_CORE] for core, events in sorted(by_core.items())}
     span = max((event.end_us for events in shown.values() for event in events), default=0) or 1
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"buffer_name": buffer_name, "file_name": lambda path: Path(path).name}
+    environment.filters |= {"file_name": lambda path: Path(path).name}
     return environment.from_string(Path(__file__).with_name("page.html.j2").read_text("utf-8")).render(
         profile=profile,
         pipes=PIPE_TITLES,
+        maps=_maps(profile),
         timelines=[_Timeline(core, _lanes(events)) for core, events in shown.items()],
         is_cut=profile.trace.is_cut or any(len(events) > _EVENTS_PER_CORE for events in by_core.values()),
         span=span,
@@ -46,10 +47,15 @@ def page(profile: Profile) -> str:
     )
 
 
-def buffer_name(buffer: Buffer) -> str:
-    """The variable on the line that allocated it."""
-    named = re.search(r"\w\(\s*&?(?:this->)?([\w.\[\]]+)\s*,", buffer.position.text)
-    return named[1] if named else buffer.kind
+def _maps(profile: Profile) -> dict[str, Sequence[Buffer]]:
+    """By title. Where several stages have buffers, each name says whose it is."""
+    stages = {number: stage for number, stage in enumerate(profile.stages, 1) if stage.buffers}
+    if len(stages) == 1:
+        return {"": next(iter(stages.values())).buffers}
+    return {
+        f"Stage {number}: {stage.name}": [each._replace(name=f"{each.name} ({number})") for each in stage.buffers]
+        for number, stage in stages.items()
+    }
 
 
 def _ticks(span: float) -> list[float]:

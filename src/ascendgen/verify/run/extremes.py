@@ -24,7 +24,8 @@ class _Strained:
     """One input, some of whose elements are replaced."""
 
     def __init__(self, rng: np.random.Generator, plain: Array) -> None:
-        limits, chance = ml_dtypes.finfo(plain.dtype), rng.random(plain.shape)
+        limits = ml_dtypes.finfo(plain.dtype)  # type: ignore[no-untyped-call]
+        chance = rng.random(plain.shape)
         large = float(limits.max) * np.minimum(rng.uniform(0.3, 1.1, plain.shape), 1)
         small = float(limits.smallest_normal) * rng.uniform(1, 4, plain.shape)
         self._plain = plain

@@ -92,7 +92,9 @@ class Runner:
 
     def _start(self, bench: Bench, choose: Callable[[], list[Trial]]) -> None:
         self._trials.setdefault(bench, [])
-        self._steps.append(self._searcher.submit(lambda: self._stopped.is_set() or self._submit(bench, choose())))
+        self._steps.append(
+            self._searcher.submit(lambda: self._submit(bench, () if self._stopped.is_set() else choose()))
+        )
 
     def _submit(self, bench: Bench, trials: Iterable[Trial]) -> None:
         steps = [(trial, self._pool.submit(self._run, bench, trial)) for trial in trials]

@@ -59,7 +59,7 @@ def make_request(spec: Spec, call: Call, combination: Combination, soc: str, arr
     inputs = {}
     for name, tensor in spec.inputs.items():
         shapes = members_of(tensor, call.shapes[name])
-        data = members_of(tensor, arrays[name]) if arrays else [None] * len(shapes)
+        data = members_of(tensor, arrays[name] if arrays else None) or [None] * len(shapes)
         dtype = tensor.dtype_in(call.dtypes)
         inputs[name] = tuple(Operand(dtype, tuple(shape), each) for shape, each in zip(shapes, data, strict=True))
     outputs = {}

@@ -1,4 +1,5 @@
 // Runs one launch on the CPU model. Tensors come from, and go back to, a file that the caller holds open.
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "coverage.h"
@@ -74,6 +75,9 @@ Region read_region(int file)
     const uint64_t bytes = read_number();
     const uint32_t itemBytes = read_number();
     const Region region{name, npusim::AddGlobal(name, role, bytes, itemBytes), bytes, read_number(), read_number()};
+    if (region.loadFrom == NOT_IN_FILE && region.storeTo == NOT_IN_FILE) {
+        madvise(region.data, bytes, MADV_NOHUGEPAGE); // it may be a huge table, of which a few rows are touched
+    }
     transfer(pread, file, region, region.loadFrom);
     return region;
 }
@@ -127,21 +131,34 @@ void report_counts(const char* name, const npusim::Counts& counts)
     }
 }
 
-void report_trace(const npusim::Result& result)
+void report_trace(const npusim::Result& result, bool isTraced)
 {
     for (uint32_t i = 0; i < result.eventCount; ++i) {
         const npusim::TraceEvent& event = result.events[i];
         Record("event") << event.name << event.site.file << event.site.line << event.core
                         << npusim::PipeName(event.pipe) << event.bytes << event.startCycle << event.endCycle;
     }
-    for (uint32_t i = 0; i < result.bufferCount; ++i) {
+    for (uint32_t i = 0; i < result.bufferCount && isTraced; ++i) {
         const npusim::BufferInfo& buffer = result.buffers[i];
-        Record("buffer") << buffer.kind << buffer.site.file << buffer.site.line << buffer.slot << buffer.offset
-                         << buffer.bytes;
+        Record record("buffer");
+        record << buffer.kind << buffer.site.file << buffer.site.line << buffer.slot << buffer.offset << buffer.bytes
+               << result.origins[i].resets;
+        for (const void* caller : result.origins[i].callers) {
+            record << reinterpret_cast<uintptr_t>(caller);
+        }
     }
+    for (int kind = 0; kind < npusim::BOUNDARY_KINDS; ++kind) {
+        for (uint32_t i = 0; i < result.sectionCounts[kind]; ++i) {
+            const npusim::Section& section = result.sections[kind][i];
+            Record(kind == 0 ? "reset" : "barrier") << section.end.file << section.end.line << section.endCycle;
+        }
+    }
+    const npusim::Limits& limits = result.limits;
+    Record("limits") << limits.leastCycles << result.memoryBytesPerCycle << limits.vectorBytes << limits.slowElements
+                     << limits.productBits << limits.floatProducts;
 }
 
-void report(const npusim::Result& result)
+void report(const npusim::Result& result, bool isTraced)
 {
     for (uint32_t i = 0; i < result.findingCount; ++i) {
         const npusim::Finding& finding = result.findings[i];
@@ -155,9 +172,8 @@ void report(const npusim::Result& result)
     for (uint32_t core = 0; core < result.cores; ++core) {
         report_counts("core", result.perCore[core]);
     }
-    report_trace(result);
-    Record("finished") << result.busyCores << result.ubCapacity << result.cyclesPerMicrosecond
-                     << result.memoryBytesPerCycle << result.eventsCut;
+    report_trace(result, isTraced);
+    Record("finished") << result.busyCores << result.ubCapacity << result.cyclesPerMicrosecond << result.eventsCut;
 }
 
 } // namespace
@@ -197,6 +213,6 @@ int main(int words, char**)
         Record("reach") << launch.regions[i].name << reach.end << reach.site.file << reach.site.line;
     }
     Record("marks") << ascendgen::coverage::passed_marks();
-    report(result);
+    report(result, launch.config.trace);
     _exit(EXIT_SUCCESS);
 }

@@ -351,6 +351,7 @@ void SyncCores(const Call& call, int64_t cores, bool inHardware, bool ofBothKind
         }
         return inHardware || !core->isCube ? cubeHooks.syncKind(call) : void();
     }
+    NoteBoundary(Boundary::Barrier);
     CheckBlocksRunTogether(inHardware);
     running->awaitedCores = cores != 0 ? cores : counts->size;
     Yield(Stage::AtBarrier);

@@ -116,6 +116,14 @@ void AddCounts(Counts& total, const Counts& counts)
     }
 }
 
+Limits LimitsOf(const Chip& chip)
+{
+    const double vectors = launch.config.physicalCores;
+    const double fractals = vectors / 2 * 16 * 16;  // a cube core sums one block of each pair of 16 rows in a cycle
+    return {LOAD_LATENCY_CYCLES + STORE_LATENCY_CYCLES, vectors * REPEAT_BYTES, vectors * chip.slowElementsPerCycle,
+        fractals * BLOCK_BYTES * 8, fractals * (launch.is950 ? 1 : 4)};
+}
+
 void Summarise(Result& result)
 {
     const Chip& chip = ThisChip();
@@ -146,6 +154,12 @@ void Summarise(Result& result)
     result.eventCount = launch.events.size;
     result.buffers = launch.bufferMap.items;
     result.bufferCount = launch.bufferMap.size;
+    result.origins = launch.origins.items;
+    for (int kind = 0; kind < BOUNDARY_KINDS; ++kind) {
+        result.sections[kind] = launch.sections[kind].items;
+        result.sectionCounts[kind] = launch.sections[kind].size;
+    }
+    result.limits = LimitsOf(chip);
 }
 
 }  // namespace
@@ -212,6 +226,10 @@ void BeginLaunch(const LaunchConfig& config)
     launch.turns.Free();
     launch.events.Free();
     launch.bufferMap.Free();
+    launch.origins.Free();
+    for (List<Section>& sections : launch.sections) {
+        sections.Free();
+    }
     launch = {};
     launch.config = config;
     launch.is950 = config.arch == 3510;

@@ -134,6 +134,30 @@ struct BufferInfo {
     uint32_t bytes;
 };
 
+// Where a buffer of the map came from.
+struct BufferOrigin {
+    uint32_t resets;     // of the TPipe, before it
+    void* callers[12];   // return addresses, innermost first; unused ones are null
+};
+
+enum class Boundary : uint8_t { Reset, Barrier };  // of the whole TPipe; between cores
+constexpr int BOUNDARY_KINDS = 2;
+
+// The part of a traced launch that ends at the cores' nth boundary of one kind.
+struct Section {
+    Site end;
+    double endCycle;  // on the last core to get there
+};
+
+// What the whole chip can do in a cycle, for the bound that a profile compares with.
+struct Limits {
+    double leastCycles;  // of any kernel that reads something and then writes
+    double vectorBytes;
+    double slowElements;  // of Exp, Div and the like
+    double productBits;   // multiplications, times the bits of an operand
+    double floatProducts;
+};
+
 struct Result {
     Outcome outcome;
     Finding finding;          // the first, unless Passed
@@ -152,6 +176,10 @@ struct Result {
     bool eventsCut;  // a core had more than TRACED_EVENTS_PER_CORE
     const BufferInfo* buffers;
     uint32_t bufferCount;
+    const BufferOrigin* origins;  // one for each buffer
+    const Section* sections[BOUNDARY_KINDS];
+    uint32_t sectionCounts[BOUNDARY_KINDS];
+    Limits limits;
 };
 
 // Calls `kernel(argument)` on every core and goes on past a finding where it can. Crashes become findings too.

@@ -1,4 +1,6 @@
 // On-chip memory: buffers, their bounds, and scalar access.
+#include <execinfo.h>
+
 #include "chip.h"
 #include "state.h"
 
@@ -14,12 +16,17 @@ bool SamePlace(const BufferInfo& a, const BufferInfo& b)
 
 void AddToMap(const BufferInfo& info)
 {
-    for (const BufferInfo& mapped : launch.bufferMap) {
-        if (SamePlace(mapped, info)) {
+    BufferOrigin origin = {core->boundaries[static_cast<int>(Boundary::Reset)], {}};
+    for (uint32_t index = 0; index < launch.bufferMap.size; ++index) {
+        if (SamePlace(launch.bufferMap[index], info) && launch.origins[index].resets == origin.resets) {
             return;
         }
     }
     if (launch.bufferMap.size < MAX_MAPPED_BUFFERS) {
+        if (launch.config.trace) {
+            backtrace(origin.callers, sizeof(origin.callers) / sizeof(origin.callers[0]));
+        }
+        launch.origins.Append(origin);
         launch.bufferMap.Append(info);
     }
 }

@@ -332,6 +332,7 @@ void ResetPool(const Call& call, Handle pool)
             whole.next = 0;
         }
         core->heldBytes = 0;
+        NoteBoundary(Boundary::Reset);
     }
 }
 

@@ -102,6 +102,7 @@ struct CoreRun {
     CopyState copy;
     uint32_t heldBytes;  // the end of the highest buffer in use
     uint32_t tracedEvents;
+    uint32_t boundaries[BOUNDARY_KINDS];
     bool touchedTensors;
     bool matchedKey;
     Site testedKeyAt;
@@ -149,6 +150,8 @@ struct Launch {
     List<Turn> turns;
     List<TraceEvent> events;
     List<BufferInfo> bufferMap;
+    List<BufferOrigin> origins;
+    List<Section> sections[BOUNDARY_KINDS];
     Call suspect;  // the last call to taint data for a reason of its own
     const char* suspicion;
     Result result;
@@ -243,6 +246,10 @@ bool RunsOnCube(const Call& call);
 bool RunsWith(const Call& call, const Local& tensor);
 Core& CubeCoreOfBlock();
 Core& VectorCoreOfBlock(int64_t which);
+
+// ---- sections.cpp ----
+
+void NoteBoundary(Boundary kind);
 
 // ---- order.cpp ----
 
