@@ -74,6 +74,14 @@ def test_a_kept_definition_that_is_nowhere(scale):
     assert left("bf16", spec="shift.yaml") == [("shift.yaml", "keep: [op_host/shift_def.cpp]")]
 
 
+def test_a_borrowed_key_header_must_get_the_dtype_too(scale):
+    rest = "params: {T: {kind: datatype}}\nentry: {key_header: {use: keys.h}}\ndispatch: [{kernel: Shift<T>}]\n"
+    Path("shift.yaml").write_text(SHIFT + rest)
+    assert left("bf16", spec="shift.yaml") == [("shift.yaml", "params: {T: {kind: datatype}}")]
+    Path("ops/shift/op_kernel/keys.h").write_text("ASCENDC_TPL_DATATYPE_DECL(T, C_DT_FLOAT, C_DT_FLOAT16, C_DT_BF16)")
+    ascendgen("add-dtype", "bf16", "shift.yaml", "--out", "ops")
+
+
 def test_hand_written_lists_and_tests_are_named(scale):
     scale.write("op_host/scale_tiling.cpp", TILING)
     scale.write("op_host/arch35/scale_tiling.cpp", TILING)

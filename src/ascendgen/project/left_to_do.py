@@ -21,9 +21,11 @@ from ascendgen.project.unbuilt import (
     route_code,
     route_conditions,
     rules_make,
+    signature,
     unbuilt,
 )
 from ascendgen.spec import Spec
+from ascendgen.spec.model import Combination
 from ascendgen.variants import prove
 
 
@@ -98,14 +100,13 @@ def _without_instances(spec: Spec, novelty: Novelty) -> Iterator[Finding]:
 
 def _other_entries(spec: Spec, novelty: Novelty, unsaved: Sequence[Spec]) -> Iterator[Finding]:
     """Of several specs for one chip, the first gives the definition its signatures."""
-    wanted = {
-        (soc, t.dtype_in(each.dtypes)) for each in novelty.combinations for soc in each.socs for t in spec.tensors
-    }
+
+    def by_chip(owner: Spec, combinations: Sequence[Combination]) -> set[tuple[str, tuple[DType, ...]]]:
+        return {(soc, signature(owner, each)) for each in combinations for soc in each.socs}
+
     for other in operator_specs(spec, unsaved):
-        has = {
-            (soc, t.dtype_in(each.dtypes)) for each in other.combinations for soc in each.socs for t in other.tensors
-        }
-        if socs := sorted({soc for soc, _ in wanted - has if soc in other.socs}):
+        lacking = by_chip(spec, novelty.combinations) - by_chip(other, other.combinations)
+        if socs := sorted({soc for soc, _ in lacking if soc in other.socs}):
             message = f"this entry of the operator is built for {', '.join(socs)} too, and lacks the dtype"
             yield Finding(other.position("dtypes"), message, "name both specs in the command")
 
@@ -120,10 +121,8 @@ def _on_the_model(spec: Spec, novelty: Novelty, folder: Path, settings: Settings
         from ascendgen.verify.run.choices import Choices
         from ascendgen.verify.run.kernels import verify
 
-        planned, narrowed = (
-            plan(spec),
-            spec._replace(combinations=tuple(each for each in modelled if each.socs), reference=None),
-        )
+        planned = plan(spec)
+        narrowed = spec._replace(combinations=tuple(each for each in modelled if each.socs), reference=None)
         choices = Choices(auto_sync=spec.build.auto_sync is not False)
         try:
             files = render_plan(planned, settings.renderer)

@@ -1,5 +1,5 @@
-"""What keeps a signature that a spec lists from being built: a definition or a list of binaries that is the user's,
-or a dispatch that has no kernel for it."""
+"""What keeps a signature that a spec lists from being built: a definition, a key header or a list of binaries that is
+the user's, or a dispatch that has no kernel for it."""
 
 from __future__ import annotations
 
@@ -32,11 +32,11 @@ class Novelty(NamedTuple):
 
     @classmethod
     def between(cls, old: Spec, new: Spec) -> Novelty:
-        before = {(soc, _signature(old, each)) for each in old.combinations for soc in each.socs}
+        before = {(soc, signature(old, each)) for each in old.combinations for soc in each.socs}
         added = [
             each._replace(socs=socs)
             for each in new.combinations
-            if (socs := tuple(soc for soc in each.socs if (soc, _signature(new, each)) not in before))
+            if (socs := tuple(soc for soc in each.socs if (soc, signature(new, each)) not in before))
         ]
         known = {(soc, pair) for each in old.combinations for soc in each.socs for pair in each.dtypes.items()}
         dtypes = [
@@ -57,7 +57,7 @@ def unbuilt(spec: Spec, novelty: Novelty, folder: Path) -> list[Finding]:
     if spec.backend != "ascendc" or not novelty.combinations:
         return []
     findings = [*_in_definition(spec, novelty, folder), *_in_binaries(spec, novelty, folder)]
-    return findings + missing_kernels(spec, novelty, folder)
+    return [*findings, *_in_key_header(spec, novelty, folder), *missing_kernels(spec, novelty, folder)]
 
 
 def own_folders(spec: Spec, folder: Path) -> list[Path]:
@@ -65,12 +65,12 @@ def own_folders(spec: Spec, folder: Path) -> list[Path]:
     return [each for each in dict.fromkeys((spec.sources, folder, spec.origin)) if each and each.is_dir()]
 
 
-def _signature(spec: Spec, combination: Combination) -> tuple[DType, ...]:
+def signature(spec: Spec, combination: Combination) -> tuple[DType, ...]:
     return tuple(tensor.dtype_in(combination.dtypes) for tensor in spec.tensors)
 
 
 def _lacking(spec: Spec, novelty: Novelty, soc: str, is_there: Callable[[tuple[DType, ...]], bool]) -> str:
-    wanted = [_signature(spec, each) for each in novelty.combinations if soc in each.socs]
+    wanted = [signature(spec, each) for each in novelty.combinations if soc in each.socs]
     names = [tensor.name for tensor in spec.tensors]
     return some(describe(names, dtypes) for dtypes in wanted if not is_there(dtypes))
 
@@ -131,16 +131,31 @@ def _in_binaries(spec: Spec, novelty: Novelty, folder: Path) -> Iterator[Finding
                 yield Finding(listed.position, message, "add one, or delete the file")
 
 
+def _in_key_header(spec: Spec, novelty: Novelty, folder: Path) -> Iterator[Finding]:
+    """Where the key holds the dtype, only the header that selects the keys can have it built."""
+    path = f"op_kernel/{spec.entry.key_header}"
+    if not spec.entry.borrows_key_header and path not in spec.keep:
+        return
+    own = next(filter(Path.is_file, (each / path for each in own_folders(spec, folder))), None)
+    source = Files().read(own.resolve()) if own else None
+    for variable, dtype in novelty.dtypes:
+        for param in (each for each in spec.params.values() if each.of == variable and each.kind != "key"):
+            if source is None or not any(word.endswith(f"_{dtype.cann}") for word in source.words):
+                position = source.position_at(max(source.code.find("_DECL"), 0)) if source else param.position
+                message = f"the key header {spec.entry.key_header} is yours, and names no key for {dtype}"
+                yield Finding(position, message, f"declare and select that value of `{param.name}` there")
+
+
 def missing_kernels(spec: Spec, novelty: Novelty, folder: Path) -> list[Finding]:
     """The rules of a hand-written dispatch that a new dtype reaches, and that were written for other dtypes."""
     if spec.generates_kernel:
         return []
     table = prove(spec)
-    served = {_signature(spec, launch.combination) for launch in table.launches() if not launch.rule.empty}
-    idle = [each for each in novelty.combinations if _signature(spec, each) not in served]
+    served = {signature(spec, launch.combination) for launch in table.launches() if not launch.rule.empty}
+    idle = [each for each in novelty.combinations if signature(spec, each) not in served]
     if idle and served:
         names = [tensor.name for tensor in spec.tensors]
-        message = f"no key runs a kernel for {some(describe(names, _signature(spec, each)) for each in idle)}"
+        message = f"no key runs a kernel for {some(describe(names, signature(spec, each)) for each in idle)}"
         return [Finding(spec.position("dispatch"), message, "give it a key under `params` and `select`, and a rule")]
     headers = [path for each in own_folders(spec, folder) for path in files_below(each / "op_kernel", (".h", ".hpp"))]
     sources = [source for source in map(Files().read, headers) if NOTICE not in source.text]
