@@ -14,6 +14,7 @@ from ascendgen.sim.build import CPP
 
 FOLDER = "library"  # of an operator's tree
 HOST_FOLDERS = tuple(CPP / "host" / folder for folder in ("", "tiling", "op_common", "op_common/op_host"))
+_NOT_RUN = ("opdev/", "aclnn")  # the aclnn framework, which tiling code includes without using
 _SKIPPED = {"tests", "test", "examples", "build"}  # their stubs have the names of real headers
 
 
@@ -31,7 +32,9 @@ class Libraries:
 
     def header(self, included: str) -> Header | None:
         """It may lie at any depth. The model's own headers come first."""
-        if not self._folders or any((folder / included).is_file() for folder in (CPP / "include", *HOST_FOLDERS)):
+        if not self._folders or included.startswith(_NOT_RUN):
+            return None
+        if any((folder / included).is_file() for folder in (CPP / "include", *HOST_FOLDERS)):
             return None
         paths = (path for path in self._by_name.get(posixpath.basename(included), ()) if path.endswith(f"/{included}"))
         return next((Header(path, path.removesuffix(f"/{included}")) for path in paths), None)

@@ -46,6 +46,19 @@ struct ShortFloat {
     template <uint16_t (*otherNarrow)(float), float (*otherWiden)(uint16_t)>
     constexpr explicit ShortFloat(ShortFloat<otherNarrow, otherWiden> value) : bits(narrow(value))
     {}
+    ShortFloat(const ShortFloat&) = default;
+    ShortFloat& operator=(const ShortFloat&) = default;
+    // g++ calls no hook when it passes `*p` to a function, or stores a result in it. These two take such copies, and as
+    // templates they leave the type trivially copyable.
+    template <typename = void>
+    constexpr ShortFloat(ShortFloat& value) : bits(value.bits)
+    {}
+    template <typename = void>
+    constexpr ShortFloat& operator=(ShortFloat&& value)
+    {
+        bits = value.bits;
+        return *this;
+    }
     constexpr operator float() const { return widen(bits); }
     constexpr ShortFloat operator-() const { return -widen(bits); }
 };

@@ -11,6 +11,15 @@ struct ByteFloat {
 
     ByteFloat() = default;
     ByteFloat(float value) : bits(CastScalar(type, DType::F32, BitsOfFloat(value), Rounding::None)) {}
+    ByteFloat(const ByteFloat&) = default;
+    ByteFloat& operator=(const ByteFloat&) = default;
+    // As in ShortFloat.
+    template <typename = void>
+    ByteFloat& operator=(ByteFloat&& value)
+    {
+        bits = value.bits;
+        return *this;
+    }
     operator float() const { return FloatOfBits(CastScalar(DType::F32, type, bits, Rounding::None)); }
 
     uint8_t bits;

@@ -28,7 +28,7 @@ struct Stretch {
 };
 
 struct Function {
-    bool scoped;
+    int scopes;  // 0 if it was called directly
     Call call = {nullptr, {"", 0}};
     uint64_t fence[KINDS][KINDS];  // the last access of the first kind that all later ones of the second follow
     double start;
@@ -206,7 +206,7 @@ void Close()
 
 void Leave(const Call& call)
 {
-    if (function.scoped) {
+    if (function.scopes > 0) {
         Refuse(call, "unsupported-call", "cannot be called from a vector function");
     }
     Close();
@@ -221,12 +221,18 @@ bool IsOpen()
 
 void BeginFunction(const Call& call)
 {
-    Open(call, true);
+    if (IsOpen() && function.scopes > 0) {
+        ++function.scopes;  // the vendor's own kernels have a __VEC_SCOPE__ inside a __simd_vf__ function
+    } else {
+        Open(call, true);
+    }
 }
 
 void EndFunction()
 {
-    Close();
+    if (--function.scopes == 0) {
+        Close();
+    }
 }
 
 void Declare(Register* parts, int count)
@@ -248,7 +254,7 @@ void Declare(Predicate& mask)
 
 void Forget()
 {
-    if (--core->vector.declaredRegisters == 0 && !function.scoped && IsOpen()) {
+    if (--core->vector.declaredRegisters == 0 && function.scopes == 0 && IsOpen()) {
         Close();
     }
 }
