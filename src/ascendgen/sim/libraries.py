@@ -40,10 +40,11 @@ class Libraries:
         return next((Header(path, path.removesuffix(f"/{included}")) for path in paths), None)
 
     def source_of(self, header: str) -> str | None:
-        """The file of the same stem in the same library, which a user's build would link."""
+        """The library's file of the same stem, in `src/` or a folder of the same name, which a build would link."""
         library = "/".join(header.split("/")[:2]) + "/"
         sources = self._by_name.get(Path(header).stem + ".cpp", ())
-        return next((path for path in sources if path.startswith(library)), None)
+        folders = (Path(header).parent.name, "src")
+        return next((path for path in sources if path.startswith(library) and Path(path).parent.name in folders), None)
 
     def file(self, path: str) -> Path | None:
         return self._files.get(path)
