@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ascendgen.base.errors import Error, Finding, KernelError
+from ascendgen.sim import language
 from ascendgen.sim.build import Binary, build
 from ascendgen.sim.chips import CHIPS, SYSTEM_WORKSPACE_BYTES, Chip
 from ascendgen.sim.fields import read_fields
@@ -59,9 +60,11 @@ class AscendCModel:
         definition = self._hosts[chip].definition
         if self._is_skipped(request, plan):
             return _with_plan(skipped(plan), plan)
-        program = build(
-            self._binaries_by_key(chip, self._column_of(request, plan) or request.combination)[plan.variant.key]
-        )
+        binary = self._binaries_by_key(chip, self._column_of(request, plan) or request.combination)[plan.variant.key]
+        program = build(binary)
+        is_checked = self._spec.sources is not None and language.RULE not in self._spec.waive
+        if is_checked and (refused := language.refusals(self._tree, binary.units[0], chip.arch)):
+            raise KernelError(refused)
         kernel_type = self._kernel.kernel_type(plan.variant)
         zeroed = definition.zeroed_outputs(request.soc)
         return _with_plan(launch(program, self._tree, request, plan, options, kernel_type, zeroed), plan)

@@ -8,13 +8,18 @@ from ascendgen.sim.build import Unit, own_units, start_compiling
 
 # -Og compiles in two thirds of the time of -O1, and the model runs nearly as fast.
 RUNTIME_FLAGS = ("-Og", "-fno-exceptions", "-fno-threadsafe-statics", "-Iruntime")
+# Except in these, whose loops run for every element or register.
+_HOT = ("runtime/arithmetic.cpp", "runtime/registers/")
+_HOT_FLAGS = ("-O2", "-ftree-vectorize")
 
 
 def runtime_units(families: Iterable[str] = ()) -> tuple[Unit, ...]:
     units = own_units("runtime/*.cpp", RUNTIME_FLAGS, ("runtime/*.h",))
     for family in families:
         units += own_units(f"runtime/{family}/*.cpp", RUNTIME_FLAGS, ("runtime/**/*.h",))
-    return units
+    return tuple(
+        unit._replace(flags=unit.flags + _HOT_FLAGS) if unit.source.startswith(_HOT) else unit for unit in units
+    )
 
 
 def harness_units() -> tuple[Unit, ...]:

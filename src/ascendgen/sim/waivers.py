@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 
 from ascendgen.base.errors import Finding, SpecError
+from ascendgen.sim import language
 from ascendgen.sim.build import CPP
 from ascendgen.sim.results import rule_of
 from ascendgen.spec.model import Spec
@@ -34,4 +35,4 @@ def sift(spec: Spec, findings: Sequence[Finding], is_abandoned: bool) -> tuple[l
 @functools.cache
 def _waivable_rules() -> list[str]:
     sources = "".join(path.read_text("utf-8") for path in CPP.glob("**/runtime/**/*.cpp"))
-    return sorted(set(re.findall(r'\bBreach\(\s*"([\w-]+)"', sources)))
+    return sorted({language.RULE, *re.findall(r'\bBreach\(\s*"([\w-]+)"', sources)})

@@ -10,9 +10,10 @@ struct Values {
     DType type;
 };
 
+inline constexpr uint8_t SIZES[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 1, 1, 1, 1, 1, 1, 1, 1};
+
 constexpr int64_t SizeOf(DType type)
 {
-    constexpr int64_t SIZES[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 1, 1, 1, 1, 1, 1, 1, 1};
     return SIZES[static_cast<int>(type)];
 }
 

@@ -76,7 +76,7 @@ using IfShort = std::enable_if_t<(IS_SHORT<A> && (IS_SHORT<B> || IS_NUMBER<B>)) 
     constexpr std::conditional_t<std::is_same<A, B>::value, A, float> operator symbol(A a, B b)                     \
     {                                                                                                               \
         static_assert(__NPU_ARCH__ == 3510 || sizeof(A) == 0,                                                       \
-            "the 910B's compiler refuses scalar arithmetic on half and bfloat16_t; convert both sides to float");   \
+            "[device-compiler] the 910B has no scalar arithmetic on half or bfloat16_t; convert both to float");    \
         return static_cast<float>(a) symbol static_cast<float>(b);                                                  \
     }                                                                                                               \
     template <typename A, typename B, typename = IfShort<A, B>>                                                     \

@@ -27,6 +27,15 @@ struct Stretch {
     Access access;
 };
 
+// Most functions load and store far apart, which this shows at once.
+struct Hull {
+    bool Meets(int64_t from, int64_t to) const { return from < end && begin < to; }
+    void Add(int64_t from, int64_t to) { *this = {Smaller(begin, from), Larger(end, to)}; }
+
+    int64_t begin = INT64_MAX;
+    int64_t end = 0;
+};
+
 struct Function {
     int scopes;  // 0 if it was called directly
     Call call = {nullptr, {"", 0}};
@@ -38,6 +47,8 @@ struct Function {
     uint64_t bytes;
     int64_t pendingSqueeze;
     uint32_t usedStretches;
+    Hull stored;
+    Hull loaded;
 };
 
 Function function;
@@ -117,7 +128,9 @@ void Note(Visit& visit, uint32_t bytes, Traffic kind, const void* by, Traffic op
 void OrderLoad(const Local& view, int64_t begin, int64_t end, Traffic kind, const void* by, uint8_t* taint)
 {
     ++accesses;
-    for (int64_t block = begin / BLOCK_BYTES; block * BLOCK_BYTES < end; ++block) {
+    function.loaded.Add(begin, begin + 1);
+    const bool mayRace = function.stored.Meets(begin, end);
+    for (int64_t block = begin / BLOCK_BYTES; mayRace && block * BLOCK_BYTES < end; ++block) {
         const Visit& store = stores[block];
         if (!IsUnordered(store, kind, by)) {
             continue;
@@ -138,6 +151,15 @@ void OrderLoad(const Local& view, int64_t begin, int64_t end, Traffic kind, cons
 void OrderStore(const Local& view, int64_t begin, int64_t end, Traffic kind, const void* by, uint64_t afterLoad)
 {
     ++accesses;
+    const bool isAlone = !function.stored.Meets(begin, end) && !function.loaded.Meets(begin, end);
+    function.stored.Add(begin, end);
+    if (isAlone && (begin | end) % BLOCK_BYTES == 0) {
+        const Visit visit = {accesses, ~0u, kind, by, now.call.site};
+        for (int64_t block = begin / BLOCK_BYTES; block < end / BLOCK_BYTES; ++block) {
+            stores[block] = visit;
+        }
+        return;
+    }
     for (int64_t block = begin / BLOCK_BYTES; block * BLOCK_BYTES < end; ++block) {
         const uint32_t bytes = BytesIn(block, begin, end);
         const Visit& load = loads[block];
@@ -184,7 +206,7 @@ void Open(const Call& call, bool scoped)
     }
     Issue(call, Pipe::V);
     const double start = function.done;  // later than the origin of any register that is left over
-    function = {scoped, call, {}, start, start, start, {}, 0, -1, 0};
+    function = {scoped, call, {}, start, start, start, {}, 0, -1, 0, {}, {}};
     for (auto& row : function.fence) {
         for (uint64_t& fence : row) {
             fence = accesses;

@@ -70,13 +70,13 @@ constexpr int MOST_BYTES = 2 * REGISTER_BYTES;
 
 inline int LaneCount(Vector vector)
 {
-    return REGISTER_BYTES * vector.partCount / vector.itemBytes;
+    return REGISTER_BYTES * vector.partCount >> __builtin_ctz(vector.itemBytes);
 }
 
 // How many bits of a mask lie between two lanes.
 inline int MaskStep(Vector vector)
 {
-    return vector.itemBytes / vector.partCount;
+    return vector.itemBytes >> (vector.partCount - 1);
 }
 
 inline bool BitAt(const uint64_t* words, int index)
@@ -92,7 +92,7 @@ inline void PutBit(uint64_t* words, int index, bool value)
 // The bits of a mask's word that lanes obey.
 constexpr uint64_t LaneBits(int step)
 {
-    return ~uint64_t{0} / ((uint64_t{1} << step) - 1);
+    return step == 1 ? ~0ull : step == 2 ? ~0ull / 3 : step == 4 ? ~0ull / 15 : ~0ull / 255;
 }
 
 inline bool EnablesAll(const Predicate& mask, int step)
