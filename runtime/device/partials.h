@@ -1,0 +1,83 @@
+// Rows that several cores share.
+#ifndef ASCENDGEN_V1_DEVICE_PARTIALS_H
+#define ASCENDGEN_V1_DEVICE_PARTIALS_H
+
+#include "reduce.h"
+
+namespace ascendgen::v1 {
+
+// What a core takes: some of the tiles along the rows of one kept tile. Cores beyond the last part only keep in step.
+struct RowPart {
+    int64_t keptTile;
+    Share tiles;
+    bool exists;
+    bool isFirst;
+};
+
+// Each core's own totals, in the workspace. Totals are numbered from 0.
+template <int32_t RUNS>
+class Partials {
+public:
+    __aicore__ inline void Init(GM_ADDR workspace, const FoldTiling<RUNS>* plan, TileCursor<RUNS>* tile,
+                                Reducer<RUNS>* reducer)
+    {
+        partials_ = workspace + plan->partialsAt;
+        plan_ = plan;
+        tile_ = tile;
+        reducer_ = reducer;
+    }
+
+    __aicore__ inline RowPart OwnPart()
+    {
+        keptTile_ = GetBlockIdx() / plan_->parts;
+        const int64_t part = GetBlockIdx() - keptTile_ * plan_->parts;
+        const bool exists = keptTile_ < tile_->space->keptTiles;
+        return {keptTile_, ShareOf(tile_->space->foldedTiles, plan_->parts, part), exists, exists && part == 0};
+    }
+
+    // The SyncAll that follows waits for the copy.
+    template <typename T>
+    __aicore__ inline void Publish(int32_t number, const LocalTensor<T>& total) const
+    {
+        DataCopyPad(Lines<T>(number, GetBlockIdx()), total, DataCopyExtParams{1, RowBytes<T>(), 0, 0, 0});
+    }
+
+    // Combines the parts of this core's rows, always in the same order.
+    template <Reduction OP, typename T>
+    __aicore__ inline void Collect(int32_t number, const LocalTensor<T>& total) const
+    {
+        const LocalTensor<T> lines = tile_->template Temp<T>();
+        const uint16_t parts = plan_->parts;
+        const uint32_t gap = plan_->partialPitch * sizeof(T) - RowBytes<T>();
+        const DataCopyExtParams params{parts, RowBytes<T>(), gap, gap / BLOCK_BYTES, 0};
+        Order<HardEvent::V_MTE2>();
+        DataCopyPad(lines, Lines<T>(number, keptTile_ * parts), params, DataCopyPadExtParams<T>());
+        Order<HardEvent::MTE2_V>();
+        reducer_->template ReduceColumns<OP>(total, lines, parts, plan_->partialPitch);
+    }
+
+private:
+    template <typename T>
+    __aicore__ inline GlobalTensor<T> Lines(int32_t number, int64_t firstCore) const
+    {
+        GlobalTensor<T> lines;
+        lines.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(partials_ + int64_t{number} * plan_->partialBytes));
+        return lines[firstCore * plan_->partialPitch];
+    }
+
+    template <typename T>
+    __aicore__ inline uint32_t RowBytes() const
+    {
+        return tile_->rows * sizeof(T);
+    }
+
+    GM_ADDR partials_;
+    const FoldTiling<RUNS>* plan_;
+    TileCursor<RUNS>* tile_;
+    Reducer<RUNS>* reducer_;
+    int64_t keptTile_ = 0;
+};
+
+}  // namespace ascendgen::v1
+
+#endif  // ASCENDGEN_V1_DEVICE_PARTIALS_H
