@@ -29,7 +29,7 @@ struct FlatTiling : BufferTiling {
 };
 
 // An iteration space cut into tiles. A run is one or more neighbouring axes that every operand steps through evenly.
-// Runs are listed outermost first, and those that a call does not need come first, with an extent of 1.
+// Runs are listed outermost first. Those that a call does not need have an extent of 1.
 template <int32_t RUNS>
 struct SpaceTiling : BufferTiling {
     int32_t rowLength;
