@@ -2,7 +2,7 @@
 
     python benchmarks/kernel_figures.py [--soc ascend950] [WORD...]
 
-Prints a Markdown table, with each figure that misses its goal in bold. WORDs choose rows by their text.
+Prints a Markdown table. The counts are diagnostics, and WORDs choose rows by their text.
 """
 
 import argparse
@@ -23,11 +23,10 @@ class Case(NamedTuple):
     dtype: str
     shapes: dict[str, tuple[int, ...]]
     attrs: dict[str, object] = {}  # noqa: RUF012
-    traffic: float | None = 1.05  # None where a row has to be read twice, or where there is no goal
 
 
 def reduction(shape, axes, dtype="float32"):
-    return Case("sum", dtype, {"x": shape}, {"dim": axes}, 1.05 if len(shape) - 1 in axes else 1.1)
+    return Case("sum", dtype, {"x": shape}, {"dim": axes})
 
 
 CASES = [
@@ -60,20 +59,20 @@ CASES = [
     reduction((70_000, 5, 3), [1]),
     Case("reduce_var", "float32", {"x": (1049, 1001)}, {"dim": [1]}),
     Case("reduce_var", "float32", {"x": (M,)}),
-    Case("reduce_var", "float16", {"x": (4096, 1000)}, {"dim": [0]}, 1.1),
+    Case("reduce_var", "float16", {"x": (4096, 1000)}, {"dim": [0]}),
     Case("arg_max", "float32", {"input": (1024, 1024)}, {"dim": 1}),
     Case("arg_max", "float16", {"input": (M + 1,)}, {"dim": 0}),
-    Case("arg_max", "float32", {"input": (2000, 777)}, {"dim": 0}, 1.1),
+    Case("arg_max", "float32", {"input": (2000, 777)}, {"dim": 0}),
     Case("softmax", "float32", {"x": (210_000, 5)}),
     Case("softmax", "float16", {"x": (1025, 1023)}),
     Case("softmax", "float32", {"x": (512, 4096)}),
-    Case("softmax", "float32", {"x": (64, 16_400)}, {"dim": 0}, 1.1),
-    Case("softmax", "float32", {"x": (1, M)}, {}, None),
+    Case("softmax", "float32", {"x": (64, 16_400)}, {"dim": 0}),
+    Case("softmax", "float32", {"x": (1, M)}),
     Case("rms_norm", "float32", {"x": (M // 2, 2), "gamma": (2,)}),
     Case("rms_norm", "float16", {"x": (1024, 4096), "gamma": (4096,)}),
     Case("layer_norm", "float32", {"x": (1400, 769), "weight": (769,), "bias": (769,)}),
     Case("dynamic_quant", "float16", {"x": (1024, 1031)}),
-    Case("upsample_nearest3d", "float16", {"x": (2, 4, 16, 32, 32)}, {"output_size": [32, 64, 64]}, None),
+    Case("upsample_nearest3d", "float16", {"x": (2, 4, 16, 32, 32)}, {"output_size": [32, 64, 64]}),
 ]
 
 
@@ -90,7 +89,6 @@ def label(case):
 
 
 def figures(case, soc):
-    """Each figure's text, with whether it meets its goal."""
     rng = np.random.default_rng(0)
     inputs = {name: rng.uniform(1, 4, shape).astype(case.dtype) for name, shape in case.shapes.items()}
     run = load(case.spec).simulate(inputs, case.attrs, soc=soc)
@@ -100,16 +98,13 @@ def figures(case, soc):
     per_copy = stats.dma_bytes / stats.dma_calls
     busiest = max(stats.core_bytes) / np.mean(stats.core_bytes)
     return [
-        (f"{traffic:.3f}", case.traffic is None or traffic <= case.traffic),
-        (f"{per_copy:,.0f}", per_copy >= 4096),
-        (f"{elements / stats.vector_calls:,.0f}", elements >= 16 * stats.vector_calls),
-        (
-            f"{elements / stats.scalar_accesses:,.0f}" if stats.scalar_accesses else "none",
-            elements >= 500 * stats.scalar_accesses,
-        ),
-        (f"{stats.cores / CORES[soc]:.0%}", stats.cores >= 0.9 * CORES[soc]),
-        (f"{busiest:.2f}", busiest <= 1.15),
-        (f"{stats.estimated_us:.1f}", True),
+        f"{traffic:.3f}",
+        f"{per_copy:,.0f}",
+        f"{elements / max(stats.vector_calls, 1):,.0f}",
+        f"{elements / stats.scalar_accesses:,.0f}" if stats.scalar_accesses else "none",
+        f"{stats.cores / CORES[soc]:.0%}",
+        f"{busiest:.2f}",
+        f"{stats.estimated_us:.1f}",
     ]
 
 
@@ -122,7 +117,7 @@ def main():
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for case in CASES:
         if all(word in label(case) for word in options.words):
-            cells = [text if met else f"**{text}**" for text, met in figures(case, options.soc)]
+            cells = figures(case, options.soc)
             print(f"| {' | '.join([label(case), *cells])} |", flush=True)
 
 

@@ -60,6 +60,10 @@ __aicore__ inline Share ShareOf(int64_t total, int64_t parts, int64_t part)
     return {begin, Smaller(total, begin + each + (part < longer ? 1 : 0))};
 }
 
+using InQueue = TQue<TPosition::VECIN, 1>;
+using OutQueue = TQue<TPosition::VECOUT, 1>;
+using ThroughQueue = TQueBind<TPosition::VECIN, TPosition::VECOUT, 1>;
+
 // The operands of a tile share one buffer of their queue.
 template <typename Queue, typename... Readers>
 __aicore__ inline void CopyIn(Queue& queue, Readers&... readers)

@@ -46,7 +46,7 @@ public:
     // Whether the offsets that the last Gather left also serve this tile.
     __aicore__ inline bool Repeats() const
     {
-        return state_.tile->round == round_ && TablesFit();
+        return state_.plan->offsetsAt >= 0 && state_.tile->round == round_ && TablesFit();
     }
 
     __aicore__ inline void GatherAgain(const LocalTensor<T>& dst)
@@ -142,6 +142,12 @@ private:
     int32_t tableElements_ = 0;
     int64_t round_ = -1;  // that the offsets are for
 };
+
+template <typename... Gatherers>
+__aicore__ inline bool IndicesRepeat(const Gatherers&... gatherers)
+{
+    return (gatherers.Repeats() && ...);
+}
 
 }  // namespace ascendgen::v1
 

@@ -42,6 +42,25 @@ public:
         DataCopyPad(Lines<T>(number, GetBlockIdx()), total, DataCopyExtParams{1, RowBytes<T>(), 0, 0, 0});
     }
 
+    template <typename T>
+    __aicore__ inline void CollectSum(int32_t number, const LocalTensor<T>& total) const
+    {
+        Collect<Reduction::SUM>(number, total);
+    }
+
+    template <typename T>
+    __aicore__ inline void CollectGreatest(int32_t number, const LocalTensor<T>& total) const
+    {
+        Collect<Reduction::MAX>(number, total);
+    }
+
+    template <typename T>
+    __aicore__ inline void CollectLeast(int32_t number, const LocalTensor<T>& total) const
+    {
+        Collect<Reduction::MIN>(number, total);
+    }
+
+private:
     // Combines the parts of this core's rows, always in the same order.
     template <Reduction OP, typename T>
     __aicore__ inline void Collect(int32_t number, const LocalTensor<T>& total) const
@@ -56,7 +75,6 @@ public:
         reducer_->template ReduceColumns<OP>(total, lines, parts, plan_->partialPitch);
     }
 
-private:
     template <typename T>
     __aicore__ inline GlobalTensor<T> Lines(int32_t number, int64_t firstCore) const
     {

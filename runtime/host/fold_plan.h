@@ -8,8 +8,7 @@ namespace ascendgen::v1::host {
 
 struct Folds {
     int32_t totals;        // that each row has
-    int32_t passes;        // over a row that takes several tiles; 0 if the kernel cannot take such rows
-    int32_t exchanges;     // of totals, between cores that share a row
+    int32_t exchanges;     // of totals between cores that share a row; 0 if a tile has to hold whole rows
     int32_t elementBytes;  // of the widest total
     bool floats;
 };

@@ -100,7 +100,7 @@ public:
     // work.
     void RepeatIndices(int32_t calls)
     {
-        work_[0].tileCalls -= calls;
+        work_[0].tileCalls = Maximum(work_[0].tileCalls - calls, 0);
         repeatsIndices_ = true;
         tile_.indexCalls = calls;
     }
@@ -136,7 +136,7 @@ public:
         }
         PairOperands();
         const int64_t capacity = resources_.ubBytes / Greater(laneBytes_ + work_[0].tileBytes, 1);
-        if (!TileSearch<RUNS, StagePlanner>(*this, space_, resources_, capacity).Run(runs_)) {
+        if (!TileSearch<RUNS, StagePlanner>(*this, space_, resources_, capacity).Run(runs_, fold_ != nullptr)) {
             return false;
         }
         resources_.UseCores(space_.cores);
@@ -357,7 +357,7 @@ private:
         }
         fold.partialBytes = static_cast<int32_t>(space_.cores * lineBytes);
         ledger.Temp(fold.parts * lineBytes);
-        ledger.possible = ledger.possible && folds_.passes > 0;
+        ledger.possible = ledger.possible && folds_.exchanges > 0;
         return least;
     }
 

@@ -37,10 +37,10 @@ public:
     }
 
     // The first `runs` are in use. If a tile fits, it is left as the last that was tried.
-    bool Run(int32_t runs)
+    bool Run(int32_t runs, bool folds)
     {
         constexpr uint32_t kAll = (1U << RUNS) - 1;
-        if (space_.foldedRuns != 0) {
+        if (folds) {
             Explore(((space_.foldedRuns >> (runs - 1)) & 1) != 0 ? space_.foldedRuns : kAll & ~space_.foldedRuns);
         } else {
             for (int32_t run = runs - 1; run >= Lesser(runs - 1, 1); --run) {

@@ -88,13 +88,13 @@ def test_var_and_argmax_read_a_long_row_once_however_its_start_misleads(shape):
 
 def test_the_key_names_the_schedule_and_rows_that_fit_are_read_once():
     op = ascendgen.define(op="Rows", inputs={"x": "float32[R, C]"}, outputs={"y": "float32"}, compute="y = sum(x, 1)")
-    for shape, schedule in [((150_000, 7), "SCH_ROWS"), ((2, 30_000), "SCH_STREAM"), ((1, 1 << 20), "SCH_SPLIT")]:
+    for shape, schedule in [((150_000, 7), "SCH_ROWS"), ((48, 30_000), "SCH_STREAM"), ((1, 1 << 20), "SCH_SPLIT")]:
         x = whole_numbers(shape)
         run = op.simulate({"x": x})
         np.testing.assert_array_equal(run.outputs["y"], x.sum(1))
         assert schedule_of(op, run) == schedule
         assert run.stats.gm_read_bytes <= 1.01 * x.nbytes
-        assert run.stats.cores == 48 or schedule == "SCH_STREAM"
+        assert run.stats.cores == 48
     np.testing.assert_array_equal(op.simulate({"x": whole_numbers((4, 0))}).outputs["y"], np.zeros(4))
 
 
@@ -236,12 +236,12 @@ def test_plans_that_would_overflow_a_kernels_stack_are_refused():
         return ascendgen.define(op="Deep", compute="\n".join([*lines, "y = x"]), **tensors)
 
     with pytest.raises(ascendgen.Error, match="a kernel's stack has room for"):
-        alternating(40).render()
+        alternating(90).render()
     member = np.ones((2, 3), np.float32)
     lists = alternating(4, "list ")
     assert not np.any(lists.simulate({"x": [member] * 4}).outputs["y"])
     with pytest.raises(ascendgen.CallError, match="too many members"):
-        lists.simulate({"x": [member] * 16})
+        lists.simulate({"x": [member] * 64})
 
 
 def test_a_tile_is_found_when_shrinking_it_a_little_changes_nothing():

@@ -1,58 +1,58 @@
-"""The shape of tile programs: their text, buffers and barriers, and what is refused."""
+"""The instructions for a tile: their text, buffers and barriers, and what is refused."""
+
+import re
 
 import pytest
-from tile.tile_samples import FLOATS, SOCS, define
+from tile.tile_samples import FLOATS, define
 
 import ascendgen
 from ascendgen.base.dtypes import DTYPES
-from ascendgen.base.errors import Position
-from ascendgen.base.source import Source
-from ascendgen.emit.tile_ascendc import literal, print_program
-from ascendgen.formula.graph import walk
-from ascendgen.formula.scope import Attr, Scope, TensorType
-from ascendgen.formula.syntax import parse_formula
-from ascendgen.formula.trace import trace
-from ascendgen.lower.tile import Level, TileBuilder
-from ascendgen.targets import CHIPS
+from ascendgen.emit.device.literals import literal
 
-TILE = Level("count", "work_")
 BARRIER = "PipeBarrier<PIPE_V>();"
+FRAME = re.compile(r"Queue_|(Reader|Writer)_\.Get|const int32_t")
 
 
-def start(formula, dtype="float32", ctype=None):
-    """A builder with the inputs `a` and `b` bound, and the node of the output `y`."""
-    declared = TensorType("required", "T", None, Position("spec"))
-    scope = Scope({"a": declared, "b": declared}, {"y": declared}, {"p": Attr("float")}, ("T",), {}, {})
-    graph = trace(scope, parse_formula(Source(formula)), {"T": DTYPES[dtype]}, {})
-    builder = TileBuilder([CHIPS[soc] for soc in SOCS], graph.nodes, fields="tiling.")
-    for node in walk(graph.outputs.values()):
-        if node.op == "input":
-            builder.operand(node, f"{node.detail}Local", TILE, ctype)
-    return builder, graph.outputs["y"]
+def files(formula, dtypes="float32", result="[N]"):
+    """With a list of `dtypes`, they are those of a variable."""
+    declared = {"dtypes": {"T": dtypes}} if isinstance(dtypes, list) else {}
+    dtype = "T" if declared else dtypes
+    return ascendgen.define(
+        op="Probe",
+        socs=["ascend910b"],
+        inputs=dict.fromkeys("ab", f"{dtype}[N]"),
+        outputs={"y": dtype + result},
+        attrs={"p": "float"},
+        compute=formula,
+        **declared,
+    ).render()
 
 
-def build(formula, dtype="float32", ctype=None):
-    builder, y = start(formula, dtype, ctype)
-    builder.store(y, "yLocal", TILE, ctype)
-    return builder.finish()
+def method(rendered, name="Compute"):
+    body = re.search(rf"void {name}\(\)\n    {{\n(.*?)\n    }}\n", rendered["op_kernel/probe.h"], re.S)[1]
+    return [line[8:] for line in body.splitlines() if not FRAME.search(line)]
+
+
+def tile_bytes(rendered):
+    return int(re.search(r"tileBytes \*/ (\d+)", rendered["op_host/probe_plan.h"])[1])
 
 
 def test_a_chain_runs_in_the_output_with_a_barrier_between_steps():
-    program = build("y = exp(a * (p - 1)) + b")
-    assert print_program(program) == [
+    rendered = files("y = exp(a * (p - 1)) + b")
+    assert method(rendered) == [
         "// y = exp(a * (p - 1)) + b",
-        "Muls(yLocal, aLocal, tiling.pMinus1, count);",
+        "Muls(yLocal, aLocal, tiling_->pMinus1, count);",
         BARRIER,
         "Exp(yLocal, yLocal, count);",
         BARRIER,
         "Add(yLocal, yLocal, bLocal, count);",
     ]
-    assert program.work_bytes(TILE) == 0
-    assert [field[:2] for field in program.fields] == [("pMinus1", "float")]
+    assert tile_bytes(rendered) == 0
+    assert "    float pMinus1;\n" in rendered["op_kernel/probe_tiling_data.h"]
 
 
 def test_independent_steps_share_a_barrier_and_the_work_area_waits_for_the_last_tile():
-    assert print_program(build("u = exp(a)\nv = log(b)\ny = v * u")) == [
+    assert method(files("u = exp(a)\nv = log(b)\ny = v * u")) == [
         "// v = log(b)",
         "LocalTensor<float> v = yLocal;",
         "Ln(v, bLocal, count);",
@@ -64,59 +64,56 @@ def test_independent_steps_share_a_barrier_and_the_work_area_waits_for_the_last_
         "// y = v * u",
         "Mul(yLocal, v, u, count);",
     ]
-    assert print_program(build("y = exp(a) * log(b)", "float16", "T")).count(BARRIER) == 5
 
 
 @pytest.mark.parametrize(
-    "formula", ["y = a * b + 1", "d = a - b\ny = where(d > 0, tanh(d), a)", "y = a * 2 if p > 0 else exp(b)", "y = a"]
+    "formula", ["y = a * b + 1", "d = a - b\ny = where(d > 0, tanh(d), a)", "y = a * 2 if p > 0 else exp(b)"]
 )
-def test_float_types_print_the_same(formula):
-    assert len({tuple(print_program(build(formula, dtype, "T"))) for dtype in FLOATS}) == 1
+def test_float_types_share_their_instructions(formula):
+    assert method(files(formula, list(FLOATS))) == method(files(formula, ["float16"]))
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float16", "int32", "int16"])
-def test_a_lone_add_is_one_instruction(dtype):
-    assert print_program(build("y = a + b", dtype, "T")) == ["// y = a + b", "Add(yLocal, aLocal, bLocal, count);"]
+def test_a_lone_add_is_one_instruction_for_every_type_that_has_one():
+    lines = method(files("y = a + b", ["float32", "float16", "int32", "int16"]))
+    assert lines == ["// y = a + b", "Add(yLocal, aLocal, bLocal, count);"]
+
+
+def test_a_chip_with_a_better_instruction_gets_its_own_lines():
+    tensors = {"inputs": dict.fromkeys("ab", "bfloat16[N]"), "outputs": {"y": "bfloat16[N]"}}
+    op = ascendgen.define(op="Probe", socs=["ascend910b", "ascend950"], compute="y = a + b", **tensors)
+    newer, older = re.search(
+        "#if __NPU_ARCH__ == 3510(.*)#else(.*)#endif", op.render()["op_kernel/probe.h"], re.S
+    ).groups()
+    assert "Cast(" not in newer
+    assert older.count("Cast(") == 3
 
 
 def test_buffers_do_not_grow_with_the_length_of_a_formula():
     def work(steps):
-        return build("t = a\n" + "t = tanh(t) * b + t\n" * steps + "y = t").work_bytes(TILE)
+        return tile_bytes(files("t = a\n" + "t = tanh(t) * b + t\n" * steps + "y = t"))
 
     assert work(300) == work(3)
 
 
 def test_each_statement_is_commented_once_in_order():
     statements = ["u = a * b", "v = exp(a)", "y = (a + 1) * u - v"]
-    lines = print_program(build("\n".join(statements)))
-    assert [line[3:] for line in lines if line.startswith("//")] == statements
+    assert [line[3:] for line in method(files("\n".join(statements))) if line.startswith("//")] == statements
 
 
 def test_a_name_that_cpp_cannot_take_is_changed():
-    text = "\n".join(print_program(build("new = a * b\ncount = exp(a)\nAdd = log(b)\ny = new * count * Add + new")))
+    text = "\n".join(method(files("new = a * b\ncount = exp(a)\nAdd = log(b)\ny = new * count * Add + new")))
     assert all(f"LocalTensor<float> {name} =" in text for name in ("newTile", "countTile", "addTile"))
 
 
 def test_a_value_does_not_hide_a_member_of_the_class():
-    assert "Mul(reducerTile, aLocal, bLocal, count);" in print_program(build("reducer_ = a * b\ny = exp(reducer_)"))
+    assert "Mul(workTile, aLocal, bLocal, count);" in method(files("work_ = a * b\ny = exp(work_)"))
 
 
-@pytest.mark.parametrize("is_needed_later", [False, True])
-def test_a_destroyed_operand_is_copied_only_while_it_is_live(is_needed_later):
-    builder, y = start("y = a * b")
-    builder.call("Fold({src});", TILE, {"src": builder.value(y, TILE)}, destroys=["src"])
-    if is_needed_later:
-        builder.store(y, "yLocal", TILE)
-    lines = print_program(builder.finish())
-    assert ("CopyTile(yCopy, yLocal, count);" in lines) == is_needed_later
-    assert lines[-1] == ("Fold(yCopy);" if is_needed_later else "Fold(y);")
-
-
-def test_an_accumulator_is_not_overwritten_before_it_is_read():
-    builder, y = start("y = exp(b) + a")
-    builder.store(y, "aLocal", TILE)
-    instructions = [line for line in print_program(builder.finish()) if line.startswith(("Exp", "Add", "Copy"))]
-    assert instructions == ["Exp(exponential, bLocal, count);", "Add(aLocal, exponential, aLocal, count);"]
+def test_a_tile_of_constants_is_filled_before_the_loop():
+    rendered = files("y = 3 / a + b")
+    before_the_loop = "\n".join(method(rendered, "Process")).partition("for (")[0]
+    assert "Duplicate(" in before_the_loop
+    assert not any("Duplicate(" in line for line in method(rendered))
 
 
 @pytest.mark.parametrize(

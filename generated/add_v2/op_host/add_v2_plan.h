@@ -6,9 +6,9 @@
 #ifndef ADD_V2_PLAN_H
 #define ADD_V2_PLAN_H
 
+#include "../../ascendgen/host/flat_plan.h"
 #include "../../ascendgen/host/host_math.h"
 #include "../op_kernel/add_v2_tiling_data.h"
-#include "add_v2_machine.h"
 
 namespace ascendgen::v1::host::AddV2Host {
 
@@ -23,8 +23,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::AddV2Tilin
                 dtypeT == DType::kFloat16, "the dtypes must be T: float32, int32, int16, float16");
 
     uint64_t schMode = schFlat;
-    const Room room(machine);
-    int64_t blocks = 1;
+    Resources resources(machine, launch);
 
     host.Expect(call.Input(1).dtype == dtypeT, "x2 must have the dtype of x1");
     host.Expect(call.Output(0).dtype == dtypeT, "y must have the dtype of x1");
@@ -42,7 +41,9 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::AddV2Tilin
         return host.Result();
     }
 
-    blocks = Greater(blocks, PlanFlat(tiling.flat, room, host.Size(dims), 6 * BytesOf(dtypeT), 0));
+    FlatPlanner planner(tiling.flat, resources, host.Size(dims), 2 * BytesOf(dtypeT), BytesOf(dtypeT),
+                        Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 1, /* rowCalls */ 0});
+    host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
 
     const bool isBuilt = schMode == schFlat;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");
@@ -50,7 +51,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::AddV2Tilin
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
     return launch;
 }
 

@@ -18,7 +18,7 @@ __global__ __aicore__ void add_v2(GM_ADDR x1, GM_ADDR x2, GM_ADDR y, GM_ADDR wor
     GET_TILING_DATA_WITH_STRUCT(AddV2TilingData, tilingData, tiling);
     using T = DTYPE_X1;
     AscendC::TPipe pipe;
-    NsAddV2::AddV2Flat<T> op;
+    NsAddV2Kernels::AddV2Flat<T> op;
     op.Init(x1, x2, y, &tilingData, &pipe);
     op.Process();
 }

@@ -5,24 +5,10 @@
 #ifndef ADD_V2_TILING_DATA_H
 #define ADD_V2_TILING_DATA_H
 
-#include <cstdint>
-
-namespace NsAddV2 {
-
-// Tensors of one shape, walked from end to end. The first `longCores` cores take `step` elements more than the rest.
-struct FlatTiling {
-    int64_t total;
-    int64_t perCore;
-    int32_t step;
-    int32_t longCores;
-    int32_t tileLength;
-    int32_t workBytes;  // for each element of a tile
-};
-
-}  // namespace NsAddV2
+#include "../../ascendgen/device/tiling.h"
 
 struct AddV2TilingData {
-    NsAddV2::FlatTiling flat;
+    ascendgen::v1::FlatTiling flat;
 };
 
 #endif  // ADD_V2_TILING_DATA_H

@@ -7,8 +7,8 @@
 #define CDIST_GRAD_PLAN_H
 
 #include "../../ascendgen/host/host_math.h"
+#include "../../ascendgen/host/stage_plan.h"
 #include "../op_kernel/cdist_grad_tiling_data.h"
-#include "cdist_grad_stage_plan.h"
 
 namespace ascendgen::v1::host::CdistGradHost {
 
@@ -26,9 +26,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::CdistGradT
     const uint64_t dT = static_cast<uint64_t>(dtypeDT);
     uint64_t pMode = pModeP1;
     uint64_t schMode = schRows;
-    const Room room(machine);
-    int64_t blocks = 1;
-    WorkspacePlan workspace;
+    Resources resources(machine, launch);
 
     host.Expect(call.Input(1).dtype == dtypeDT, "x1 must have the dtype of grad_output");
     host.Expect(call.Input(2).dtype == dtypeDT, "x2 must have the dtype of grad_output");
@@ -70,97 +68,85 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::CdistGradT
 
     if (pMode == pModeP1) {
         const Dims space = host.Join(dims, P, R, M);
-        StagePlanner planner(tiling.space, room, space, Work{8, 4, 7});
-        planner.Reduce(tiling.reduce, host.Axes(host.Join(-2), dims.rank + 3),
-                       Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
-                                  /* floats */ true});
+        StagePlanner<8, 4> planner(tiling.space, resources, space,
+                                   Work{/* tileBytes */ 8, /* rowBytes */ 4, /* tileCalls */ 10, /* rowCalls */ 1});
+        planner.Fold(tiling.fold, host.Axes(host.Join(-2), dims.rank + 3),
+                     Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
+                     Work{/* tileBytes */ 8, /* rowBytes */ 8, /* tileCalls */ 10, /* rowCalls */ 4});
         planner.Read(tiling.gradOutputReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
         planner.Read(tiling.x1Reader, View(x1Shape).NewAxis(-2), BytesOf(dtypeDT));
         planner.Read(tiling.x2Reader, View(x2Shape).NewAxis(-3), BytesOf(dtypeDT));
         planner.WriteRows(tiling.gradX1Writer, View(x1Shape), BytesOf(dtypeDT));
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-        blocks = Greater(blocks, tiling.space.cores);
-        tiling.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-        schMode = tiling.space.reducedTiles == 1 ? schRows : tiling.reduce.parts == 1 ? schStream : schSplit;
-        if (schMode == schSplit) {
-            launch.coresWait = true;
-        }
+        schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
+        launch.coresWait = schMode == schSplit;
     } else if (pMode == pModeP2) {
         const Dims dShape = host.Join(dims, P, R, M);
         const int64_t count = dims.rank + 3;
-        StagePlanner planner(tiling.space, room, dShape, Work{9, 4, 10});
-        planner.Reduce(tiling.reduce, host.Axes(host.Join(-2), count),
-                       Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
-                                  /* floats */ true});
+        StagePlanner<8, 5> planner(tiling.space, resources, dShape,
+                                   Work{/* tileBytes */ 9, /* rowBytes */ 4, /* tileCalls */ 11, /* rowCalls */ 1});
+        planner.Fold(tiling.fold, host.Axes(host.Join(-2), count),
+                     Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
+                     Work{/* tileBytes */ 9, /* rowBytes */ 8, /* tileCalls */ 11, /* rowCalls */ 4});
         planner.Read(tiling.gradOutputReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
         planner.Read(tiling.cdistResultReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
         planner.Read(tiling.x1Reader, View(x1Shape).NewAxis(-2), BytesOf(dtypeDT));
         planner.Read(tiling.x2Reader, View(x2Shape).NewAxis(-3), BytesOf(dtypeDT));
         planner.WriteRows(tiling.gradX1Writer, View(x1Shape), BytesOf(dtypeDT));
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-        blocks = Greater(blocks, tiling.space.cores);
-        tiling.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-        schMode = tiling.space.reducedTiles == 1 ? schRows : tiling.reduce.parts == 1 ? schStream : schSplit;
-        if (schMode == schSplit) {
-            launch.coresWait = true;
-        }
+        schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
+        launch.coresWait = schMode == schSplit;
     } else if (pMode == pModePinf) {
-        tiling.maxResultAt = workspace.Take(host.Size(gradOutputShape) * sizeof(float));
+        tiling.dMaxAt = resources.Reserve(host.Size(gradOutputShape) * sizeof(float));
         const Dims dShape2 = host.Join(dims, P, R, M);
         {
             const int64_t count2 = dims.rank + 3;
-            const Dims maxResultDims = host.Join(dims, P, R, 1);
-            StagePlanner planner(tiling.maxResultStage.space, room, dShape2, Work{8, 4, 5});
-            planner.Reduce(tiling.maxResultStage.reduce, host.Axes(host.Join(-1), count2),
-                           Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
-                                      /* floats */ true});
-            planner.Read(tiling.maxResultStage.x1Reader, View(x1Shape).NewAxis(-2), BytesOf(dtypeDT));
-            planner.Read(tiling.maxResultStage.x2Reader, View(x2Shape).NewAxis(-3), BytesOf(dtypeDT));
-            planner.WriteRows(tiling.maxResultStage.maxResultWriter, View(maxResultDims), sizeof(float));
+            const Dims dMaxWriterDims = host.Join(dims, P, R, 1);
+            StagePlanner<8, 3> planner(tiling.dMaxStage.space, resources, dShape2,
+                                       Work{/* tileBytes */ 8, /* rowBytes */ 0, /* tileCalls */ 4, /* rowCalls */ 0});
+            planner.Fold(tiling.dMaxStage.fold, host.Axes(host.Join(-1), count2),
+                         Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
+                         Work{/* tileBytes */ 8, /* rowBytes */ 8, /* tileCalls */ 4, /* rowCalls */ 3});
+            planner.Read(tiling.dMaxStage.x1Reader, View(x1Shape).NewAxis(-2), BytesOf(dtypeDT));
+            planner.Read(tiling.dMaxStage.x2Reader, View(x2Shape).NewAxis(-3), BytesOf(dtypeDT));
+            planner.WriteRows(tiling.dMaxStage.dMaxWriter, View(dMaxWriterDims), sizeof(float));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-            blocks = Greater(blocks, tiling.maxResultStage.space.cores);
-            tiling.maxResultStage.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-            tiling.maxResultStage.schedule = tiling.maxResultStage.space.reducedTiles == 1 ? schRows :
-                tiling.maxResultStage.reduce.parts == 1 ? schStream : schSplit;
+            tiling.dMaxStage.schedule = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
         }
         {
             const int64_t count3 = dims.rank + 3;
             const Dims distShape = host.Join(dims, P, R, 1);
-            StagePlanner planner(tiling.space, room, dShape2, Work{9, 4, 11});
-            planner.Reduce(tiling.reduce, host.Axes(host.Join(-2), count3),
-                           Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
-                                      /* floats */ true});
+            StagePlanner<8, 5> planner(tiling.space, resources, dShape2,
+                                       Work{/* tileBytes */ 9, /* rowBytes */ 4, /* tileCalls */ 13, /* rowCalls */ 1});
+            planner.Fold(tiling.fold, host.Axes(host.Join(-2), count3),
+                         Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
+                         Work{/* tileBytes */ 9, /* rowBytes */ 8, /* tileCalls */ 13, /* rowCalls */ 4});
             planner.Read(tiling.gradOutputReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
             planner.Read(tiling.x1Reader, View(x1Shape).NewAxis(-2), BytesOf(dtypeDT));
             planner.Read(tiling.x2Reader, View(x2Shape).NewAxis(-3), BytesOf(dtypeDT));
-            planner.Read(tiling.maxResultReader, View(distShape), sizeof(float));
+            planner.Read(tiling.dMaxReader, View(distShape), sizeof(float));
             planner.WriteRows(tiling.gradX1Writer, View(x1Shape), BytesOf(dtypeDT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-            blocks = Greater(blocks, tiling.space.cores);
-            tiling.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-            schMode = tiling.space.reducedTiles == 1 ? schRows : tiling.reduce.parts == 1 ? schStream : schSplit;
+            schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
         }
         launch.coresWait = true;
     } else {
         tiling.pMinus1 = static_cast<float>(ToFloat32(p - 1.0));
         const Dims dShape3 = host.Join(dims, P, R, M);
         const int64_t count4 = dims.rank + 3;
-        StagePlanner planner(tiling.space, room, dShape3, Work{17, 4, 16});
-        planner.Reduce(tiling.reduce, host.Axes(host.Join(-2), count4),
-                       Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
-                                  /* floats */ true});
+        StagePlanner<8, 5> planner(tiling.space, resources, dShape3,
+                                   Work{/* tileBytes */ 17, /* rowBytes */ 4, /* tileCalls */ 26, /* rowCalls */ 1});
+        planner.Fold(tiling.fold, host.Axes(host.Join(-2), count4),
+                     Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
+                     Work{/* tileBytes */ 17, /* rowBytes */ 8, /* tileCalls */ 26, /* rowCalls */ 4});
         planner.Read(tiling.gradOutputReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
         planner.Read(tiling.cdistResultReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
         planner.Read(tiling.x1Reader, View(x1Shape).NewAxis(-2), BytesOf(dtypeDT));
         planner.Read(tiling.x2Reader, View(x2Shape).NewAxis(-3), BytesOf(dtypeDT));
         planner.WriteRows(tiling.gradX1Writer, View(x1Shape), BytesOf(dtypeDT));
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-        blocks = Greater(blocks, tiling.space.cores);
-        tiling.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-        schMode = tiling.space.reducedTiles == 1 ? schRows : tiling.reduce.parts == 1 ? schStream : schSplit;
-        if (schMode == schSplit) {
-            launch.coresWait = true;
-        }
+        schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
+        launch.coresWait = schMode == schSplit;
     }
 
     const bool isBuilt = schMode == schRows || schMode == schStream || schMode == schSplit;
@@ -169,8 +155,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::CdistGradT
         return host.Result();
     }
     launch.key = dT | pMode << 8 | schMode << 16;
-    launch.blocks = blocks;
-    launch.workspaceBytes = workspace.bytes;
     return launch;
 }
 

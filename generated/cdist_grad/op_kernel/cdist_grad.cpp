@@ -20,47 +20,47 @@ __global__ __aicore__ void cdist_grad(GM_ADDR grad_output, GM_ADDR x1, GM_ADDR x
 
     if constexpr (P_MODE == NsCdistGrad::P1) {
         if constexpr (SCH_MODE == NsCdistGrad::SCH_ROWS) {
-            NsCdistGrad::CdistGradP1Rows<D_T> op;
+            NsCdistGradKernels::CdistGradP1Rows<D_T> op;
             op.Init(grad_output, x1, x2, grad_x1, &tilingData, &pipe);
             op.Process();
         } else if constexpr (SCH_MODE == NsCdistGrad::SCH_STREAM) {
-            NsCdistGrad::CdistGradP1Stream<D_T, false> op;
+            NsCdistGradKernels::CdistGradP1Stream<D_T, false> op;
             op.Init(grad_output, x1, x2, grad_x1, workspace, &tilingData, &pipe);
             op.Process();
         } else if constexpr (SCH_MODE == NsCdistGrad::SCH_SPLIT) {
-            NsCdistGrad::CdistGradP1Stream<D_T, true> op;
+            NsCdistGradKernels::CdistGradP1Stream<D_T, true> op;
             op.Init(grad_output, x1, x2, grad_x1, workspace, &tilingData, &pipe);
             op.Process();
         }
     } else if constexpr (P_MODE == NsCdistGrad::P2) {
         if constexpr (SCH_MODE == NsCdistGrad::SCH_ROWS) {
-            NsCdistGrad::CdistGradP2Rows<D_T> op;
+            NsCdistGradKernels::CdistGradP2Rows<D_T> op;
             op.Init(grad_output, cdist_result, x1, x2, grad_x1, &tilingData, &pipe);
             op.Process();
         } else if constexpr (SCH_MODE == NsCdistGrad::SCH_STREAM) {
-            NsCdistGrad::CdistGradP2Stream<D_T, false> op;
+            NsCdistGradKernels::CdistGradP2Stream<D_T, false> op;
             op.Init(grad_output, cdist_result, x1, x2, grad_x1, workspace, &tilingData, &pipe);
             op.Process();
         } else if constexpr (SCH_MODE == NsCdistGrad::SCH_SPLIT) {
-            NsCdistGrad::CdistGradP2Stream<D_T, true> op;
+            NsCdistGradKernels::CdistGradP2Stream<D_T, true> op;
             op.Init(grad_output, cdist_result, x1, x2, grad_x1, workspace, &tilingData, &pipe);
             op.Process();
         }
     } else if constexpr (P_MODE == NsCdistGrad::PINF) {
-        NsCdistGrad::CdistGradPinfStages<D_T, SCH_MODE> op;
+        NsCdistGradKernels::CdistGradPinfStages<D_T, SCH_MODE> op;
         op.Init(grad_output, x1, x2, cdist_result, grad_x1, workspace, &tilingData, &pipe);
         op.Process();
     } else if constexpr (P_MODE == NsCdistGrad::PGENERAL) {
         if constexpr (SCH_MODE == NsCdistGrad::SCH_ROWS) {
-            NsCdistGrad::CdistGradPgeneralRows<D_T> op;
+            NsCdistGradKernels::CdistGradPgeneralRows<D_T> op;
             op.Init(grad_output, cdist_result, x1, x2, grad_x1, &tilingData, &pipe);
             op.Process();
         } else if constexpr (SCH_MODE == NsCdistGrad::SCH_STREAM) {
-            NsCdistGrad::CdistGradPgeneralStream<D_T, false> op;
+            NsCdistGradKernels::CdistGradPgeneralStream<D_T, false> op;
             op.Init(grad_output, cdist_result, x1, x2, grad_x1, workspace, &tilingData, &pipe);
             op.Process();
         } else if constexpr (SCH_MODE == NsCdistGrad::SCH_SPLIT) {
-            NsCdistGrad::CdistGradPgeneralStream<D_T, true> op;
+            NsCdistGradKernels::CdistGradPgeneralStream<D_T, true> op;
             op.Init(grad_output, cdist_result, x1, x2, grad_x1, workspace, &tilingData, &pipe);
             op.Process();
         }

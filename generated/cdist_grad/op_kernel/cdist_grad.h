@@ -6,23 +6,19 @@
 #ifndef CDIST_GRAD_H
 #define CDIST_GRAD_H
 
-#include "kernel_operator.h"
-#include "cdist_grad_layouts.h"
+#include "../../ascendgen/device/cursor.h"
+#include "../../ascendgen/device/masks.h"
+#include "../../ascendgen/device/math/power.h"
+#include "../../ascendgen/device/operands.h"
+#include "../../ascendgen/device/partials.h"
+#include "../../ascendgen/device/reduce.h"
+#include "../../ascendgen/device/work.h"
 #include "cdist_grad_math.h"
-#include "cdist_grad_reduce.h"
 #include "cdist_grad_tiling_data.h"
 #include "cdist_grad_tiling_key.h"
 
-namespace NsCdistGrad {
-using namespace AscendC;
-
-template <typename Stage, typename... Arguments>
-__aicore__ inline void RunStage(Arguments... arguments)
-{
-    Stage stage;
-    stage.Init(arguments...);
-    stage.Process();
-}
+namespace NsCdistGradKernels {
+using namespace ascendgen::v1;
 
 // Each tile holds whole rows.
 template <typename D_T>
@@ -31,7 +27,7 @@ public:
     __aicore__ inline void Init(GM_ADDR gradOutput, GM_ADDR x1, GM_ADDR x2, GM_ADDR gradX1,
                                 const CdistGradTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -41,41 +37,31 @@ public:
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
         x2Reader_.Init(x2, &tiling->x2Reader, space.tileLayout, &tile_);
         gradX1Writer_.Init(gradX1, &tiling->gradX1Writer, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, gradOutputReader_, x1Reader_, x2Reader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, gradX1Writer_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        gradOutputReader_.CopyIn(in);
-        x1Reader_.CopyIn(in);
-        x2Reader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<D_T> gradOutputLocal = gradOutputReader_.Get(in);
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
         LocalTensor<D_T> gradX1Local = gradX1Writer_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
         // d = x1[..., :, None, :] - x2[..., None, :, :]
         LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
         LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
@@ -88,36 +74,30 @@ private:
         ExactSign(w, d, count);
         PipeBarrier<PIPE_V>();
         // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
-        LocalTensor<float> gradOutput = work_.Widen(0, gradOutputLocal, count);
+        LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> product = work_.Slot<float>(1);
-        Mul(product, gradOutput, w, count);
+        Mul(product, grad_output, w, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> grad_x1 = rowWork_.Result(0, gradX1Local);
-        reducer_.Reduce<Sum>(grad_x1, product);
+        reducer_.Sum(grad_x1, product);
         PipeBarrier<PIPE_V>();
         Narrow(gradX1Local, grad_x1, rows);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        gradX1Writer_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<D_T> gradOutputReader_;
-    Reader<D_T> x1Reader_;
-    Reader<D_T> x2Reader_;
-    Writer<D_T> gradX1Writer_;
-    Reducer reducer_;
+    Reader<D_T, RUNS> gradOutputReader_;
+    Reader<D_T, RUNS> x1Reader_;
+    Reader<D_T, RUNS> x2Reader_;
+    Writer<D_T, RUNS> gradX1Writer_;
+    Reducer<RUNS> reducer_;
 };
 
 // A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
@@ -127,7 +107,7 @@ public:
     __aicore__ inline void Init(GM_ADDR gradOutput, GM_ADDR x1, GM_ADDR x2, GM_ADDR gradX1, GM_ADDR workspace,
                                 const CdistGradTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -137,9 +117,8 @@ public:
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
         x2Reader_.Init(x2, &tiling->x2Reader, space.tileLayout, &tile_);
         gradX1Writer_.Init(gradX1, &tiling->gradX1Writer, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        gradX1Total_.Init(0, workspace, &tiling->reduce, &tile_);
-        parts_ = tiling->reduce.parts;
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
@@ -147,65 +126,55 @@ public:
         if constexpr (SPLIT) {
             ProcessPart();
         } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                WriteRows();
+                FindGradX1(keptTile, tile_.RowTiles());
+                ComputeGradX1();
+                CopyOut(outQueue_, gradX1Writer_);
             }
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
     __aicore__ inline void ProcessPart()
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(gradX1Total_);
+        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindGradX1(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, gradX1);
         }
         SyncAll();
-        if (hasPart && part == 0) {
-            gradX1Total_.Collect(keptTile, reducer_);
-            WriteRows();
+        if (part.isFirst) {
+            partials_.CollectSum(0, gradX1);
+            ComputeGradX1();
+            CopyOut(outQueue_, gradX1Writer_);
         }
     }
 
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindGradX1(int64_t keptTile, Share tiles)
     {
-        const int32_t rows = tile_.rows;
-        Duplicate(gradX1Total_.values, 0.0f, rows);
+        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
+        Duplicate(gradX1, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, gradOutputReader_, x1Reader_, x2Reader_);
+            UpdateGradX1();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateGradX1()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        gradOutputReader_.CopyIn(in);
-        x1Reader_.CopyIn(in);
-        x2Reader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<D_T> gradOutputLocal = gradOutputReader_.Get(in);
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
         // d = x1[..., :, None, :] - x2[..., None, :, :]
         LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
         LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
@@ -218,56 +187,44 @@ private:
         ExactSign(w, d, count);
         PipeBarrier<PIPE_V>();
         // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
-        LocalTensor<float> gradOutput = work_.Widen(0, gradOutputLocal, count);
+        LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> product = work_.Slot<float>(1);
-        Mul(product, gradOutput, w, count);
+        Mul(product, grad_output, w, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> grad_x1 = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(grad_x1, product);
+        LocalTensor<float> tileGradX1 = rowWork_.Slot<float>(1);
+        reducer_.Sum(tileGradX1, product);
         PipeBarrier<PIPE_V>();
-        Add(gradX1Total_.values, gradX1Total_.values, grad_x1, rows);
+        Add(gradX1, gradX1, tileGradX1, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void WriteRows()
+    __aicore__ inline void ComputeGradX1()
     {
-        ComputeRows();
-        CopyOutRows();
-    }
-
-    __aicore__ inline void ComputeRows()
-    {
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<D_T> gradX1Local = gradX1Writer_.Get(out);
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> result = rowWork_.Result(0, gradX1Local);
-        CopyTile(result, gradX1Total_.values, rows);
+        LocalTensor<float> result = rowWork_.Result(1, gradX1Local);
+        CopyTile(result, gradX1, rows);
         PipeBarrier<PIPE_V>();
         Narrow(gradX1Local, result, rows);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOutRows()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        gradX1Writer_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<D_T> gradOutputReader_;
-    Reader<D_T> x1Reader_;
-    Reader<D_T> x2Reader_;
-    Writer<D_T> gradX1Writer_;
-    Reducer reducer_;
-    Total<Sum, float> gradX1Total_;
-    int64_t parts_;
+    Reader<D_T, RUNS> gradOutputReader_;
+    Reader<D_T, RUNS> x1Reader_;
+    Reader<D_T, RUNS> x2Reader_;
+    Writer<D_T, RUNS> gradX1Writer_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
 // Each tile holds whole rows.
@@ -277,7 +234,7 @@ public:
     __aicore__ inline void Init(GM_ADDR gradOutput, GM_ADDR cdistResult, GM_ADDR x1, GM_ADDR x2, GM_ADDR gradX1,
                                 const CdistGradTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -288,35 +245,23 @@ public:
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
         x2Reader_.Init(x2, &tiling->x2Reader, space.tileLayout, &tile_);
         gradX1Writer_.Init(gradX1, &tiling->gradX1Writer, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, gradOutputReader_, cdistResultReader_, x1Reader_, x2Reader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, gradX1Writer_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        gradOutputReader_.CopyIn(in);
-        cdistResultReader_.CopyIn(in);
-        x1Reader_.CopyIn(in);
-        x2Reader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<D_T> gradOutputLocal = gradOutputReader_.Get(in);
@@ -324,7 +269,8 @@ private:
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
         LocalTensor<D_T> gradX1Local = gradX1Writer_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
         // d = x1[..., :, None, :] - x2[..., None, :, :]
         LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
         LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
@@ -344,37 +290,31 @@ private:
         PipeBarrier<PIPE_V>();
         Select(w, condition, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
-        LocalTensor<float> gradOutput = work_.Widen(1, gradOutputLocal, count);
+        LocalTensor<float> grad_output = work_.Widen(1, gradOutputLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, gradOutput, w, count);
+        Mul(product, grad_output, w, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> grad_x1 = rowWork_.Result(0, gradX1Local);
-        reducer_.Reduce<Sum>(grad_x1, product);
+        reducer_.Sum(grad_x1, product);
         PipeBarrier<PIPE_V>();
         Narrow(gradX1Local, grad_x1, rows);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        gradX1Writer_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<D_T> gradOutputReader_;
-    Reader<D_T> cdistResultReader_;
-    Reader<D_T> x1Reader_;
-    Reader<D_T> x2Reader_;
-    Writer<D_T> gradX1Writer_;
-    Reducer reducer_;
+    Reader<D_T, RUNS> gradOutputReader_;
+    Reader<D_T, RUNS> cdistResultReader_;
+    Reader<D_T, RUNS> x1Reader_;
+    Reader<D_T, RUNS> x2Reader_;
+    Writer<D_T, RUNS> gradX1Writer_;
+    Reducer<RUNS> reducer_;
 };
 
 // A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
@@ -384,7 +324,7 @@ public:
     __aicore__ inline void Init(GM_ADDR gradOutput, GM_ADDR cdistResult, GM_ADDR x1, GM_ADDR x2, GM_ADDR gradX1,
                                 GM_ADDR workspace, const CdistGradTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -395,9 +335,8 @@ public:
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
         x2Reader_.Init(x2, &tiling->x2Reader, space.tileLayout, &tile_);
         gradX1Writer_.Init(gradX1, &tiling->gradX1Writer, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        gradX1Total_.Init(0, workspace, &tiling->reduce, &tile_);
-        parts_ = tiling->reduce.parts;
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
@@ -405,67 +344,56 @@ public:
         if constexpr (SPLIT) {
             ProcessPart();
         } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                WriteRows();
+                FindGradX1(keptTile, tile_.RowTiles());
+                ComputeGradX1();
+                CopyOut(outQueue_, gradX1Writer_);
             }
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
     __aicore__ inline void ProcessPart()
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(gradX1Total_);
+        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindGradX1(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, gradX1);
         }
         SyncAll();
-        if (hasPart && part == 0) {
-            gradX1Total_.Collect(keptTile, reducer_);
-            WriteRows();
+        if (part.isFirst) {
+            partials_.CollectSum(0, gradX1);
+            ComputeGradX1();
+            CopyOut(outQueue_, gradX1Writer_);
         }
     }
 
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindGradX1(int64_t keptTile, Share tiles)
     {
-        const int32_t rows = tile_.rows;
-        Duplicate(gradX1Total_.values, 0.0f, rows);
+        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
+        Duplicate(gradX1, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, gradOutputReader_, cdistResultReader_, x1Reader_, x2Reader_);
+            UpdateGradX1();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateGradX1()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        gradOutputReader_.CopyIn(in);
-        cdistResultReader_.CopyIn(in);
-        x1Reader_.CopyIn(in);
-        x2Reader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<D_T> gradOutputLocal = gradOutputReader_.Get(in);
         LocalTensor<D_T> cdistResultLocal = cdistResultReader_.Get(in);
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
         // d = x1[..., :, None, :] - x2[..., None, :, :]
         LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
         LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
@@ -485,105 +413,84 @@ private:
         PipeBarrier<PIPE_V>();
         Select(w, condition, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
-        LocalTensor<float> gradOutput = work_.Widen(1, gradOutputLocal, count);
+        LocalTensor<float> grad_output = work_.Widen(1, gradOutputLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, gradOutput, w, count);
+        Mul(product, grad_output, w, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> grad_x1 = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(grad_x1, product);
+        LocalTensor<float> tileGradX1 = rowWork_.Slot<float>(1);
+        reducer_.Sum(tileGradX1, product);
         PipeBarrier<PIPE_V>();
-        Add(gradX1Total_.values, gradX1Total_.values, grad_x1, rows);
+        Add(gradX1, gradX1, tileGradX1, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void WriteRows()
+    __aicore__ inline void ComputeGradX1()
     {
-        ComputeRows();
-        CopyOutRows();
-    }
-
-    __aicore__ inline void ComputeRows()
-    {
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<D_T> gradX1Local = gradX1Writer_.Get(out);
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> result = rowWork_.Result(0, gradX1Local);
-        CopyTile(result, gradX1Total_.values, rows);
+        LocalTensor<float> result = rowWork_.Result(1, gradX1Local);
+        CopyTile(result, gradX1, rows);
         PipeBarrier<PIPE_V>();
         Narrow(gradX1Local, result, rows);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOutRows()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        gradX1Writer_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<D_T> gradOutputReader_;
-    Reader<D_T> cdistResultReader_;
-    Reader<D_T> x1Reader_;
-    Reader<D_T> x2Reader_;
-    Writer<D_T> gradX1Writer_;
-    Reducer reducer_;
-    Total<Sum, float> gradX1Total_;
-    int64_t parts_;
+    Reader<D_T, RUNS> gradOutputReader_;
+    Reader<D_T, RUNS> cdistResultReader_;
+    Reader<D_T, RUNS> x1Reader_;
+    Reader<D_T, RUNS> x2Reader_;
+    Writer<D_T, RUNS> gradX1Writer_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
 // Each tile holds whole rows.
 template <typename D_T>
-class CdistGradPinfMaxResultRows {
+class CdistGradPinfDMaxRows {
 public:
-    __aicore__ inline void Init(GM_ADDR x1, GM_ADDR x2, GM_ADDR maxResult, const CdistGradTilingData* tiling,
-                                TPipe* pipe)
+    __aicore__ inline void Init(GM_ADDR x1, GM_ADDR x2, GM_ADDR dMax, const CdistGradTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->maxResultStage.space;
+        const auto& space = tiling->dMaxStage.space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
-        x1Reader_.Init(x1, &tiling->maxResultStage.x1Reader, space.tileLayout, &tile_);
-        x2Reader_.Init(x2, &tiling->maxResultStage.x2Reader, space.tileLayout, &tile_);
-        maxResultWriter_.Init(maxResult, &tiling->maxResultStage.maxResultWriter, &tile_);
-        reducer_.Init(&tiling->maxResultStage.reduce, &tile_);
+        x1Reader_.Init(x1, &tiling->dMaxStage.x1Reader, space.tileLayout, &tile_);
+        x2Reader_.Init(x2, &tiling->dMaxStage.x2Reader, space.tileLayout, &tile_);
+        dMaxWriter_.Init(dMax, &tiling->dMaxStage.dMaxWriter, &tile_);
+        reducer_.Init(&tiling->dMaxStage.fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, x1Reader_, x2Reader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, dMaxWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        x1Reader_.CopyIn(in);
-        x2Reader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
-        LocalTensor<float> maxResultLocal = maxResultWriter_.Get(out);
+        LocalTensor<float> dMaxLocal = dMaxWriter_.Get(out);
+        const int32_t count = tile_.count;
         PipeBarrier<PIPE_V>();
         // d = x1[..., :, None, :] - x2[..., None, :, :]
         LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
@@ -596,47 +503,40 @@ private:
         LocalTensor<float> magnitude = work_.Slot<float>(0);
         Abs(magnitude, d, count);
         PipeBarrier<PIPE_V>();
-        reducer_.Reduce<Greatest>(maxResultLocal, magnitude);
+        reducer_.Greatest(dMaxLocal, magnitude);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        maxResultWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
-    Reader<D_T> x1Reader_;
-    Reader<D_T> x2Reader_;
-    Writer<float> maxResultWriter_;
-    Reducer reducer_;
+    Reader<D_T, RUNS> x1Reader_;
+    Reader<D_T, RUNS> x2Reader_;
+    Writer<float, RUNS> dMaxWriter_;
+    Reducer<RUNS> reducer_;
 };
 
 // A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
 template <typename D_T, bool SPLIT>
-class CdistGradPinfMaxResultStream {
+class CdistGradPinfDMaxStream {
 public:
-    __aicore__ inline void Init(GM_ADDR x1, GM_ADDR x2, GM_ADDR maxResult, GM_ADDR workspace,
+    __aicore__ inline void Init(GM_ADDR x1, GM_ADDR x2, GM_ADDR dMax, GM_ADDR workspace,
                                 const CdistGradTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->maxResultStage.space;
+        const auto& space = tiling->dMaxStage.space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        x1Reader_.Init(x1, &tiling->maxResultStage.x1Reader, space.tileLayout, &tile_);
-        x2Reader_.Init(x2, &tiling->maxResultStage.x2Reader, space.tileLayout, &tile_);
-        maxResultWriter_.Init(maxResult, &tiling->maxResultStage.maxResultWriter, &tile_);
-        reducer_.Init(&tiling->maxResultStage.reduce, &tile_);
-        maxTotal_.Init(0, workspace, &tiling->maxResultStage.reduce, &tile_);
-        parts_ = tiling->maxResultStage.reduce.parts;
+        x1Reader_.Init(x1, &tiling->dMaxStage.x1Reader, space.tileLayout, &tile_);
+        x2Reader_.Init(x2, &tiling->dMaxStage.x2Reader, space.tileLayout, &tile_);
+        dMaxWriter_.Init(dMax, &tiling->dMaxStage.dMaxWriter, &tile_);
+        reducer_.Init(&tiling->dMaxStage.fold, &tile_);
+        partials_.Init(workspace, &tiling->dMaxStage.fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
@@ -644,64 +544,55 @@ public:
         if constexpr (SPLIT) {
             ProcessPart();
         } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                WriteRows();
+                FindDAbsMax(keptTile, tile_.RowTiles());
+                ComputeDMax();
+                CopyOut(outQueue_, dMaxWriter_);
             }
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
     __aicore__ inline void ProcessPart()
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(maxTotal_);
+        LocalTensor<float> dAbsMax = rowWork_.Kept<float>(0);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindDAbsMax(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, dAbsMax);
         }
         SyncAll();
-        if (hasPart && part == 0) {
-            maxTotal_.Collect(keptTile, reducer_);
-            WriteRows();
+        if (part.isFirst) {
+            partials_.CollectGreatest(0, dAbsMax);
+            ComputeDMax();
+            CopyOut(outQueue_, dMaxWriter_);
         }
     }
 
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindDAbsMax(int64_t keptTile, Share tiles)
     {
-        const int32_t rows = tile_.rows;
+        LocalTensor<float> dAbsMax = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
-        Duplicate(maxTotal_.values, -FLOAT_INF, rows);
+        Duplicate(dAbsMax, -FLOAT_INF, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, x1Reader_, x2Reader_);
+            UpdateDAbsMax();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateDAbsMax()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        x1Reader_.CopyIn(in);
-        x2Reader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> dAbsMax = rowWork_.Kept<float>(0);
         // d = x1[..., :, None, :] - x2[..., None, :, :]
         LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
         LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
@@ -713,57 +604,45 @@ private:
         LocalTensor<float> magnitude = work_.Slot<float>(0);
         Abs(magnitude, d, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Greatest>(fold, magnitude);
+        LocalTensor<float> tileDAbsMax = rowWork_.Slot<float>(1);
+        reducer_.Greatest(tileDAbsMax, magnitude);
         PipeBarrier<PIPE_V>();
-        Max(maxTotal_.values, maxTotal_.values, fold, rows);
+        Max(dAbsMax, dAbsMax, tileDAbsMax, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void WriteRows()
+    __aicore__ inline void ComputeDMax()
     {
-        ComputeRows();
-        CopyOutRows();
-    }
-
-    __aicore__ inline void ComputeRows()
-    {
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
-        LocalTensor<float> maxResultLocal = maxResultWriter_.Get(out);
+        LocalTensor<float> dMaxLocal = dMaxWriter_.Get(out);
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> dAbsMax = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
-        CopyTile(maxResultLocal, maxTotal_.values, rows);
+        CopyTile(dMaxLocal, dAbsMax, rows);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOutRows()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        maxResultWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<D_T> x1Reader_;
-    Reader<D_T> x2Reader_;
-    Writer<float> maxResultWriter_;
-    Reducer reducer_;
-    Total<Greatest, float> maxTotal_;
-    int64_t parts_;
+    Reader<D_T, RUNS> x1Reader_;
+    Reader<D_T, RUNS> x2Reader_;
+    Writer<float, RUNS> dMaxWriter_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
 // Each tile holds whole rows.
 template <typename D_T>
 class CdistGradPinfRows {
 public:
-    __aicore__ inline void Init(GM_ADDR gradOutput, GM_ADDR x1, GM_ADDR x2, GM_ADDR maxResult, GM_ADDR gradX1,
+    __aicore__ inline void Init(GM_ADDR gradOutput, GM_ADDR x1, GM_ADDR x2, GM_ADDR dMax, GM_ADDR gradX1,
                                 const CdistGradTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -772,45 +651,34 @@ public:
         gradOutputReader_.Init(gradOutput, &tiling->gradOutputReader, space.tileLayout, &tile_);
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
         x2Reader_.Init(x2, &tiling->x2Reader, space.tileLayout, &tile_);
-        maxResultReader_.Init(maxResult, &tiling->maxResultReader, space.tileLayout, &tile_);
+        dMaxReader_.Init(dMax, &tiling->dMaxReader, space.tileLayout, &tile_);
         gradX1Writer_.Init(gradX1, &tiling->gradX1Writer, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, gradOutputReader_, x1Reader_, x2Reader_, dMaxReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, gradX1Writer_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        gradOutputReader_.CopyIn(in);
-        x1Reader_.CopyIn(in);
-        x2Reader_.CopyIn(in);
-        maxResultReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<D_T> gradOutputLocal = gradOutputReader_.Get(in);
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
-        LocalTensor<float> maxResultLocal = maxResultReader_.Get(in);
+        LocalTensor<float> dMaxLocal = dMaxReader_.Get(in);
         LocalTensor<D_T> gradX1Local = gradX1Writer_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
         // d = x1[..., :, None, :] - x2[..., None, :, :]
         LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
         LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
@@ -823,54 +691,48 @@ private:
         Abs(magnitude, d, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<uint8_t> magnitudeIsEqual = work_.Mask(0);
-        Compare(magnitudeIsEqual, magnitude, maxResultLocal, CMPMODE::EQ, WholeRepeats<float>(count));
+        Compare(magnitudeIsEqual, magnitude, dMaxLocal, CMPMODE::EQ, WholeRepeats<float>(count));
         PipeBarrier<PIPE_V>();
         LocalTensor<float> w = work_.Slot<float>(1);
         ExactSign(w, d, count);
         PipeBarrier<PIPE_V>();
         Select(w, magnitudeIsEqual, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
-        LocalTensor<float> gradOutput = work_.Widen(0, gradOutputLocal, count);
+        LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> product = work_.Slot<float>(1);
-        Mul(product, gradOutput, w, count);
+        Mul(product, grad_output, w, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> grad_x1 = rowWork_.Result(0, gradX1Local);
-        reducer_.Reduce<Sum>(grad_x1, product);
+        reducer_.Sum(grad_x1, product);
         PipeBarrier<PIPE_V>();
         Narrow(gradX1Local, grad_x1, rows);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        gradX1Writer_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<D_T> gradOutputReader_;
-    Reader<D_T> x1Reader_;
-    Reader<D_T> x2Reader_;
-    Reader<float> maxResultReader_;
-    Writer<D_T> gradX1Writer_;
-    Reducer reducer_;
+    Reader<D_T, RUNS> gradOutputReader_;
+    Reader<D_T, RUNS> x1Reader_;
+    Reader<D_T, RUNS> x2Reader_;
+    Reader<float, RUNS> dMaxReader_;
+    Writer<D_T, RUNS> gradX1Writer_;
+    Reducer<RUNS> reducer_;
 };
 
 // A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
 template <typename D_T, bool SPLIT>
 class CdistGradPinfStream {
 public:
-    __aicore__ inline void Init(GM_ADDR gradOutput, GM_ADDR x1, GM_ADDR x2, GM_ADDR maxResult, GM_ADDR gradX1,
+    __aicore__ inline void Init(GM_ADDR gradOutput, GM_ADDR x1, GM_ADDR x2, GM_ADDR dMax, GM_ADDR gradX1,
                                 GM_ADDR workspace, const CdistGradTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -879,11 +741,10 @@ public:
         gradOutputReader_.Init(gradOutput, &tiling->gradOutputReader, space.tileLayout, &tile_);
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
         x2Reader_.Init(x2, &tiling->x2Reader, space.tileLayout, &tile_);
-        maxResultReader_.Init(maxResult, &tiling->maxResultReader, space.tileLayout, &tile_);
+        dMaxReader_.Init(dMax, &tiling->dMaxReader, space.tileLayout, &tile_);
         gradX1Writer_.Init(gradX1, &tiling->gradX1Writer, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        gradX1Total_.Init(0, workspace, &tiling->reduce, &tile_);
-        parts_ = tiling->reduce.parts;
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
@@ -891,67 +752,56 @@ public:
         if constexpr (SPLIT) {
             ProcessPart();
         } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                WriteRows();
+                FindGradX1(keptTile, tile_.RowTiles());
+                ComputeGradX1();
+                CopyOut(outQueue_, gradX1Writer_);
             }
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
     __aicore__ inline void ProcessPart()
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(gradX1Total_);
+        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindGradX1(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, gradX1);
         }
         SyncAll();
-        if (hasPart && part == 0) {
-            gradX1Total_.Collect(keptTile, reducer_);
-            WriteRows();
+        if (part.isFirst) {
+            partials_.CollectSum(0, gradX1);
+            ComputeGradX1();
+            CopyOut(outQueue_, gradX1Writer_);
         }
     }
 
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindGradX1(int64_t keptTile, Share tiles)
     {
-        const int32_t rows = tile_.rows;
-        Duplicate(gradX1Total_.values, 0.0f, rows);
+        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
+        Duplicate(gradX1, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, gradOutputReader_, x1Reader_, x2Reader_, dMaxReader_);
+            UpdateGradX1();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateGradX1()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        gradOutputReader_.CopyIn(in);
-        x1Reader_.CopyIn(in);
-        x2Reader_.CopyIn(in);
-        maxResultReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<D_T> gradOutputLocal = gradOutputReader_.Get(in);
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
-        LocalTensor<float> maxResultLocal = maxResultReader_.Get(in);
-        PipeBarrier<PIPE_V>();
+        LocalTensor<float> dMaxLocal = dMaxReader_.Get(in);
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
         // d = x1[..., :, None, :] - x2[..., None, :, :]
         LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
         LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
@@ -964,78 +814,66 @@ private:
         Abs(magnitude, d, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<uint8_t> magnitudeIsEqual = work_.Mask(0);
-        Compare(magnitudeIsEqual, magnitude, maxResultLocal, CMPMODE::EQ, WholeRepeats<float>(count));
+        Compare(magnitudeIsEqual, magnitude, dMaxLocal, CMPMODE::EQ, WholeRepeats<float>(count));
         PipeBarrier<PIPE_V>();
         LocalTensor<float> w = work_.Slot<float>(1);
         ExactSign(w, d, count);
         PipeBarrier<PIPE_V>();
         Select(w, magnitudeIsEqual, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
-        LocalTensor<float> gradOutput = work_.Widen(0, gradOutputLocal, count);
+        LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> product = work_.Slot<float>(1);
-        Mul(product, gradOutput, w, count);
+        Mul(product, grad_output, w, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> grad_x1 = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(grad_x1, product);
+        LocalTensor<float> tileGradX1 = rowWork_.Slot<float>(1);
+        reducer_.Sum(tileGradX1, product);
         PipeBarrier<PIPE_V>();
-        Add(gradX1Total_.values, gradX1Total_.values, grad_x1, rows);
+        Add(gradX1, gradX1, tileGradX1, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void WriteRows()
+    __aicore__ inline void ComputeGradX1()
     {
-        ComputeRows();
-        CopyOutRows();
-    }
-
-    __aicore__ inline void ComputeRows()
-    {
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<D_T> gradX1Local = gradX1Writer_.Get(out);
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> result = rowWork_.Result(0, gradX1Local);
-        CopyTile(result, gradX1Total_.values, rows);
+        LocalTensor<float> result = rowWork_.Result(1, gradX1Local);
+        CopyTile(result, gradX1, rows);
         PipeBarrier<PIPE_V>();
         Narrow(gradX1Local, result, rows);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOutRows()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        gradX1Writer_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<D_T> gradOutputReader_;
-    Reader<D_T> x1Reader_;
-    Reader<D_T> x2Reader_;
-    Reader<float> maxResultReader_;
-    Writer<D_T> gradX1Writer_;
-    Reducer reducer_;
-    Total<Sum, float> gradX1Total_;
-    int64_t parts_;
+    Reader<D_T, RUNS> gradOutputReader_;
+    Reader<D_T, RUNS> x1Reader_;
+    Reader<D_T, RUNS> x2Reader_;
+    Reader<float, RUNS> dMaxReader_;
+    Writer<D_T, RUNS> gradX1Writer_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
-// Runs the stages that the host planned. SCHEDULE is that of the last, where the key names it.
+// Runs the stages that the host planned. SCHEDULE is that of the main one, where the key names it.
 template <typename D_T, uint32_t SCHEDULE>
 class CdistGradPinfStages {
 public:
-    __aicore__ inline void Init(GM_ADDR grad_output, GM_ADDR x1, GM_ADDR x2, GM_ADDR cdist_result, GM_ADDR grad_x1,
+    __aicore__ inline void Init(GM_ADDR gradOutput, GM_ADDR x1, GM_ADDR x2, GM_ADDR cdistResult, GM_ADDR gradX1,
                                 GM_ADDR workspace, const CdistGradTilingData* tiling, TPipe* pipe)
     {
-        grad_outputGm_ = grad_output;
+        gradOutputGm_ = gradOutput;
         x1Gm_ = x1;
         x2Gm_ = x2;
-        cdist_resultGm_ = cdist_result;
-        grad_x1Gm_ = grad_x1;
+        cdistResultGm_ = cdistResult;
+        gradX1Gm_ = gradX1;
         workspaceGm_ = workspace;
         tiling_ = tiling;
         pipe_ = pipe;
@@ -1043,36 +881,35 @@ public:
 
     __aicore__ inline void Process()
     {
-        if (tiling_->maxResultStage.schedule == SCH_ROWS) {
-            RunStage<CdistGradPinfMaxResultRows<D_T>>(x1Gm_, x2Gm_, workspaceGm_ + tiling_->maxResultAt, tiling_,
-                                                      pipe_);
-        } else if (tiling_->maxResultStage.schedule == SCH_STREAM) {
-            RunStage<CdistGradPinfMaxResultStream<D_T, false>>(x1Gm_, x2Gm_, workspaceGm_ + tiling_->maxResultAt,
-                                                               workspaceGm_, tiling_, pipe_);
+        if (tiling_->dMaxStage.schedule == NsCdistGrad::SCH_ROWS) {
+            RunStage<CdistGradPinfDMaxRows<D_T>>(x1Gm_, x2Gm_, workspaceGm_ + tiling_->dMaxAt, tiling_, pipe_);
+        } else if (tiling_->dMaxStage.schedule == NsCdistGrad::SCH_STREAM) {
+            RunStage<CdistGradPinfDMaxStream<D_T, false>>(x1Gm_, x2Gm_, workspaceGm_ + tiling_->dMaxAt, workspaceGm_,
+                                                          tiling_, pipe_);
         } else {
-            RunStage<CdistGradPinfMaxResultStream<D_T, true>>(x1Gm_, x2Gm_, workspaceGm_ + tiling_->maxResultAt,
-                                                              workspaceGm_, tiling_, pipe_);
+            RunStage<CdistGradPinfDMaxStream<D_T, true>>(x1Gm_, x2Gm_, workspaceGm_ + tiling_->dMaxAt, workspaceGm_,
+                                                         tiling_, pipe_);
         }
         SyncAll();
         pipe_->Reset();
-        if constexpr (SCHEDULE == SCH_ROWS) {
-            RunStage<CdistGradPinfRows<D_T>>(grad_outputGm_, x1Gm_, x2Gm_, workspaceGm_ + tiling_->maxResultAt,
-                                             grad_x1Gm_, tiling_, pipe_);
-        } else if constexpr (SCHEDULE == SCH_STREAM) {
-            RunStage<CdistGradPinfStream<D_T, false>>(grad_outputGm_, x1Gm_, x2Gm_, workspaceGm_ + tiling_->maxResultAt,
-                                                      grad_x1Gm_, workspaceGm_, tiling_, pipe_);
+        if constexpr (SCHEDULE == NsCdistGrad::SCH_ROWS) {
+            RunStage<CdistGradPinfRows<D_T>>(gradOutputGm_, x1Gm_, x2Gm_, workspaceGm_ + tiling_->dMaxAt, gradX1Gm_,
+                                             tiling_, pipe_);
+        } else if constexpr (SCHEDULE == NsCdistGrad::SCH_STREAM) {
+            RunStage<CdistGradPinfStream<D_T, false>>(gradOutputGm_, x1Gm_, x2Gm_, workspaceGm_ + tiling_->dMaxAt,
+                                                      gradX1Gm_, workspaceGm_, tiling_, pipe_);
         } else {
-            RunStage<CdistGradPinfStream<D_T, true>>(grad_outputGm_, x1Gm_, x2Gm_, workspaceGm_ + tiling_->maxResultAt,
-                                                     grad_x1Gm_, workspaceGm_, tiling_, pipe_);
+            RunStage<CdistGradPinfStream<D_T, true>>(gradOutputGm_, x1Gm_, x2Gm_, workspaceGm_ + tiling_->dMaxAt,
+                                                     gradX1Gm_, workspaceGm_, tiling_, pipe_);
         }
     }
 
 private:
-    GM_ADDR grad_outputGm_;
+    GM_ADDR gradOutputGm_;
     GM_ADDR x1Gm_;
     GM_ADDR x2Gm_;
-    GM_ADDR cdist_resultGm_;
-    GM_ADDR grad_x1Gm_;
+    GM_ADDR cdistResultGm_;
+    GM_ADDR gradX1Gm_;
     GM_ADDR workspaceGm_;
     const CdistGradTilingData* tiling_;
     TPipe* pipe_;
@@ -1085,7 +922,7 @@ public:
     __aicore__ inline void Init(GM_ADDR gradOutput, GM_ADDR cdistResult, GM_ADDR x1, GM_ADDR x2, GM_ADDR gradX1,
                                 const CdistGradTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
@@ -1097,35 +934,23 @@ public:
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
         x2Reader_.Init(x2, &tiling->x2Reader, space.tileLayout, &tile_);
         gradX1Writer_.Init(gradX1, &tiling->gradX1Writer, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, gradOutputReader_, cdistResultReader_, x1Reader_, x2Reader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, gradX1Writer_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        gradOutputReader_.CopyIn(in);
-        cdistResultReader_.CopyIn(in);
-        x1Reader_.CopyIn(in);
-        x2Reader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<D_T> gradOutputLocal = gradOutputReader_.Get(in);
@@ -1133,7 +958,8 @@ private:
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
         LocalTensor<D_T> gradX1Local = gradX1Writer_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
         // d = x1[..., :, None, :] - x2[..., None, :, :]
         LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
         LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
@@ -1166,38 +992,32 @@ private:
         PipeBarrier<PIPE_V>();
         Select(w, condition, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
-        LocalTensor<float> gradOutput = work_.Widen(0, gradOutputLocal, count);
+        LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> product = work_.Slot<float>(2);
-        Mul(product, gradOutput, w, count);
+        Mul(product, grad_output, w, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> grad_x1 = rowWork_.Result(0, gradX1Local);
-        reducer_.Reduce<Sum>(grad_x1, product);
+        reducer_.Sum(grad_x1, product);
         PipeBarrier<PIPE_V>();
         Narrow(gradX1Local, grad_x1, rows);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        gradX1Writer_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
+    static constexpr int32_t RUNS = 8;
     const CdistGradTilingData* tiling_;
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<D_T> gradOutputReader_;
-    Reader<D_T> cdistResultReader_;
-    Reader<D_T> x1Reader_;
-    Reader<D_T> x2Reader_;
-    Writer<D_T> gradX1Writer_;
-    Reducer reducer_;
+    Reader<D_T, RUNS> gradOutputReader_;
+    Reader<D_T, RUNS> cdistResultReader_;
+    Reader<D_T, RUNS> x1Reader_;
+    Reader<D_T, RUNS> x2Reader_;
+    Writer<D_T, RUNS> gradX1Writer_;
+    Reducer<RUNS> reducer_;
 };
 
 // A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
@@ -1207,7 +1027,7 @@ public:
     __aicore__ inline void Init(GM_ADDR gradOutput, GM_ADDR cdistResult, GM_ADDR x1, GM_ADDR x2, GM_ADDR gradX1,
                                 GM_ADDR workspace, const CdistGradTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
@@ -1219,9 +1039,8 @@ public:
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
         x2Reader_.Init(x2, &tiling->x2Reader, space.tileLayout, &tile_);
         gradX1Writer_.Init(gradX1, &tiling->gradX1Writer, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        gradX1Total_.Init(0, workspace, &tiling->reduce, &tile_);
-        parts_ = tiling->reduce.parts;
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
@@ -1229,67 +1048,56 @@ public:
         if constexpr (SPLIT) {
             ProcessPart();
         } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                WriteRows();
+                FindGradX1(keptTile, tile_.RowTiles());
+                ComputeGradX1();
+                CopyOut(outQueue_, gradX1Writer_);
             }
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
     __aicore__ inline void ProcessPart()
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(gradX1Total_);
+        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindGradX1(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, gradX1);
         }
         SyncAll();
-        if (hasPart && part == 0) {
-            gradX1Total_.Collect(keptTile, reducer_);
-            WriteRows();
+        if (part.isFirst) {
+            partials_.CollectSum(0, gradX1);
+            ComputeGradX1();
+            CopyOut(outQueue_, gradX1Writer_);
         }
     }
 
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindGradX1(int64_t keptTile, Share tiles)
     {
-        const int32_t rows = tile_.rows;
-        Duplicate(gradX1Total_.values, 0.0f, rows);
+        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
+        Duplicate(gradX1, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, gradOutputReader_, cdistResultReader_, x1Reader_, x2Reader_);
+            UpdateGradX1();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateGradX1()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        gradOutputReader_.CopyIn(in);
-        cdistResultReader_.CopyIn(in);
-        x1Reader_.CopyIn(in);
-        x2Reader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<D_T> gradOutputLocal = gradOutputReader_.Get(in);
         LocalTensor<D_T> cdistResultLocal = cdistResultReader_.Get(in);
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
         // d = x1[..., :, None, :] - x2[..., None, :, :]
         LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
         LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
@@ -1322,60 +1130,48 @@ private:
         PipeBarrier<PIPE_V>();
         Select(w, condition, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
-        LocalTensor<float> gradOutput = work_.Widen(0, gradOutputLocal, count);
+        LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> product = work_.Slot<float>(2);
-        Mul(product, gradOutput, w, count);
+        Mul(product, grad_output, w, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> grad_x1 = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(grad_x1, product);
+        LocalTensor<float> tileGradX1 = rowWork_.Slot<float>(1);
+        reducer_.Sum(tileGradX1, product);
         PipeBarrier<PIPE_V>();
-        Add(gradX1Total_.values, gradX1Total_.values, grad_x1, rows);
+        Add(gradX1, gradX1, tileGradX1, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void WriteRows()
+    __aicore__ inline void ComputeGradX1()
     {
-        ComputeRows();
-        CopyOutRows();
-    }
-
-    __aicore__ inline void ComputeRows()
-    {
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<D_T> gradX1Local = gradX1Writer_.Get(out);
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> result = rowWork_.Result(0, gradX1Local);
-        CopyTile(result, gradX1Total_.values, rows);
+        LocalTensor<float> result = rowWork_.Result(1, gradX1Local);
+        CopyTile(result, gradX1, rows);
         PipeBarrier<PIPE_V>();
         Narrow(gradX1Local, result, rows);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOutRows()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        gradX1Writer_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
+    static constexpr int32_t RUNS = 8;
     const CdistGradTilingData* tiling_;
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<D_T> gradOutputReader_;
-    Reader<D_T> cdistResultReader_;
-    Reader<D_T> x1Reader_;
-    Reader<D_T> x2Reader_;
-    Writer<D_T> gradX1Writer_;
-    Reducer reducer_;
-    Total<Sum, float> gradX1Total_;
-    int64_t parts_;
+    Reader<D_T, RUNS> gradOutputReader_;
+    Reader<D_T, RUNS> cdistResultReader_;
+    Reader<D_T, RUNS> x1Reader_;
+    Reader<D_T, RUNS> x2Reader_;
+    Writer<D_T, RUNS> gradX1Writer_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
-}  // namespace NsCdistGrad
+}  // namespace NsCdistGradKernels
 
 #endif  // CDIST_GRAD_H

@@ -7,8 +7,8 @@
 #define REDUCE_VAR_PLAN_H
 
 #include "../../ascendgen/host/host_math.h"
+#include "../../ascendgen/host/stage_plan.h"
 #include "../op_kernel/reduce_var_tiling_data.h"
-#include "reduce_var_stage_plan.h"
 
 namespace ascendgen::v1::host::ReduceVarHost {
 
@@ -26,9 +26,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ReduceVarT
                 "the dtypes must be T: float16, float32, bfloat16");
 
     uint64_t schMode = schRows;
-    const Room room(machine);
-    int64_t blocks = 1;
-    WorkspacePlan workspace;
+    Resources resources(machine, launch);
 
     host.Expect(call.Output(0).dtype == dtypeT, "var must have the dtype of x");
     host.Expect(call.Output(1).dtype == dtypeT, "mean must have the dtype of x");
@@ -45,27 +43,26 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ReduceVarT
         return host.Result();
     }
 
-    const int64_t reducedCount = host.ReducedSize(xShape, axes);
-    tiling.reducedCount = static_cast<float>(ToFloat32(static_cast<double>(reducedCount)));
-    const double reducedCount2 = ToFloat32(static_cast<double>(reducedCount));
-    const double share = host.Divide(1.0, Maximum<double>(reducedCount2, 1.0));
-    tiling.share = static_cast<float>(ToFloat32(share));
-    const int64_t freedom = Maximum<int64_t>(host.Subtract(reducedCount, correction), 0);
+    const int64_t rowLength = host.ReducedSize(xShape, axes);
+    tiling.rowLength = static_cast<float>(ToFloat32(static_cast<double>(rowLength)));
+    const int64_t freedom = Maximum<int64_t>(host.Subtract(rowLength, correction), 0);
     tiling.freedom = static_cast<float>(ToFloat32(static_cast<double>(freedom)));
-    StagePlanner planner(tiling.space, room, xShape, Work{8, 24, 14});
-    planner.Reduce(tiling.reduce, host.Axes(axes, xShape.rank),
-                   Reductions{/* count */ 3, /* states */ 2, /* passes */ 1, /* elementBytes */ 4, /* floats */ true});
+    const double share = host.Divide(1.0, static_cast<double>(Maximum<int64_t>(rowLength, 1)));
+    tiling.share = static_cast<float>(ToFloat32(share));
+    const double rowLength2 = static_cast<double>(Maximum<int64_t>(rowLength, 1));
+    tiling.maximumRowLength1 = static_cast<float>(ToFloat32(rowLength2));
+    StagePlanner<8, 4> planner(tiling.space, resources, xShape,
+                               Work{/* tileBytes */ 8, /* rowBytes */ 24, /* tileCalls */ 4, /* rowCalls */ 11});
+    planner.Fold(tiling.fold, host.Axes(axes, xShape.rank),
+                 Folds{/* totals */ 3, /* exchanges */ 2, /* elementBytes */ 4, /* floats */ true},
+                 Work{/* tileBytes */ 8, /* rowBytes */ 56, /* tileCalls */ 4, /* rowCalls */ 31});
     planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT));
-    planner.Spread(tiling.float32Spreader, sizeof(float));
     planner.WriteRows(tiling.varWriter, View(varShape), BytesOf(dtypeT));
     planner.WriteRows(tiling.meanWriter, View(varShape), BytesOf(dtypeT));
+    planner.Spread(tiling.float32Spreader, sizeof(float), 1);
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-    blocks = Greater(blocks, tiling.space.cores);
-    tiling.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-    schMode = tiling.space.reducedTiles == 1 ? schRows : tiling.reduce.parts == 1 ? schStream : schSplit;
-    if (schMode == schSplit) {
-        launch.coresWait = true;
-    }
+    schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
+    launch.coresWait = schMode == schSplit;
 
     const bool isBuilt = schMode == schRows || schMode == schStream || schMode == schSplit;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");
@@ -73,8 +70,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ReduceVarT
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
-    launch.workspaceBytes = workspace.bytes;
     return launch;
 }
 

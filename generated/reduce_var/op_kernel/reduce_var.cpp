@@ -19,15 +19,15 @@ __global__ __aicore__ void reduce_var(GM_ADDR x, GM_ADDR var, GM_ADDR mean, GM_A
     AscendC::TPipe pipe;
 
     if constexpr (SCH_MODE == NsReduceVar::SCH_ROWS) {
-        NsReduceVar::ReduceVarRows<T> op;
+        NsReduceVarKernels::ReduceVarRows<T> op;
         op.Init(x, var, mean, &tilingData, &pipe);
         op.Process();
     } else if constexpr (SCH_MODE == NsReduceVar::SCH_STREAM) {
-        NsReduceVar::ReduceVarStream<T, false> op;
+        NsReduceVarKernels::ReduceVarStream<T, false> op;
         op.Init(x, var, mean, workspace, &tilingData, &pipe);
         op.Process();
     } else if constexpr (SCH_MODE == NsReduceVar::SCH_SPLIT) {
-        NsReduceVar::ReduceVarStream<T, true> op;
+        NsReduceVarKernels::ReduceVarStream<T, true> op;
         op.Init(x, var, mean, workspace, &tilingData, &pipe);
         op.Process();
     }

@@ -6,14 +6,15 @@
 #ifndef REDUCE_VAR_H
 #define REDUCE_VAR_H
 
-#include "kernel_operator.h"
-#include "reduce_var_layouts.h"
-#include "reduce_var_math.h"
-#include "reduce_var_reduce.h"
+#include "../../ascendgen/device/cursor.h"
+#include "../../ascendgen/device/operands.h"
+#include "../../ascendgen/device/partials.h"
+#include "../../ascendgen/device/reduce.h"
+#include "../../ascendgen/device/work.h"
 #include "reduce_var_tiling_data.h"
 
-namespace NsReduceVar {
-using namespace AscendC;
+namespace NsReduceVarKernels {
+using namespace ascendgen::v1;
 
 // Each tile holds whole rows.
 template <typename T>
@@ -21,7 +22,7 @@ class ReduceVarRows {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR var, GM_ADDR mean, const ReduceVarTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
@@ -29,111 +30,99 @@ public:
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         varWriter_.Init(var, &tiling->varWriter, &tile_);
         meanWriter_.Init(mean, &tiling->meanWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        LocalTensor<float> rowLength = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowFreedom = rowWork_.Kept<float>(1);
+        Duplicate(rowLength, tiling_->rowLength, rowWork_.length);
+        Duplicate(rowFreedom, tiling_->freedom, rowWork_.length);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, xReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, varWriter_, meanWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> varLocal = varWriter_.Get(out);
         LocalTensor<T> meanLocal = meanWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> rowLength = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowFreedom = rowWork_.Kept<float>(1);
         // var = np.var(x, axis=axes, ddof=correction, keepdims=keepdim)
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> xCopy = work_.Slot<float>(1);
         CopyTile(xCopy, x, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Result(0, meanLocal);
-        reducer_.Reduce<Sum>(fold, xCopy);
-        LocalTensor<float> divisor = rowWork_.Slot<float>(1);
-        Duplicate(divisor, tiling_->reducedCount, rows);
+        LocalTensor<float> xSum = rowWork_.Result(2, meanLocal);
+        reducer_.Sum(xSum, xCopy);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> mean = rowWork_.Result(0, meanLocal);
-        Div(mean, fold, divisor, rows);
+        LocalTensor<float> centre = rowWork_.Result(2, meanLocal);
+        Div(centre, xSum, rowLength, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> spread = work_.Slot<float>(1);
-        float32Spreader_.Spread(spread, mean);
+        LocalTensor<float> centreSpread = work_.Slot<float>(1);
+        float32Spreader_.Spread(centreSpread, centre);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> deviation = work_.Slot<float>(1);
-        Sub(deviation, x, spread, count);
+        Sub(deviation, x, centreSpread, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, deviation, deviation, count);
+        LocalTensor<float> deviationSquared = work_.Slot<float>(0);
+        Mul(deviationSquared, deviation, deviation, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> squares = rowWork_.Result(1, varLocal);
-        reducer_.Reduce<Sum>(squares, product);
+        LocalTensor<float> squares = rowWork_.Result(3, varLocal);
+        reducer_.Sum(squares, deviationSquared);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> drift = rowWork_.Slot<float>(2);
-        reducer_.Reduce<Sum>(drift, deviation);
+        LocalTensor<float> drift = rowWork_.Slot<float>(4);
+        reducer_.Sum(drift, deviation);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> term = rowWork_.Slot<float>(3);
-        Muls(term, drift, tiling_->share, rows);
+        LocalTensor<float> excess = rowWork_.Slot<float>(5);
+        Muls(excess, drift, tiling_->share, rows);
         PipeBarrier<PIPE_V>();
-        Mul(term, term, drift, rows);
+        Mul(excess, excess, drift, rows);
         PipeBarrier<PIPE_V>();
-        Mins(term, term, 3e+38f, rows);
+        LocalTensor<float> term = rowWork_.Slot<float>(5);
+        Mins(term, excess, 3e+38f, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> var = rowWork_.Result(1, varLocal);
+        LocalTensor<float> var = rowWork_.Result(3, varLocal);
         Sub(var, squares, term, rows);
         PipeBarrier<PIPE_V>();
         Maxs(var, var, 0.0f, rows);
-        divisor = rowWork_.Slot<float>(2);
-        Duplicate(divisor, tiling_->freedom, rows);
         PipeBarrier<PIPE_V>();
-        Div(var, var, divisor, rows);
+        Div(var, var, rowFreedom, rows);
         PipeBarrier<PIPE_V>();
         Narrow(varLocal, var, rows);
-        Narrow(meanLocal, mean, rows);
+        Narrow(meanLocal, centre, rows);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        varWriter_.CopyOut(out);
-        meanWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
+    static constexpr int32_t RUNS = 8;
     const ReduceVarTilingData* tiling_;
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Spreader<float> float32Spreader_;
-    Writer<T> varWriter_;
-    Writer<T> meanWriter_;
-    Reducer reducer_;
+    Reader<T, RUNS> xReader_;
+    Writer<T, RUNS> varWriter_;
+    Writer<T, RUNS> meanWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
 };
 
 // A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
@@ -143,7 +132,7 @@ public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR var, GM_ADDR mean, GM_ADDR workspace,
                                 const ReduceVarTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
@@ -151,241 +140,238 @@ public:
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         varWriter_.Init(var, &tiling->varWriter, &tile_);
         meanWriter_.Init(mean, &tiling->meanWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        sumTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        squaresTotal_.Init(1, workspace, &tiling->reduce, &tile_);
-        driftTotal_.Init(2, workspace, &tiling->reduce, &tile_);
-        centreSoFar_ = RowValues<float>(3, tiling->reduce, tile_);
-        seenSoFar_ = RowValues<float>(4, tiling->reduce, tile_);
-        parts_ = tiling->reduce.parts;
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
     {
+        LocalTensor<float> rowMaximumRowLength1 = rowWork_.Kept<float>(5);
+        LocalTensor<float> rowFreedom = rowWork_.Kept<float>(6);
+        LocalTensor<float> rowLength = rowWork_.Kept<float>(7);
+        Duplicate(rowMaximumRowLength1, tiling_->maximumRowLength1, rowWork_.length);
+        Duplicate(rowFreedom, tiling_->freedom, rowWork_.length);
+        Duplicate(rowLength, tiling_->rowLength, rowWork_.length);
         if constexpr (SPLIT) {
             ProcessPart();
         } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                WriteRows();
+                FindXSum(keptTile, tile_.RowTiles());
+                ComputeVar();
+                CopyOut(outQueue_, varWriter_, meanWriter_);
             }
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
     __aicore__ inline void ProcessPart()
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(sumTotal_);
+        LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+        LocalTensor<float> squares = rowWork_.Kept<float>(1);
+        LocalTensor<float> drift = rowWork_.Kept<float>(2);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindXSum(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, xSum);
         }
         SyncAll();
-        if (hasPart) {
-            sumTotal_.Collect(keptTile, reducer_);
-            AlignPass1();
-            Publish(squaresTotal_, driftTotal_);
+        if (part.exists) {
+            partials_.CollectSum(0, xSum);
+            AlignXSum();
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(1, squares);
+            partials_.Publish(2, drift);
         }
         SyncAll();
-        if (hasPart && part == 0) {
-            squaresTotal_.Collect(keptTile, reducer_);
-            driftTotal_.Collect(keptTile, reducer_);
-            WriteRows();
+        if (part.isFirst) {
+            partials_.CollectSum(1, squares);
+            PipeBarrier<PIPE_V>();
+            partials_.CollectSum(2, drift);
+            ComputeVar();
+            CopyOut(outQueue_, varWriter_, meanWriter_);
         }
     }
 
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindXSum(int64_t keptTile, Share tiles)
     {
-        const int32_t rows = tile_.rows;
-        Duplicate(squaresTotal_.values, 0.0f, rows);
-        Duplicate(driftTotal_.values, 0.0f, rows);
-        Duplicate(centreSoFar_, 0.0f, rows);
-        Duplicate(seenSoFar_, 0.0f, rows);
-        Duplicate(sumTotal_.values, 0.0f, rows);
+        LocalTensor<float> squares = rowWork_.Kept<float>(1);
+        LocalTensor<float> drift = rowWork_.Kept<float>(2);
+        LocalTensor<float> centreSoFar = rowWork_.Kept<float>(3);
+        LocalTensor<float> seen = rowWork_.Kept<float>(4);
+        LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+        Duplicate(squares, 0.0f, tile_.rows);
+        Duplicate(drift, 0.0f, tile_.rows);
+        Duplicate(centreSoFar, 0.0f, tile_.rows);
+        Duplicate(seen, 0.0f, tile_.rows);
+        Duplicate(xSum, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, xReader_);
+            UpdateXSum();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateXSum()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+        LocalTensor<float> seen = rowWork_.Kept<float>(4);
+        LocalTensor<float> centreSoFar = rowWork_.Kept<float>(3);
+        LocalTensor<float> drift = rowWork_.Kept<float>(2);
+        LocalTensor<float> squares = rowWork_.Kept<float>(1);
         // var = np.var(x, axis=axes, ddof=correction, keepdims=keepdim)
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> xCopy = work_.Slot<float>(1);
         CopyTile(xCopy, x, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, xCopy);
-        LocalTensor<float> seen = rowWork_.Slot<float>(1);
-        Adds(seen, seenSoFar_, static_cast<float>(tile_.length), rows);
+        LocalTensor<float> tileXSum = rowWork_.Slot<float>(8);
+        reducer_.Sum(tileXSum, xCopy);
         PipeBarrier<PIPE_V>();
-        Add(sumTotal_.values, sumTotal_.values, fold, rows);
+        Add(xSum, xSum, tileXSum, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> centre = rowWork_.Slot<float>(0);
-        Div(centre, sumTotal_.values, seen, rows);
+        LocalTensor<float> term = rowWork_.Slot<float>(8);
+        Adds(term, seen, static_cast<float>(tile_.length), rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> spread = work_.Slot<float>(1);
-        float32Spreader_.Spread(spread, centre);
+        LocalTensor<float> centre = rowWork_.Slot<float>(9);
+        Div(centre, xSum, term, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> centreSpread = work_.Slot<float>(1);
+        float32Spreader_.Spread(centreSpread, centre);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> deviation = work_.Slot<float>(1);
-        Sub(deviation, x, spread, count);
+        Sub(deviation, x, centreSpread, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, deviation, deviation, count);
+        LocalTensor<float> deviationSquared = work_.Slot<float>(0);
+        Mul(deviationSquared, deviation, deviation, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> squares = rowWork_.Slot<float>(2);
-        reducer_.Reduce<Sum>(squares, product);
-        LocalTensor<float> shift = rowWork_.Slot<float>(3);
-        Sub(shift, centreSoFar_, centre, rows);
+        LocalTensor<float> tileSquares = rowWork_.Slot<float>(10);
+        reducer_.Sum(tileSquares, deviationSquared);
+        LocalTensor<float> shift = rowWork_.Slot<float>(11);
+        Sub(shift, centreSoFar, centre, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> movedDrift = rowWork_.Slot<float>(4);
-        Mul(movedDrift, seenSoFar_, shift, rows);
+        LocalTensor<float> movedDrift = rowWork_.Slot<float>(12);
+        Mul(movedDrift, seen, shift, rows);
         PipeBarrier<PIPE_V>();
-        Add(movedDrift, driftTotal_.values, movedDrift, rows);
+        Add(movedDrift, drift, movedDrift, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> total = rowWork_.Slot<float>(5);
-        Add(total, driftTotal_.values, movedDrift, rows);
+        LocalTensor<float> total = rowWork_.Slot<float>(13);
+        Add(total, drift, movedDrift, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> gain = rowWork_.Slot<float>(3);
+        LocalTensor<float> gain = rowWork_.Slot<float>(11);
         Mul(gain, shift, total, rows);
         PipeBarrier<PIPE_V>();
         Maxs(gain, gain, -3e+38f, rows);
         PipeBarrier<PIPE_V>();
-        Add(squaresTotal_.values, squaresTotal_.values, gain, rows);
+        Add(squares, squares, gain, rows);
         PipeBarrier<PIPE_V>();
-        Add(squaresTotal_.values, squaresTotal_.values, squares, rows);
-        LocalTensor<float> drift = driftTotal_.values;
-        reducer_.Reduce<Sum>(drift, deviation);
+        Add(squares, squares, tileSquares, rows);
+        LocalTensor<float> tileDrift = drift;
+        reducer_.Sum(tileDrift, deviation);
         PipeBarrier<PIPE_V>();
-        Add(driftTotal_.values, movedDrift, drift, rows);
-        CopyTile(centreSoFar_, centre, rows);
-        CopyTile(seenSoFar_, seen, rows);
+        Add(drift, movedDrift, tileDrift, rows);
+        CopyTile(centreSoFar, centre, rows);
+        CopyTile(seen, term, rows);
         inQueue_.FreeTensor(in);
     }
 
     // Each part's totals are relative to its own mean or extreme. This moves them to the whole row's.
-    __aicore__ inline void AlignPass1()
+    __aicore__ inline void AlignXSum()
     {
         const int32_t rows = tile_.rows;
+        LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowMaximumRowLength1 = rowWork_.Kept<float>(5);
+        LocalTensor<float> centreSoFar = rowWork_.Kept<float>(3);
+        LocalTensor<float> seen = rowWork_.Kept<float>(4);
+        LocalTensor<float> drift = rowWork_.Kept<float>(2);
+        LocalTensor<float> squares = rowWork_.Kept<float>(1);
         PipeBarrier<PIPE_V>();
         // var = np.var(x, axis=axes, ddof=correction, keepdims=keepdim)
-        LocalTensor<float> centre = rowWork_.Slot<float>(0);
-        Muls(centre, sumTotal_.values, tiling_->share, rows);
+        LocalTensor<float> centre = rowWork_.Slot<float>(8);
+        Div(centre, xSum, rowMaximumRowLength1, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> shift = rowWork_.Slot<float>(0);
-        Sub(shift, centreSoFar_, centre, rows);
+        LocalTensor<float> shift = rowWork_.Slot<float>(8);
+        Sub(shift, centreSoFar, centre, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> movedDrift = rowWork_.Slot<float>(1);
-        Mul(movedDrift, seenSoFar_, shift, rows);
+        LocalTensor<float> movedDrift = rowWork_.Slot<float>(9);
+        Mul(movedDrift, seen, shift, rows);
         PipeBarrier<PIPE_V>();
-        Add(movedDrift, driftTotal_.values, movedDrift, rows);
+        Add(movedDrift, drift, movedDrift, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> total = rowWork_.Slot<float>(2);
-        Add(total, driftTotal_.values, movedDrift, rows);
+        LocalTensor<float> total = rowWork_.Slot<float>(10);
+        Add(total, drift, movedDrift, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> gain = rowWork_.Slot<float>(0);
+        LocalTensor<float> gain = rowWork_.Slot<float>(8);
         Mul(gain, shift, total, rows);
         PipeBarrier<PIPE_V>();
         Maxs(gain, gain, -3e+38f, rows);
         PipeBarrier<PIPE_V>();
-        Add(squaresTotal_.values, squaresTotal_.values, gain, rows);
-        CopyTile(driftTotal_.values, movedDrift, rows);
+        Add(squares, squares, gain, rows);
+        CopyTile(drift, movedDrift, rows);
     }
 
-    __aicore__ inline void WriteRows()
+    __aicore__ inline void ComputeVar()
     {
-        ComputeRows();
-        CopyOutRows();
-    }
-
-    __aicore__ inline void ComputeRows()
-    {
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> varLocal = varWriter_.Get(out);
         LocalTensor<T> meanLocal = meanWriter_.Get(out);
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> drift = rowWork_.Kept<float>(2);
+        LocalTensor<float> squares = rowWork_.Kept<float>(1);
+        LocalTensor<float> rowFreedom = rowWork_.Kept<float>(6);
+        LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowLength = rowWork_.Kept<float>(7);
         PipeBarrier<PIPE_V>();
         // var = np.var(x, axis=axes, ddof=correction, keepdims=keepdim)
-        LocalTensor<float> var = rowWork_.Result(0, varLocal);
-        Muls(var, driftTotal_.values, tiling_->share, rows);
+        LocalTensor<float> excess = rowWork_.Result(8, varLocal);
+        Muls(excess, drift, tiling_->share, rows);
         PipeBarrier<PIPE_V>();
-        Mul(var, var, driftTotal_.values, rows);
+        Mul(excess, excess, drift, rows);
         PipeBarrier<PIPE_V>();
-        Mins(var, var, 3e+38f, rows);
+        LocalTensor<float> var = rowWork_.Result(8, varLocal);
+        Mins(var, excess, 3e+38f, rows);
         PipeBarrier<PIPE_V>();
-        Sub(var, squaresTotal_.values, var, rows);
+        Sub(var, squares, var, rows);
         PipeBarrier<PIPE_V>();
         Maxs(var, var, 0.0f, rows);
-        LocalTensor<float> divisor = rowWork_.Slot<float>(1);
-        Duplicate(divisor, tiling_->freedom, rows);
         PipeBarrier<PIPE_V>();
-        Div(var, var, divisor, rows);
+        Div(var, var, rowFreedom, rows);
         PipeBarrier<PIPE_V>();
         Narrow(varLocal, var, rows);
         PipeBarrier<PIPE_V>();
-        divisor = rowWork_.Result(0, meanLocal);
-        Duplicate(divisor, tiling_->reducedCount, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> mean = rowWork_.Result(0, meanLocal);
-        Div(mean, sumTotal_.values, divisor, rows);
+        // mean = np.mean(x, axis=axes, keepdims=keepdim)
+        LocalTensor<float> mean = rowWork_.Result(8, meanLocal);
+        Div(mean, xSum, rowLength, rows);
         PipeBarrier<PIPE_V>();
         Narrow(meanLocal, mean, rows);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOutRows()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        varWriter_.CopyOut(out);
-        meanWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
+    static constexpr int32_t RUNS = 8;
     const ReduceVarTilingData* tiling_;
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Spreader<float> float32Spreader_;
-    Writer<T> varWriter_;
-    Writer<T> meanWriter_;
-    Reducer reducer_;
-    Total<Sum, float> sumTotal_;
-    Total<Sum, float> squaresTotal_;
-    Total<Sum, float> driftTotal_;
-    LocalTensor<float> centreSoFar_;
-    LocalTensor<float> seenSoFar_;
-    int64_t parts_;
+    Reader<T, RUNS> xReader_;
+    Writer<T, RUNS> varWriter_;
+    Writer<T, RUNS> meanWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
-}  // namespace NsReduceVar
+}  // namespace NsReduceVarKernels
 
 #endif  // REDUCE_VAR_H

@@ -7,8 +7,8 @@
 #define RMS_NORM_PLAN_H
 
 #include "../../ascendgen/host/host_math.h"
+#include "../../ascendgen/host/stage_plan.h"
 #include "../op_kernel/rms_norm_tiling_data.h"
-#include "rms_norm_stage_plan.h"
 
 namespace ascendgen::v1::host::RmsNormHost {
 
@@ -24,9 +24,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::RmsNormTil
                 "the dtypes must be T: float16, bfloat16, float32");
 
     uint64_t schMode = schRows;
-    const Room room(machine);
-    int64_t blocks = 1;
-    WorkspacePlan workspace;
+    Resources resources(machine, launch);
 
     host.Expect(call.Input(1).dtype == dtypeT, "gamma must have the dtype of x");
     host.Expect(call.Output(0).dtype == dtypeT, "y must have the dtype of x");
@@ -45,22 +43,20 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::RmsNormTil
         return host.Result();
     }
 
-    tiling.dValue = static_cast<float>(ToFloat32(static_cast<double>(D)));
+    tiling.dExtent = static_cast<float>(ToFloat32(static_cast<double>(D)));
     tiling.epsilon = static_cast<float>(epsilon);
-    StagePlanner planner(tiling.space, room, xShape, Work{8, 8, 10});
-    planner.Reduce(tiling.reduce, host.Axes(host.Join(-1), dims.rank + 1),
-                   Reductions{/* count */ 1, /* states */ 0, /* passes */ 2, /* elementBytes */ 4, /* floats */ true});
-    planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT));
-    planner.Spread(tiling.float32Spreader, sizeof(float));
-    planner.Read(tiling.gammaReader, View(gammaShape), BytesOf(dtypeT));
+    StagePlanner<2, 4> planner(tiling.space, resources, xShape,
+                               Work{/* tileBytes */ 12, /* rowBytes */ 12, /* tileCalls */ 5, /* rowCalls */ 7});
+    planner.Fold(tiling.fold, host.Axes(host.Join(-1), dims.rank + 1),
+                 Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
+                 Work{/* tileBytes */ 12, /* rowBytes */ 16, /* tileCalls */ 7, /* rowCalls */ 1});
+    planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT), 2);
+    planner.ReadOnce(tiling.gammaReader, View(gammaShape), BytesOf(dtypeT));
     planner.Write(tiling.yWriter, View(xShape), BytesOf(dtypeT));
+    planner.Spread(tiling.float32Spreader, sizeof(float), 1);
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-    blocks = Greater(blocks, tiling.space.cores);
-    tiling.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-    schMode = tiling.space.reducedTiles == 1 ? schRows : tiling.reduce.parts == 1 ? schStream : schSplit;
-    if (schMode == schSplit) {
-        launch.coresWait = true;
-    }
+    schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
+    launch.coresWait = schMode == schSplit;
 
     const bool isBuilt = schMode == schRows || schMode == schStream || schMode == schSplit;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");
@@ -68,8 +64,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::RmsNormTil
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
-    launch.workspaceBytes = workspace.bytes;
     return launch;
 }
 

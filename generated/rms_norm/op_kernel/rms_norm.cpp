@@ -19,15 +19,15 @@ __global__ __aicore__ void rms_norm(GM_ADDR x, GM_ADDR gamma, GM_ADDR y, GM_ADDR
     AscendC::TPipe pipe;
 
     if constexpr (SCH_MODE == NsRmsNorm::SCH_ROWS) {
-        NsRmsNorm::RmsNormRows<T> op;
+        NsRmsNormKernels::RmsNormRows<T> op;
         op.Init(x, gamma, y, &tilingData, &pipe);
         op.Process();
     } else if constexpr (SCH_MODE == NsRmsNorm::SCH_STREAM) {
-        NsRmsNorm::RmsNormStream<T, false> op;
+        NsRmsNormKernels::RmsNormStream<T, false> op;
         op.Init(x, gamma, y, workspace, &tilingData, &pipe);
         op.Process();
     } else if constexpr (SCH_MODE == NsRmsNorm::SCH_SPLIT) {
-        NsRmsNorm::RmsNormStream<T, true> op;
+        NsRmsNormKernels::RmsNormStream<T, true> op;
         op.Init(x, gamma, y, workspace, &tilingData, &pipe);
         op.Process();
     }

@@ -6,14 +6,15 @@
 #ifndef RMS_NORM_H
 #define RMS_NORM_H
 
-#include "kernel_operator.h"
-#include "rms_norm_layouts.h"
-#include "rms_norm_math.h"
-#include "rms_norm_reduce.h"
+#include "../../ascendgen/device/cursor.h"
+#include "../../ascendgen/device/operands.h"
+#include "../../ascendgen/device/partials.h"
+#include "../../ascendgen/device/reduce.h"
+#include "../../ascendgen/device/work.h"
 #include "rms_norm_tiling_data.h"
 
-namespace NsRmsNorm {
-using namespace AscendC;
+namespace NsRmsNormKernels {
+using namespace ascendgen::v1;
 
 // Each tile holds whole rows.
 template <typename T>
@@ -21,7 +22,7 @@ class RmsNormRows {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR gamma, GM_ADDR y, const RmsNormTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
@@ -29,73 +30,80 @@ public:
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         gammaReader_.Init(gamma, &tiling->gammaReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
+        Duplicate(rowDExtent, tiling_->dExtent, rowWork_.length);
+        Duplicate(rowOnes, 1.0f, rowWork_.length);
+        const Share tiles = tile_.OwnTiles();
+        if (tiles.begin < tiles.end) {
+            tile_.Seek(0);
+            CopyIn(inQueue_, gammaReader_);
+            PrepareGamma();
+        }
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, xReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
+    // The same for every tile.
+    __aicore__ inline void PrepareGamma()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        gammaReader_.CopyIn(in);
-        inQueue_.EnQue(in);
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<T> gammaLocal = gammaReader_.Get(in);
+        const int32_t count = tile_.count;
+        LocalTensor<float> gamma = work_.Kept<float>(0);
+        WidenInto(gamma, gammaLocal, count);
+        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        LocalTensor<T> gammaLocal = gammaReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
+        LocalTensor<float> gamma = work_.Kept<float>(0);
         // scale = rsqrt(mean(x * x, axis=-1, keepdims=True) + epsilon)
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
+        LocalTensor<float> x = work_.Widen(1, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(1);
-        Mul(product, x, x, count);
+        LocalTensor<float> xSquared = work_.Slot<float>(2);
+        Mul(xSquared, x, x, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, product);
-        LocalTensor<float> divisor = rowWork_.Slot<float>(1);
-        Duplicate(divisor, tiling_->dValue, rows);
+        LocalTensor<float> xSquaredSum = rowWork_.Slot<float>(2);
+        reducer_.Sum(xSquaredSum, xSquared);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> root = rowWork_.Slot<float>(0);
-        Div(root, fold, divisor, rows);
+        LocalTensor<float> xSquaredMean = rowWork_.Slot<float>(2);
+        Div(xSquaredMean, xSquaredSum, rowDExtent, rows);
         PipeBarrier<PIPE_V>();
-        Adds(root, root, tiling_->epsilon, rows);
+        LocalTensor<float> scale = rowWork_.Slot<float>(2);
+        Adds(scale, xSquaredMean, tiling_->epsilon, rows);
         PipeBarrier<PIPE_V>();
-        Sqrt(root, root, rows);
-        LocalTensor<float> ones = rowWork_.Slot<float>(1);
-        Duplicate(ones, 1.0f, rows);
+        Sqrt(scale, scale, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> scale = rowWork_.Slot<float>(1);
-        Div(scale, ones, root, rows);
+        Div(scale, rowOnes, scale, rows);
         PipeBarrier<PIPE_V>();
         // y = x * scale * gamma
-        LocalTensor<float> scale2 = work_.Result(1, yLocal);
-        float32Spreader_.Spread(scale2, scale);
+        LocalTensor<float> scaleSpread = work_.Result(2, yLocal);
+        float32Spreader_.Spread(scaleSpread, scale);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = work_.Result(1, yLocal);
-        Mul(y, x, scale2, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> gamma = work_.Widen(0, gammaLocal, count);
+        LocalTensor<float> y = work_.Result(2, yLocal);
+        Mul(y, x, scaleSpread, count);
         PipeBarrier<PIPE_V>();
         Mul(y, y, gamma, count);
         PipeBarrier<PIPE_V>();
@@ -104,24 +112,18 @@ private:
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
+    static constexpr int32_t RUNS = 2;
     const RmsNormTilingData* tiling_;
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Spreader<float> float32Spreader_;
-    Reader<T> gammaReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
+    Reader<T, RUNS> xReader_;
+    Reader<T, RUNS> gammaReader_;
+    Writer<T, RUNS> yWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
 };
 
 // A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
@@ -131,7 +133,7 @@ public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR gamma, GM_ADDR y, GM_ADDR workspace, const RmsNormTilingData* tiling,
                                 TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
@@ -139,141 +141,133 @@ public:
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         gammaReader_.Init(gamma, &tiling->gammaReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        sumTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        parts_ = tiling->reduce.parts;
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
     {
+        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(1);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(2);
+        Duplicate(rowDExtent, tiling_->dExtent, rowWork_.length);
+        Duplicate(rowOnes, 1.0f, rowWork_.length);
         if constexpr (SPLIT) {
             ProcessPart();
         } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                WriteTiles(keptTile, tiles);
+                FindXSquaredSum(keptTile, tile_.RowTiles());
+                SpreadScale();
+                WriteY(keptTile, tile_.RowTiles());
             }
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
     __aicore__ inline void ProcessPart()
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(sumTotal_);
+        LocalTensor<float> xSquaredSum = rowWork_.Kept<float>(0);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindXSquaredSum(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, xSquaredSum);
         }
         SyncAll();
-        if (hasPart) {
-            sumTotal_.Collect(keptTile, reducer_);
-            WriteTiles(keptTile, tiles);
+        if (part.exists) {
+            partials_.CollectSum(0, xSquaredSum);
+            SpreadScale();
+            WriteY(part.keptTile, part.tiles);
         }
     }
 
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindXSquaredSum(int64_t keptTile, Share tiles)
     {
-        const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
-        Duplicate(sumTotal_.values, 0.0f, rows);
+        LocalTensor<float> xSquaredSum = rowWork_.Kept<float>(0);
+        Duplicate(xSquaredSum, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, xReader_);
+            UpdateXSquaredSum();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateXSquaredSum()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> xSquaredSum = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
         // scale = rsqrt(mean(x * x, axis=-1, keepdims=True) + epsilon)
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
+        LocalTensor<float> x = work_.Widen(1, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, x, x, count);
+        LocalTensor<float> xSquared = work_.Slot<float>(1);
+        Mul(xSquared, x, x, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, product);
+        LocalTensor<float> tileXSquaredSum = rowWork_.Slot<float>(3);
+        reducer_.Sum(tileXSquaredSum, xSquared);
         PipeBarrier<PIPE_V>();
-        Add(sumTotal_.values, sumTotal_.values, fold, rows);
+        Add(xSquaredSum, xSquaredSum, tileXSquaredSum, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void WriteTiles(int64_t keptTile, Share tiles)
+    // The same for every tile of the rows.
+    __aicore__ inline void SpreadScale()
+    {
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> xSquaredSum = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(1);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(2);
+        LocalTensor<float> scaleSpread = work_.Kept<float>(0);
+        PipeBarrier<PIPE_V>();
+        // scale = rsqrt(mean(x * x, axis=-1, keepdims=True) + epsilon)
+        LocalTensor<float> xSquaredMean = rowWork_.Slot<float>(3);
+        Div(xSquaredMean, xSquaredSum, rowDExtent, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> scale = rowWork_.Slot<float>(3);
+        Adds(scale, xSquaredMean, tiling_->epsilon, rows);
+        PipeBarrier<PIPE_V>();
+        Sqrt(scale, scale, rows);
+        PipeBarrier<PIPE_V>();
+        Div(scale, rowOnes, scale, rows);
+        PipeBarrier<PIPE_V>();
+        // y = x * scale * gamma
+        float32Spreader_.Spread(scaleSpread, scale);
+    }
+
+    __aicore__ inline void WriteY(int64_t keptTile, Share tiles)
     {
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInTiles();
-            ComputeTiles();
-            CopyOutTiles();
+            CopyIn(inQueue_, xReader_, gammaReader_);
+            ComputeY();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
-    __aicore__ inline void CopyInTiles()
+    __aicore__ inline void ComputeY()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        gammaReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputeTiles()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> gammaLocal = gammaReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
-        // scale = rsqrt(mean(x * x, axis=-1, keepdims=True) + epsilon)
-        LocalTensor<float> divisor = rowWork_.Slot<float>(0);
-        Duplicate(divisor, tiling_->dValue, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> root = rowWork_.Slot<float>(0);
-        Div(root, sumTotal_.values, divisor, rows);
-        PipeBarrier<PIPE_V>();
-        Adds(root, root, tiling_->epsilon, rows);
-        PipeBarrier<PIPE_V>();
-        Sqrt(root, root, rows);
-        LocalTensor<float> ones = rowWork_.Slot<float>(1);
-        Duplicate(ones, 1.0f, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> scale = rowWork_.Slot<float>(1);
-        Div(scale, ones, root, rows);
+        const int32_t count = tile_.count;
+        LocalTensor<float> scaleSpread = work_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
         // y = x * scale * gamma
-        LocalTensor<float> scale2 = work_.Result(0, yLocal);
-        float32Spreader_.Spread(scale2, scale);
         LocalTensor<float> x = work_.Widen(1, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = work_.Result(0, yLocal);
-        Mul(y, x, scale2, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> gamma = work_.Widen(1, gammaLocal, count);
+        LocalTensor<float> y = work_.Result(1, yLocal);
+        Mul(y, x, scaleSpread, count);
+        LocalTensor<float> gamma = work_.Widen(2, gammaLocal, count);
         PipeBarrier<PIPE_V>();
         Mul(y, y, gamma, count);
         PipeBarrier<PIPE_V>();
@@ -282,28 +276,21 @@ private:
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOutTiles()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
+    static constexpr int32_t RUNS = 2;
     const RmsNormTilingData* tiling_;
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Spreader<float> float32Spreader_;
-    Reader<T> gammaReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
-    Total<Sum, float> sumTotal_;
-    int64_t parts_;
+    Reader<T, RUNS> xReader_;
+    Reader<T, RUNS> gammaReader_;
+    Writer<T, RUNS> yWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
-}  // namespace NsRmsNorm
+}  // namespace NsRmsNormKernels
 
 #endif  // RMS_NORM_H

@@ -8,9 +8,10 @@
 
 #include <cmath>
 
+#include "../../ascendgen/host/flat_plan.h"
 #include "../../ascendgen/host/host_math.h"
+#include "../../ascendgen/host/stage_plan.h"
 #include "../op_kernel/upsample_nearest3d_tiling_data.h"
-#include "upsample_nearest3d_stage_plan.h"
 
 namespace ascendgen::v1::host::UpsampleNearest3dHost {
 
@@ -33,8 +34,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::UpsampleNe
                 "on ascend910b, the dtypes must be T: float16, float32, bfloat16");
 
     uint64_t schMode = schGather;
-    const Room room(machine);
-    int64_t blocks = 1;
+    Resources resources(machine, launch, Threads::kWhereTheChipHasThem);
 
     host.Expect(call.Output(0).dtype == dtypeT, "y must have the dtype of x");
     host.Expect(output_size.rank == 3, "output_size must have 3 members");
@@ -83,56 +83,54 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::UpsampleNe
 
     const double step4 = ToFloat32(step);
     tiling.step = static_cast<float>(step4);
-    tiling.dMinus1 = static_cast<int32_t>(dMinus1);
+    tiling.dExtentMinus1 = static_cast<int32_t>(dMinus1);
     const double step5 = ToFloat32(step2);
-    tiling.step_2 = static_cast<float>(step5);
-    tiling.hMinus1 = static_cast<int32_t>(hMinus1);
+    tiling.secondStep = static_cast<float>(step5);
+    tiling.hExtentMinus1 = static_cast<int32_t>(hMinus1);
     const double step6 = ToFloat32(step3);
-    tiling.step_3 = static_cast<float>(step6);
-    tiling.wMinus1 = static_cast<int32_t>(wMinus1);
-    bool identity = outputSize0 == D && outputSize1 == H && outputSize2 == W;
-    for (int64_t position = 0; identity && position < outputSize0; ++position) {
-        identity =
+    tiling.thirdStep = static_cast<float>(step6);
+    tiling.wExtentMinus1 = static_cast<int32_t>(wMinus1);
+    bool isIdentity = outputSize0 == D && outputSize1 == H && outputSize2 == W;
+    for (int64_t position = 0; isIdentity && position < outputSize0; ++position) {
+        isIdentity =
             Minimum<int64_t>(Saturate<double>(ToFloat32(std::floor(ToFloat32(ToFloat32(static_cast<double>(position)) *
             step4))), INT32_MIN, INT32_MAX), dMinus1) == position;
     }
-    for (int64_t position = 0; identity && position < outputSize1; ++position) {
+    for (int64_t position = 0; isIdentity && position < outputSize1; ++position) {
         const double position2 = ToFloat32(static_cast<double>(position));
-        identity = Minimum<int64_t>(Saturate<double>(ToFloat32(std::floor(ToFloat32(position2 * step5))), INT32_MIN,
-                                                     INT32_MAX), hMinus1) == position;
+        isIdentity = Minimum<int64_t>(Saturate<double>(ToFloat32(std::floor(ToFloat32(position2 * step5))), INT32_MIN,
+                                                       INT32_MAX), hMinus1) == position;
     }
-    for (int64_t position = 0; identity && position < outputSize2; ++position) {
+    for (int64_t position = 0; isIdentity && position < outputSize2; ++position) {
         const double position3 = ToFloat32(static_cast<double>(position));
-        identity = Minimum<int64_t>(Saturate<double>(ToFloat32(std::floor(ToFloat32(position3 * step6))), INT32_MIN,
-                                                     INT32_MAX), wMinus1) == position;
+        isIdentity = Minimum<int64_t>(Saturate<double>(ToFloat32(std::floor(ToFloat32(position3 * step6))), INT32_MIN,
+                                                       INT32_MAX), wMinus1) == position;
     }
-    if (identity) {
-        schMode = schCopy;
+    if (isIdentity) {
         const int64_t ySize = host.Size(yShape);
-        blocks = Greater(blocks, PlanFlat(tiling.flat, room, ySize, 2 * BytesOf(dtypeT), 0));
-    } else {
-        schMode = schGather;
-        const Dims positionDims = host.Join(outputSize0);
-        const Dims position2Dims = host.Join(outputSize1);
-        const Dims position3Dims = host.Join(outputSize2);
-        StagePlanner planner(tiling.space, room, yShape, Work{12, 0, 13});
-        planner.Ramp(tiling.positionRamp, View(positionDims).Along(-3, 5));
-        planner.Ramp(tiling.position2Ramp, View(position2Dims).Along(-2, 5));
-        planner.Ramp(tiling.position3Ramp, View(position3Dims).Along(-1, 5));
-        planner.Take(tiling.xTaker,
-                     View(xShape).Taken(-3, positionDims).Taken(-2, position2Dims).Taken(-1, position3Dims),
-                     BytesOf(dtypeT));
-        planner.Index(View(positionDims).Along(-3, 5), true);
-        planner.Index(View(position2Dims).Along(-2, 5), true);
-        planner.Index(View(position3Dims).Along(-1, 5), true);
-        planner.RepeatIndices(12);
-        planner.Write(tiling.yWriter, View(yShape), BytesOf(dtypeT));
+        FlatPlanner planner(tiling.flat, resources, ySize, BytesOf(dtypeT), 0,
+                            Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 0, /* rowCalls */ 0});
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-        blocks = Greater(blocks, tiling.space.cores);
-    }
-    if (room.simt) {
-        // What is not declared here becomes the threads' data cache.
-        launch.simtUbBytes = room.ubBytes;
+        schMode = schCopy;
+    } else {
+        const Dims ownPositionsDims = host.Join(outputSize0);
+        const Dims secondOwnPositionsDims = host.Join(outputSize1);
+        const Dims thirdOwnPositionsDims = host.Join(outputSize2);
+        StagePlanner<5, 8> planner(tiling.space, resources, yShape,
+                                   Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 12, /* rowCalls */ 0});
+        planner.Positions(tiling.ownPositions, View(ownPositionsDims).Along(-3, 5));
+        planner.Positions(tiling.secondOwnPositions, View(secondOwnPositionsDims).Along(-2, 5));
+        planner.Positions(tiling.thirdOwnPositions, View(thirdOwnPositionsDims).Along(-1, 5));
+        planner.Gather(tiling.x3dGatherer,
+                       View(xShape).Indexed(-3, ownPositionsDims).Indexed(-2, secondOwnPositionsDims).Indexed(-1,
+            thirdOwnPositionsDims), BytesOf(dtypeT));
+        planner.Index(View(ownPositionsDims).Along(-3, 5), true);
+        planner.Index(View(secondOwnPositionsDims).Along(-2, 5), true);
+        planner.Index(View(thirdOwnPositionsDims).Along(-1, 5), true);
+        planner.Write(tiling.yWriter, View(yShape), BytesOf(dtypeT));
+        planner.RepeatIndices(21);
+        host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
+        schMode = schGather;
     }
 
     const bool isBuilt = schMode == schGather || schMode == schCopy;
@@ -141,7 +139,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::UpsampleNe
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
     return launch;
 }
 

@@ -20,11 +20,11 @@ __global__ __aicore__ void upsample_nearest3d(GM_ADDR x, GM_ADDR y, GM_ADDR work
     AscendC::TPipe pipe;
 
     if constexpr (SCH_MODE == NsUpsampleNearest3d::SCH_GATHER) {
-        NsUpsampleNearest3d::UpsampleNearest3dGather<T> op;
+        NsUpsampleNearest3dKernels::UpsampleNearest3dGather<T> op;
         op.Init(x, y, &tilingData, &pipe);
         op.Process();
     } else if constexpr (SCH_MODE == NsUpsampleNearest3d::SCH_COPY) {
-        NsUpsampleNearest3d::UpsampleNearest3dCopy<T> op;
+        NsUpsampleNearest3dKernels::UpsampleNearest3dCopy<T> op;
         op.Init(x, y, &tilingData, &pipe);
         op.Process();
     }

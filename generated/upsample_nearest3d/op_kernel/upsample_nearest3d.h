@@ -6,128 +6,128 @@
 #ifndef UPSAMPLE_NEAREST3D_H
 #define UPSAMPLE_NEAREST3D_H
 
-#include "kernel_operator.h"
-#include "upsample_nearest3d_layouts.h"
-#include "upsample_nearest3d_math.h"
-#include "upsample_nearest3d_take.h"
+#include "../../ascendgen/device/cursor.h"
+#include "../../ascendgen/device/flat.h"
+#include "../../ascendgen/device/gather.h"
+#include "../../ascendgen/device/operands.h"
+#include "../../ascendgen/device/work.h"
 #include "upsample_nearest3d_tiling_data.h"
 
-namespace NsUpsampleNearest3d {
-using namespace AscendC;
+namespace NsUpsampleNearest3dKernels {
+using namespace ascendgen::v1;
 
-constexpr int32_t BUFFER_NUM = 2;
-
-// The elements that this core takes, from `begin` up to `end`.
-struct FlatShare {
-    __aicore__ inline void Init(const FlatTiling& flat)
+// The result is the input as it stands, so the vector unit has nothing to do.
+template <typename T>
+class UpsampleNearest3dCopy {
+public:
+    __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, const UpsampleNearest3dTilingData* tiling, TPipe* pipe)
     {
-        const int64_t core = GetBlockIdx();
-        const bool isLong = core < flat.longCores;
-        begin = core * flat.perCore + (isLong ? core : flat.longCores) * flat.step;
-        end = begin + flat.perCore + (isLong ? flat.step : 0);
-        end = end < flat.total ? end : flat.total;
-        tileLength = flat.tileLength;
+        const auto& space = tiling->flat;
+        tile_.Init(&space);
+        pipe->InitBuffer(queue_, space.buffers, space.inBytes);
+        sourceReader_.Init(x, &tile_);
+        yWriter_.Init(y, &tile_);
     }
 
-    __aicore__ inline int32_t CountAt(int64_t offset) const
+    __aicore__ inline void Process()
     {
-        return end - offset < tileLength ? static_cast<int32_t>(end - offset) : tileLength;
+        const Share tiles = tile_.OwnTiles();
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(index);
+            CopyIn(queue_, sourceReader_);
+            CopyOut(queue_, yWriter_);
+        }
     }
 
-    int64_t begin;
-    int64_t end;
-    int32_t tileLength;
+private:
+    FlatCursor tile_;
+    ThroughQueue queue_;
+    FlatReader<T> sourceReader_;
+    FlatWriter<T> yWriter_;
 };
 
-// A copy of exactly `count` elements, whole blocks or not.
-template <typename T>
-__aicore__ inline DataCopyExtParams Exactly(int32_t count)
-{
-    return DataCopyExtParams{1, static_cast<uint32_t>(count * sizeof(T)), 0, 0, 0};
-}
-
-// Each operand is read through its own strides, a tile at a time.
+// Each tile computes its indices, and then fetches the elements that they name.
 template <typename T>
 class UpsampleNearest3dGather {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, const UpsampleNearest3dTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
-        positionRamp_.Init(&tiling->positionRamp, &tile_);
-        position2Ramp_.Init(&tiling->position2Ramp, &tile_);
-        position3Ramp_.Init(&tiling->position3Ramp, &tile_);
-        xTaker_.Init(x, &tiling->xTaker, &tile_);
+        ownPositions_.Init(&tiling->ownPositions, &tile_);
+        secondOwnPositions_.Init(&tiling->secondOwnPositions, &tile_);
+        thirdOwnPositions_.Init(&tiling->thirdOwnPositions, &tile_);
+        x3dGatherer_.Init(x, &tiling->x3dGatherer, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            if (xTaker_.Repeats()) {
+            if (IndicesRepeat(x3dGatherer_)) {
                 ComputeAgain();
             } else {
                 Compute();
             }
-            CopyOut();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t count = tile_.count;
         PipeBarrier<PIPE_V>();
         // position = cast(cast(arange(wanted), float32) * step, float32)
-        LocalTensor<int32_t> ramp = work_.Slot<int32_t>(0);
-        positionRamp_.Fill(ramp);
-        LocalTensor<int32_t> ramp2 = work_.Slot<int32_t>(1);
-        position2Ramp_.Fill(ramp2);
-        LocalTensor<int32_t> ramp3 = work_.Slot<int32_t>(2);
-        position3Ramp_.Fill(ramp3);
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
+        ownPositions_.Fill(position);
+        LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(1);
+        secondOwnPositions_.Fill(newPosition);
+        LocalTensor<int32_t> secondPosition = work_.Slot<int32_t>(2);
+        thirdOwnPositions_.Fill(secondPosition);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> position = work_.Slot<float>(0);
-        Cast(position, ramp, RoundMode::CAST_RINT, count);
+        LocalTensor<float> thirdPosition = work_.Slot<float>(0);
+        Cast(thirdPosition, position, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
-        Muls(position, position, tiling_->step, count);
+        Muls(thirdPosition, thirdPosition, tiling_->step, count);
         PipeBarrier<PIPE_V>();
         // return minimum(cast(floor(position), int32), extent - 1)
         LocalTensor<int32_t> term = work_.Slot<int32_t>(0);
-        Cast(term, position, RoundMode::CAST_FLOOR, count);
+        Cast(term, thirdPosition, RoundMode::CAST_FLOOR, count);
         PipeBarrier<PIPE_V>();
-        Mins(term, term, tiling_->dMinus1, count);
+        Mins(term, term, tiling_->dExtentMinus1, count);
         // position = cast(cast(arange(wanted), float32) * step, float32)
-        position = work_.Slot<float>(1);
-        Cast(position, ramp2, RoundMode::CAST_RINT, count);
+        thirdPosition = work_.Slot<float>(1);
+        Cast(thirdPosition, newPosition, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
-        Muls(position, position, tiling_->step_2, count);
+        Muls(thirdPosition, thirdPosition, tiling_->secondStep, count);
         PipeBarrier<PIPE_V>();
         // return minimum(cast(floor(position), int32), extent - 1)
-        LocalTensor<int32_t> term2 = work_.Slot<int32_t>(1);
-        Cast(term2, position, RoundMode::CAST_FLOOR, count);
+        LocalTensor<int32_t> newTerm = work_.Slot<int32_t>(1);
+        Cast(newTerm, thirdPosition, RoundMode::CAST_FLOOR, count);
         PipeBarrier<PIPE_V>();
-        Mins(term2, term2, tiling_->hMinus1, count);
+        Mins(newTerm, newTerm, tiling_->hExtentMinus1, count);
         // position = cast(cast(arange(wanted), float32) * step, float32)
-        position = work_.Slot<float>(2);
-        Cast(position, ramp3, RoundMode::CAST_RINT, count);
+        thirdPosition = work_.Slot<float>(2);
+        Cast(thirdPosition, secondPosition, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
-        Muls(position, position, tiling_->step_3, count);
+        Muls(thirdPosition, thirdPosition, tiling_->thirdStep, count);
         PipeBarrier<PIPE_V>();
         // return minimum(cast(floor(position), int32), extent - 1)
-        LocalTensor<int32_t> term3 = work_.Slot<int32_t>(2);
-        Cast(term3, position, RoundMode::CAST_FLOOR, count);
+        LocalTensor<int32_t> secondTerm = work_.Slot<int32_t>(2);
+        Cast(secondTerm, thirdPosition, RoundMode::CAST_FLOOR, count);
         PipeBarrier<PIPE_V>();
-        Mins(term3, term3, tiling_->wMinus1, count);
+        Mins(secondTerm, secondTerm, tiling_->wExtentMinus1, count);
         PipeBarrier<PIPE_V>();
         // y = take(y, source(W, output_size[2], scale_w), axis=4)
-        xTaker_.Take(yLocal, term, term2, term3);
+        x3dGatherer_.Gather(yLocal, term, newTerm, secondTerm);
         outQueue_.EnQue(out);
     }
 
@@ -138,69 +138,22 @@ private:
         LocalTensor<T> yLocal = yWriter_.Get(out);
         PipeBarrier<PIPE_V>();
         // y = take(y, source(W, output_size[2], scale_w), axis=4)
-        xTaker_.TakeAgain(yLocal);
+        x3dGatherer_.GatherAgain(yLocal);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
+    static constexpr int32_t RUNS = 5;
     const UpsampleNearest3dTilingData* tiling_;
-    TileCursor tile_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    TileCursor<RUNS> tile_;
+    OutQueue outQueue_;
     WorkArea work_;
-    Ramp positionRamp_;
-    Ramp position2Ramp_;
-    Ramp position3Ramp_;
-    Taker<T, 3> xTaker_;
-    Writer<T> yWriter_;
+    Positions<RUNS> ownPositions_;
+    Positions<RUNS> secondOwnPositions_;
+    Positions<RUNS> thirdOwnPositions_;
+    Gatherer<T, RUNS, 3> x3dGatherer_;
+    Writer<T, RUNS> yWriter_;
 };
 
-// The result is the input as it stands, so the vector unit has nothing to do.
-template <typename T>
-class UpsampleNearest3dCopy {
-public:
-    __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, const UpsampleNearest3dTilingData* tiling, TPipe* pipe)
-    {
-        share_.Init(tiling->flat);
-        sourceGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(x));
-        targetGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(y));
-        pipe->InitBuffer(queue_, BUFFER_NUM, share_.tileLength * sizeof(T));
-    }
-
-    __aicore__ inline void Process()
-    {
-        for (int64_t offset = share_.begin; offset < share_.end; offset += share_.tileLength) {
-            CopyIn(offset, share_.CountAt(offset));
-            CopyOut(offset, share_.CountAt(offset));
-        }
-    }
-
-private:
-    __aicore__ inline void CopyIn(int64_t offset, int32_t count)
-    {
-        LocalTensor<T> values = queue_.AllocTensor<T>();
-        DataCopyPad(values, sourceGm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        queue_.EnQue(values);
-    }
-
-    __aicore__ inline void CopyOut(int64_t offset, int32_t count)
-    {
-        LocalTensor<T> values = queue_.DeQue<T>();
-        DataCopyPad(targetGm_[offset], values, Exactly<T>(count));
-        queue_.FreeTensor(values);
-    }
-
-    FlatShare share_;
-    GlobalTensor<T> sourceGm_;
-    GlobalTensor<T> targetGm_;
-    TQueBind<TPosition::VECIN, TPosition::VECOUT, 1> queue_;
-};
-
-}  // namespace NsUpsampleNearest3d
+}  // namespace NsUpsampleNearest3dKernels
 
 #endif  // UPSAMPLE_NEAREST3D_H

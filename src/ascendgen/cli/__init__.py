@@ -25,6 +25,7 @@ _MODULES = {
     "diff": "diff",
     "keys": "keys",
     "add-dtype": "add_dtype",
+    "explain": "explain",
     "profile": "profile",
     "import": "import_",
     "audit": "audit",

@@ -11,8 +11,8 @@ from ascendgen.variants import Table, prove
 from ascendgen.variants.keys import check_key_count
 
 if TYPE_CHECKING:
-    from ascendgen.lower import Lowered
-    from ascendgen.lower.pto import Kernel
+    from ascendgen.lower.operator import Lowered
+    from ascendgen.lower.pto import Bodies
 
 
 class Plan(NamedTuple):
@@ -20,7 +20,7 @@ class Plan(NamedTuple):
 
     table: Table
     lowered: Lowered | None
-    pto: Kernel | None = None
+    pto: Bodies | None = None
 
 
 def plan(spec: Spec) -> Plan:
@@ -32,7 +32,7 @@ def plan(spec: Spec) -> Plan:
         return Plan(table, None, lower_file(table.spec))
     if not spec.generates_kernel:
         return Plan(prove(spec), None)
-    from ascendgen.lower import lower
+    from ascendgen.lower.operator import lower
 
     check_key_count(spec)
     lowered = lower(spec)

@@ -178,7 +178,7 @@ class Graph(NamedTuple):
     reads: frozenset[str]
 
 
-_Node = TypeVar("_Node", Host, Tensor)
+_Node = TypeVar("_Node")
 
 
 def walk(roots: Iterable[_Node], operands: Callable[[_Node], Sequence[_Node]] = attrgetter("args")) -> Iterator[_Node]:

@@ -1,31 +1,11 @@
-"""From a formula to the kernels that compute it.
+"""From a formula's graph to the kernels that compute it, and the host's plan for them.
 
-`paths` resolves the host's choices, `staging` and `fusion` cut each path into stages, `schedules` says how a stage can
-be walked, and `programs` builds its tile programs. `kernels` does that for every variant, and `dispatch` states the
-result as a hand-written spec would.
+| Module | Takes | Gives |
+|---|---|---|
+| `paths`, `decompose` | A graph | One for each outcome of the host's choices, of what the chips can compute |
+| `fuse`, `jobs`, `order` | That | Stages in order, with workspace and safe updates |
+| `schedule` | A stage | Kernels, and how the host plans them |
+| `compile`: `legalise`, `constants`, `allocate`, `sync` | A kernel | One that is ready to print, for each chip family |
+| `variants`, `merge`, `classes` | A spec | One class for the variants that are alike |
+| `plan`, `dispatch` | Those | The host's plan, and the hand-written spec that would dispatch to the classes |
 """
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
-
-from ascendgen.spec.model import Spec
-
-if TYPE_CHECKING:
-    from ascendgen.lower.kernels import Mode
-
-
-class Lowered(NamedTuple):
-    spec: Spec  # with the keys and the dispatch of the generated kernels
-    modes: tuple[Mode, ...]
-
-
-def lower(spec: Spec) -> Lowered:
-    """Raises SpecError for what a chip cannot compute."""
-    from ascendgen.lower.dispatch import equivalent_spec
-    from ascendgen.lower.kernels import lower_modes
-    from ascendgen.lower.supported import refuse_unsupported
-
-    refuse_unsupported(spec)
-    modes = lower_modes(spec)
-    return Lowered(equivalent_spec(spec, modes), modes)

@@ -2,81 +2,27 @@
 
 from __future__ import annotations
 
-import itertools
 import posixpath
 from collections.abc import Iterator, Sequence
 
-from ascendgen.base.dtypes import DType
 from ascendgen.base.source import Source
-from ascendgen.lower.kernels import Kernel, Mode, has_lists, modes_in
-from ascendgen.lower.programs import Compiled
-from ascendgen.lower.stage import Schedule
-from ascendgen.lower.views import Buffer
-from ascendgen.spec.model import Combination, Group, Param, Rule, Spec, Value
-
-_CLASS_SUFFIXES = {
-    Schedule.FLAT: "Flat",
-    Schedule.BROADCAST: "Broadcast",
-    Schedule.ROWS: "Rows",
-    Schedule.STREAM: "Stream",
-    Schedule.SPLIT: "Stream",
-    Schedule.GATHER: "Gather",
-    Schedule.COPY: "Copy",
-}
+from ascendgen.ir.kernel import Schedule, TypeArgument
+from ascendgen.lower.classes import Classes, entry_argument, kernel_namespace, type_arguments
+from ascendgen.lower.merge import dtype_test
+from ascendgen.lower.variants import Mode, modes_in
+from ascendgen.spec.model import Group, Param, Rule, Spec, Value
 
 
 def schedule_param(spec: Spec) -> Param:
     return next((param for param in spec.params.values() if param.kind == "schedule"), Param("SCH_MODE", "schedule"))
 
 
-def class_name(kernel: Kernel, path: int, compiled: Compiled, schedule: Schedule) -> str:
-    stage = compiled.stage.name[:1].upper() + compiled.stage.name[1:]
-    return f"{kernel.name}{f'Path{path}' if len(kernel.paths) > 1 else ''}{stage}{_CLASS_SUFFIXES[schedule]}"
-
-
-def class_type(spec: Spec, name: str, schedule: Schedule) -> str:
-    splits = {Schedule.STREAM: ["false"], Schedule.SPLIT: ["true"]}.get(schedule, [])
-    arguments = ", ".join([*spec.dtypes, *splits])
-    return f"{name}<{arguments}>" if arguments else name
-
-
-def stage_buffers(compiled: Compiled, schedule: Schedule) -> list[Buffer | None]:
-    """What the stage's `Init` takes the addresses of. None is the workspace."""
-    return [*compiled.members.buffers.values(), *([None] if schedule in (Schedule.STREAM, Schedule.SPLIT) else [])]
-
-
-def entry_argument(spec: Spec, buffer: Buffer | None) -> str:
-    if buffer is None:
-        return "workspace"
-    place = (
-        [*spec.inputs].index(buffer.name)
-        if buffer.kind == "input"
-        else len(spec.inputs) + [*spec.outputs].index(buffer.name)
-    )
-    return spec.entry.args[place]
-
-
-def has_driver(spec: Spec, mode: Mode, kernel: Kernel) -> bool:
-    """Whether a function chooses and runs the stages. Otherwise the entry runs the only one itself."""
-    several = len(kernel.paths) > 1 or len(kernel.paths[0].stages) > 1
-    return several or has_lists(spec) or mode.schedules == (Schedule.MIXED,)
-
-
-def dtype_tests(wanted: Sequence[Combination], others: Sequence[Combination]) -> list[dict[str, DType]]:
-    """Alternatives that hold for `wanted` and not for `others`, on as few dtype variables as will do."""
-    variables = list(wanted[0].dtypes)
-    for count in range(len(variables) + 1):
-        for names in itertools.combinations(variables, count):
-            ours = dict.fromkeys(tuple(each.dtypes[name] for name in names) for each in wanted)
-            if not any(tuple(each.dtypes[name] for name in names) in ours for each in others):
-                return [dict(zip(names, dtypes, strict=True)) for dtypes in ours]
-    raise AssertionError("a combination of dtypes is in two kernels")
-
-
-def equivalent_spec(spec: Spec, modes: Sequence[Mode]) -> Spec:
+def equivalent_spec(spec: Spec, all_classes: Sequence[tuple[Mode, Sequence[Classes]]]) -> Spec:
+    modes = [mode for mode, _ in all_classes]
     schedule = schedule_param(spec)
     used = {each for mode in modes for each in mode.schedules}
-    used |= {each for m in modes for k in m.kernels for p in k.paths for c in p.stages for each in c.stage.schedules}
+    paths = (path for mode in modes for variants in mode.alike for path in variants[0].paths)
+    used |= {each for path in paths for stage in path.stages for each in stage.schedules}
     # A key holds a value's place in the declaration, so every number up to the last in use is declared.
     values = tuple(Value(each.value, each.constant) for each in Schedule if each <= max(used))
     params = spec.params if schedule.name in spec.params else {schedule.name: schedule, **spec.params}
@@ -86,7 +32,7 @@ def equivalent_spec(spec: Spec, modes: Sequence[Mode]) -> Spec:
     return spec._replace(
         params={**params, schedule.name: schedule._replace(values=values)},
         select=tuple(_groups(spec, modes, schedule.name)),
-        dispatch=_chain([(_mode_test(spec, mode), _mode_rule(spec, mode, schedule.name)) for mode in modes]),
+        dispatch=_chain([(_mode_test(spec, mode), _mode_rule(spec, own, schedule.name)) for mode, own in all_classes]),
         entry=spec.entry._replace(
             includes=(*spec.entry.includes, classes), kernel_type="AIV_ONLY", setup="AscendC::TPipe pipe;"
         ),
@@ -119,37 +65,37 @@ def _nested(arms: Sequence[tuple[str, Rule]]) -> Rule:
     return arms[0][1] if len(arms) == 1 else Rule(dispatch=_chain(arms))
 
 
-def mode_tests(spec: Spec, mode: Mode) -> Iterator[tuple[str, str]]:
-    """Each parameter of the mode with its value, as both C++ and a rule's `when` spell it."""
+def mode_values(spec: Spec, mode: Mode) -> Iterator[tuple[str, str]]:
+    """Each parameter of the mode with its value, as the spec spells it."""
     for name, number in mode.params.items():
         yield name, next(value.name for value in spec.params[name].values if value.number == number) or str(number)
 
 
 def _mode_test(spec: Spec, mode: Mode) -> str:
-    return " and ".join(f"{name} == {value}" for name, value in mode_tests(spec, mode))
+    return " and ".join(f"{name} == {value}" for name, value in mode_values(spec, mode))
 
 
-def _mode_rule(spec: Spec, mode: Mode, schedule: str) -> Rule:
-    """The first kernel comes last and untested, so that a dtype which joins it changes nothing."""
+def _mode_rule(spec: Spec, all_classes: Sequence[Classes], schedule: str) -> Rule:
+    """The first classes come last and untested, so that a dtype which joins them changes nothing."""
     arms = []
-    for kernel in mode.kernels[1:]:
-        others = [each.combination for other in mode.kernels if other is not kernel for each in other.variants]
-        tests = dtype_tests([variant.combination for variant in kernel.variants], others)
-        test = " or ".join(" and ".join(f"{name} == {dtype}" for name, dtype in each.items()) for each in tests)
-        arms.append((test, _kernel_rule(spec, mode, kernel, schedule)))
-    return _nested([*arms, ("", _kernel_rule(spec, mode, mode.kernels[0], schedule))])
+    for classes in all_classes[1:]:
+        others = [each.combination for other in all_classes if other is not classes for each in other.variants]
+        tests = dtype_test([variant.combination for variant in classes.variants], others)
+        test = " or ".join(" and ".join(f"{name} == {dtype}" for name, dtype in each) for each in tests)
+        arms.append((test, _classes_rule(spec, classes, schedule)))
+    return _nested([*arms, ("", _classes_rule(spec, all_classes[0], schedule))])
 
 
-def _kernel_rule(spec: Spec, mode: Mode, kernel: Kernel, parameter: str) -> Rule:
-    if has_driver(spec, mode, kernel):
-        arguments = ", ".join([*spec.entry.args, "workspace", "&tilingData", "&pipe"])
-        driver = f"{spec.namespace}::{kernel.name}Stages<{', '.join([*spec.dtypes, parameter])}>"
-        return Rule(kernel=driver, calls=(f"Init({arguments})", "Process()"))
-    compiled = kernel.paths[0].main
-    arms = []
-    for schedule in sorted(mode.schedules):
-        addresses = [entry_argument(spec, buffer) for buffer in stage_buffers(compiled, schedule)]
-        kind = class_type(spec, class_name(kernel, 0, compiled, schedule), schedule)
+def _classes_rule(spec: Spec, classes: Classes, parameter: str) -> Rule:
+    def rule(name: str, types: Sequence[TypeArgument], addresses: Sequence[str]) -> Rule:
+        arguments = ", ".join(str(each).lower() if isinstance(each, bool) else str(each) for each in types)
         calls = (f"Init({', '.join([*addresses, '&tilingData', '&pipe'])})", "Process()")
-        arms.append((f"{parameter} == {schedule.constant}", Rule(kernel=f"{spec.namespace}::{kind}", calls=calls)))
-    return _nested(arms)
+        return Rule(kernel=f"{kernel_namespace(spec)}::{name}" + (f"<{arguments}>" if arguments else ""), calls=calls)
+
+    if classes.driver:
+        return rule(classes.driver.name, [*spec.dtypes, parameter], [*spec.entry.args, "workspace"])
+    arms: dict[Schedule, Rule] = {}
+    for kernel in classes.all():
+        addresses = [entry_argument(spec, tensor) for _, tensor in kernel.tensors]
+        arms |= {use.schedule: rule(kernel.name, type_arguments(spec, use), addresses) for use in kernel.uses}
+    return _nested([(f"{parameter} == {schedule.constant}", arms[schedule]) for schedule in sorted(arms)])

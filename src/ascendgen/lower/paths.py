@@ -1,6 +1,6 @@
 """Resolving the choices that the host makes between tensors.
 
-A choice between elementwise values stays in the tile program as an `if`. Any other changes the stages, so each way of
+A choice between elementwise values stays in the kernel as an `if`. Any other changes the stages, so each way of
 deciding it is a path with stages of its own.
 """
 
@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from ascendgen.base.errors import SpecError
 from ascendgen.formula.graph import Graph, Host, Tensor, walk
-from ascendgen.lower.fusion import is_elementwise
+from ascendgen.lower.spills import is_elementwise
 
 MOST_PATHS = 64
 # Host arithmetic that cannot refuse a call, so that it does no harm in the arm that is not chosen.

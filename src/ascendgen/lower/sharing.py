@@ -1,6 +1,6 @@
 """Finding variants that need no lowering of their own.
 
-Floats of every width are computed in float32, and a tile program written for a template parameter serves them all. So
+Floats of every width are computed in float32, and instructions on a dtype variable serve them all. So
 one variant's stages stand for each that differs only in how wide its floats are stored.
 """
 
@@ -10,12 +10,13 @@ from collections.abc import Hashable, Iterable
 
 from ascendgen.base.dtypes import BFLOAT16, FLOAT16, FLOAT32, DType
 from ascendgen.formula.graph import Graph, Tensor, walk
-from ascendgen.lower.fusion import TAKES
-from ascendgen.lower.tile import Program
-from ascendgen.lower.views import VIEWS, Buffer
+from ascendgen.formula.ops import family
+from ascendgen.ir.access import GlobalTensor
+from ascendgen.ir.kernel import Instr, Kernel, statements
+from ascendgen.lower.views import VIEWS
 from ascendgen.spec.model import Combination, Spec
 
-_FOR_ANY_FLOAT = ("Widen", "WidenInto", "Narrow", "Copy", "Call")
+_FOR_ANY_FLOAT = ("Widen", "WidenInto", "Narrow", "Copy")
 
 
 def _is_storage(dtype: DType) -> bool:
@@ -35,11 +36,18 @@ def can_stand_for(lowered: Combination, other: Combination) -> bool:
     return narrower and set(other.socs) <= set(lowered.socs)
 
 
-def suits_any_float(programs: Iterable[Program], workspace: Iterable[Buffer]) -> bool:
-    if any(buffer.ctype in (FLOAT16.ctype, BFLOAT16.ctype) for buffer in workspace):
+def suits_any_float(combination: Combination, kernels: Iterable[Kernel], workspace: Iterable[GlobalTensor]) -> bool:
+    if any(tensor.ctype in (FLOAT16.ctype, BFLOAT16.ctype) for tensor in workspace):
         return False
-    steps = [step for program in programs for step in program.steps if step.op not in _FOR_ANY_FLOAT]
-    return not any(buffer.is_generic for step in steps for buffer in step.reads() + step.writes())
+    floats = {variable for variable, dtype in combination.dtypes.items() if _is_storage(dtype)}
+    methods = (method for kernel in {id(each): each for each in kernels}.values() for method in kernel.methods)
+    steps = (each for method in methods for each in statements(method.body) if isinstance(each, Instr))
+    return not any(
+        buffer.ctype in floats
+        for step in steps
+        if step.op not in _FOR_ANY_FLOAT
+        for buffer in step.reads() + step.writes()
+    )
 
 
 def without_float_widths(spec: Spec, graph: Graph) -> Hashable:
@@ -68,7 +76,7 @@ def without_float_widths(spec: Spec, graph: Graph) -> Hashable:
         elif node.op == "input" and _is_storage(node.dtype):
             stored.add(node)
             numbers[node] = number("input", node.detail)
-        elif node.op in (*VIEWS, *TAKES) and node.args[0] in stored:
+        elif (node.op in VIEWS or family(node) == "gather") and node.args[0] in stored:
             stored.add(node)
             numbers[node] = number(node.op, node.shape, node.hosts, node.detail, *map(numbers.get, node.args))
         elif node.op == "cast" and node.dtype == FLOAT32 and node.args[0] in stored:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeVar
 
 from ascendgen.base.dtypes import DTYPES, DType
 
 Casts = Mapping[tuple[DType, DType], frozenset[str]]
+_Answer = TypeVar("_Answer")
 
 _SHORT_NAMES = {
     name.replace("float", "f").replace("uint", "u").replace("int", "i"): dtype for name, dtype in DTYPES.items()
@@ -34,6 +36,10 @@ class InstructionSet:
     def cast_modes(self, source: DType, target: DType) -> frozenset[str]:
         return self.casts.get((source, target), frozenset())
 
+    def consult(self, question: Callable[..., _Answer], *arguments: Hashable) -> _Answer:
+        """For a `question` about the tables as a whole."""
+        return question(self, *arguments)
+
     def common(self, other: InstructionSet) -> InstructionSet:
         return InstructionSet(
             {name: dtypes & other.dtypes[name] for name, dtypes in self.dtypes.items() if name in other.dtypes},
@@ -54,9 +60,33 @@ class InstructionSet:
         return InstructionSet(all_dtypes, all_casts, self.scratch)
 
 
+class Consulted(InstructionSet):
+    """Remembers what it is asked. Another set that answers the same leads to the same instructions."""
+
+    __slots__ = ("_answers", "_set")
+
+    def __init__(self, instructions: InstructionSet) -> None:
+        super().__init__(instructions.dtypes, instructions.casts, instructions.scratch)
+        self._set = instructions
+        self._answers: dict[tuple[Callable[..., Any], tuple[Hashable, ...]], Any] = {}
+
+    def has(self, instruction: str, dtype: DType) -> bool:
+        return self.consult(InstructionSet.has, instruction, dtype)
+
+    def cast_modes(self, source: DType, target: DType) -> frozenset[str]:
+        return self.consult(InstructionSet.cast_modes, source, target)
+
+    def consult(self, question: Callable[..., _Answer], *arguments: Hashable) -> _Answer:
+        answer = self._answers[question, arguments] = question(self._set, *arguments)
+        return answer
+
+    def would_agree(self, other: InstructionSet) -> bool:
+        return all(question(other, *arguments) == answer for (question, arguments), answer in self._answers.items())
+
+
 ROUNDING = "RINT FLOOR CEIL ROUND TRUNC"
 
-# These are not single instructions, but functions with loops or branches, from templates/kernel/math/.
+# These are not single instructions, but functions with loops or branches, from runtime/device/math/.
 _HELPER_SCRATCH = {
     "Sin": ("float32",) * 5 + ("mask",),
     "Cos": ("float32",) * 5 + ("mask",),

@@ -81,3 +81,13 @@ RULE(widening_with_the_source_at_the_near_end, "aliasing")
     Cast(b, narrow, RoundMode::CAST_NONE, N);  // caught
     Store(b);
 }
+
+RULE(gather_from_a_short_source, "vendor-check", chip=2201)
+{
+    const LocalTensor<float> few = Scratch<float>(broken ? 8 : N);
+    Duplicate(few, 1.0f, 8);
+    Duplicate(b.ReinterpretCast<uint32_t>(), 0u, N);
+    PipeBarrier<PIPE_V>();
+    Gather(c, few, b.ReinterpretCast<uint32_t>(), 0, N);  // caught
+    Store(c);
+}

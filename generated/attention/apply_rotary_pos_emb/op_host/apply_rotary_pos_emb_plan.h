@@ -7,8 +7,8 @@
 #define APPLY_ROTARY_POS_EMB_PLAN_H
 
 #include "../../../ascendgen/host/host_math.h"
+#include "../../../ascendgen/host/stage_plan.h"
 #include "../op_kernel/apply_rotary_pos_emb_tiling_data.h"
-#include "apply_rotary_pos_emb_stage_plan.h"
 
 namespace ascendgen::v1::host::ApplyRotaryPosEmbHost {
 
@@ -27,8 +27,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyRotar
 
     uint64_t schMode = schBroadcast;
     uint64_t pairs = pairsHalves;
-    const Room room(machine);
-    int64_t blocks = 1;
+    Resources resources(machine, launch);
 
     host.Expect(call.Input(1).dtype == dtypeT, "key must have the dtype of query");
     host.Expect(call.Input(2).dtype == dtypeT, "cos must have the dtype of query");
@@ -128,69 +127,76 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyRotar
         const int64_t sliceLength3 = host.SliceLength(D, kOpen, H, 1);
         const int64_t sliceLength4 = host.SliceLength(D, H, kOpen, 1);
         const int64_t extent10 = host.BroadcastExtent(host.BroadcastExtent(H, sliceLength3), sliceLength4);
-        const Dims queryOutSpace = host.Join(extent2, extent3, extent4, extent10);
+        const Dims queryOutFirstPartSpace = host.Join(extent2, extent3, extent4, extent10);
         {
             const int64_t count5 = extent10 + extent10;
             const Dims resultShape = host.Join(extent2, extent3, extent4, count5);
-            StagePlanner planner(tiling.queryOutStage.space, room, queryOutSpace, Work{24, 0, 10});
-            planner.Read(tiling.queryOutStage.aReader, View(queryShape).Slice(-1, 0, sliceLength3, 1), BytesOf(dtypeT));
-            planner.Read(tiling.queryOutStage.cosReader, View(cosShape).Reshape(angles), BytesOf(dtypeT));
-            planner.Read(tiling.queryOutStage.bReader,
+            StagePlanner<4, 6> planner(tiling.queryOutFirstPartStage.space, resources, queryOutFirstPartSpace,
+                                       Work{/* tileBytes */ 24, /* rowBytes */ 0, /* tileCalls */ 12,
+                                            /* rowCalls */ 0});
+            planner.Read(tiling.queryOutFirstPartStage.aReader, View(queryShape).Slice(-1, 0, sliceLength3, 1),
+                         BytesOf(dtypeT));
+            planner.Read(tiling.queryOutFirstPartStage.cosReader, View(cosShape).Reshape(angles), BytesOf(dtypeT));
+            planner.Read(tiling.queryOutFirstPartStage.bReader,
                          View(queryShape).Slice(-1, host.SliceStart(D, H, kOpen, 1), sliceLength4, 1), BytesOf(dtypeT));
-            planner.Read(tiling.queryOutStage.sinReader, View(cosShape).Reshape(angles), BytesOf(dtypeT));
-            planner.SameTensor({&tiling.queryOutStage.aReader, &tiling.queryOutStage.bReader});
-            planner.Write(tiling.queryOutStage.queryOutWriter, View(resultShape).Slice(-1, 0, extent10, 1),
-                          BytesOf(dtypeT));
-            planner.Write(tiling.queryOutStage.queryOut2Writer, View(resultShape).Slice(-1, extent10, extent10, 1),
-                          BytesOf(dtypeT));
+            planner.Read(tiling.queryOutFirstPartStage.sinReader, View(cosShape).Reshape(angles), BytesOf(dtypeT));
+            planner.SameTensor(tiling.queryOutFirstPartStage.aReader, tiling.queryOutFirstPartStage.bReader);
+            planner.Write<true>(tiling.queryOutFirstPartStage.queryOutFirstPartWriter,
+                                View(resultShape).Slice(-1, 0, extent10, 1), BytesOf(dtypeT));
+            planner.Write<true>(tiling.queryOutFirstPartStage.queryOutSecondPartWriter,
+                                View(resultShape).Slice(-1, extent10, extent10, 1), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-            blocks = Greater(blocks, tiling.queryOutStage.space.cores);
         }
         const Dims space = host.Join(extent2, extent5, extent6, extent10);
         {
             const int64_t sliceStart = host.SliceStart(D, H, kOpen, 1);
             const int64_t count6 = extent10 + extent10;
             const Dims resultShape2 = host.Join(extent2, extent5, extent6, count6);
-            StagePlanner planner(tiling.space, room, space, Work{24, 0, 10});
+            StagePlanner<5, 6> planner(tiling.space, resources, space,
+                                       Work{/* tileBytes */ 24, /* rowBytes */ 0, /* tileCalls */ 12,
+                                            /* rowCalls */ 0});
             planner.Read(tiling.aReader, View(keyShape).Slice(-1, 0, sliceLength3, 1), BytesOf(dtypeT));
             planner.Read(tiling.cosReader, View(cosShape).Reshape(angles), BytesOf(dtypeT));
             planner.Read(tiling.bReader, View(keyShape).Slice(-1, sliceStart, sliceLength4, 1), BytesOf(dtypeT));
             planner.Read(tiling.sinReader, View(cosShape).Reshape(angles), BytesOf(dtypeT));
-            planner.SameTensor({&tiling.aReader, &tiling.bReader});
-            planner.Write(tiling.keyOutWriter, View(resultShape2).Slice(-1, 0, extent10, 1), BytesOf(dtypeT));
-            planner.Write(tiling.keyOut2Writer, View(resultShape2).Slice(-1, extent10, extent10, 1), BytesOf(dtypeT));
+            planner.SameTensor(tiling.aReader, tiling.bReader);
+            planner.Write<true>(tiling.keyOutFirstPartWriter, View(resultShape2).Slice(-1, 0, extent10, 1),
+                                BytesOf(dtypeT));
+            planner.Write<true>(tiling.keyOutSecondPartWriter, View(resultShape2).Slice(-1, extent10, extent10, 1),
+                                BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-            blocks = Greater(blocks, tiling.space.cores);
         }
     } else {
         const Dims shape = host.Join(extent2, extent3, extent4, H, 2);
         {
             const Dims pairsShape = host.Join(B, A1, A2, H, 2);
-            const Dims positionDims = host.Join(2);
-            StagePlanner planner(tiling.queryOutStage.space, room, shape, Work{12, 0, 11});
+            const Dims ownPositionsDims = host.Join(2);
+            StagePlanner<5, 6> planner(tiling.queryOutStage.space, resources, shape,
+                                       Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 12,
+                                            /* rowCalls */ 0});
             planner.Read(tiling.queryOutStage.pairsReader, View(queryShape).Reshape(pairsShape), BytesOf(dtypeT));
             planner.Read(tiling.queryOutStage.cosReader, View(cosShape).Reshape(angles).NewAxis(-1), BytesOf(dtypeT));
-            planner.Read(tiling.queryOutStage.pairs2Reader, View(queryShape).Reshape(pairsShape).Slice(-1, 1, 2, -1),
+            planner.Read(tiling.queryOutStage.queryReader, View(queryShape).Reshape(pairsShape).Slice(-1, 1, 2, -1),
                          BytesOf(dtypeT));
-            planner.Ramp(tiling.queryOutStage.positionRamp, View(positionDims));
+            planner.Positions(tiling.queryOutStage.ownPositions, View(ownPositionsDims));
             planner.Read(tiling.queryOutStage.sinReader, View(cosShape).Reshape(angles).NewAxis(-1), BytesOf(dtypeT));
             planner.Write(tiling.queryOutStage.queryOutWriter, View(shape), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-            blocks = Greater(blocks, tiling.queryOutStage.space.cores);
         }
         const Dims shape2 = host.Join(extent2, extent5, extent6, H, 2);
         {
             const Dims pairsShape2 = host.Join(B, K1, K2, H, 2);
-            const Dims positionDims2 = host.Join(2);
-            StagePlanner planner(tiling.space, room, shape2, Work{12, 0, 11});
+            const Dims ownPositionsDims2 = host.Join(2);
+            StagePlanner<5, 6> planner(tiling.space, resources, shape2,
+                                       Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 12,
+                                            /* rowCalls */ 0});
             planner.Read(tiling.pairsReader, View(keyShape).Reshape(pairsShape2), BytesOf(dtypeT));
             planner.Read(tiling.cosReader, View(cosShape).Reshape(angles).NewAxis(-1), BytesOf(dtypeT));
-            planner.Read(tiling.pairs2Reader, View(keyShape).Reshape(pairsShape2).Slice(-1, 1, 2, -1), BytesOf(dtypeT));
-            planner.Ramp(tiling.positionRamp, View(positionDims2));
+            planner.Read(tiling.keyReader, View(keyShape).Reshape(pairsShape2).Slice(-1, 1, 2, -1), BytesOf(dtypeT));
+            planner.Positions(tiling.ownPositions, View(ownPositionsDims2));
             planner.Read(tiling.sinReader, View(cosShape).Reshape(angles).NewAxis(-1), BytesOf(dtypeT));
             planner.Write(tiling.keyOutWriter, View(shape2), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-            blocks = Greater(blocks, tiling.space.cores);
         }
     }
 
@@ -200,7 +206,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyRotar
         return host.Result();
     }
     launch.key = schMode | pairs << 8;
-    launch.blocks = blocks;
     return launch;
 }
 

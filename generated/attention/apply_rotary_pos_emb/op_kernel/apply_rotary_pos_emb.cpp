@@ -22,11 +22,11 @@ __global__ __aicore__ void apply_rotary_pos_emb(GM_ADDR query, GM_ADDR key, GM_A
     AscendC::TPipe pipe;
 
     if constexpr (PAIRS == NsApplyRotaryPosEmb::HALVES) {
-        NsApplyRotaryPosEmb::ApplyRotaryPosEmbHalvesStages<T, SCH_MODE> op;
+        NsApplyRotaryPosEmbKernels::ApplyRotaryPosEmbHalvesStages<T, SCH_MODE> op;
         op.Init(query, key, cos, sin, query_out, key_out, workspace, &tilingData, &pipe);
         op.Process();
     } else if constexpr (PAIRS == NsApplyRotaryPosEmb::NEIGHBOURS) {
-        NsApplyRotaryPosEmb::ApplyRotaryPosEmbNeighboursStages<T, SCH_MODE> op;
+        NsApplyRotaryPosEmbKernels::ApplyRotaryPosEmbNeighboursStages<T, SCH_MODE> op;
         op.Init(query, key, cos, sin, query_out, key_out, workspace, &tilingData, &pipe);
         op.Process();
     }

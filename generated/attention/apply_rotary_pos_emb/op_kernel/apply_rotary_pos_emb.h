@@ -8,82 +8,66 @@
 #ifndef APPLY_ROTARY_POS_EMB_H
 #define APPLY_ROTARY_POS_EMB_H
 
-#include "kernel_operator.h"
-#include "apply_rotary_pos_emb_layouts.h"
-#include "apply_rotary_pos_emb_math.h"
+#include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/operands.h"
+#include "../../../ascendgen/device/work.h"
 #include "apply_rotary_pos_emb_tiling_data.h"
 #include "apply_rotary_pos_emb_tiling_key.h"
 
-namespace NsApplyRotaryPosEmb {
-using namespace AscendC;
-
-template <typename Stage, typename... Arguments>
-__aicore__ inline void RunStage(Arguments... arguments)
-{
-    Stage stage;
-    stage.Init(arguments...);
-    stage.Process();
-}
+namespace NsApplyRotaryPosEmbKernels {
+using namespace ascendgen::v1;
 
 // Each operand is read through its own strides, a tile at a time.
 template <typename T>
-class ApplyRotaryPosEmbHalvesQueryOutBroadcast {
+class ApplyRotaryPosEmbHalvesQueryOutFirstPartBroadcast {
 public:
     __aicore__ inline void Init(GM_ADDR query, GM_ADDR cos, GM_ADDR sin, GM_ADDR queryOut,
                                 const ApplyRotaryPosEmbTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->queryOutStage.space;
+        const auto& space = tiling->queryOutFirstPartStage.space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
-        aReader_.Init(query, &tiling->queryOutStage.aReader, space.tileLayout, &tile_);
-        cosReader_.Init(cos, &tiling->queryOutStage.cosReader, space.tileLayout, &tile_);
-        bReader_.Init(query, &tiling->queryOutStage.bReader, space.tileLayout, &tile_);
-        sinReader_.Init(sin, &tiling->queryOutStage.sinReader, space.tileLayout, &tile_);
-        queryOutWriter_.Init(queryOut, &tiling->queryOutStage.queryOutWriter, space.tileLayout, &tile_);
-        queryOut2Writer_.Init(queryOut, &tiling->queryOutStage.queryOut2Writer, space.tileLayout, &tile_);
+        aReader_.Init(query, &tiling->queryOutFirstPartStage.aReader, space.tileLayout, &tile_);
+        cosReader_.Init(cos, &tiling->queryOutFirstPartStage.cosReader, space.tileLayout, &tile_);
+        bReader_.Init(query, &tiling->queryOutFirstPartStage.bReader, space.tileLayout, &tile_);
+        sinReader_.Init(sin, &tiling->queryOutFirstPartStage.sinReader, space.tileLayout, &tile_);
+        queryOutFirstPartWriter_.Init(queryOut, &tiling->queryOutFirstPartStage.queryOutFirstPartWriter,
+                                      space.tileLayout, &tile_);
+        queryOutSecondPartWriter_.Init(queryOut, &tiling->queryOutFirstPartStage.queryOutSecondPartWriter,
+                                       space.tileLayout, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, aReader_, cosReader_, bReader_, sinReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, queryOutFirstPartWriter_, queryOutSecondPartWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        aReader_.CopyIn(in);
-        cosReader_.CopyIn(in);
-        bReader_.CopyIn(in);
-        sinReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> aLocal = aReader_.Get(in);
         LocalTensor<T> cosLocal = cosReader_.Get(in);
         LocalTensor<T> bLocal = bReader_.Get(in);
         LocalTensor<T> sinLocal = sinReader_.Get(in);
-        LocalTensor<T> queryOutLocal = queryOutWriter_.Get(out);
-        LocalTensor<T> queryOut2Local = queryOut2Writer_.Get(out);
-        PipeBarrier<PIPE_V>();
+        LocalTensor<T> queryOutFirstPartLocal = queryOutFirstPartWriter_.Get(out);
+        LocalTensor<T> queryOutSecondPartLocal = queryOutSecondPartWriter_.Get(out);
+        const int32_t count = tile_.count;
         // result = concatenate([a * c - b * s, b * c + a * s], axis=-1)
         LocalTensor<float> a = work_.Widen(0, aLocal, count);
+        PipeBarrier<PIPE_V>();
         LocalTensor<float> c = work_.Widen(1, cosLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> difference = work_.Result(2, queryOutLocal);
+        LocalTensor<float> difference = work_.Result(2, queryOutFirstPartLocal);
         Mul(difference, a, c, count);
         LocalTensor<float> b = work_.Widen(3, bLocal, count);
         LocalTensor<float> s = work_.Widen(4, sinLocal, count);
@@ -93,39 +77,32 @@ private:
         PipeBarrier<PIPE_V>();
         Sub(difference, difference, product, count);
         PipeBarrier<PIPE_V>();
-        Narrow(queryOutLocal, difference, count);
-        LocalTensor<float> total = work_.Result(1, queryOut2Local);
+        Narrow(queryOutFirstPartLocal, difference, count);
+        LocalTensor<float> total = work_.Result(1, queryOutSecondPartLocal);
         Mul(total, b, c, count);
         product = work_.Slot<float>(0);
         Mul(product, a, s, count);
         PipeBarrier<PIPE_V>();
         Add(total, total, product, count);
         PipeBarrier<PIPE_V>();
-        Narrow(queryOut2Local, total, count);
-        queryOutWriter_.Pack(out);
-        queryOut2Writer_.Pack(out);
+        Narrow(queryOutSecondPartLocal, total, count);
+        queryOutFirstPartWriter_.Pack(out);
+        queryOutSecondPartWriter_.Pack(out);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        queryOutWriter_.CopyOut(out);
-        queryOut2Writer_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 4;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
-    Reader<T> aReader_;
-    Reader<T> cosReader_;
-    Reader<T> bReader_;
-    Reader<T> sinReader_;
-    Writer<T> queryOutWriter_;
-    Writer<T> queryOut2Writer_;
+    Reader<T, RUNS> aReader_;
+    Reader<T, RUNS> cosReader_;
+    Reader<T, RUNS> bReader_;
+    Reader<T, RUNS> sinReader_;
+    StridedWriter<T, RUNS> queryOutFirstPartWriter_;
+    StridedWriter<T, RUNS> queryOutSecondPartWriter_;
 };
 
 // Each operand is read through its own strides, a tile at a time.
@@ -135,7 +112,7 @@ public:
     __aicore__ inline void Init(GM_ADDR key, GM_ADDR cos, GM_ADDR sin, GM_ADDR keyOut,
                                 const ApplyRotaryPosEmbTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -144,49 +121,39 @@ public:
         cosReader_.Init(cos, &tiling->cosReader, space.tileLayout, &tile_);
         bReader_.Init(key, &tiling->bReader, space.tileLayout, &tile_);
         sinReader_.Init(sin, &tiling->sinReader, space.tileLayout, &tile_);
-        keyOutWriter_.Init(keyOut, &tiling->keyOutWriter, space.tileLayout, &tile_);
-        keyOut2Writer_.Init(keyOut, &tiling->keyOut2Writer, space.tileLayout, &tile_);
+        keyOutFirstPartWriter_.Init(keyOut, &tiling->keyOutFirstPartWriter, space.tileLayout, &tile_);
+        keyOutSecondPartWriter_.Init(keyOut, &tiling->keyOutSecondPartWriter, space.tileLayout, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, aReader_, cosReader_, bReader_, sinReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, keyOutFirstPartWriter_, keyOutSecondPartWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        aReader_.CopyIn(in);
-        cosReader_.CopyIn(in);
-        bReader_.CopyIn(in);
-        sinReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> aLocal = aReader_.Get(in);
         LocalTensor<T> cosLocal = cosReader_.Get(in);
         LocalTensor<T> bLocal = bReader_.Get(in);
         LocalTensor<T> sinLocal = sinReader_.Get(in);
-        LocalTensor<T> keyOutLocal = keyOutWriter_.Get(out);
-        LocalTensor<T> keyOut2Local = keyOut2Writer_.Get(out);
-        PipeBarrier<PIPE_V>();
+        LocalTensor<T> keyOutFirstPartLocal = keyOutFirstPartWriter_.Get(out);
+        LocalTensor<T> keyOutSecondPartLocal = keyOutSecondPartWriter_.Get(out);
+        const int32_t count = tile_.count;
         // result = concatenate([a * c - b * s, b * c + a * s], axis=-1)
         LocalTensor<float> a = work_.Widen(0, aLocal, count);
+        PipeBarrier<PIPE_V>();
         LocalTensor<float> c = work_.Widen(1, cosLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> difference = work_.Result(2, keyOutLocal);
+        LocalTensor<float> difference = work_.Result(2, keyOutFirstPartLocal);
         Mul(difference, a, c, count);
         LocalTensor<float> b = work_.Widen(3, bLocal, count);
         LocalTensor<float> s = work_.Widen(4, sinLocal, count);
@@ -196,55 +163,47 @@ private:
         PipeBarrier<PIPE_V>();
         Sub(difference, difference, product, count);
         PipeBarrier<PIPE_V>();
-        Narrow(keyOutLocal, difference, count);
-        LocalTensor<float> total = work_.Result(1, keyOut2Local);
+        Narrow(keyOutFirstPartLocal, difference, count);
+        LocalTensor<float> total = work_.Result(1, keyOutSecondPartLocal);
         Mul(total, b, c, count);
         product = work_.Slot<float>(0);
         Mul(product, a, s, count);
         PipeBarrier<PIPE_V>();
         Add(total, total, product, count);
         PipeBarrier<PIPE_V>();
-        Narrow(keyOut2Local, total, count);
-        keyOutWriter_.Pack(out);
-        keyOut2Writer_.Pack(out);
+        Narrow(keyOutSecondPartLocal, total, count);
+        keyOutFirstPartWriter_.Pack(out);
+        keyOutSecondPartWriter_.Pack(out);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        keyOutWriter_.CopyOut(out);
-        keyOut2Writer_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 5;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
-    Reader<T> aReader_;
-    Reader<T> cosReader_;
-    Reader<T> bReader_;
-    Reader<T> sinReader_;
-    Writer<T> keyOutWriter_;
-    Writer<T> keyOut2Writer_;
+    Reader<T, RUNS> aReader_;
+    Reader<T, RUNS> cosReader_;
+    Reader<T, RUNS> bReader_;
+    Reader<T, RUNS> sinReader_;
+    StridedWriter<T, RUNS> keyOutFirstPartWriter_;
+    StridedWriter<T, RUNS> keyOutSecondPartWriter_;
 };
 
-// Runs the stages that the host planned. SCHEDULE is that of the last, where the key names it.
+// Runs the stages that the host planned. SCHEDULE is that of the main one, where the key names it.
 template <typename T, uint32_t SCHEDULE>
 class ApplyRotaryPosEmbHalvesStages {
 public:
-    __aicore__ inline void Init(GM_ADDR query, GM_ADDR key, GM_ADDR cos, GM_ADDR sin, GM_ADDR query_out,
-                                GM_ADDR key_out, GM_ADDR workspace, const ApplyRotaryPosEmbTilingData* tiling,
-                                TPipe* pipe)
+    __aicore__ inline void Init(GM_ADDR query, GM_ADDR key, GM_ADDR cos, GM_ADDR sin, GM_ADDR queryOut, GM_ADDR keyOut,
+                                GM_ADDR workspace, const ApplyRotaryPosEmbTilingData* tiling, TPipe* pipe)
     {
         queryGm_ = query;
         keyGm_ = key;
         cosGm_ = cos;
         sinGm_ = sin;
-        query_outGm_ = query_out;
-        key_outGm_ = key_out;
+        queryOutGm_ = queryOut;
+        keyOutGm_ = keyOut;
         workspaceGm_ = workspace;
         tiling_ = tiling;
         pipe_ = pipe;
@@ -252,10 +211,11 @@ public:
 
     __aicore__ inline void Process()
     {
-        RunStage<ApplyRotaryPosEmbHalvesQueryOutBroadcast<T>>(queryGm_, cosGm_, sinGm_, query_outGm_, tiling_, pipe_);
+        RunStage<ApplyRotaryPosEmbHalvesQueryOutFirstPartBroadcast<T>>(queryGm_, cosGm_, sinGm_, queryOutGm_, tiling_,
+            pipe_);
         PipeBarrier<PIPE_ALL>();
         pipe_->Reset();
-        RunStage<ApplyRotaryPosEmbHalvesBroadcast<T>>(keyGm_, cosGm_, sinGm_, key_outGm_, tiling_, pipe_);
+        RunStage<ApplyRotaryPosEmbHalvesBroadcast<T>>(keyGm_, cosGm_, sinGm_, keyOutGm_, tiling_, pipe_);
     }
 
 private:
@@ -263,8 +223,8 @@ private:
     GM_ADDR keyGm_;
     GM_ADDR cosGm_;
     GM_ADDR sinGm_;
-    GM_ADDR query_outGm_;
-    GM_ADDR key_outGm_;
+    GM_ADDR queryOutGm_;
+    GM_ADDR keyOutGm_;
     GM_ADDR workspaceGm_;
     const ApplyRotaryPosEmbTilingData* tiling_;
     TPipe* pipe_;
@@ -277,58 +237,47 @@ public:
     __aicore__ inline void Init(GM_ADDR query, GM_ADDR cos, GM_ADDR sin, GM_ADDR queryOut,
                                 const ApplyRotaryPosEmbTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->queryOutStage.space;
+        const auto& space = tiling->queryOutStage.space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         pairsReader_.Init(query, &tiling->queryOutStage.pairsReader, space.tileLayout, &tile_);
         cosReader_.Init(cos, &tiling->queryOutStage.cosReader, space.tileLayout, &tile_);
-        pairs2Reader_.Init(query, &tiling->queryOutStage.pairs2Reader, space.tileLayout, &tile_);
-        positionRamp_.Init(&tiling->queryOutStage.positionRamp, &tile_);
+        queryReader_.Init(query, &tiling->queryOutStage.queryReader, space.tileLayout, &tile_);
+        ownPositions_.Init(&tiling->queryOutStage.ownPositions, &tile_);
         sinReader_.Init(sin, &tiling->queryOutStage.sinReader, space.tileLayout, &tile_);
-        queryOutWriter_.Init(queryOut, &tiling->queryOutStage.queryOutWriter, space.tileLayout, &tile_);
+        queryOutWriter_.Init(queryOut, &tiling->queryOutStage.queryOutWriter, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, pairsReader_, cosReader_, queryReader_, sinReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, queryOutWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        pairsReader_.CopyIn(in);
-        cosReader_.CopyIn(in);
-        pairs2Reader_.CopyIn(in);
-        sinReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> pairsLocal = pairsReader_.Get(in);
         LocalTensor<T> cosLocal = cosReader_.Get(in);
-        LocalTensor<T> pairs2Local = pairs2Reader_.Get(in);
+        LocalTensor<T> queryLocal = queryReader_.Get(in);
         LocalTensor<T> sinLocal = sinReader_.Get(in);
         LocalTensor<T> queryOutLocal = queryOutWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
         // signs = 2 * arange(2) - 1
-        LocalTensor<int32_t> ramp = work_.Slot<int32_t>(0);
-        positionRamp_.Fill(ramp);
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
+        ownPositions_.Fill(position);
         PipeBarrier<PIPE_V>();
         LocalTensor<int32_t> signs = work_.Slot<int32_t>(0);
-        Muls(signs, ramp, 2, count);
+        Muls(signs, position, 2, count);
         PipeBarrier<PIPE_V>();
         Adds(signs, signs, -1, count);
         // result = reshape(pairs * c[..., None] + pairs[..., ::-1] * signs * s[..., None], x.shape)
@@ -340,7 +289,7 @@ private:
         LocalTensor<float> product = work_.Slot<float>(0);
         Cast(product, signs, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
-        pairs = work_.Widen(2, pairs2Local, count);
+        pairs = work_.Widen(2, queryLocal, count);
         PipeBarrier<PIPE_V>();
         Mul(product, pairs, product, count);
         PipeBarrier<PIPE_V>();
@@ -351,28 +300,21 @@ private:
         Add(total, total, product, count);
         PipeBarrier<PIPE_V>();
         Narrow(queryOutLocal, total, count);
-        queryOutWriter_.Pack(out);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        queryOutWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 5;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
-    Reader<T> pairsReader_;
-    Reader<T> cosReader_;
-    Reader<T> pairs2Reader_;
-    Ramp positionRamp_;
-    Reader<T> sinReader_;
-    Writer<T> queryOutWriter_;
+    Reader<T, RUNS> pairsReader_;
+    Reader<T, RUNS> cosReader_;
+    Reader<T, RUNS> queryReader_;
+    Positions<RUNS> ownPositions_;
+    Reader<T, RUNS> sinReader_;
+    Writer<T, RUNS> queryOutWriter_;
 };
 
 // Each operand is read through its own strides, a tile at a time.
@@ -382,58 +324,47 @@ public:
     __aicore__ inline void Init(GM_ADDR key, GM_ADDR cos, GM_ADDR sin, GM_ADDR keyOut,
                                 const ApplyRotaryPosEmbTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         pairsReader_.Init(key, &tiling->pairsReader, space.tileLayout, &tile_);
         cosReader_.Init(cos, &tiling->cosReader, space.tileLayout, &tile_);
-        pairs2Reader_.Init(key, &tiling->pairs2Reader, space.tileLayout, &tile_);
-        positionRamp_.Init(&tiling->positionRamp, &tile_);
+        keyReader_.Init(key, &tiling->keyReader, space.tileLayout, &tile_);
+        ownPositions_.Init(&tiling->ownPositions, &tile_);
         sinReader_.Init(sin, &tiling->sinReader, space.tileLayout, &tile_);
-        keyOutWriter_.Init(keyOut, &tiling->keyOutWriter, space.tileLayout, &tile_);
+        keyOutWriter_.Init(keyOut, &tiling->keyOutWriter, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, pairsReader_, cosReader_, keyReader_, sinReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, keyOutWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        pairsReader_.CopyIn(in);
-        cosReader_.CopyIn(in);
-        pairs2Reader_.CopyIn(in);
-        sinReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> pairsLocal = pairsReader_.Get(in);
         LocalTensor<T> cosLocal = cosReader_.Get(in);
-        LocalTensor<T> pairs2Local = pairs2Reader_.Get(in);
+        LocalTensor<T> keyLocal = keyReader_.Get(in);
         LocalTensor<T> sinLocal = sinReader_.Get(in);
         LocalTensor<T> keyOutLocal = keyOutWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
         // signs = 2 * arange(2) - 1
-        LocalTensor<int32_t> ramp = work_.Slot<int32_t>(0);
-        positionRamp_.Fill(ramp);
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
+        ownPositions_.Fill(position);
         PipeBarrier<PIPE_V>();
         LocalTensor<int32_t> signs = work_.Slot<int32_t>(0);
-        Muls(signs, ramp, 2, count);
+        Muls(signs, position, 2, count);
         PipeBarrier<PIPE_V>();
         Adds(signs, signs, -1, count);
         // result = reshape(pairs * c[..., None] + pairs[..., ::-1] * signs * s[..., None], x.shape)
@@ -445,7 +376,7 @@ private:
         LocalTensor<float> product = work_.Slot<float>(0);
         Cast(product, signs, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
-        pairs = work_.Widen(2, pairs2Local, count);
+        pairs = work_.Widen(2, keyLocal, count);
         PipeBarrier<PIPE_V>();
         Mul(product, pairs, product, count);
         PipeBarrier<PIPE_V>();
@@ -456,44 +387,36 @@ private:
         Add(total, total, product, count);
         PipeBarrier<PIPE_V>();
         Narrow(keyOutLocal, total, count);
-        keyOutWriter_.Pack(out);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        keyOutWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 5;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
-    Reader<T> pairsReader_;
-    Reader<T> cosReader_;
-    Reader<T> pairs2Reader_;
-    Ramp positionRamp_;
-    Reader<T> sinReader_;
-    Writer<T> keyOutWriter_;
+    Reader<T, RUNS> pairsReader_;
+    Reader<T, RUNS> cosReader_;
+    Reader<T, RUNS> keyReader_;
+    Positions<RUNS> ownPositions_;
+    Reader<T, RUNS> sinReader_;
+    Writer<T, RUNS> keyOutWriter_;
 };
 
-// Runs the stages that the host planned. SCHEDULE is that of the last, where the key names it.
+// Runs the stages that the host planned. SCHEDULE is that of the main one, where the key names it.
 template <typename T, uint32_t SCHEDULE>
 class ApplyRotaryPosEmbNeighboursStages {
 public:
-    __aicore__ inline void Init(GM_ADDR query, GM_ADDR key, GM_ADDR cos, GM_ADDR sin, GM_ADDR query_out,
-                                GM_ADDR key_out, GM_ADDR workspace, const ApplyRotaryPosEmbTilingData* tiling,
-                                TPipe* pipe)
+    __aicore__ inline void Init(GM_ADDR query, GM_ADDR key, GM_ADDR cos, GM_ADDR sin, GM_ADDR queryOut, GM_ADDR keyOut,
+                                GM_ADDR workspace, const ApplyRotaryPosEmbTilingData* tiling, TPipe* pipe)
     {
         queryGm_ = query;
         keyGm_ = key;
         cosGm_ = cos;
         sinGm_ = sin;
-        query_outGm_ = query_out;
-        key_outGm_ = key_out;
+        queryOutGm_ = queryOut;
+        keyOutGm_ = keyOut;
         workspaceGm_ = workspace;
         tiling_ = tiling;
         pipe_ = pipe;
@@ -501,11 +424,11 @@ public:
 
     __aicore__ inline void Process()
     {
-        RunStage<ApplyRotaryPosEmbNeighboursQueryOutBroadcast<T>>(queryGm_, cosGm_, sinGm_, query_outGm_, tiling_,
+        RunStage<ApplyRotaryPosEmbNeighboursQueryOutBroadcast<T>>(queryGm_, cosGm_, sinGm_, queryOutGm_, tiling_,
             pipe_);
         PipeBarrier<PIPE_ALL>();
         pipe_->Reset();
-        RunStage<ApplyRotaryPosEmbNeighboursBroadcast<T>>(keyGm_, cosGm_, sinGm_, key_outGm_, tiling_, pipe_);
+        RunStage<ApplyRotaryPosEmbNeighboursBroadcast<T>>(keyGm_, cosGm_, sinGm_, keyOutGm_, tiling_, pipe_);
     }
 
 private:
@@ -513,13 +436,13 @@ private:
     GM_ADDR keyGm_;
     GM_ADDR cosGm_;
     GM_ADDR sinGm_;
-    GM_ADDR query_outGm_;
-    GM_ADDR key_outGm_;
+    GM_ADDR queryOutGm_;
+    GM_ADDR keyOutGm_;
     GM_ADDR workspaceGm_;
     const ApplyRotaryPosEmbTilingData* tiling_;
     TPipe* pipe_;
 };
 
-}  // namespace NsApplyRotaryPosEmb
+}  // namespace NsApplyRotaryPosEmbKernels
 
 #endif  // APPLY_ROTARY_POS_EMB_H

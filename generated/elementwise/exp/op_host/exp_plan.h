@@ -8,9 +8,9 @@
 
 #include <cmath>
 
+#include "../../../ascendgen/host/flat_plan.h"
 #include "../../../ascendgen/host/host_math.h"
 #include "../op_kernel/exp_tiling_data.h"
-#include "exp_machine.h"
 
 namespace ascendgen::v1::host::ExpHost {
 
@@ -28,8 +28,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ExpTilingD
                 "the dtypes must be T: float16, bfloat16, float32");
 
     uint64_t schMode = schFlat;
-    const Room room(machine);
-    int64_t blocks = 1;
+    Resources resources(machine, launch);
 
     host.Expect(call.Output(0).dtype == dtypeT, "y must have the dtype of x");
     const Dims& xShape = host.Shape(call.Input(0), "x");
@@ -48,7 +47,9 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ExpTilingD
     tiling.shift = static_cast<float>(shift);
     const double logBase = base > 0.0 ? std::log(base) : 1.0;
     tiling.logBase = static_cast<float>(ToFloat32(logBase));
-    blocks = Greater(blocks, PlanFlat(tiling.flat, room, host.Size(dims), 4 * BytesOf(dtypeT), 4));
+    FlatPlanner planner(tiling.flat, resources, host.Size(dims), BytesOf(dtypeT), BytesOf(dtypeT),
+                        Work{/* tileBytes */ 4, /* rowBytes */ 0, /* tileCalls */ 7, /* rowCalls */ 0});
+    host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
 
     const bool isBuilt = schMode == schFlat;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");
@@ -56,7 +57,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ExpTilingD
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
     return launch;
 }
 

@@ -18,7 +18,7 @@ __global__ __aicore__ void exp(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR 
     GET_TILING_DATA_WITH_STRUCT(ExpTilingData, tilingData, tiling);
     using T = DTYPE_X;
     AscendC::TPipe pipe;
-    NsExp::ExpFlat<T> op;
+    NsExpKernels::ExpFlat<T> op;
     op.Init(x, y, &tilingData, &pipe);
     op.Process();
 }

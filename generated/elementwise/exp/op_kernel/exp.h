@@ -6,43 +6,12 @@
 #ifndef EXP_H
 #define EXP_H
 
-#include "kernel_operator.h"
-#include "exp_math.h"
+#include "../../../ascendgen/device/flat.h"
+#include "../../../ascendgen/device/work.h"
 #include "exp_tiling_data.h"
 
-namespace NsExp {
-using namespace AscendC;
-
-constexpr int32_t BUFFER_NUM = 2;
-
-// The elements that this core takes, from `begin` up to `end`.
-struct FlatShare {
-    __aicore__ inline void Init(const FlatTiling& flat)
-    {
-        const int64_t core = GetBlockIdx();
-        const bool isLong = core < flat.longCores;
-        begin = core * flat.perCore + (isLong ? core : flat.longCores) * flat.step;
-        end = begin + flat.perCore + (isLong ? flat.step : 0);
-        end = end < flat.total ? end : flat.total;
-        tileLength = flat.tileLength;
-    }
-
-    __aicore__ inline int32_t CountAt(int64_t offset) const
-    {
-        return end - offset < tileLength ? static_cast<int32_t>(end - offset) : tileLength;
-    }
-
-    int64_t begin;
-    int64_t end;
-    int32_t tileLength;
-};
-
-// A copy of exactly `count` elements, whole blocks or not.
-template <typename T>
-__aicore__ inline DataCopyExtParams Exactly(int32_t count)
-{
-    return DataCopyExtParams{1, static_cast<uint32_t>(count * sizeof(T)), 0, 0, 0};
-}
+namespace NsExpKernels {
+using namespace ascendgen::v1;
 
 // Every tensor has the same shape, so the cores share them out from end to end.
 template <typename T>
@@ -50,37 +19,35 @@ class ExpFlat {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, const ExpTilingData* tiling, TPipe* pipe)
     {
+        const auto& space = tiling->flat;
+        tile_.Init(&space);
         tiling_ = tiling;
-        share_.Init(tiling->flat);
-        xGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(x));
-        yGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(y));
-        pipe->InitBuffer(inQueueX_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        pipe->InitBuffer(outQueueY_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, tiling->flat.workBytes);
+        pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
+        pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        xReader_.Init(x, &tile_);
+        yWriter_.Init(y, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        for (int64_t offset = share_.begin; offset < share_.end; offset += share_.tileLength) {
-            const int32_t count = share_.CountAt(offset);
-            CopyIn(offset, count);
-            Compute(count);
-            CopyOut(offset, count);
+        const Share tiles = tile_.OwnTiles();
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(index);
+            CopyIn(inQueue_, xReader_);
+            Compute();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn(int64_t offset, int32_t count)
+    __aicore__ inline void Compute()
     {
-        LocalTensor<T> xLocal = inQueueX_.AllocTensor<T>();
-        DataCopyPad(xLocal, xGm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        inQueueX_.EnQue(xLocal);
-    }
-
-    __aicore__ inline void Compute(int32_t count)
-    {
-        LocalTensor<T> xLocal = inQueueX_.DeQue<T>();
-        LocalTensor<T> yLocal = outQueueY_.AllocTensor<T>();
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
+        LocalTensor<T> xLocal = xReader_.Get(in);
+        LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t count = tile_.count;
         PipeBarrier<PIPE_V>();
         // y = exp((scale * x + shift) * logBase)
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
@@ -95,26 +62,19 @@ private:
         Exp(y, y, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
-        outQueueY_.EnQue(yLocal);
-        inQueueX_.FreeTensor(xLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut(int64_t offset, int32_t count)
-    {
-        LocalTensor<T> yLocal = outQueueY_.DeQue<T>();
-        DataCopyPad(yGm_[offset], yLocal, Exactly<T>(count));
-        outQueueY_.FreeTensor(yLocal);
-    }
-
+    FlatCursor tile_;
     const ExpTilingData* tiling_;
-    FlatShare share_;
-    GlobalTensor<T> xGm_;
-    GlobalTensor<T> yGm_;
-    TQue<TPosition::VECIN, 1> inQueueX_;
-    TQue<TPosition::VECOUT, 1> outQueueY_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
+    FlatReader<T> xReader_;
+    FlatWriter<T> yWriter_;
 };
 
-}  // namespace NsExp
+}  // namespace NsExpKernels
 
 #endif  // EXP_H

@@ -5,24 +5,10 @@
 #ifndef EXP_TILING_DATA_H
 #define EXP_TILING_DATA_H
 
-#include <cstdint>
-
-namespace NsExp {
-
-// Tensors of one shape, walked from end to end. The first `longCores` cores take `step` elements more than the rest.
-struct FlatTiling {
-    int64_t total;
-    int64_t perCore;
-    int32_t step;
-    int32_t longCores;
-    int32_t tileLength;
-    int32_t workBytes;  // for each element of a tile
-};
-
-}  // namespace NsExp
+#include "../../../ascendgen/device/tiling.h"
 
 struct ExpTilingData {
-    NsExp::FlatTiling flat;
+    ascendgen::v1::FlatTiling flat;
     float scale;
     float shift;
     float logBase;

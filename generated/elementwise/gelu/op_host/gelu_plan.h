@@ -6,9 +6,9 @@
 #ifndef GELU_PLAN_H
 #define GELU_PLAN_H
 
+#include "../../../ascendgen/host/flat_plan.h"
 #include "../../../ascendgen/host/host_math.h"
 #include "../op_kernel/gelu_tiling_data.h"
-#include "gelu_machine.h"
 
 namespace ascendgen::v1::host::GeluHost {
 
@@ -26,8 +26,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::GeluTiling
 
     uint64_t schMode = schFlat;
     uint64_t form = formExact;
-    const Room room(machine);
-    int64_t blocks = 1;
+    Resources resources(machine, launch);
 
     host.Expect(call.Output(0).dtype == dtypeT, "y must have the dtype of x");
     const Dims& xShape = host.Shape(call.Input(0), "x");
@@ -50,10 +49,14 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::GeluTiling
     }
 
     if (form == formExact) {
-        blocks = Greater(blocks, PlanFlat(tiling.flat, room, host.Size(dims), 4 * BytesOf(dtypeT), 21));
+        FlatPlanner planner(tiling.flat, resources, host.Size(dims), BytesOf(dtypeT), BytesOf(dtypeT),
+                            Work{/* tileBytes */ 21, /* rowBytes */ 0, /* tileCalls */ 40, /* rowCalls */ 0});
+        host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
     } else {
         const int64_t xSize = host.Size(dims);
-        blocks = Greater(blocks, PlanFlat(tiling.flat, room, xSize, 4 * BytesOf(dtypeT), 8));
+        FlatPlanner planner(tiling.flat, resources, xSize, BytesOf(dtypeT), BytesOf(dtypeT),
+                            Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 12, /* rowCalls */ 0});
+        host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
     }
 
     const bool isBuilt = schMode == schFlat;
@@ -62,7 +65,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::GeluTiling
         return host.Result();
     }
     launch.key = schMode | form << 8;
-    launch.blocks = blocks;
     return launch;
 }
 

@@ -20,11 +20,11 @@ __global__ __aicore__ void gelu(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR
     AscendC::TPipe pipe;
 
     if constexpr (FORM == NsGelu::EXACT) {
-        NsGelu::GeluExactFlat<T> op;
+        NsGeluKernels::GeluExactFlat<T> op;
         op.Init(x, y, &tilingData, &pipe);
         op.Process();
     } else if constexpr (FORM == NsGelu::APPROXIMATE) {
-        NsGelu::GeluApproximateFlat<T> op;
+        NsGeluKernels::GeluApproximateFlat<T> op;
         op.Init(x, y, &tilingData, &pipe);
         op.Process();
     }

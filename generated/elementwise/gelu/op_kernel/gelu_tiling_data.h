@@ -5,24 +5,10 @@
 #ifndef GELU_TILING_DATA_H
 #define GELU_TILING_DATA_H
 
-#include <cstdint>
-
-namespace NsGelu {
-
-// Tensors of one shape, walked from end to end. The first `longCores` cores take `step` elements more than the rest.
-struct FlatTiling {
-    int64_t total;
-    int64_t perCore;
-    int32_t step;
-    int32_t longCores;
-    int32_t tileLength;
-    int32_t workBytes;  // for each element of a tile
-};
-
-}  // namespace NsGelu
+#include "../../../ascendgen/device/tiling.h"
 
 struct GeluTilingData {
-    NsGelu::FlatTiling flat;
+    ascendgen::v1::FlatTiling flat;
 };
 
 #endif  // GELU_TILING_DATA_H

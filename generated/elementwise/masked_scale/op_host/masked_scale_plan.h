@@ -6,9 +6,9 @@
 #ifndef MASKED_SCALE_PLAN_H
 #define MASKED_SCALE_PLAN_H
 
+#include "../../../ascendgen/host/flat_plan.h"
 #include "../../../ascendgen/host/host_math.h"
 #include "../op_kernel/masked_scale_tiling_data.h"
-#include "masked_scale_machine.h"
 
 namespace ascendgen::v1::host::MaskedScaleHost {
 
@@ -27,8 +27,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::MaskedScal
                 "the dtypes must be T: float16, bfloat16, float32; M: int8, uint8, float16, bfloat16, float32");
 
     uint64_t schMode = schFlat;
-    const Room room(machine);
-    int64_t blocks = 1;
+    Resources resources(machine, launch);
 
     host.Expect(call.Output(0).dtype == dtypeT, "y must have the dtype of x");
     const Dims& xShape = host.Shape(call.Input(0), "x");
@@ -46,8 +45,9 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::MaskedScal
     }
 
     tiling.scale = static_cast<float>(scale);
-    blocks = Greater(blocks,
-                     PlanFlat(tiling.flat, room, host.Size(dims), 4 * BytesOf(dtypeT) + 2 * BytesOf(dtypeM), 12));
+    FlatPlanner planner(tiling.flat, resources, host.Size(dims), BytesOf(dtypeT) + BytesOf(dtypeM), BytesOf(dtypeT),
+                        Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 6, /* rowCalls */ 0});
+    host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
 
     const bool isBuilt = schMode == schFlat;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");
@@ -55,7 +55,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::MaskedScal
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
     return launch;
 }
 

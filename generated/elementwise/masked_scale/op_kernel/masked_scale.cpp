@@ -19,7 +19,7 @@ __global__ __aicore__ void masked_scale(GM_ADDR x, GM_ADDR mask, GM_ADDR y, GM_A
     using T = DTYPE_X;
     using M = DTYPE_MASK;
     AscendC::TPipe pipe;
-    NsMaskedScale::MaskedScaleFlat<T, M> op;
+    NsMaskedScaleKernels::MaskedScaleFlat<T, M> op;
     op.Init(x, mask, y, &tilingData, &pipe);
     op.Process();
 }

@@ -6,43 +6,12 @@
 #ifndef MASKED_SCALE_H
 #define MASKED_SCALE_H
 
-#include "kernel_operator.h"
-#include "masked_scale_math.h"
+#include "../../../ascendgen/device/flat.h"
+#include "../../../ascendgen/device/work.h"
 #include "masked_scale_tiling_data.h"
 
-namespace NsMaskedScale {
-using namespace AscendC;
-
-constexpr int32_t BUFFER_NUM = 2;
-
-// The elements that this core takes, from `begin` up to `end`.
-struct FlatShare {
-    __aicore__ inline void Init(const FlatTiling& flat)
-    {
-        const int64_t core = GetBlockIdx();
-        const bool isLong = core < flat.longCores;
-        begin = core * flat.perCore + (isLong ? core : flat.longCores) * flat.step;
-        end = begin + flat.perCore + (isLong ? flat.step : 0);
-        end = end < flat.total ? end : flat.total;
-        tileLength = flat.tileLength;
-    }
-
-    __aicore__ inline int32_t CountAt(int64_t offset) const
-    {
-        return end - offset < tileLength ? static_cast<int32_t>(end - offset) : tileLength;
-    }
-
-    int64_t begin;
-    int64_t end;
-    int32_t tileLength;
-};
-
-// A copy of exactly `count` elements, whole blocks or not.
-template <typename T>
-__aicore__ inline DataCopyExtParams Exactly(int32_t count)
-{
-    return DataCopyExtParams{1, static_cast<uint32_t>(count * sizeof(T)), 0, 0, 0};
-}
+namespace NsMaskedScaleKernels {
+using namespace ascendgen::v1;
 
 // Every tensor has the same shape, so the cores share them out from end to end.
 template <typename T, typename M>
@@ -50,45 +19,38 @@ class MaskedScaleFlat {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR mask, GM_ADDR y, const MaskedScaleTilingData* tiling, TPipe* pipe)
     {
+        const auto& space = tiling->flat;
+        tile_.Init(&space);
         tiling_ = tiling;
-        share_.Init(tiling->flat);
-        xGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(x));
-        maskGm_.SetGlobalBuffer(reinterpret_cast<__gm__ M*>(mask));
-        yGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(y));
-        pipe->InitBuffer(inQueueX_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        pipe->InitBuffer(inQueueMask_, BUFFER_NUM, share_.tileLength * sizeof(M));
-        pipe->InitBuffer(outQueueY_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, tiling->flat.workBytes);
+        pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
+        pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        xReader_.Init(x, &tile_);
+        maskReader_.Init(mask, &tile_);
+        yWriter_.Init(y, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        for (int64_t offset = share_.begin; offset < share_.end; offset += share_.tileLength) {
-            const int32_t count = share_.CountAt(offset);
-            CopyIn(offset, count);
-            Compute(count);
-            CopyOut(offset, count);
+        const Share tiles = tile_.OwnTiles();
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(index);
+            CopyIn(inQueue_, xReader_, maskReader_);
+            Compute();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn(int64_t offset, int32_t count)
+    __aicore__ inline void Compute()
     {
-        LocalTensor<T> xLocal = inQueueX_.AllocTensor<T>();
-        LocalTensor<M> maskLocal = inQueueMask_.AllocTensor<M>();
-        DataCopyPad(xLocal, xGm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        DataCopyPad(maskLocal, maskGm_[offset], Exactly<M>(count), DataCopyPadExtParams<M>());
-        inQueueX_.EnQue(xLocal);
-        inQueueMask_.EnQue(maskLocal);
-    }
-
-    __aicore__ inline void Compute(int32_t count)
-    {
-        LocalTensor<T> xLocal = inQueueX_.DeQue<T>();
-        LocalTensor<M> maskLocal = inQueueMask_.DeQue<M>();
-        LocalTensor<T> yLocal = outQueueY_.AllocTensor<T>();
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
+        LocalTensor<T> xLocal = xReader_.Get(in);
+        LocalTensor<M> maskLocal = maskReader_.Get(in);
+        LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t count = tile_.count;
         if constexpr (IsSameType<M, int8_t>::value || IsSameType<M, uint8_t>::value) {
-            PipeBarrier<PIPE_V>();
             // y = x * mask * scale
             LocalTensor<half> maskFloat16 = work_.Slot<half>(0);
             Cast(maskFloat16, maskLocal, RoundMode::CAST_NONE, count);
@@ -115,29 +77,20 @@ private:
             PipeBarrier<PIPE_V>();
             Narrow(yLocal, y, count);
         }
-        outQueueY_.EnQue(yLocal);
-        inQueueX_.FreeTensor(xLocal);
-        inQueueMask_.FreeTensor(maskLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut(int64_t offset, int32_t count)
-    {
-        LocalTensor<T> yLocal = outQueueY_.DeQue<T>();
-        DataCopyPad(yGm_[offset], yLocal, Exactly<T>(count));
-        outQueueY_.FreeTensor(yLocal);
-    }
-
+    FlatCursor tile_;
     const MaskedScaleTilingData* tiling_;
-    FlatShare share_;
-    GlobalTensor<T> xGm_;
-    GlobalTensor<M> maskGm_;
-    GlobalTensor<T> yGm_;
-    TQue<TPosition::VECIN, 1> inQueueX_;
-    TQue<TPosition::VECIN, 1> inQueueMask_;
-    TQue<TPosition::VECOUT, 1> outQueueY_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
+    FlatReader<T> xReader_;
+    FlatReader<M> maskReader_;
+    FlatWriter<T> yWriter_;
 };
 
-}  // namespace NsMaskedScale
+}  // namespace NsMaskedScaleKernels
 
 #endif  // MASKED_SCALE_H

@@ -5,24 +5,10 @@
 #ifndef MASKED_SCALE_TILING_DATA_H
 #define MASKED_SCALE_TILING_DATA_H
 
-#include <cstdint>
-
-namespace NsMaskedScale {
-
-// Tensors of one shape, walked from end to end. The first `longCores` cores take `step` elements more than the rest.
-struct FlatTiling {
-    int64_t total;
-    int64_t perCore;
-    int32_t step;
-    int32_t longCores;
-    int32_t tileLength;
-    int32_t workBytes;  // for each element of a tile
-};
-
-}  // namespace NsMaskedScale
+#include "../../../ascendgen/device/tiling.h"
 
 struct MaskedScaleTilingData {
-    NsMaskedScale::FlatTiling flat;
+    ascendgen::v1::FlatTiling flat;
     float scale;
 };
 

@@ -6,9 +6,10 @@
 #ifndef MAXIMUM_PLAN_H
 #define MAXIMUM_PLAN_H
 
+#include "../../../ascendgen/host/flat_plan.h"
 #include "../../../ascendgen/host/host_math.h"
+#include "../../../ascendgen/host/stage_plan.h"
 #include "../op_kernel/maximum_tiling_data.h"
-#include "maximum_stage_plan.h"
 
 namespace ascendgen::v1::host::MaximumHost {
 
@@ -24,8 +25,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::MaximumTil
                 "the dtypes must be T: float16, bfloat16, float32, int8, int32, int64");
 
     uint64_t schMode = schFlat;
-    const Room room(machine);
-    int64_t blocks = 1;
+    Resources resources(machine, launch);
 
     host.Expect(call.Input(1).dtype == dtypeT, "x2 must have the dtype of x1");
     host.Expect(call.Output(0).dtype == dtypeT, "y must have the dtype of x1");
@@ -41,19 +41,28 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::MaximumTil
         return host.Result();
     }
 
-    const int32_t workBytes = dtypeT == DType::kInt64 ? 21 : 8;
-    const int64_t total = host.Size(yShape);
-    if (host.Size(x1Shape) == total && host.Size(x2Shape) == total) {
+    const int64_t ySize = host.Size(yShape);
+    if (host.Size(x1Shape) == host.Size(yShape) && host.Size(x2Shape) == ySize) {
+        FlatPlanner planner(tiling.flat, resources, ySize, 2 * BytesOf(dtypeT), BytesOf(dtypeT),
+                            resources.is950 ?
+                            Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 1, /* rowCalls */ 0} :
+                            (dtypeT == DType::kInt64 ?
+                             Work{/* tileBytes */ 29, /* rowBytes */ 0, /* tileCalls */ 13, /* rowCalls */ 0} :
+                             Work{/* tileBytes */ 8, /* rowBytes */ 0, /* tileCalls */ 4, /* rowCalls */ 0}));
+        host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
         schMode = schFlat;
-        blocks = Greater(blocks, PlanFlat(tiling.flat, room, total, 6 * BytesOf(dtypeT), workBytes));
     } else {
-        schMode = schBroadcast;
-        StagePlanner planner(tiling.space, room, yShape, Work{workBytes, 0, 3});
+        StagePlanner<8, 3> planner(tiling.space, resources, yShape,
+                                   resources.is950 ?
+                                   Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 1, /* rowCalls */ 0} :
+                                   (dtypeT == DType::kInt64 ?
+                                    Work{/* tileBytes */ 29, /* rowBytes */ 0, /* tileCalls */ 13, /* rowCalls */ 0} :
+                                    Work{/* tileBytes */ 8, /* rowBytes */ 0, /* tileCalls */ 4, /* rowCalls */ 0}));
         planner.Read(tiling.x1Reader, View(x1Shape), BytesOf(dtypeT));
         planner.Read(tiling.x2Reader, View(x2Shape), BytesOf(dtypeT));
         planner.Write(tiling.yWriter, View(yShape), BytesOf(dtypeT));
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-        blocks = Greater(blocks, tiling.space.cores);
+        schMode = schBroadcast;
     }
 
     const bool isBuilt = schMode == schFlat || schMode == schBroadcast;
@@ -62,7 +71,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::MaximumTil
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
     return launch;
 }
 

@@ -20,11 +20,11 @@ __global__ __aicore__ void maximum(GM_ADDR x1, GM_ADDR x2, GM_ADDR y, GM_ADDR wo
     AscendC::TPipe pipe;
 
     if constexpr (SCH_MODE == NsMaximum::SCH_FLAT) {
-        NsMaximum::MaximumFlat<T> op;
+        NsMaximumKernels::MaximumFlat<T> op;
         op.Init(x1, x2, y, &tilingData, &pipe);
         op.Process();
     } else if constexpr (SCH_MODE == NsMaximum::SCH_BROADCAST) {
-        NsMaximum::MaximumBroadcast<T> op;
+        NsMaximumKernels::MaximumBroadcast<T> op;
         op.Init(x1, x2, y, &tilingData, &pipe);
         op.Process();
     }

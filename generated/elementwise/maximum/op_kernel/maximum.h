@@ -6,44 +6,15 @@
 #ifndef MAXIMUM_H
 #define MAXIMUM_H
 
-#include "kernel_operator.h"
-#include "maximum_layouts.h"
-#include "maximum_math.h"
+#include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/flat.h"
+#include "../../../ascendgen/device/masks.h"
+#include "../../../ascendgen/device/operands.h"
+#include "../../../ascendgen/device/work.h"
 #include "maximum_tiling_data.h"
 
-namespace NsMaximum {
-using namespace AscendC;
-
-constexpr int32_t BUFFER_NUM = 2;
-
-// The elements that this core takes, from `begin` up to `end`.
-struct FlatShare {
-    __aicore__ inline void Init(const FlatTiling& flat)
-    {
-        const int64_t core = GetBlockIdx();
-        const bool isLong = core < flat.longCores;
-        begin = core * flat.perCore + (isLong ? core : flat.longCores) * flat.step;
-        end = begin + flat.perCore + (isLong ? flat.step : 0);
-        end = end < flat.total ? end : flat.total;
-        tileLength = flat.tileLength;
-    }
-
-    __aicore__ inline int32_t CountAt(int64_t offset) const
-    {
-        return end - offset < tileLength ? static_cast<int32_t>(end - offset) : tileLength;
-    }
-
-    int64_t begin;
-    int64_t end;
-    int32_t tileLength;
-};
-
-// A copy of exactly `count` elements, whole blocks or not.
-template <typename T>
-__aicore__ inline DataCopyExtParams Exactly(int32_t count)
-{
-    return DataCopyExtParams{1, static_cast<uint32_t>(count * sizeof(T)), 0, 0, 0};
-}
+namespace NsMaximumKernels {
+using namespace ascendgen::v1;
 
 // Every tensor has the same shape, so the cores share them out from end to end.
 template <typename T>
@@ -51,43 +22,48 @@ class MaximumFlat {
 public:
     __aicore__ inline void Init(GM_ADDR x1, GM_ADDR x2, GM_ADDR y, const MaximumTilingData* tiling, TPipe* pipe)
     {
-        share_.Init(tiling->flat);
-        x1Gm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(x1));
-        x2Gm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(x2));
-        yGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(y));
-        pipe->InitBuffer(inQueueX1_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        pipe->InitBuffer(inQueueX2_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        pipe->InitBuffer(outQueueY_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, tiling->flat.workBytes);
+        const auto& space = tiling->flat;
+        tile_.Init(&space);
+        pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
+        pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        x1Reader_.Init(x1, &tile_);
+        x2Reader_.Init(x2, &tile_);
+        yWriter_.Init(y, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        for (int64_t offset = share_.begin; offset < share_.end; offset += share_.tileLength) {
-            const int32_t count = share_.CountAt(offset);
-            CopyIn(offset, count);
-            Compute(count);
-            CopyOut(offset, count);
+        if constexpr (IsSameType<T, int64_t>::value) {
+#if __NPU_ARCH__ == 3510
+#else
+            LocalTensor<float> allNeg1 = work_.Kept<float>(0);
+            Duplicate(allNeg1, -1.0f, work_.length);
+#endif
+        }
+        const Share tiles = tile_.OwnTiles();
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(index);
+            CopyIn(inQueue_, x1Reader_, x2Reader_);
+            Compute();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn(int64_t offset, int32_t count)
+    __aicore__ inline void Compute()
     {
-        LocalTensor<T> x1Local = inQueueX1_.AllocTensor<T>();
-        LocalTensor<T> x2Local = inQueueX2_.AllocTensor<T>();
-        DataCopyPad(x1Local, x1Gm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        DataCopyPad(x2Local, x2Gm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        inQueueX1_.EnQue(x1Local);
-        inQueueX2_.EnQue(x2Local);
-    }
-
-    __aicore__ inline void Compute(int32_t count)
-    {
-        LocalTensor<T> x1Local = inQueueX1_.DeQue<T>();
-        LocalTensor<T> x2Local = inQueueX2_.DeQue<T>();
-        LocalTensor<T> yLocal = outQueueY_.AllocTensor<T>();
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
+        LocalTensor<T> x1Local = x1Reader_.Get(in);
+        LocalTensor<T> x2Local = x2Reader_.Get(in);
+        LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t count = tile_.count;
         if constexpr (IsSameType<T, bfloat16_t>::value) {
+#if __NPU_ARCH__ == 3510
+            // y = maximum(x1, x2)
+            Max(yLocal, x1Local, x2Local, count);
+#else
             PipeBarrier<PIPE_V>();
             // y = maximum(x1, x2)
             LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
@@ -97,7 +73,12 @@ private:
             Max(y, x1, x2, count);
             PipeBarrier<PIPE_V>();
             Narrow(yLocal, y, count);
+#endif
         } else if constexpr (IsSameType<T, int8_t>::value) {
+#if __NPU_ARCH__ == 3510
+            // y = maximum(x1, x2)
+            Max(yLocal, x1Local, x2Local, count);
+#else
             PipeBarrier<PIPE_V>();
             // y = maximum(x1, x2)
             LocalTensor<half> y = work_.Slot<half>(0);
@@ -108,33 +89,35 @@ private:
             Max(y, y, x2Float16, count);
             PipeBarrier<PIPE_V>();
             Cast(yLocal, y, RoundMode::CAST_RINT, count);
+#endif
         } else if constexpr (IsSameType<T, int64_t>::value) {
-            PipeBarrier<PIPE_V>();
+#if __NPU_ARCH__ == 3510
             // y = maximum(x1, x2)
-            LocalTensor<int64_t> both = work_.Slot<int64_t>(0);
+            Max(yLocal, x1Local, x2Local, count);
+#else
+            LocalTensor<float> allNeg1 = work_.Kept<float>(0);
+            // y = maximum(x1, x2)
+            LocalTensor<int64_t> both = work_.Slot<int64_t>(2);
             Not(As<uint16_t>(both), As<uint16_t>(x2Local), count * 4);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(both), As<uint16_t>(x1Local), As<uint16_t>(both), count * 4);
-            LocalTensor<int64_t> both2 = work_.Slot<int64_t>(2);
-            Not(As<uint16_t>(both2), As<uint16_t>(x1Local), count * 4);
+            LocalTensor<int64_t> yBoth = work_.Slot<int64_t>(4);
+            Not(As<uint16_t>(yBoth), As<uint16_t>(x1Local), count * 4);
             PipeBarrier<PIPE_V>();
-            And(As<uint16_t>(both2), As<uint16_t>(x2Local), As<uint16_t>(both2), count * 4);
-            LocalTensor<float> bothFloat32 = work_.Slot<float>(4);
+            And(As<uint16_t>(yBoth), As<uint16_t>(x2Local), As<uint16_t>(yBoth), count * 4);
+            LocalTensor<float> bothFloat32 = work_.Slot<float>(6);
             Cast(bothFloat32, both, RoundMode::CAST_TRUNC, count);
             PipeBarrier<PIPE_V>();
-            LocalTensor<float> bothFloat32_2 = work_.Slot<float>(0);
-            Cast(bothFloat32_2, both2, RoundMode::CAST_TRUNC, count);
+            LocalTensor<float> yBothFloat32 = work_.Slot<float>(2);
+            Cast(yBothFloat32, yBoth, RoundMode::CAST_TRUNC, count);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> bothFloat32IsAtLeast = work_.Mask(0);
-            Compare(bothFloat32IsAtLeast, bothFloat32, bothFloat32_2, CMPMODE::GE, WholeRepeats<float>(count));
+            Compare(bothFloat32IsAtLeast, bothFloat32, yBothFloat32, CMPMODE::GE, WholeRepeats<float>(count));
             PipeBarrier<PIPE_V>();
-            LocalTensor<float> filled = work_.Slot<float>(0);
-            Duplicate(filled, -1.0f, count);
+            LocalTensor<float> chosen = work_.Slot<float>(2);
+            Select(chosen, bothFloat32IsAtLeast, allNeg1, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
             PipeBarrier<PIPE_V>();
-            LocalTensor<float> chosen = work_.Slot<float>(0);
-            Select(chosen, bothFloat32IsAtLeast, filled, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-            PipeBarrier<PIPE_V>();
-            both = work_.Slot<int64_t>(2);
+            both = work_.Slot<int64_t>(4);
             Cast(both, chosen, RoundMode::CAST_RINT, count);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(yLocal), As<uint16_t>(x1Local), As<uint16_t>(both), count * 4);
@@ -144,30 +127,22 @@ private:
             And(As<uint16_t>(both), As<uint16_t>(x2Local), As<uint16_t>(both), count * 4);
             PipeBarrier<PIPE_V>();
             Or(As<uint16_t>(yLocal), As<uint16_t>(yLocal), As<uint16_t>(both), count * 4);
+#endif
         } else {
             // y = maximum(x1, x2)
             Max(yLocal, x1Local, x2Local, count);
         }
-        outQueueY_.EnQue(yLocal);
-        inQueueX1_.FreeTensor(x1Local);
-        inQueueX2_.FreeTensor(x2Local);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut(int64_t offset, int32_t count)
-    {
-        LocalTensor<T> yLocal = outQueueY_.DeQue<T>();
-        DataCopyPad(yGm_[offset], yLocal, Exactly<T>(count));
-        outQueueY_.FreeTensor(yLocal);
-    }
-
-    FlatShare share_;
-    GlobalTensor<T> x1Gm_;
-    GlobalTensor<T> x2Gm_;
-    GlobalTensor<T> yGm_;
-    TQue<TPosition::VECIN, 1> inQueueX1_;
-    TQue<TPosition::VECIN, 1> inQueueX2_;
-    TQue<TPosition::VECOUT, 1> outQueueY_;
+    FlatCursor tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
+    FlatReader<T> x1Reader_;
+    FlatReader<T> x2Reader_;
+    FlatWriter<T> yWriter_;
 };
 
 // Each operand is read through its own strides, a tile at a time.
@@ -176,7 +151,7 @@ class MaximumBroadcast {
 public:
     __aicore__ inline void Init(GM_ADDR x1, GM_ADDR x2, GM_ADDR y, const MaximumTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -188,33 +163,36 @@ public:
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        if constexpr (IsSameType<T, int64_t>::value) {
+#if __NPU_ARCH__ == 3510
+#else
+            LocalTensor<float> allNeg1 = work_.Kept<float>(0);
+            Duplicate(allNeg1, -1.0f, work_.length);
+#endif
+        }
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, x1Reader_, x2Reader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        x1Reader_.CopyIn(in);
-        x2Reader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> x1Local = x1Reader_.Get(in);
         LocalTensor<T> x2Local = x2Reader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t count = tile_.count;
         if constexpr (IsSameType<T, bfloat16_t>::value) {
+#if __NPU_ARCH__ == 3510
+            // y = maximum(x1, x2)
+            Max(yLocal, x1Local, x2Local, count);
+#else
             PipeBarrier<PIPE_V>();
             // y = maximum(x1, x2)
             LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
@@ -224,7 +202,12 @@ private:
             Max(y, x1, x2, count);
             PipeBarrier<PIPE_V>();
             Narrow(yLocal, y, count);
+#endif
         } else if constexpr (IsSameType<T, int8_t>::value) {
+#if __NPU_ARCH__ == 3510
+            // y = maximum(x1, x2)
+            Max(yLocal, x1Local, x2Local, count);
+#else
             PipeBarrier<PIPE_V>();
             // y = maximum(x1, x2)
             LocalTensor<half> y = work_.Slot<half>(0);
@@ -235,33 +218,35 @@ private:
             Max(y, y, x2Float16, count);
             PipeBarrier<PIPE_V>();
             Cast(yLocal, y, RoundMode::CAST_RINT, count);
+#endif
         } else if constexpr (IsSameType<T, int64_t>::value) {
-            PipeBarrier<PIPE_V>();
+#if __NPU_ARCH__ == 3510
             // y = maximum(x1, x2)
-            LocalTensor<int64_t> both = work_.Slot<int64_t>(0);
+            Max(yLocal, x1Local, x2Local, count);
+#else
+            LocalTensor<float> allNeg1 = work_.Kept<float>(0);
+            // y = maximum(x1, x2)
+            LocalTensor<int64_t> both = work_.Slot<int64_t>(2);
             Not(As<uint16_t>(both), As<uint16_t>(x2Local), count * 4);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(both), As<uint16_t>(x1Local), As<uint16_t>(both), count * 4);
-            LocalTensor<int64_t> both2 = work_.Slot<int64_t>(2);
-            Not(As<uint16_t>(both2), As<uint16_t>(x1Local), count * 4);
+            LocalTensor<int64_t> yBoth = work_.Slot<int64_t>(4);
+            Not(As<uint16_t>(yBoth), As<uint16_t>(x1Local), count * 4);
             PipeBarrier<PIPE_V>();
-            And(As<uint16_t>(both2), As<uint16_t>(x2Local), As<uint16_t>(both2), count * 4);
-            LocalTensor<float> bothFloat32 = work_.Slot<float>(4);
+            And(As<uint16_t>(yBoth), As<uint16_t>(x2Local), As<uint16_t>(yBoth), count * 4);
+            LocalTensor<float> bothFloat32 = work_.Slot<float>(6);
             Cast(bothFloat32, both, RoundMode::CAST_TRUNC, count);
             PipeBarrier<PIPE_V>();
-            LocalTensor<float> bothFloat32_2 = work_.Slot<float>(0);
-            Cast(bothFloat32_2, both2, RoundMode::CAST_TRUNC, count);
+            LocalTensor<float> yBothFloat32 = work_.Slot<float>(2);
+            Cast(yBothFloat32, yBoth, RoundMode::CAST_TRUNC, count);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> bothFloat32IsAtLeast = work_.Mask(0);
-            Compare(bothFloat32IsAtLeast, bothFloat32, bothFloat32_2, CMPMODE::GE, WholeRepeats<float>(count));
+            Compare(bothFloat32IsAtLeast, bothFloat32, yBothFloat32, CMPMODE::GE, WholeRepeats<float>(count));
             PipeBarrier<PIPE_V>();
-            LocalTensor<float> filled = work_.Slot<float>(0);
-            Duplicate(filled, -1.0f, count);
+            LocalTensor<float> chosen = work_.Slot<float>(2);
+            Select(chosen, bothFloat32IsAtLeast, allNeg1, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
             PipeBarrier<PIPE_V>();
-            LocalTensor<float> chosen = work_.Slot<float>(0);
-            Select(chosen, bothFloat32IsAtLeast, filled, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-            PipeBarrier<PIPE_V>();
-            both = work_.Slot<int64_t>(2);
+            both = work_.Slot<int64_t>(4);
             Cast(both, chosen, RoundMode::CAST_RINT, count);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(yLocal), As<uint16_t>(x1Local), As<uint16_t>(both), count * 4);
@@ -271,8 +256,8 @@ private:
             And(As<uint16_t>(both), As<uint16_t>(x2Local), As<uint16_t>(both), count * 4);
             PipeBarrier<PIPE_V>();
             Or(As<uint16_t>(yLocal), As<uint16_t>(yLocal), As<uint16_t>(both), count * 4);
+#endif
         } else {
-            PipeBarrier<PIPE_V>();
             // y = maximum(x1, x2)
             Max(yLocal, x1Local, x2Local, count);
         }
@@ -280,22 +265,16 @@ private:
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
-    Reader<T> x1Reader_;
-    Reader<T> x2Reader_;
-    Writer<T> yWriter_;
+    Reader<T, RUNS> x1Reader_;
+    Reader<T, RUNS> x2Reader_;
+    Writer<T, RUNS> yWriter_;
 };
 
-}  // namespace NsMaximum
+}  // namespace NsMaximumKernels
 
 #endif  // MAXIMUM_H

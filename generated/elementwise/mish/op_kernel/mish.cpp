@@ -18,7 +18,7 @@ __global__ __aicore__ void mish(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR
     GET_TILING_DATA_WITH_STRUCT(MishTilingData, tilingData, tiling);
     using T = DTYPE_X;
     AscendC::TPipe pipe;
-    NsMish::MishFlat<T> op;
+    NsMishKernels::MishFlat<T> op;
     op.Init(x, y, &tilingData, &pipe);
     op.Process();
 }

@@ -6,9 +6,9 @@
 #ifndef SIGMOID_PLAN_H
 #define SIGMOID_PLAN_H
 
+#include "../../../ascendgen/host/flat_plan.h"
 #include "../../../ascendgen/host/host_math.h"
 #include "../op_kernel/sigmoid_tiling_data.h"
-#include "sigmoid_machine.h"
 
 namespace ascendgen::v1::host::SigmoidHost {
 
@@ -23,8 +23,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::SigmoidTil
                 "the dtypes must be T: float16, bfloat16, float32");
 
     uint64_t schMode = schFlat;
-    const Room room(machine);
-    int64_t blocks = 1;
+    Resources resources(machine, launch);
 
     host.Expect(call.Output(0).dtype == dtypeT, "y must have the dtype of x");
     const Dims& xShape = host.Shape(call.Input(0), "x");
@@ -39,7 +38,9 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::SigmoidTil
         return host.Result();
     }
 
-    blocks = Greater(blocks, PlanFlat(tiling.flat, room, host.Size(dims), 4 * BytesOf(dtypeT), 8));
+    FlatPlanner planner(tiling.flat, resources, host.Size(dims), BytesOf(dtypeT), BytesOf(dtypeT),
+                        Work{/* tileBytes */ 8, /* rowBytes */ 0, /* tileCalls */ 8, /* rowCalls */ 0});
+    host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
 
     const bool isBuilt = schMode == schFlat;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");
@@ -47,7 +48,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::SigmoidTil
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
     return launch;
 }
 

@@ -18,7 +18,7 @@ __global__ __aicore__ void sigmoid(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_A
     GET_TILING_DATA_WITH_STRUCT(SigmoidTilingData, tilingData, tiling);
     using T = DTYPE_X;
     AscendC::TPipe pipe;
-    NsSigmoid::SigmoidFlat<T> op;
+    NsSigmoidKernels::SigmoidFlat<T> op;
     op.Init(x, y, &tilingData, &pipe);
     op.Process();
 }

@@ -7,8 +7,8 @@
 #define SWI_GLU_PLAN_H
 
 #include "../../../ascendgen/host/host_math.h"
+#include "../../../ascendgen/host/stage_plan.h"
 #include "../op_kernel/swi_glu_tiling_data.h"
-#include "swi_glu_stage_plan.h"
 
 namespace ascendgen::v1::host::SwiGluHost {
 
@@ -24,8 +24,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::SwiGluTili
                 "the dtypes must be T: float16, bfloat16, float32");
 
     uint64_t schMode = schBroadcast;
-    const Room room(machine);
-    int64_t blocks = 1;
+    Resources resources(machine, launch);
 
     host.Expect(call.Output(0).dtype == dtypeT, "output must have the dtype of input");
     [[maybe_unused]] const Dims& inputShape = host.Shape(call.Input(0), "input");
@@ -41,13 +40,13 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::SwiGluTili
         return host.Result();
     }
 
-    StagePlanner planner(tiling.space, room, gateShape, Work{8, 0, 5});
+    StagePlanner<8, 3> planner(tiling.space, resources, gateShape,
+                               Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 10, /* rowCalls */ 0});
     planner.Read(tiling.gateReader, View(inputShape).Slice(dim, 0, partLength, 1), BytesOf(dtypeT));
     planner.Read(tiling.valueReader, View(inputShape).Slice(dim, partLength, partLength, 1), BytesOf(dtypeT));
-    planner.SameTensor({&tiling.gateReader, &tiling.valueReader});
+    planner.SameTensor(tiling.gateReader, tiling.valueReader);
     planner.Write(tiling.outputWriter, View(gateShape), BytesOf(dtypeT));
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-    blocks = Greater(blocks, tiling.space.cores);
 
     const bool isBuilt = schMode == schBroadcast;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");
@@ -55,7 +54,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::SwiGluTili
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
     return launch;
 }
 

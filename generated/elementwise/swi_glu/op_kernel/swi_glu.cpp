@@ -18,7 +18,7 @@ __global__ __aicore__ void swi_glu(GM_ADDR input, GM_ADDR output, GM_ADDR worksp
     GET_TILING_DATA_WITH_STRUCT(SwiGluTilingData, tilingData, tiling);
     using T = DTYPE_INPUT;
     AscendC::TPipe pipe;
-    NsSwiGlu::SwiGluBroadcast<T> op;
+    NsSwiGluKernels::SwiGluBroadcast<T> op;
     op.Init(input, output, &tilingData, &pipe);
     op.Process();
 }

@@ -6,13 +6,13 @@
 #ifndef SWI_GLU_H
 #define SWI_GLU_H
 
-#include "kernel_operator.h"
-#include "swi_glu_layouts.h"
-#include "swi_glu_math.h"
+#include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/operands.h"
+#include "../../../ascendgen/device/work.h"
 #include "swi_glu_tiling_data.h"
 
-namespace NsSwiGlu {
-using namespace AscendC;
+namespace NsSwiGluKernels {
+using namespace ascendgen::v1;
 
 // Each operand is read through its own strides, a tile at a time.
 template <typename T>
@@ -20,7 +20,7 @@ class SwiGluBroadcast {
 public:
     __aicore__ inline void Init(GM_ADDR input, GM_ADDR output, const SwiGluTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -32,37 +32,30 @@ public:
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        LocalTensor<float> ones = work_.Kept<float>(0);
+        Duplicate(ones, 1.0f, work_.length);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, gateReader_, valueReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, outputWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        gateReader_.CopyIn(in);
-        valueReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> gateLocal = gateReader_.Get(in);
         LocalTensor<T> valueLocal = valueReader_.Get(in);
         LocalTensor<T> outputLocal = outputWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
         // output = gate * sigmoid(gate) * value
-        LocalTensor<float> gate = work_.Widen(0, gateLocal, count);
+        LocalTensor<float> gate = work_.Widen(1, gateLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> output = work_.Result(1, outputLocal);
+        LocalTensor<float> output = work_.Result(2, outputLocal);
         Muls(output, gate, -1.0f, count);
         PipeBarrier<PIPE_V>();
         Exp(output, output, count);
@@ -71,7 +64,7 @@ private:
         PipeBarrier<PIPE_V>();
         Div(output, gate, output, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> value = work_.Widen(0, valueLocal, count);
+        LocalTensor<float> value = work_.Widen(1, valueLocal, count);
         PipeBarrier<PIPE_V>();
         Mul(output, output, value, count);
         PipeBarrier<PIPE_V>();
@@ -80,22 +73,16 @@ private:
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        outputWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
-    Reader<T> gateReader_;
-    Reader<T> valueReader_;
-    Writer<T> outputWriter_;
+    Reader<T, RUNS> gateReader_;
+    Reader<T, RUNS> valueReader_;
+    Writer<T, RUNS> outputWriter_;
 };
 
-}  // namespace NsSwiGlu
+}  // namespace NsSwiGluKernels
 
 #endif  // SWI_GLU_H

@@ -7,8 +7,8 @@
 #define RESIZE_BILINEAR_PLAN_H
 
 #include "../../../ascendgen/host/host_math.h"
+#include "../../../ascendgen/host/stage_plan.h"
 #include "../op_kernel/resize_bilinear_tiling_data.h"
-#include "resize_bilinear_stage_plan.h"
 
 namespace ascendgen::v1::host::ResizeBilinearHost {
 
@@ -26,8 +26,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ResizeBili
                 "the dtypes must be T: float16, bfloat16, float32");
 
     uint64_t schMode = schGather;
-    const Room room(machine);
-    int64_t blocks = 1;
+    Resources resources(machine, launch, Threads::kWhereTheChipHasThem);
 
     host.Expect(call.Output(0).dtype == dtypeT, "y must have the dtype of x");
     const Dims& xShape = host.Shape(call.Input(0), "x");
@@ -93,37 +92,37 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ResizeBili
     tiling.centre = static_cast<float>(ToFloat32(centre));
     const double step3 = ToFloat32(step);
     tiling.step = static_cast<float>(step3);
-    tiling.hMinus1 = static_cast<int32_t>(hMinus12);
+    tiling.hExtentMinus1 = static_cast<int32_t>(hMinus12);
     const double step4 = ToFloat32(step2);
-    tiling.step_2 = static_cast<float>(step4);
-    tiling.wMinus1 = static_cast<int32_t>(wMinus12);
-    const Dims positionDims = host.Join(wanted2);
-    const Dims position2Dims = host.Join(wanted5);
-    StagePlanner planner(tiling.space, room, yShape, Work{36, 0, 45});
-    planner.Ramp(tiling.positionRamp, View(positionDims).Along(-2, 4));
-    planner.Ramp(tiling.position2Ramp, View(position2Dims).Along(-1, 4));
-    planner.Take(tiling.xTaker, View(xShape).Taken(-2, positionDims).Taken(-1, position2Dims), BytesOf(dtypeT));
-    planner.Index(View(positionDims).Along(-2, 4), true);
-    planner.Index(View(position2Dims).Along(-1, 4), true);
-    planner.Ramp(tiling.position3Ramp, View(position2Dims));
-    planner.Take(tiling.x2Taker, View(xShape).Taken(-2, positionDims).Taken(-1, position2Dims), BytesOf(dtypeT));
-    planner.Index(View(positionDims).Along(-2, 4), true);
-    planner.Index(View(position2Dims).Along(-1, 4), true);
-    planner.Ramp(tiling.position4Ramp, View(positionDims).NewAxis(1));
-    planner.Take(tiling.x3Taker, View(xShape).Taken(-2, positionDims).Taken(-1, position2Dims), BytesOf(dtypeT));
-    planner.Index(View(positionDims).Along(-2, 4), true);
-    planner.Index(View(position2Dims).Along(-1, 4), true);
-    planner.Take(tiling.x4Taker, View(xShape).Taken(-2, positionDims).Taken(-1, position2Dims), BytesOf(dtypeT));
-    planner.Index(View(positionDims).Along(-2, 4), true);
-    planner.Index(View(position2Dims).Along(-1, 4), true);
-    planner.RepeatIndices(16);
+    tiling.secondStep = static_cast<float>(step4);
+    tiling.wExtentMinus1 = static_cast<int32_t>(wMinus12);
+    const Dims ownPositionsDims = host.Join(wanted2);
+    const Dims secondOwnPositionsDims = host.Join(wanted5);
+    StagePlanner<4, 17> planner(tiling.space, resources, yShape,
+                                Work{/* tileBytes */ 36, /* rowBytes */ 0, /* tileCalls */ 59, /* rowCalls */ 0});
+    planner.Positions(tiling.ownPositions, View(ownPositionsDims).Along(-2, 4));
+    planner.Positions(tiling.secondOwnPositions, View(secondOwnPositionsDims).Along(-1, 4));
+    planner.Gather(tiling.x2dGatherer, View(xShape).Indexed(-2, ownPositionsDims).Indexed(-1, secondOwnPositionsDims),
+                   BytesOf(dtypeT));
+    planner.Index(View(ownPositionsDims).Along(-2, 4), true);
+    planner.Index(View(secondOwnPositionsDims).Along(-1, 4), true);
+    planner.Positions(tiling.thirdOwnPositions, View(secondOwnPositionsDims));
+    planner.Gather(tiling.secondX2dGatherer,
+                   View(xShape).Indexed(-2, ownPositionsDims).Indexed(-1, secondOwnPositionsDims), BytesOf(dtypeT));
+    planner.Index(View(ownPositionsDims).Along(-2, 4), true);
+    planner.Index(View(secondOwnPositionsDims).Along(-1, 4), true);
+    planner.Positions(tiling.fourthOwnPositions, View(ownPositionsDims).NewAxis(1));
+    planner.Gather(tiling.thirdX2dGatherer,
+                   View(xShape).Indexed(-2, ownPositionsDims).Indexed(-1, secondOwnPositionsDims), BytesOf(dtypeT));
+    planner.Index(View(ownPositionsDims).Along(-2, 4), true);
+    planner.Index(View(secondOwnPositionsDims).Along(-1, 4), true);
+    planner.Gather(tiling.fourthX2dGatherer,
+                   View(xShape).Indexed(-2, ownPositionsDims).Indexed(-1, secondOwnPositionsDims), BytesOf(dtypeT));
+    planner.Index(View(ownPositionsDims).Along(-2, 4), true);
+    planner.Index(View(secondOwnPositionsDims).Along(-1, 4), true);
     planner.Write(tiling.yWriter, View(yShape), BytesOf(dtypeT));
+    planner.RepeatIndices(20);
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-    blocks = Greater(blocks, tiling.space.cores);
-    if (room.simt) {
-        // What is not declared here becomes the threads' data cache.
-        launch.simtUbBytes = room.ubBytes;
-    }
 
     const bool isBuilt = schMode == schGather;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");
@@ -131,7 +130,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ResizeBili
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
     return launch;
 }
 

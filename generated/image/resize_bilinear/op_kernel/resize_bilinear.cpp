@@ -18,7 +18,7 @@ __global__ __aicore__ void resize_bilinear(GM_ADDR x, GM_ADDR y, GM_ADDR workspa
     GET_TILING_DATA_WITH_STRUCT(ResizeBilinearTilingData, tilingData, tiling);
     using T = DTYPE_X;
     AscendC::TPipe pipe;
-    NsResizeBilinear::ResizeBilinearGather<T> op;
+    NsResizeBilinearKernels::ResizeBilinearGather<T> op;
     op.Init(x, y, &tilingData, &pipe);
     op.Process();
 }

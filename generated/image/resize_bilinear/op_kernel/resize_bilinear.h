@@ -6,115 +6,114 @@
 #ifndef RESIZE_BILINEAR_H
 #define RESIZE_BILINEAR_H
 
-#include "kernel_operator.h"
-#include "resize_bilinear_layouts.h"
-#include "resize_bilinear_math.h"
-#include "resize_bilinear_take.h"
+#include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/gather.h"
+#include "../../../ascendgen/device/operands.h"
+#include "../../../ascendgen/device/work.h"
 #include "resize_bilinear_tiling_data.h"
 
-namespace NsResizeBilinear {
-using namespace AscendC;
+namespace NsResizeBilinearKernels {
+using namespace ascendgen::v1;
 
-// Each operand is read through its own strides, a tile at a time.
+// Each tile computes its indices, and then fetches the elements that they name.
 template <typename T>
 class ResizeBilinearGather {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, const ResizeBilinearTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
-        positionRamp_.Init(&tiling->positionRamp, &tile_);
-        position2Ramp_.Init(&tiling->position2Ramp, &tile_);
-        xTaker_.Init(x, &tiling->xTaker, &tile_);
-        position3Ramp_.Init(&tiling->position3Ramp, &tile_);
-        x2Taker_.Init(x, &tiling->x2Taker, &tile_);
-        position4Ramp_.Init(&tiling->position4Ramp, &tile_);
-        x3Taker_.Init(x, &tiling->x3Taker, &tile_);
-        x4Taker_.Init(x, &tiling->x4Taker, &tile_);
+        ownPositions_.Init(&tiling->ownPositions, &tile_);
+        secondOwnPositions_.Init(&tiling->secondOwnPositions, &tile_);
+        x2dGatherer_.Init(x, &tiling->x2dGatherer, &tile_);
+        thirdOwnPositions_.Init(&tiling->thirdOwnPositions, &tile_);
+        secondX2dGatherer_.Init(x, &tiling->secondX2dGatherer, &tile_);
+        fourthOwnPositions_.Init(&tiling->fourthOwnPositions, &tile_);
+        thirdX2dGatherer_.Init(x, &tiling->thirdX2dGatherer, &tile_);
+        fourthX2dGatherer_.Init(x, &tiling->fourthX2dGatherer, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            if (xTaker_.Repeats() && x2Taker_.Repeats() && x3Taker_.Repeats() && x4Taker_.Repeats()) {
+            if (IndicesRepeat(x2dGatherer_, secondX2dGatherer_, thirdX2dGatherer_, fourthX2dGatherer_)) {
                 ComputeAgain();
             } else {
                 Compute();
             }
-            CopyOut();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
         // position = maximum((arange(wanted) + centre) * step - centre, 0)
-        LocalTensor<int32_t> ramp = work_.Slot<int32_t>(0);
-        positionRamp_.Fill(ramp);
-        LocalTensor<int32_t> ramp2 = work_.Slot<int32_t>(1);
-        position2Ramp_.Fill(ramp2);
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
+        ownPositions_.Fill(position);
+        LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(1);
+        secondOwnPositions_.Fill(newPosition);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> position = work_.Slot<float>(0);
-        Cast(position, ramp, RoundMode::CAST_RINT, count);
+        LocalTensor<float> secondPosition = work_.Slot<float>(0);
+        Cast(secondPosition, position, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
-        Adds(position, position, tiling_->centre, count);
+        Adds(secondPosition, secondPosition, tiling_->centre, count);
         PipeBarrier<PIPE_V>();
-        Muls(position, position, tiling_->step, count);
+        Muls(secondPosition, secondPosition, tiling_->step, count);
         PipeBarrier<PIPE_V>();
-        Adds(position, position, -tiling_->centre, count);
+        Adds(secondPosition, secondPosition, -tiling_->centre, count);
         PipeBarrier<PIPE_V>();
-        Maxs(position, position, 0.0f, count);
+        Maxs(secondPosition, secondPosition, 0.0f, count);
         PipeBarrier<PIPE_V>();
         // before = minimum(cast(position, int32), extent - 1)
         LocalTensor<int32_t> before = work_.Slot<int32_t>(0);
-        Cast(before, position, RoundMode::CAST_TRUNC, count);
+        Cast(before, secondPosition, RoundMode::CAST_TRUNC, count);
         PipeBarrier<PIPE_V>();
-        Mins(before, before, tiling_->hMinus1, count);
+        Mins(before, before, tiling_->hExtentMinus1, count);
         // position = maximum((arange(wanted) + centre) * step - centre, 0)
-        position = work_.Slot<float>(1);
-        Cast(position, ramp2, RoundMode::CAST_RINT, count);
+        secondPosition = work_.Slot<float>(1);
+        Cast(secondPosition, newPosition, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
-        Adds(position, position, tiling_->centre, count);
+        Adds(secondPosition, secondPosition, tiling_->centre, count);
         PipeBarrier<PIPE_V>();
-        Muls(position, position, tiling_->step_2, count);
+        Muls(secondPosition, secondPosition, tiling_->secondStep, count);
         PipeBarrier<PIPE_V>();
-        Adds(position, position, -tiling_->centre, count);
+        Adds(secondPosition, secondPosition, -tiling_->centre, count);
         PipeBarrier<PIPE_V>();
-        Maxs(position, position, 0.0f, count);
+        Maxs(secondPosition, secondPosition, 0.0f, count);
         PipeBarrier<PIPE_V>();
         // before = minimum(cast(position, int32), extent - 1)
-        LocalTensor<int32_t> before2 = work_.Slot<int32_t>(1);
-        Cast(before2, position, RoundMode::CAST_TRUNC, count);
+        LocalTensor<int32_t> newBefore = work_.Slot<int32_t>(1);
+        Cast(newBefore, secondPosition, RoundMode::CAST_TRUNC, count);
         PipeBarrier<PIPE_V>();
-        Mins(before2, before2, tiling_->wMinus1, count);
+        Mins(newBefore, newBefore, tiling_->wExtentMinus1, count);
         // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
         LocalTensor<int32_t> beforeCopy = work_.Slot<int32_t>(2);
         CopyTile(beforeCopy, before, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> beforeCopy2 = work_.Slot<int32_t>(3);
-        CopyTile(beforeCopy2, before2, count);
+        LocalTensor<int32_t> newBeforeCopy = work_.Slot<int32_t>(3);
+        CopyTile(newBeforeCopy, newBefore, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<T> pick = work_.Slot<T>(4);
-        xTaker_.Take(pick, beforeCopy, beforeCopy2);
+        LocalTensor<T> x = work_.Slot<T>(4);
+        x2dGatherer_.Gather(x, beforeCopy, newBeforeCopy);
         PipeBarrier<PIPE_V>();
         // position = maximum((arange(wanted) + centre) * step - centre, 0)
-        ramp = work_.Slot<int32_t>(2);
-        position3Ramp_.Fill(ramp);
+        position = work_.Slot<int32_t>(2);
+        thirdOwnPositions_.Fill(position);
         // return before, minimum(before + 1, extent - 1), position - before
         LocalTensor<int32_t> right = work_.Slot<int32_t>(3);
-        Adds(right, before2, 1, count);
+        Adds(right, newBefore, 1, count);
         PipeBarrier<PIPE_V>();
-        Mins(right, right, tiling_->wMinus1, count);
+        Mins(right, right, tiling_->wExtentMinus1, count);
         // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
         beforeCopy = work_.Slot<int32_t>(5);
         CopyTile(beforeCopy, before, count);
@@ -122,52 +121,52 @@ private:
         LocalTensor<int32_t> rightCopy = work_.Slot<int32_t>(6);
         CopyTile(rightCopy, right, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<T> pick2 = work_.Slot<T>(7);
-        x2Taker_.Take(pick2, beforeCopy, rightCopy);
+        LocalTensor<T> newX = work_.Slot<T>(7);
+        secondX2dGatherer_.Gather(newX, beforeCopy, rightCopy);
         PipeBarrier<PIPE_V>();
         // position = maximum((arange(wanted) + centre) * step - centre, 0)
-        ramp2 = work_.Slot<int32_t>(5);
-        position4Ramp_.Fill(ramp2);
+        newPosition = work_.Slot<int32_t>(5);
+        fourthOwnPositions_.Fill(newPosition);
         // return before, minimum(before + 1, extent - 1), position - before
         LocalTensor<int32_t> bottom = work_.Slot<int32_t>(0);
         Adds(bottom, before, 1, count);
         PipeBarrier<PIPE_V>();
-        Mins(bottom, bottom, tiling_->hMinus1, count);
+        Mins(bottom, bottom, tiling_->hExtentMinus1, count);
         PipeBarrier<PIPE_V>();
         // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
         LocalTensor<int32_t> bottomCopy = work_.Slot<int32_t>(6);
         CopyTile(bottomCopy, bottom, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<T> pick3 = work_.Slot<T>(8);
-        x3Taker_.Take(pick3, bottomCopy, before2);
+        LocalTensor<T> secondX = work_.Slot<T>(8);
+        thirdX2dGatherer_.Gather(secondX, bottomCopy, newBefore);
         PipeBarrier<PIPE_V>();
-        LocalTensor<T> pick4 = work_.Slot<T>(1);
-        x4Taker_.Take(pick4, bottom, right);
+        LocalTensor<T> thirdX = work_.Slot<T>(1);
+        fourthX2dGatherer_.Gather(thirdX, bottom, right);
         PipeBarrier<PIPE_V>();
         // position = maximum((arange(wanted) + centre) * step - centre, 0)
-        position = work_.Slot<float>(0);
-        Cast(position, ramp, RoundMode::CAST_RINT, count);
+        secondPosition = work_.Slot<float>(0);
+        Cast(secondPosition, position, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
-        Adds(position, position, tiling_->centre, count);
+        Adds(secondPosition, secondPosition, tiling_->centre, count);
         PipeBarrier<PIPE_V>();
-        Muls(position, position, tiling_->step_2, count);
+        Muls(secondPosition, secondPosition, tiling_->secondStep, count);
         PipeBarrier<PIPE_V>();
-        Adds(position, position, -tiling_->centre, count);
+        Adds(secondPosition, secondPosition, -tiling_->centre, count);
         PipeBarrier<PIPE_V>();
-        Maxs(position, position, 0.0f, count);
+        Maxs(secondPosition, secondPosition, 0.0f, count);
         PipeBarrier<PIPE_V>();
         // before = minimum(cast(position, int32), extent - 1)
         before = work_.Slot<int32_t>(2);
-        Cast(before, position, RoundMode::CAST_TRUNC, count);
+        Cast(before, secondPosition, RoundMode::CAST_TRUNC, count);
         PipeBarrier<PIPE_V>();
-        Mins(before, before, tiling_->wMinus1, count);
+        Mins(before, before, tiling_->wExtentMinus1, count);
         PipeBarrier<PIPE_V>();
         // return before, minimum(before + 1, extent - 1), position - before
         LocalTensor<float> beforeFloat32 = work_.Slot<float>(2);
         Cast(beforeFloat32, before, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> across = work_.Slot<float>(0);
-        Sub(across, position, beforeFloat32, count);
+        Sub(across, secondPosition, beforeFloat32, count);
         PipeBarrier<PIPE_V>();
         // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
         LocalTensor<float> term = work_.Slot<float>(2);
@@ -175,53 +174,53 @@ private:
         PipeBarrier<PIPE_V>();
         Adds(term, term, 1.0f, count);
         LocalTensor<float> total = work_.Result(3, yLocal);
-        WidenInto(total, pick, count);
+        WidenInto(total, x, count);
         PipeBarrier<PIPE_V>();
         Mul(total, total, term, count);
         LocalTensor<float> product = work_.Slot<float>(4);
-        WidenInto(product, pick2, count);
+        WidenInto(product, newX, count);
         PipeBarrier<PIPE_V>();
         Mul(product, product, across, count);
         PipeBarrier<PIPE_V>();
         Add(total, total, product, count);
         PipeBarrier<PIPE_V>();
         // position = maximum((arange(wanted) + centre) * step - centre, 0)
-        position = work_.Slot<float>(4);
-        Cast(position, ramp2, RoundMode::CAST_RINT, count);
+        secondPosition = work_.Slot<float>(4);
+        Cast(secondPosition, newPosition, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
-        Adds(position, position, tiling_->centre, count);
+        Adds(secondPosition, secondPosition, tiling_->centre, count);
         PipeBarrier<PIPE_V>();
-        Muls(position, position, tiling_->step, count);
+        Muls(secondPosition, secondPosition, tiling_->step, count);
         PipeBarrier<PIPE_V>();
-        Adds(position, position, -tiling_->centre, count);
+        Adds(secondPosition, secondPosition, -tiling_->centre, count);
         PipeBarrier<PIPE_V>();
-        Maxs(position, position, 0.0f, count);
+        Maxs(secondPosition, secondPosition, 0.0f, count);
         PipeBarrier<PIPE_V>();
         // before = minimum(cast(position, int32), extent - 1)
         before = work_.Slot<int32_t>(5);
-        Cast(before, position, RoundMode::CAST_TRUNC, count);
+        Cast(before, secondPosition, RoundMode::CAST_TRUNC, count);
         PipeBarrier<PIPE_V>();
-        Mins(before, before, tiling_->hMinus1, count);
+        Mins(before, before, tiling_->hExtentMinus1, count);
         PipeBarrier<PIPE_V>();
         // return before, minimum(before + 1, extent - 1), position - before
         beforeFloat32 = work_.Slot<float>(5);
         Cast(beforeFloat32, before, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> down = work_.Slot<float>(4);
-        Sub(down, position, beforeFloat32, count);
+        Sub(down, secondPosition, beforeFloat32, count);
         PipeBarrier<PIPE_V>();
         // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
-        LocalTensor<float> total2 = work_.Slot<float>(5);
-        WidenInto(total2, pick3, count);
+        LocalTensor<float> newTotal = work_.Slot<float>(5);
+        WidenInto(newTotal, secondX, count);
         PipeBarrier<PIPE_V>();
-        Mul(total2, total2, term, count);
+        Mul(newTotal, newTotal, term, count);
         PipeBarrier<PIPE_V>();
         product = work_.Slot<float>(2);
-        WidenInto(product, pick4, count);
+        WidenInto(product, thirdX, count);
         PipeBarrier<PIPE_V>();
         Mul(product, product, across, count);
         PipeBarrier<PIPE_V>();
-        Add(total2, total2, product, count);
+        Add(newTotal, newTotal, product, count);
         // y = line(top) * (1 - down[:, None]) + line(bottom) * down[:, None]
         term = work_.Slot<float>(0);
         Muls(term, down, -1.0f, count);
@@ -231,7 +230,7 @@ private:
         LocalTensor<float> y = work_.Result(3, yLocal);
         Mul(y, total, term, count);
         product = work_.Slot<float>(5);
-        Mul(product, total2, down, count);
+        Mul(product, newTotal, down, count);
         PipeBarrier<PIPE_V>();
         Add(y, y, product, count);
         PipeBarrier<PIPE_V>();
@@ -242,54 +241,53 @@ private:
     // For a tile with the same indices as the one before.
     __aicore__ inline void ComputeAgain()
     {
-        const int32_t count = tile_.count;
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t count = tile_.count;
+        // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
+        LocalTensor<T> x = work_.Slot<T>(0);
+        x2dGatherer_.GatherAgain(x);
+        // position = maximum((arange(wanted) + centre) * step - centre, 0)
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(1);
+        thirdOwnPositions_.Fill(position);
         PipeBarrier<PIPE_V>();
         // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
-        LocalTensor<T> pick = work_.Slot<T>(0);
-        xTaker_.TakeAgain(pick);
+        LocalTensor<T> newX = work_.Slot<T>(2);
+        secondX2dGatherer_.GatherAgain(newX);
         // position = maximum((arange(wanted) + centre) * step - centre, 0)
-        LocalTensor<int32_t> ramp = work_.Slot<int32_t>(1);
-        position3Ramp_.Fill(ramp);
+        LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(3);
+        fourthOwnPositions_.Fill(newPosition);
         PipeBarrier<PIPE_V>();
         // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
-        LocalTensor<T> pick2 = work_.Slot<T>(2);
-        x2Taker_.TakeAgain(pick2);
+        LocalTensor<T> secondX = work_.Slot<T>(4);
+        thirdX2dGatherer_.GatherAgain(secondX);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<T> thirdX = work_.Slot<T>(5);
+        fourthX2dGatherer_.GatherAgain(thirdX);
         // position = maximum((arange(wanted) + centre) * step - centre, 0)
-        LocalTensor<int32_t> ramp2 = work_.Slot<int32_t>(3);
-        position4Ramp_.Fill(ramp2);
+        LocalTensor<float> secondPosition = work_.Slot<float>(1);
+        Cast(secondPosition, position, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
-        // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
-        LocalTensor<T> pick3 = work_.Slot<T>(4);
-        x3Taker_.TakeAgain(pick3);
+        Adds(secondPosition, secondPosition, tiling_->centre, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<T> pick4 = work_.Slot<T>(5);
-        x4Taker_.TakeAgain(pick4);
-        // position = maximum((arange(wanted) + centre) * step - centre, 0)
-        LocalTensor<float> position = work_.Slot<float>(1);
-        Cast(position, ramp, RoundMode::CAST_RINT, count);
+        Muls(secondPosition, secondPosition, tiling_->secondStep, count);
         PipeBarrier<PIPE_V>();
-        Adds(position, position, tiling_->centre, count);
+        Adds(secondPosition, secondPosition, -tiling_->centre, count);
         PipeBarrier<PIPE_V>();
-        Muls(position, position, tiling_->step_2, count);
-        PipeBarrier<PIPE_V>();
-        Adds(position, position, -tiling_->centre, count);
-        PipeBarrier<PIPE_V>();
-        Maxs(position, position, 0.0f, count);
+        Maxs(secondPosition, secondPosition, 0.0f, count);
         PipeBarrier<PIPE_V>();
         // before = minimum(cast(position, int32), extent - 1)
         LocalTensor<int32_t> before = work_.Slot<int32_t>(6);
-        Cast(before, position, RoundMode::CAST_TRUNC, count);
+        Cast(before, secondPosition, RoundMode::CAST_TRUNC, count);
         PipeBarrier<PIPE_V>();
-        Mins(before, before, tiling_->wMinus1, count);
+        Mins(before, before, tiling_->wExtentMinus1, count);
         PipeBarrier<PIPE_V>();
         // return before, minimum(before + 1, extent - 1), position - before
         LocalTensor<float> beforeFloat32 = work_.Slot<float>(6);
         Cast(beforeFloat32, before, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> across = work_.Slot<float>(1);
-        Sub(across, position, beforeFloat32, count);
+        Sub(across, secondPosition, beforeFloat32, count);
         PipeBarrier<PIPE_V>();
         // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
         LocalTensor<float> term = work_.Slot<float>(6);
@@ -297,52 +295,52 @@ private:
         PipeBarrier<PIPE_V>();
         Adds(term, term, 1.0f, count);
         LocalTensor<float> total = work_.Result(7, yLocal);
-        WidenInto(total, pick, count);
+        WidenInto(total, x, count);
         PipeBarrier<PIPE_V>();
         Mul(total, total, term, count);
         LocalTensor<float> product = work_.Slot<float>(0);
-        WidenInto(product, pick2, count);
+        WidenInto(product, newX, count);
         PipeBarrier<PIPE_V>();
         Mul(product, product, across, count);
         PipeBarrier<PIPE_V>();
         Add(total, total, product, count);
         PipeBarrier<PIPE_V>();
         // position = maximum((arange(wanted) + centre) * step - centre, 0)
-        position = work_.Slot<float>(0);
-        Cast(position, ramp2, RoundMode::CAST_RINT, count);
+        secondPosition = work_.Slot<float>(0);
+        Cast(secondPosition, newPosition, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
-        Adds(position, position, tiling_->centre, count);
+        Adds(secondPosition, secondPosition, tiling_->centre, count);
         PipeBarrier<PIPE_V>();
-        Muls(position, position, tiling_->step, count);
+        Muls(secondPosition, secondPosition, tiling_->step, count);
         PipeBarrier<PIPE_V>();
-        Adds(position, position, -tiling_->centre, count);
+        Adds(secondPosition, secondPosition, -tiling_->centre, count);
         PipeBarrier<PIPE_V>();
-        Maxs(position, position, 0.0f, count);
+        Maxs(secondPosition, secondPosition, 0.0f, count);
         PipeBarrier<PIPE_V>();
         // before = minimum(cast(position, int32), extent - 1)
         before = work_.Slot<int32_t>(2);
-        Cast(before, position, RoundMode::CAST_TRUNC, count);
+        Cast(before, secondPosition, RoundMode::CAST_TRUNC, count);
         PipeBarrier<PIPE_V>();
-        Mins(before, before, tiling_->hMinus1, count);
+        Mins(before, before, tiling_->hExtentMinus1, count);
         PipeBarrier<PIPE_V>();
         // return before, minimum(before + 1, extent - 1), position - before
         beforeFloat32 = work_.Slot<float>(2);
         Cast(beforeFloat32, before, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> down = work_.Slot<float>(0);
-        Sub(down, position, beforeFloat32, count);
+        Sub(down, secondPosition, beforeFloat32, count);
         PipeBarrier<PIPE_V>();
         // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
-        LocalTensor<float> total2 = work_.Slot<float>(2);
-        WidenInto(total2, pick3, count);
+        LocalTensor<float> newTotal = work_.Slot<float>(2);
+        WidenInto(newTotal, secondX, count);
         PipeBarrier<PIPE_V>();
-        Mul(total2, total2, term, count);
+        Mul(newTotal, newTotal, term, count);
         product = work_.Slot<float>(3);
-        WidenInto(product, pick4, count);
+        WidenInto(product, thirdX, count);
         PipeBarrier<PIPE_V>();
         Mul(product, product, across, count);
         PipeBarrier<PIPE_V>();
-        Add(total2, total2, product, count);
+        Add(newTotal, newTotal, product, count);
         // y = line(top) * (1 - down[:, None]) + line(bottom) * down[:, None]
         term = work_.Slot<float>(1);
         Muls(term, down, -1.0f, count);
@@ -352,7 +350,7 @@ private:
         LocalTensor<float> y = work_.Result(7, yLocal);
         Mul(y, total, term, count);
         product = work_.Slot<float>(2);
-        Mul(product, total2, down, count);
+        Mul(product, newTotal, down, count);
         PipeBarrier<PIPE_V>();
         Add(y, y, product, count);
         PipeBarrier<PIPE_V>();
@@ -360,28 +358,22 @@ private:
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
+    static constexpr int32_t RUNS = 4;
     const ResizeBilinearTilingData* tiling_;
-    TileCursor tile_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    TileCursor<RUNS> tile_;
+    OutQueue outQueue_;
     WorkArea work_;
-    Ramp positionRamp_;
-    Ramp position2Ramp_;
-    Taker<T, 2> xTaker_;
-    Ramp position3Ramp_;
-    Taker<T, 2> x2Taker_;
-    Ramp position4Ramp_;
-    Taker<T, 2> x3Taker_;
-    Taker<T, 2> x4Taker_;
-    Writer<T> yWriter_;
+    Positions<RUNS> ownPositions_;
+    Positions<RUNS> secondOwnPositions_;
+    Gatherer<T, RUNS, 2> x2dGatherer_;
+    Positions<RUNS> thirdOwnPositions_;
+    Gatherer<T, RUNS, 2> secondX2dGatherer_;
+    Positions<RUNS> fourthOwnPositions_;
+    Gatherer<T, RUNS, 2> thirdX2dGatherer_;
+    Gatherer<T, RUNS, 2> fourthX2dGatherer_;
+    Writer<T, RUNS> yWriter_;
 };
 
-}  // namespace NsResizeBilinear
+}  // namespace NsResizeBilinearKernels
 
 #endif  // RESIZE_BILINEAR_H

@@ -5,105 +5,24 @@
 #ifndef RESIZE_BILINEAR_TILING_DATA_H
 #define RESIZE_BILINEAR_TILING_DATA_H
 
-#include <cstdint>
-
-namespace NsResizeBilinear {
-
-// A run is one or more neighbouring axes that every operand steps through evenly. Runs are listed outermost first.
-constexpr int32_t MAX_RUNS = 8;
-constexpr int32_t MAX_GATHERED = 2;
-constexpr int32_t MAX_DIMS = MAX_RUNS + MAX_GATHERED;  // the runs, then the axes that indices pick from
-constexpr int32_t BLOCK_BYTES = 32;
-constexpr int32_t TABLE_CHUNK = 1024;  // offsets worked out at a time
-
-// An iteration space cut into tiles, and the buffers that a tile needs.
-struct SpaceTiling {
-    int64_t extent[MAX_RUNS];
-    int64_t keptTiles;
-    int64_t reducedTiles;
-    int32_t box[MAX_RUNS];         // the extents of a whole tile
-    int32_t tileLayout[MAX_RUNS];  // strides within a tile; 0 where the box is 1
-    int32_t rowLayout[MAX_RUNS];   // the same for values that a tile has once per row
-    int32_t runs;
-    int32_t reducedRuns;  // a bit for each
-    int32_t indexRuns;    // a bit for each run along which repeated indices vary
-    int32_t reserved;
-    int32_t tileLength;
-    int32_t rowLength;
-    int32_t workBytes;     // for each element of a tile
-    int32_t rowWorkBytes;  // for each row
-    int32_t cores;
-    int32_t buffers;  // 2 for double buffering
-    int32_t inBytes;
-    int32_t outBytes;
-    int32_t scratchBytes;  // fields that end in `At` are byte offsets into this buffer or a queue's
-    int32_t tempAt;        // room that any step may use, and none may keep
-};
-
-// How values get from the order in which they arrive to the layout of the tile.
-constexpr int32_t ARRANGE_NONE = 0;
-constexpr int32_t ARRANGE_REPEAT = 1;  // whole blocks are repeated, in place
-constexpr int32_t ARRANGE_COLUMN = 2;  // each value fills a row
-constexpr int32_t ARRANGE_GATHER = 3;  // by a table of offsets
-
-struct ArrangeTiling {
-    int32_t packed[MAX_DIMS];  // strides as the values arrive or leave; 0 for a broadcast
-    int32_t packedLength;
-    int32_t mode;
-    int32_t pitch;
-    int32_t tableAt;
-};
-
-// Where an operand's part of a tile lies in global memory, and the copies that move it.
-struct OperandTiling {
-    int64_t offset;
-    int64_t stride[MAX_DIMS];
-    ArrangeTiling arrange;
-    int32_t packedAt;
-    int32_t arrangedAt;
-    uint8_t order[MAX_DIMS];  // the dimensions that it moves along, innermost first
-    uint8_t burstEnd;         // those before this one make a burst
-    uint8_t callEnd;          // those before this one make a call; the rest are loops
-    uint8_t dims;
-    uint8_t resident;  // the same for every tile, so loaded once and kept in scratch
-};
-
-constexpr int32_t TAKE_WINDOWS = 0;     // load the part of the source that the indices cover, and gather on chip
-constexpr int32_t TAKE_ROWS = 1;        // an index picks a whole row: one copy each
-constexpr int32_t TAKE_THREADS = 2;     // SIMT, with 32-bit offsets
-constexpr int32_t TAKE_THREADS_64 = 3;  // SIMT, with 64-bit offsets
-
-struct TakeTiling {
-    OperandTiling source;
-    int32_t extent[MAX_GATHERED];
-    int32_t window[MAX_GATHERED];
-    int32_t base[MAX_RUNS];  // the strides of the runs in what is gathered from
-    int32_t mode;
-    int32_t rowRun;  // the first run within a row
-    int32_t baseAt;
-    int32_t fillAt;
-    int32_t offsetsAt;
-    int32_t reserved;
-};
-
-}  // namespace NsResizeBilinear
+#include "../../../ascendgen/device/tiling.h"
 
 struct ResizeBilinearTilingData {
-    NsResizeBilinear::SpaceTiling space;
-    NsResizeBilinear::OperandTiling positionRamp;
-    NsResizeBilinear::OperandTiling position2Ramp;
-    NsResizeBilinear::TakeTiling xTaker;
-    NsResizeBilinear::OperandTiling position3Ramp;
-    NsResizeBilinear::TakeTiling x2Taker;
-    NsResizeBilinear::OperandTiling position4Ramp;
-    NsResizeBilinear::TakeTiling x3Taker;
-    NsResizeBilinear::TakeTiling x4Taker;
-    NsResizeBilinear::OperandTiling yWriter;
+    ascendgen::v1::SpaceTiling<4> space;
+    ascendgen::v1::GatherTiling<4, 2> x2dGatherer;
+    ascendgen::v1::GatherTiling<4, 2> secondX2dGatherer;
+    ascendgen::v1::GatherTiling<4, 2> thirdX2dGatherer;
+    ascendgen::v1::GatherTiling<4, 2> fourthX2dGatherer;
+    ascendgen::v1::OperandTiling<4> yWriter;
+    ascendgen::v1::PositionTiling<4> ownPositions;
+    ascendgen::v1::PositionTiling<4> secondOwnPositions;
+    ascendgen::v1::PositionTiling<4> thirdOwnPositions;
+    ascendgen::v1::PositionTiling<4> fourthOwnPositions;
     float centre;
     float step;
-    int32_t hMinus1;
-    float step_2;
-    int32_t wMinus1;
+    int32_t hExtentMinus1;
+    float secondStep;
+    int32_t wExtentMinus1;
 };
 
 #endif  // RESIZE_BILINEAR_TILING_DATA_H

@@ -7,8 +7,8 @@
 #define GATHER_PLAN_H
 
 #include "../../../ascendgen/host/host_math.h"
+#include "../../../ascendgen/host/stage_plan.h"
 #include "../op_kernel/gather_tiling_data.h"
-#include "gather_stage_plan.h"
 
 namespace ascendgen::v1::host::GatherHost {
 
@@ -27,8 +27,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::GatherTili
                 "the dtypes must be T: float16, bfloat16, float32, int8, int32, int64; I: int8, int32, int64");
 
     uint64_t schMode = schGather;
-    const Room room(machine);
-    int64_t blocks = 1;
+    Resources resources(machine, launch, Threads::kWhereTheChipHasThem);
 
     host.Expect(call.Output(0).dtype == dtypeT, "y must have the dtype of x");
     [[maybe_unused]] const Dims& xShape = host.Shape(call.Input(0), "x");
@@ -48,17 +47,15 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::GatherTili
         return host.Result();
     }
 
-    StagePlanner planner(tiling.space, room, indexShape, Work{8, 0, 2});
+    StagePlanner<8, 4> planner(tiling.space, resources, indexShape,
+                               resources.is950 ?
+                               Work{/* tileBytes */ 4, /* rowBytes */ 0, /* tileCalls */ 1, /* rowCalls */ 0} :
+                               Work{/* tileBytes */ 8, /* rowBytes */ 0, /* tileCalls */ 2, /* rowCalls */ 0});
     planner.Read(tiling.indexReader, View(indexShape), BytesOf(dtypeI));
-    planner.Take(tiling.xTaker, View(xShape).TakenAlong(dim, indexShape), BytesOf(dtypeT));
+    planner.Gather(tiling.xGatherer, View(xShape).IndexedAlong(dim, indexShape), BytesOf(dtypeT));
     planner.Index(View(indexShape), false);
     planner.Write(tiling.yWriter, View(indexShape), BytesOf(dtypeT));
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-    blocks = Greater(blocks, tiling.space.cores);
-    if (room.simt) {
-        // What is not declared here becomes the threads' data cache.
-        launch.simtUbBytes = room.ubBytes;
-    }
 
     const bool isBuilt = schMode == schGather;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");
@@ -66,7 +63,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::GatherTili
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
     return launch;
 }
 

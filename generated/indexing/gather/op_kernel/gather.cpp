@@ -19,7 +19,7 @@ __global__ __aicore__ void gather(GM_ADDR x, GM_ADDR index, GM_ADDR y, GM_ADDR w
     using T = DTYPE_X;
     using I = DTYPE_INDEX;
     AscendC::TPipe pipe;
-    NsGather::GatherGather<T, I> op;
+    NsGatherKernels::GatherGather<T, I> op;
     op.Init(index, x, y, &tilingData, &pipe);
     op.Process();
 }

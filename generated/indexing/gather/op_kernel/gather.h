@@ -6,73 +6,73 @@
 #ifndef GATHER_H
 #define GATHER_H
 
-#include "kernel_operator.h"
-#include "gather_layouts.h"
-#include "gather_math.h"
-#include "gather_take.h"
+#include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/gather.h"
+#include "../../../ascendgen/device/operands.h"
+#include "../../../ascendgen/device/work.h"
 #include "gather_tiling_data.h"
 
-namespace NsGather {
-using namespace AscendC;
+namespace NsGatherKernels {
+using namespace ascendgen::v1;
 
-// Each operand is read through its own strides, a tile at a time.
+// Each tile computes its indices, and then fetches the elements that they name.
 template <typename T, typename I>
 class GatherGather {
 public:
     __aicore__ inline void Init(GM_ADDR index, GM_ADDR x, GM_ADDR y, const GatherTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         indexReader_.Init(index, &tiling->indexReader, space.tileLayout, &tile_);
-        xTaker_.Init(x, &tiling->xTaker, &tile_);
+        xGatherer_.Init(x, &tiling->xGatherer, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, indexReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        indexReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<I> indexLocal = indexReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t count = tile_.count;
         if constexpr (IsSameType<I, int32_t>::value) {
             PipeBarrier<PIPE_V>();
             // y = gather(x, dim, index)
             LocalTensor<I> indexCopy = work_.Slot<I>(0);
             CopyTile(indexCopy, indexLocal, count);
             PipeBarrier<PIPE_V>();
-            xTaker_.Take(yLocal, indexCopy);
+            xGatherer_.Gather(yLocal, indexCopy);
         } else if constexpr (IsSameType<I, int64_t>::value) {
             PipeBarrier<PIPE_V>();
             // y = gather(x, dim, index)
             LocalTensor<int32_t> indexInt32 = work_.Slot<int32_t>(0);
             Cast(indexInt32, indexLocal, RoundMode::CAST_NONE, count);
             PipeBarrier<PIPE_V>();
-            xTaker_.Take(yLocal, indexInt32);
+            xGatherer_.Gather(yLocal, indexInt32);
         } else {
+#if __NPU_ARCH__ == 3510
             PipeBarrier<PIPE_V>();
+            // y = gather(x, dim, index)
+            LocalTensor<int32_t> indexInt32 = work_.Slot<int32_t>(0);
+            Cast(indexInt32, indexLocal, RoundMode::CAST_NONE, count);
+            PipeBarrier<PIPE_V>();
+            xGatherer_.Gather(yLocal, indexInt32);
+#else
             // y = gather(x, dim, index)
             LocalTensor<half> indexFloat16 = work_.Slot<half>(0);
             Cast(indexFloat16, indexLocal, RoundMode::CAST_NONE, count);
@@ -80,28 +80,23 @@ private:
             LocalTensor<int32_t> indexInt32 = work_.Slot<int32_t>(1);
             Cast(indexInt32, indexFloat16, RoundMode::CAST_RINT, count);
             PipeBarrier<PIPE_V>();
-            xTaker_.Take(yLocal, indexInt32);
+            xGatherer_.Gather(yLocal, indexInt32);
+#endif
         }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
-    Reader<I> indexReader_;
-    Taker<T, 1> xTaker_;
-    Writer<T> yWriter_;
+    Reader<I, RUNS> indexReader_;
+    Gatherer<T, RUNS, 1> xGatherer_;
+    Writer<T, RUNS> yWriter_;
 };
 
-}  // namespace NsGather
+}  // namespace NsGatherKernels
 
 #endif  // GATHER_H

@@ -7,8 +7,8 @@
 #define GROUP_NORM_PLAN_H
 
 #include "../../../ascendgen/host/host_math.h"
+#include "../../../ascendgen/host/stage_plan.h"
 #include "../op_kernel/group_norm_tiling_data.h"
-#include "group_norm_stage_plan.h"
 
 namespace ascendgen::v1::host::GroupNormHost {
 
@@ -25,9 +25,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::GroupNormT
                 "the dtypes must be T: float16, bfloat16, float32");
 
     uint64_t schMode = schRows;
-    const Room room(machine);
-    int64_t blocks = 1;
-    WorkspacePlan workspace;
+    Resources resources(machine, launch);
 
     host.Expect(call.Input(1).dtype == dtypeT, "gamma must have the dtype of x");
     host.Expect(call.Input(2).dtype == dtypeT, "beta must have the dtype of x");
@@ -59,26 +57,24 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::GroupNormT
         return host.Result();
     }
 
-    const int64_t reducedCount = host.Size(host.Join(channels, count));
-    tiling.reducedCount = static_cast<float>(ToFloat32(static_cast<double>(reducedCount)));
+    const int64_t rowLength = host.Size(host.Join(channels, count));
+    tiling.rowLength = static_cast<float>(ToFloat32(static_cast<double>(rowLength)));
     tiling.epsilon = static_cast<float>(epsilon);
     const Dims groupedShape = host.Join(N, num_groups, channels, count);
-    const Dims gammaDims = host.Join(num_groups, channels, 1);
-    StagePlanner planner(tiling.space, room, groupedShape, Work{16, 8, 18});
-    planner.Reduce(tiling.reduce, host.Axes(host.Join(-2, -1), 4),
-                   Reductions{/* count */ 2, /* states */ 0, /* passes */ 3, /* elementBytes */ 4, /* floats */ true});
-    planner.Read(tiling.xReader, View(xShape).Reshape(groupedShape), BytesOf(dtypeT));
-    planner.Read(tiling.gammaReader, View(gammaShape).Reshape(gammaDims), BytesOf(dtypeT));
-    planner.Spread(tiling.float32Spreader, sizeof(float));
-    planner.Read(tiling.betaReader, View(gammaShape).Reshape(gammaDims), BytesOf(dtypeT));
+    const Dims gammaReaderDims = host.Join(num_groups, channels, 1);
+    StagePlanner<4, 5> planner(tiling.space, resources, groupedShape,
+                               Work{/* tileBytes */ 16, /* rowBytes */ 12, /* tileCalls */ 12, /* rowCalls */ 9});
+    planner.Fold(tiling.fold, host.Axes(host.Join(-2, -1), 4),
+                 Folds{/* totals */ 2, /* exchanges */ 2, /* elementBytes */ 4, /* floats */ true},
+                 Work{/* tileBytes */ 16, /* rowBytes */ 20, /* tileCalls */ 13, /* rowCalls */ 2});
+    planner.Read(tiling.xReader, View(xShape).Reshape(groupedShape), BytesOf(dtypeT), 3);
+    planner.Read(tiling.gammaReader, View(gammaShape).Reshape(gammaReaderDims), BytesOf(dtypeT));
+    planner.Read(tiling.betaReader, View(gammaShape).Reshape(gammaReaderDims), BytesOf(dtypeT));
     planner.Write(tiling.yWriter, View(groupedShape), BytesOf(dtypeT));
+    planner.Spread(tiling.float32Spreader, sizeof(float), 2);
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-    blocks = Greater(blocks, tiling.space.cores);
-    tiling.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-    schMode = tiling.space.reducedTiles == 1 ? schRows : tiling.reduce.parts == 1 ? schStream : schSplit;
-    if (schMode == schSplit) {
-        launch.coresWait = true;
-    }
+    schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
+    launch.coresWait = schMode == schSplit;
 
     const bool isBuilt = schMode == schRows || schMode == schStream || schMode == schSplit;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");
@@ -86,8 +82,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::GroupNormT
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
-    launch.workspaceBytes = workspace.bytes;
     return launch;
 }
 

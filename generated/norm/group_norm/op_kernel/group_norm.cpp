@@ -20,15 +20,15 @@ __global__ __aicore__ void group_norm(GM_ADDR x, GM_ADDR gamma, GM_ADDR beta, GM
     AscendC::TPipe pipe;
 
     if constexpr (SCH_MODE == NsGroupNorm::SCH_ROWS) {
-        NsGroupNorm::GroupNormRows<T> op;
+        NsGroupNormKernels::GroupNormRows<T> op;
         op.Init(x, gamma, beta, y, &tilingData, &pipe);
         op.Process();
     } else if constexpr (SCH_MODE == NsGroupNorm::SCH_STREAM) {
-        NsGroupNorm::GroupNormStream<T, false> op;
+        NsGroupNormKernels::GroupNormStream<T, false> op;
         op.Init(x, gamma, beta, y, workspace, &tilingData, &pipe);
         op.Process();
     } else if constexpr (SCH_MODE == NsGroupNorm::SCH_SPLIT) {
-        NsGroupNorm::GroupNormStream<T, true> op;
+        NsGroupNormKernels::GroupNormStream<T, true> op;
         op.Init(x, gamma, beta, y, workspace, &tilingData, &pipe);
         op.Process();
     }

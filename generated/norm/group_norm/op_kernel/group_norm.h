@@ -6,14 +6,15 @@
 #ifndef GROUP_NORM_H
 #define GROUP_NORM_H
 
-#include "kernel_operator.h"
-#include "group_norm_layouts.h"
-#include "group_norm_math.h"
-#include "group_norm_reduce.h"
+#include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/operands.h"
+#include "../../../ascendgen/device/partials.h"
+#include "../../../ascendgen/device/reduce.h"
+#include "../../../ascendgen/device/work.h"
 #include "group_norm_tiling_data.h"
 
-namespace NsGroupNorm {
-using namespace AscendC;
+namespace NsGroupNormKernels {
+using namespace ascendgen::v1;
 
 // Each tile holds whole rows.
 template <typename T>
@@ -22,7 +23,7 @@ public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR gamma, GM_ADDR beta, GM_ADDR y, const GroupNormTilingData* tiling,
                                 TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
@@ -31,43 +32,40 @@ public:
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         gammaReader_.Init(gamma, &tiling->gammaReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         betaReader_.Init(beta, &tiling->betaReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        LocalTensor<float> rowLength = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
+        Duplicate(rowLength, tiling_->rowLength, rowWork_.length);
+        Duplicate(rowOnes, 1.0f, rowWork_.length);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, xReader_, gammaReader_, betaReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        gammaReader_.CopyIn(in);
-        betaReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> gammaLocal = gammaReader_.Get(in);
         LocalTensor<T> betaLocal = betaReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> rowLength = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
         PipeBarrier<PIPE_V>();
         // centre = mean(grouped, axis=(2, 3), keepdims=True)
         LocalTensor<float> grouped = work_.Widen(0, xLocal, count);
@@ -75,52 +73,48 @@ private:
         LocalTensor<float> groupedCopy = work_.Slot<float>(1);
         CopyTile(groupedCopy, grouped, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, groupedCopy);
-        LocalTensor<float> divisor = rowWork_.Slot<float>(1);
-        Duplicate(divisor, tiling_->reducedCount, rows);
+        LocalTensor<float> groupedSum = rowWork_.Slot<float>(2);
+        reducer_.Sum(groupedSum, groupedCopy);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> centre = rowWork_.Slot<float>(0);
-        Div(centre, fold, divisor, rows);
+        LocalTensor<float> centre = rowWork_.Slot<float>(2);
+        Div(centre, groupedSum, rowLength, rows);
         PipeBarrier<PIPE_V>();
         // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
-        LocalTensor<float> centre2 = work_.Slot<float>(1);
-        float32Spreader_.Spread(centre2, centre);
+        LocalTensor<float> centreSpread = work_.Slot<float>(1);
+        float32Spreader_.Spread(centreSpread, centre);
         PipeBarrier<PIPE_V>();
         // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
-        LocalTensor<float> product = work_.Slot<float>(2);
-        Sub(product, grouped, centre2, count);
+        LocalTensor<float> differenceSquared = work_.Slot<float>(2);
+        Sub(differenceSquared, grouped, centreSpread, count);
         PipeBarrier<PIPE_V>();
-        Mul(product, product, product, count);
+        Mul(differenceSquared, differenceSquared, differenceSquared, count);
         PipeBarrier<PIPE_V>();
-        reducer_.Reduce<Sum>(fold, product);
-        Duplicate(divisor, tiling_->reducedCount, rows);
+        LocalTensor<float> differenceSquaredSum = rowWork_.Slot<float>(2);
+        reducer_.Sum(differenceSquaredSum, differenceSquared);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> root = rowWork_.Slot<float>(0);
-        Div(root, fold, divisor, rows);
+        LocalTensor<float> differenceSquaredMean = rowWork_.Slot<float>(2);
+        Div(differenceSquaredMean, differenceSquaredSum, rowLength, rows);
         PipeBarrier<PIPE_V>();
-        Adds(root, root, tiling_->epsilon, rows);
+        LocalTensor<float> scale = rowWork_.Slot<float>(2);
+        Adds(scale, differenceSquaredMean, tiling_->epsilon, rows);
         PipeBarrier<PIPE_V>();
-        Sqrt(root, root, rows);
-        LocalTensor<float> ones = rowWork_.Slot<float>(1);
-        Duplicate(ones, 1.0f, rows);
+        Sqrt(scale, scale, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> scale = rowWork_.Slot<float>(1);
-        Div(scale, ones, root, rows);
+        Div(scale, rowOnes, scale, rows);
         PipeBarrier<PIPE_V>();
         // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
-        LocalTensor<float> scale2 = work_.Slot<float>(2);
-        float32Spreader_.Spread(scale2, scale);
+        LocalTensor<float> scaleSpread = work_.Slot<float>(2);
+        float32Spreader_.Spread(scaleSpread, scale);
         LocalTensor<float> weight = work_.Widen(3, gammaLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> total = work_.Result(0, yLocal);
         Mul(total, grouped, weight, count);
-        product = work_.Slot<float>(1);
-        Mul(product, centre2, weight, count);
+        LocalTensor<float> product = work_.Slot<float>(1);
+        Mul(product, centreSpread, weight, count);
         PipeBarrier<PIPE_V>();
         Sub(total, total, product, count);
         PipeBarrier<PIPE_V>();
-        Mul(total, total, scale2, count);
+        Mul(total, total, scaleSpread, count);
         LocalTensor<float> shift = work_.Widen(1, betaLocal, count);
         PipeBarrier<PIPE_V>();
         Add(total, total, shift, count);
@@ -130,25 +124,19 @@ private:
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
+    static constexpr int32_t RUNS = 4;
     const GroupNormTilingData* tiling_;
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Reader<T> gammaReader_;
-    Spreader<float> float32Spreader_;
-    Reader<T> betaReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
+    Reader<T, RUNS> xReader_;
+    Reader<T, RUNS> gammaReader_;
+    Reader<T, RUNS> betaReader_;
+    Writer<T, RUNS> yWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
 };
 
 // A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
@@ -158,7 +146,7 @@ public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR gamma, GM_ADDR beta, GM_ADDR y, GM_ADDR workspace,
                                 const GroupNormTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
@@ -167,216 +155,202 @@ public:
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         gammaReader_.Init(gamma, &tiling->gammaReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         betaReader_.Init(beta, &tiling->betaReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        sumTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        sum2Total_.Init(1, workspace, &tiling->reduce, &tile_);
-        parts_ = tiling->reduce.parts;
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
     {
+        LocalTensor<float> rowLength = rowWork_.Kept<float>(2);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(3);
+        Duplicate(rowLength, tiling_->rowLength, rowWork_.length);
+        Duplicate(rowOnes, 1.0f, rowWork_.length);
         if constexpr (SPLIT) {
             ProcessPart();
         } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                Pass2(keptTile, tiles);
-                WriteTiles(keptTile, tiles);
+                FindGroupedSum(keptTile, tile_.RowTiles());
+                SpreadCentre();
+                FindDifferenceSquaredSum(keptTile, tile_.RowTiles());
+                SpreadScale();
+                WriteY(keptTile, tile_.RowTiles());
             }
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
     __aicore__ inline void ProcessPart()
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(sumTotal_);
+        LocalTensor<float> groupedSum = rowWork_.Kept<float>(0);
+        LocalTensor<float> differenceSquaredSum = rowWork_.Kept<float>(1);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindGroupedSum(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, groupedSum);
         }
         SyncAll();
-        if (hasPart) {
-            sumTotal_.Collect(keptTile, reducer_);
-            Pass2(keptTile, tiles);
-            Publish(sum2Total_);
+        if (part.exists) {
+            partials_.CollectSum(0, groupedSum);
+            SpreadCentre();
+            FindDifferenceSquaredSum(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(1, differenceSquaredSum);
         }
         SyncAll();
-        if (hasPart) {
-            sum2Total_.Collect(keptTile, reducer_);
-            WriteTiles(keptTile, tiles);
+        if (part.exists) {
+            partials_.CollectSum(1, differenceSquaredSum);
+            SpreadScale();
+            WriteY(part.keptTile, part.tiles);
         }
     }
 
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindGroupedSum(int64_t keptTile, Share tiles)
     {
-        const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
-        Duplicate(sumTotal_.values, 0.0f, rows);
+        LocalTensor<float> groupedSum = rowWork_.Kept<float>(0);
+        Duplicate(groupedSum, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, xReader_);
+            UpdateGroupedSum();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateGroupedSum()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> groupedSum = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
         // centre = mean(grouped, axis=(2, 3), keepdims=True)
-        LocalTensor<float> grouped = work_.Slot<float>(0);
+        LocalTensor<float> grouped = work_.Slot<float>(2);
         WidenInto(grouped, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, grouped);
+        LocalTensor<float> tileGroupedSum = rowWork_.Slot<float>(4);
+        reducer_.Sum(tileGroupedSum, grouped);
         PipeBarrier<PIPE_V>();
-        Add(sumTotal_.values, sumTotal_.values, fold, rows);
+        Add(groupedSum, groupedSum, tileGroupedSum, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void Pass2(int64_t keptTile, Share tiles)
+    // The same for every tile of the rows.
+    __aicore__ inline void SpreadCentre()
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
-        Duplicate(sum2Total_.values, 0.0f, rows);
-        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(keptTile, index);
-            CopyInPass2();
-            ComputePass2();
-        }
-    }
-
-    __aicore__ inline void CopyInPass2()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass2()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
-        LocalTensor<T> xLocal = xReader_.Get(in);
+        LocalTensor<float> groupedSum = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowLength = rowWork_.Kept<float>(2);
+        LocalTensor<float> centreSpread = work_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
         // centre = mean(grouped, axis=(2, 3), keepdims=True)
-        LocalTensor<float> divisor = rowWork_.Slot<float>(0);
-        Duplicate(divisor, tiling_->reducedCount, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centre = rowWork_.Slot<float>(0);
-        Div(centre, sumTotal_.values, divisor, rows);
+        LocalTensor<float> centre = rowWork_.Slot<float>(4);
+        Div(centre, groupedSum, rowLength, rows);
         PipeBarrier<PIPE_V>();
         // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
-        LocalTensor<float> centre2 = work_.Slot<float>(0);
-        float32Spreader_.Spread(centre2, centre);
-        // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
-        LocalTensor<float> grouped = work_.Widen(1, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(0);
-        Sub(product, grouped, centre2, count);
-        PipeBarrier<PIPE_V>();
-        Mul(product, product, product, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, product);
-        PipeBarrier<PIPE_V>();
-        Add(sum2Total_.values, sum2Total_.values, fold, rows);
-        inQueue_.FreeTensor(in);
+        float32Spreader_.Spread(centreSpread, centre);
     }
 
-    __aicore__ inline void WriteTiles(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindDifferenceSquaredSum(int64_t keptTile, Share tiles)
     {
+        LocalTensor<float> differenceSquaredSum = rowWork_.Kept<float>(1);
+        Duplicate(differenceSquaredSum, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInTiles();
-            ComputeTiles();
-            CopyOutTiles();
+            CopyIn(inQueue_, xReader_);
+            UpdateDifferenceSquaredSum();
         }
     }
 
-    __aicore__ inline void CopyInTiles()
+    __aicore__ inline void UpdateDifferenceSquaredSum()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        gammaReader_.CopyIn(in);
-        betaReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputeTiles()
-    {
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<T> xLocal = xReader_.Get(in);
         const int32_t count = tile_.count;
         const int32_t rows = tile_.rows;
+        LocalTensor<float> centreSpread = work_.Kept<float>(0);
+        LocalTensor<float> differenceSquaredSum = rowWork_.Kept<float>(1);
+        // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
+        LocalTensor<float> grouped = work_.Widen(2, xLocal, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> differenceSquared = work_.Slot<float>(2);
+        Sub(differenceSquared, grouped, centreSpread, count);
+        PipeBarrier<PIPE_V>();
+        Mul(differenceSquared, differenceSquared, differenceSquared, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> tileDifferenceSquaredSum = rowWork_.Slot<float>(4);
+        reducer_.Sum(tileDifferenceSquaredSum, differenceSquared);
+        PipeBarrier<PIPE_V>();
+        Add(differenceSquaredSum, differenceSquaredSum, tileDifferenceSquaredSum, rows);
+        inQueue_.FreeTensor(in);
+    }
+
+    // The same for every tile of the rows.
+    __aicore__ inline void SpreadScale()
+    {
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> differenceSquaredSum = rowWork_.Kept<float>(1);
+        LocalTensor<float> rowLength = rowWork_.Kept<float>(2);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(3);
+        LocalTensor<float> scaleSpread = work_.Kept<float>(1);
+        PipeBarrier<PIPE_V>();
+        // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
+        LocalTensor<float> differenceSquaredMean = rowWork_.Slot<float>(4);
+        Div(differenceSquaredMean, differenceSquaredSum, rowLength, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> scale = rowWork_.Slot<float>(4);
+        Adds(scale, differenceSquaredMean, tiling_->epsilon, rows);
+        PipeBarrier<PIPE_V>();
+        Sqrt(scale, scale, rows);
+        PipeBarrier<PIPE_V>();
+        Div(scale, rowOnes, scale, rows);
+        PipeBarrier<PIPE_V>();
+        // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
+        float32Spreader_.Spread(scaleSpread, scale);
+    }
+
+    __aicore__ inline void WriteY(int64_t keptTile, Share tiles)
+    {
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(keptTile, index);
+            CopyIn(inQueue_, xReader_, gammaReader_, betaReader_);
+            ComputeY();
+            CopyOut(outQueue_, yWriter_);
+        }
+    }
+
+    __aicore__ inline void ComputeY()
+    {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> gammaLocal = gammaReader_.Get(in);
         LocalTensor<T> betaLocal = betaReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
-        // centre = mean(grouped, axis=(2, 3), keepdims=True)
-        LocalTensor<float> divisor = rowWork_.Slot<float>(0);
-        Duplicate(divisor, tiling_->reducedCount, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centre = rowWork_.Slot<float>(0);
-        Div(centre, sumTotal_.values, divisor, rows);
+        const int32_t count = tile_.count;
+        LocalTensor<float> centreSpread = work_.Kept<float>(0);
+        LocalTensor<float> scaleSpread = work_.Kept<float>(1);
         PipeBarrier<PIPE_V>();
         // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
-        LocalTensor<float> centre2 = work_.Slot<float>(0);
-        float32Spreader_.Spread(centre2, centre);
-        PipeBarrier<PIPE_V>();
-        // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
-        Duplicate(divisor, tiling_->reducedCount, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> root = rowWork_.Slot<float>(0);
-        Div(root, sum2Total_.values, divisor, rows);
-        PipeBarrier<PIPE_V>();
-        Adds(root, root, tiling_->epsilon, rows);
-        PipeBarrier<PIPE_V>();
-        Sqrt(root, root, rows);
-        LocalTensor<float> ones = rowWork_.Slot<float>(1);
-        Duplicate(ones, 1.0f, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> scale = rowWork_.Slot<float>(1);
-        Div(scale, ones, root, rows);
-        PipeBarrier<PIPE_V>();
-        // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
-        LocalTensor<float> scale2 = work_.Slot<float>(1);
-        float32Spreader_.Spread(scale2, scale);
         LocalTensor<float> grouped = work_.Widen(2, xLocal, count);
         LocalTensor<float> weight = work_.Widen(3, gammaLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> total = work_.Result(2, yLocal);
         Mul(total, grouped, weight, count);
-        LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, centre2, weight, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> product = work_.Slot<float>(3);
+        Mul(product, centreSpread, weight, count);
         PipeBarrier<PIPE_V>();
         Sub(total, total, product, count);
         PipeBarrier<PIPE_V>();
-        Mul(total, total, scale2, count);
-        LocalTensor<float> shift = work_.Widen(0, betaLocal, count);
+        Mul(total, total, scaleSpread, count);
+        LocalTensor<float> shift = work_.Widen(3, betaLocal, count);
         PipeBarrier<PIPE_V>();
         Add(total, total, shift, count);
         PipeBarrier<PIPE_V>();
@@ -385,30 +359,22 @@ private:
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOutTiles()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
+    static constexpr int32_t RUNS = 4;
     const GroupNormTilingData* tiling_;
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Reader<T> gammaReader_;
-    Spreader<float> float32Spreader_;
-    Reader<T> betaReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
-    Total<Sum, float> sumTotal_;
-    Total<Sum, float> sum2Total_;
-    int64_t parts_;
+    Reader<T, RUNS> xReader_;
+    Reader<T, RUNS> gammaReader_;
+    Reader<T, RUNS> betaReader_;
+    Writer<T, RUNS> yWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
-}  // namespace NsGroupNorm
+}  // namespace NsGroupNormKernels
 
 #endif  // GROUP_NORM_H

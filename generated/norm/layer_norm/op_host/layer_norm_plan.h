@@ -7,8 +7,8 @@
 #define LAYER_NORM_PLAN_H
 
 #include "../../../ascendgen/host/host_math.h"
+#include "../../../ascendgen/host/stage_plan.h"
 #include "../op_kernel/layer_norm_tiling_data.h"
-#include "layer_norm_stage_plan.h"
 
 namespace ascendgen::v1::host::LayerNormHost {
 
@@ -24,9 +24,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::LayerNormT
                 "the dtypes must be T: float16, bfloat16, float32");
 
     uint64_t schMode = schRows;
-    const Room room(machine);
-    int64_t blocks = 1;
-    WorkspacePlan workspace;
+    Resources resources(machine, launch);
 
     host.Expect(call.Input(1).dtype == dtypeT, "weight must have the dtype of x");
     host.Expect(!call.HasInput(2) || call.Input(2).dtype == dtypeT, "bias must have the dtype of x");
@@ -50,43 +48,39 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::LayerNormT
 
     if (!call.HasInput(2)) {
         tiling.path = 0;
-        tiling.dValue = static_cast<float>(ToFloat32(static_cast<double>(D)));
+        tiling.dExtent = static_cast<float>(ToFloat32(static_cast<double>(D)));
         tiling.epsilon = static_cast<float>(epsilon);
-        StagePlanner planner(tiling.space, room, xShape, Work{12, 8, 14});
-        planner.Reduce(tiling.reduce, host.Axes(host.Join(-1), dims.rank + 1),
-                       Reductions{/* count */ 2, /* states */ 0, /* passes */ 3, /* elementBytes */ 4,
-                                  /* floats */ true});
-        planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT));
-        planner.Spread(tiling.float32Spreader, sizeof(float));
-        planner.Read(tiling.weightReader, View(weightShape), BytesOf(dtypeT));
+        StagePlanner<2, 4> planner(tiling.space, resources, xShape,
+                                   Work{/* tileBytes */ 12, /* rowBytes */ 12, /* tileCalls */ 7, /* rowCalls */ 9});
+        planner.Fold(tiling.fold, host.Axes(host.Join(-1), dims.rank + 1),
+                     Folds{/* totals */ 2, /* exchanges */ 2, /* elementBytes */ 4, /* floats */ true},
+                     Work{/* tileBytes */ 16, /* rowBytes */ 20, /* tileCalls */ 10, /* rowCalls */ 2});
+        planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT), 3);
+        planner.ReadOnce(tiling.weightReader, View(weightShape), BytesOf(dtypeT));
         planner.Write(tiling.yWriter, View(xShape), BytesOf(dtypeT));
+        planner.Spread(tiling.float32Spreader, sizeof(float), 2);
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-        blocks = Greater(blocks, tiling.space.cores);
-        tiling.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-        schMode = tiling.space.reducedTiles == 1 ? schRows : tiling.reduce.parts == 1 ? schStream : schSplit;
+        schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
     } else {
         tiling.path = 1;
         const double D2 = ToFloat32(static_cast<double>(D));
-        tiling.dValue = static_cast<float>(D2);
+        tiling.dExtent = static_cast<float>(D2);
         tiling.epsilon = static_cast<float>(epsilon);
         const int64_t count = dims.rank + 1;
-        StagePlanner planner(tiling.space, room, xShape, Work{12, 8, 16});
-        planner.Reduce(tiling.reduce, host.Axes(host.Join(-1), count),
-                       Reductions{/* count */ 2, /* states */ 0, /* passes */ 3, /* elementBytes */ 4,
-                                  /* floats */ true});
-        planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT));
-        planner.Spread(tiling.float32Spreader, sizeof(float));
-        planner.Read(tiling.weightReader, View(weightShape), BytesOf(dtypeT));
-        planner.Read(tiling.biasReader, View(weightShape), BytesOf(dtypeT));
+        StagePlanner<2, 5> planner(tiling.space, resources, xShape,
+                                   Work{/* tileBytes */ 16, /* rowBytes */ 12, /* tileCalls */ 8, /* rowCalls */ 9});
+        planner.Fold(tiling.fold, host.Axes(host.Join(-1), count),
+                     Folds{/* totals */ 2, /* exchanges */ 2, /* elementBytes */ 4, /* floats */ true},
+                     Work{/* tileBytes */ 16, /* rowBytes */ 20, /* tileCalls */ 12, /* rowCalls */ 2});
+        planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT), 3);
+        planner.ReadOnce(tiling.weightReader, View(weightShape), BytesOf(dtypeT));
+        planner.ReadOnce(tiling.biasReader, View(weightShape), BytesOf(dtypeT));
         planner.Write(tiling.yWriter, View(xShape), BytesOf(dtypeT));
+        planner.Spread(tiling.float32Spreader, sizeof(float), 2);
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-        blocks = Greater(blocks, tiling.space.cores);
-        tiling.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-        schMode = tiling.space.reducedTiles == 1 ? schRows : tiling.reduce.parts == 1 ? schStream : schSplit;
+        schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
     }
-    if (schMode == schSplit) {
-        launch.coresWait = true;
-    }
+    launch.coresWait = schMode == schSplit;
 
     const bool isBuilt = schMode == schRows || schMode == schStream || schMode == schSplit;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");
@@ -94,8 +88,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::LayerNormT
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
-    launch.workspaceBytes = workspace.bytes;
     return launch;
 }
 

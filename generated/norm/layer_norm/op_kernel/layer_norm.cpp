@@ -18,7 +18,7 @@ __global__ __aicore__ void layer_norm(GM_ADDR x, GM_ADDR weight, GM_ADDR bias, G
     GET_TILING_DATA_WITH_STRUCT(LayerNormTilingData, tilingData, tiling);
     using T = DTYPE_X;
     AscendC::TPipe pipe;
-    NsLayerNorm::LayerNormStages<T, SCH_MODE> op;
+    NsLayerNormKernels::LayerNormStages<T, SCH_MODE> op;
     op.Init(x, weight, bias, y, workspace, &tilingData, &pipe);
     op.Process();
 }

@@ -6,31 +6,24 @@
 #ifndef LAYER_NORM_H
 #define LAYER_NORM_H
 
-#include "kernel_operator.h"
-#include "layer_norm_layouts.h"
-#include "layer_norm_math.h"
-#include "layer_norm_reduce.h"
+#include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/operands.h"
+#include "../../../ascendgen/device/partials.h"
+#include "../../../ascendgen/device/reduce.h"
+#include "../../../ascendgen/device/work.h"
 #include "layer_norm_tiling_data.h"
 #include "layer_norm_tiling_key.h"
 
-namespace NsLayerNorm {
-using namespace AscendC;
-
-template <typename Stage, typename... Arguments>
-__aicore__ inline void RunStage(Arguments... arguments)
-{
-    Stage stage;
-    stage.Init(arguments...);
-    stage.Process();
-}
+namespace NsLayerNormKernels {
+using namespace ascendgen::v1;
 
 // Each tile holds whole rows.
 template <typename T>
-class LayerNormPath0Rows {
+class LayerNormWithoutBiasRows {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR weight, GM_ADDR y, const LayerNormTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
@@ -38,89 +31,96 @@ public:
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         weightReader_.Init(weight, &tiling->weightReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
+        Duplicate(rowDExtent, tiling_->dExtent, rowWork_.length);
+        Duplicate(rowOnes, 1.0f, rowWork_.length);
+        const Share tiles = tile_.OwnTiles();
+        if (tiles.begin < tiles.end) {
+            tile_.Seek(0);
+            CopyIn(inQueue_, weightReader_);
+            PrepareWeight();
+        }
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, xReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
+    // The same for every tile.
+    __aicore__ inline void PrepareWeight()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        weightReader_.CopyIn(in);
-        inQueue_.EnQue(in);
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<T> weightLocal = weightReader_.Get(in);
+        const int32_t count = tile_.count;
+        LocalTensor<float> weight = work_.Kept<float>(0);
+        WidenInto(weight, weightLocal, count);
+        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        LocalTensor<T> weightLocal = weightReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
+        LocalTensor<float> weight = work_.Kept<float>(0);
         // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
+        LocalTensor<float> x = work_.Widen(1, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> xCopy = work_.Slot<float>(1);
+        LocalTensor<float> xCopy = work_.Slot<float>(2);
         CopyTile(xCopy, x, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, xCopy);
-        LocalTensor<float> divisor = rowWork_.Slot<float>(1);
-        Duplicate(divisor, tiling_->dValue, rows);
+        LocalTensor<float> xSum = rowWork_.Slot<float>(2);
+        reducer_.Sum(xSum, xCopy);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> quotient = rowWork_.Slot<float>(0);
-        Div(quotient, fold, divisor, rows);
+        LocalTensor<float> xMean = rowWork_.Slot<float>(2);
+        Div(xMean, xSum, rowDExtent, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> spread = work_.Result(1, yLocal);
-        float32Spreader_.Spread(spread, quotient);
+        LocalTensor<float> xMeanSpread = work_.Result(2, yLocal);
+        float32Spreader_.Spread(xMeanSpread, xMean);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> centred = work_.Result(1, yLocal);
-        Sub(centred, x, spread, count);
+        LocalTensor<float> centred = work_.Result(2, yLocal);
+        Sub(centred, x, xMeanSpread, count);
         PipeBarrier<PIPE_V>();
         // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
-        LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, centred, centred, count);
+        LocalTensor<float> centredSquared = work_.Slot<float>(1);
+        Mul(centredSquared, centred, centred, count);
         PipeBarrier<PIPE_V>();
-        reducer_.Reduce<Sum>(fold, product);
-        Duplicate(divisor, tiling_->dValue, rows);
+        LocalTensor<float> centredSquaredSum = rowWork_.Slot<float>(2);
+        reducer_.Sum(centredSquaredSum, centredSquared);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> root = rowWork_.Slot<float>(0);
-        Div(root, fold, divisor, rows);
+        LocalTensor<float> centredSquaredMean = rowWork_.Slot<float>(2);
+        Div(centredSquaredMean, centredSquaredSum, rowDExtent, rows);
         PipeBarrier<PIPE_V>();
-        Adds(root, root, tiling_->epsilon, rows);
+        LocalTensor<float> scale = rowWork_.Slot<float>(2);
+        Adds(scale, centredSquaredMean, tiling_->epsilon, rows);
         PipeBarrier<PIPE_V>();
-        Sqrt(root, root, rows);
-        LocalTensor<float> ones = rowWork_.Slot<float>(1);
-        Duplicate(ones, 1.0f, rows);
+        Sqrt(scale, scale, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> scale = rowWork_.Slot<float>(1);
-        Div(scale, ones, root, rows);
+        Div(scale, rowOnes, scale, rows);
         PipeBarrier<PIPE_V>();
         // scaled = centred * scale * weight
-        LocalTensor<float> scale2 = work_.Slot<float>(0);
-        float32Spreader_.Spread(scale2, scale);
+        LocalTensor<float> scaleSpread = work_.Slot<float>(1);
+        float32Spreader_.Spread(scaleSpread, scale);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> scaled = work_.Result(1, yLocal);
-        Mul(scaled, centred, scale2, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> weight = work_.Widen(0, weightLocal, count);
+        LocalTensor<float> scaled = work_.Result(2, yLocal);
+        Mul(scaled, centred, scaleSpread, count);
         PipeBarrier<PIPE_V>();
         Mul(scaled, scaled, weight, count);
         PipeBarrier<PIPE_V>();
@@ -129,34 +129,28 @@ private:
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
+    static constexpr int32_t RUNS = 2;
     const LayerNormTilingData* tiling_;
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Spreader<float> float32Spreader_;
-    Reader<T> weightReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
+    Reader<T, RUNS> xReader_;
+    Reader<T, RUNS> weightReader_;
+    Writer<T, RUNS> yWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
 };
 
 // A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
 template <typename T, bool SPLIT>
-class LayerNormPath0Stream {
+class LayerNormWithoutBiasStream {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR weight, GM_ADDR y, GM_ADDR workspace,
                                 const LayerNormTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
@@ -164,212 +158,198 @@ public:
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         weightReader_.Init(weight, &tiling->weightReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        sumTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        sum2Total_.Init(1, workspace, &tiling->reduce, &tile_);
-        parts_ = tiling->reduce.parts;
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
     {
+        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(2);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(3);
+        Duplicate(rowDExtent, tiling_->dExtent, rowWork_.length);
+        Duplicate(rowOnes, 1.0f, rowWork_.length);
         if constexpr (SPLIT) {
             ProcessPart();
         } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                Pass2(keptTile, tiles);
-                WriteTiles(keptTile, tiles);
+                FindXSum(keptTile, tile_.RowTiles());
+                SpreadXMean();
+                FindCentredSquaredSum(keptTile, tile_.RowTiles());
+                SpreadScale();
+                WriteY(keptTile, tile_.RowTiles());
             }
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
     __aicore__ inline void ProcessPart()
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(sumTotal_);
+        LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+        LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindXSum(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, xSum);
         }
         SyncAll();
-        if (hasPart) {
-            sumTotal_.Collect(keptTile, reducer_);
-            Pass2(keptTile, tiles);
-            Publish(sum2Total_);
+        if (part.exists) {
+            partials_.CollectSum(0, xSum);
+            SpreadXMean();
+            FindCentredSquaredSum(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(1, centredSquaredSum);
         }
         SyncAll();
-        if (hasPart) {
-            sum2Total_.Collect(keptTile, reducer_);
-            WriteTiles(keptTile, tiles);
+        if (part.exists) {
+            partials_.CollectSum(1, centredSquaredSum);
+            SpreadScale();
+            WriteY(part.keptTile, part.tiles);
         }
     }
 
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindXSum(int64_t keptTile, Share tiles)
     {
-        const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
-        Duplicate(sumTotal_.values, 0.0f, rows);
+        LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+        Duplicate(xSum, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, xReader_);
+            UpdateXSum();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateXSum()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> xSum = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
         // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> x = work_.Slot<float>(0);
+        LocalTensor<float> x = work_.Slot<float>(2);
         WidenInto(x, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, x);
+        LocalTensor<float> tileXSum = rowWork_.Slot<float>(4);
+        reducer_.Sum(tileXSum, x);
         PipeBarrier<PIPE_V>();
-        Add(sumTotal_.values, sumTotal_.values, fold, rows);
+        Add(xSum, xSum, tileXSum, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void Pass2(int64_t keptTile, Share tiles)
+    // The same for every tile of the rows.
+    __aicore__ inline void SpreadXMean()
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
-        Duplicate(sum2Total_.values, 0.0f, rows);
-        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(keptTile, index);
-            CopyInPass2();
-            ComputePass2();
-        }
-    }
-
-    __aicore__ inline void CopyInPass2()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass2()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
-        LocalTensor<T> xLocal = xReader_.Get(in);
+        LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(2);
+        LocalTensor<float> xMeanSpread = work_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
         // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> divisor = rowWork_.Slot<float>(0);
-        Duplicate(divisor, tiling_->dValue, rows);
+        LocalTensor<float> xMean = rowWork_.Slot<float>(4);
+        Div(xMean, xSum, rowDExtent, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> quotient = rowWork_.Slot<float>(0);
-        Div(quotient, sumTotal_.values, divisor, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> spread = work_.Slot<float>(0);
-        float32Spreader_.Spread(spread, quotient);
-        LocalTensor<float> x = work_.Widen(1, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centred = work_.Slot<float>(0);
-        Sub(centred, x, spread, count);
-        PipeBarrier<PIPE_V>();
-        // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
-        LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, centred, centred, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, product);
-        PipeBarrier<PIPE_V>();
-        Add(sum2Total_.values, sum2Total_.values, fold, rows);
-        inQueue_.FreeTensor(in);
+        float32Spreader_.Spread(xMeanSpread, xMean);
     }
 
-    __aicore__ inline void WriteTiles(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindCentredSquaredSum(int64_t keptTile, Share tiles)
     {
+        LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
+        Duplicate(centredSquaredSum, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInTiles();
-            ComputeTiles();
-            CopyOutTiles();
+            CopyIn(inQueue_, xReader_);
+            UpdateCentredSquaredSum();
         }
     }
 
-    __aicore__ inline void CopyInTiles()
+    __aicore__ inline void UpdateCentredSquaredSum()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        weightReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputeTiles()
-    {
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<T> xLocal = xReader_.Get(in);
         const int32_t count = tile_.count;
         const int32_t rows = tile_.rows;
+        LocalTensor<float> xMeanSpread = work_.Kept<float>(0);
+        LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
+        // centred = x - mean(x, axis=-1, keepdims=True)
+        LocalTensor<float> x = work_.Widen(2, xLocal, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> centred = work_.Slot<float>(2);
+        Sub(centred, x, xMeanSpread, count);
+        PipeBarrier<PIPE_V>();
+        // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
+        LocalTensor<float> centredSquared = work_.Slot<float>(2);
+        Mul(centredSquared, centred, centred, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> tileCentredSquaredSum = rowWork_.Slot<float>(4);
+        reducer_.Sum(tileCentredSquaredSum, centredSquared);
+        PipeBarrier<PIPE_V>();
+        Add(centredSquaredSum, centredSquaredSum, tileCentredSquaredSum, rows);
+        inQueue_.FreeTensor(in);
+    }
+
+    // The same for every tile of the rows.
+    __aicore__ inline void SpreadScale()
+    {
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
+        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(2);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(3);
+        LocalTensor<float> scaleSpread = work_.Kept<float>(1);
+        PipeBarrier<PIPE_V>();
+        // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
+        LocalTensor<float> centredSquaredMean = rowWork_.Slot<float>(4);
+        Div(centredSquaredMean, centredSquaredSum, rowDExtent, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> scale = rowWork_.Slot<float>(4);
+        Adds(scale, centredSquaredMean, tiling_->epsilon, rows);
+        PipeBarrier<PIPE_V>();
+        Sqrt(scale, scale, rows);
+        PipeBarrier<PIPE_V>();
+        Div(scale, rowOnes, scale, rows);
+        PipeBarrier<PIPE_V>();
+        // scaled = centred * scale * weight
+        float32Spreader_.Spread(scaleSpread, scale);
+    }
+
+    __aicore__ inline void WriteY(int64_t keptTile, Share tiles)
+    {
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(keptTile, index);
+            CopyIn(inQueue_, xReader_, weightReader_);
+            ComputeY();
+            CopyOut(outQueue_, yWriter_);
+        }
+    }
+
+    __aicore__ inline void ComputeY()
+    {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> weightLocal = weightReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t count = tile_.count;
+        LocalTensor<float> xMeanSpread = work_.Kept<float>(0);
+        LocalTensor<float> scaleSpread = work_.Kept<float>(1);
         PipeBarrier<PIPE_V>();
-        // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> divisor = rowWork_.Slot<float>(0);
-        Duplicate(divisor, tiling_->dValue, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> quotient = rowWork_.Slot<float>(0);
-        Div(quotient, sumTotal_.values, divisor, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> spread = work_.Result(0, yLocal);
-        float32Spreader_.Spread(spread, quotient);
-        PipeBarrier<PIPE_V>();
-        // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
-        Duplicate(divisor, tiling_->dValue, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> root = rowWork_.Slot<float>(0);
-        Div(root, sum2Total_.values, divisor, rows);
-        PipeBarrier<PIPE_V>();
-        Adds(root, root, tiling_->epsilon, rows);
-        PipeBarrier<PIPE_V>();
-        Sqrt(root, root, rows);
-        LocalTensor<float> ones = rowWork_.Slot<float>(1);
-        Duplicate(ones, 1.0f, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> scale = rowWork_.Slot<float>(1);
-        Div(scale, ones, root, rows);
-        PipeBarrier<PIPE_V>();
-        // scaled = centred * scale * weight
-        LocalTensor<float> scale2 = work_.Slot<float>(1);
-        float32Spreader_.Spread(scale2, scale);
         // centred = x - mean(x, axis=-1, keepdims=True)
         LocalTensor<float> x = work_.Widen(2, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> centred = work_.Result(0, yLocal);
-        Sub(centred, x, spread, count);
+        LocalTensor<float> centred = work_.Result(2, yLocal);
+        Sub(centred, x, xMeanSpread, count);
         PipeBarrier<PIPE_V>();
         // scaled = centred * scale * weight
-        LocalTensor<float> scaled = work_.Result(0, yLocal);
-        Mul(scaled, centred, scale2, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> weight = work_.Widen(1, weightLocal, count);
+        LocalTensor<float> scaled = work_.Result(2, yLocal);
+        Mul(scaled, centred, scaleSpread, count);
+        LocalTensor<float> weight = work_.Widen(3, weightLocal, count);
         PipeBarrier<PIPE_V>();
         Mul(scaled, scaled, weight, count);
         PipeBarrier<PIPE_V>();
@@ -378,37 +358,29 @@ private:
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOutTiles()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
+    static constexpr int32_t RUNS = 2;
     const LayerNormTilingData* tiling_;
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Spreader<float> float32Spreader_;
-    Reader<T> weightReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
-    Total<Sum, float> sumTotal_;
-    Total<Sum, float> sum2Total_;
-    int64_t parts_;
+    Reader<T, RUNS> xReader_;
+    Reader<T, RUNS> weightReader_;
+    Writer<T, RUNS> yWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
 // Each tile holds whole rows.
 template <typename T>
-class LayerNormPath1Rows {
+class LayerNormWithBiasRows {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR weight, GM_ADDR bias, GM_ADDR y, const LayerNormTilingData* tiling,
                                 TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
@@ -416,99 +388,116 @@ public:
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         weightReader_.Init(weight, &tiling->weightReader, space.tileLayout, &tile_);
         biasReader_.Init(bias, &tiling->biasReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
+        Duplicate(rowDExtent, tiling_->dExtent, rowWork_.length);
+        Duplicate(rowOnes, 1.0f, rowWork_.length);
+        const Share tiles = tile_.OwnTiles();
+        if (tiles.begin < tiles.end) {
+            tile_.Seek(0);
+            CopyIn(inQueue_, weightReader_);
+            PrepareWeight();
+            CopyIn(inQueue_, biasReader_);
+            PrepareBias();
+        }
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, xReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
+    // The same for every tile.
+    __aicore__ inline void PrepareWeight()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        weightReader_.CopyIn(in);
-        biasReader_.CopyIn(in);
-        inQueue_.EnQue(in);
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<T> weightLocal = weightReader_.Get(in);
+        const int32_t count = tile_.count;
+        LocalTensor<float> weight = work_.Kept<float>(0);
+        WidenInto(weight, weightLocal, count);
+        inQueue_.FreeTensor(in);
+    }
+
+    // The same for every tile.
+    __aicore__ inline void PrepareBias()
+    {
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<T> biasLocal = biasReader_.Get(in);
+        const int32_t count = tile_.count;
+        LocalTensor<float> bias = work_.Kept<float>(1);
+        WidenInto(bias, biasLocal, count);
+        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        LocalTensor<T> weightLocal = weightReader_.Get(in);
-        LocalTensor<T> biasLocal = biasReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
+        LocalTensor<float> weight = work_.Kept<float>(0);
+        LocalTensor<float> bias = work_.Kept<float>(1);
         // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
+        LocalTensor<float> x = work_.Widen(2, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> xCopy = work_.Slot<float>(1);
+        LocalTensor<float> xCopy = work_.Slot<float>(3);
         CopyTile(xCopy, x, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, xCopy);
-        LocalTensor<float> divisor = rowWork_.Slot<float>(1);
-        Duplicate(divisor, tiling_->dValue, rows);
+        LocalTensor<float> xSum = rowWork_.Slot<float>(2);
+        reducer_.Sum(xSum, xCopy);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> quotient = rowWork_.Slot<float>(0);
-        Div(quotient, fold, divisor, rows);
+        LocalTensor<float> xMean = rowWork_.Slot<float>(2);
+        Div(xMean, xSum, rowDExtent, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> spread = work_.Result(1, yLocal);
-        float32Spreader_.Spread(spread, quotient);
+        LocalTensor<float> xMeanSpread = work_.Result(3, yLocal);
+        float32Spreader_.Spread(xMeanSpread, xMean);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> centred = work_.Result(1, yLocal);
-        Sub(centred, x, spread, count);
+        LocalTensor<float> centred = work_.Result(3, yLocal);
+        Sub(centred, x, xMeanSpread, count);
         PipeBarrier<PIPE_V>();
         // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
-        LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, centred, centred, count);
+        LocalTensor<float> centredSquared = work_.Slot<float>(2);
+        Mul(centredSquared, centred, centred, count);
         PipeBarrier<PIPE_V>();
-        reducer_.Reduce<Sum>(fold, product);
-        Duplicate(divisor, tiling_->dValue, rows);
+        LocalTensor<float> centredSquaredSum = rowWork_.Slot<float>(2);
+        reducer_.Sum(centredSquaredSum, centredSquared);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> root = rowWork_.Slot<float>(0);
-        Div(root, fold, divisor, rows);
+        LocalTensor<float> centredSquaredMean = rowWork_.Slot<float>(2);
+        Div(centredSquaredMean, centredSquaredSum, rowDExtent, rows);
         PipeBarrier<PIPE_V>();
-        Adds(root, root, tiling_->epsilon, rows);
+        LocalTensor<float> scale = rowWork_.Slot<float>(2);
+        Adds(scale, centredSquaredMean, tiling_->epsilon, rows);
         PipeBarrier<PIPE_V>();
-        Sqrt(root, root, rows);
-        LocalTensor<float> ones = rowWork_.Slot<float>(1);
-        Duplicate(ones, 1.0f, rows);
+        Sqrt(scale, scale, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> scale = rowWork_.Slot<float>(1);
-        Div(scale, ones, root, rows);
+        Div(scale, rowOnes, scale, rows);
         PipeBarrier<PIPE_V>();
         // scaled = centred * scale * weight
-        LocalTensor<float> scale2 = work_.Slot<float>(0);
-        float32Spreader_.Spread(scale2, scale);
+        LocalTensor<float> scaleSpread = work_.Slot<float>(2);
+        float32Spreader_.Spread(scaleSpread, scale);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> scaled = work_.Result(1, yLocal);
-        Mul(scaled, centred, scale2, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> weight = work_.Widen(0, weightLocal, count);
+        LocalTensor<float> scaled = work_.Result(3, yLocal);
+        Mul(scaled, centred, scaleSpread, count);
         PipeBarrier<PIPE_V>();
         Mul(scaled, scaled, weight, count);
         PipeBarrier<PIPE_V>();
         // y = scaled if bias is None else scaled + bias
-        LocalTensor<float> bias = work_.Widen(0, biasLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = work_.Result(1, yLocal);
+        LocalTensor<float> y = work_.Result(3, yLocal);
         Add(y, scaled, bias, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
@@ -516,35 +505,29 @@ private:
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
+    static constexpr int32_t RUNS = 2;
     const LayerNormTilingData* tiling_;
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Spreader<float> float32Spreader_;
-    Reader<T> weightReader_;
-    Reader<T> biasReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
+    Reader<T, RUNS> xReader_;
+    Reader<T, RUNS> weightReader_;
+    Reader<T, RUNS> biasReader_;
+    Writer<T, RUNS> yWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
 };
 
 // A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
 template <typename T, bool SPLIT>
-class LayerNormPath1Stream {
+class LayerNormWithBiasStream {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR weight, GM_ADDR bias, GM_ADDR y, GM_ADDR workspace,
                                 const LayerNormTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
@@ -552,222 +535,207 @@ public:
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         weightReader_.Init(weight, &tiling->weightReader, space.tileLayout, &tile_);
         biasReader_.Init(bias, &tiling->biasReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        sumTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        sum2Total_.Init(1, workspace, &tiling->reduce, &tile_);
-        parts_ = tiling->reduce.parts;
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
     {
+        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(2);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(3);
+        Duplicate(rowDExtent, tiling_->dExtent, rowWork_.length);
+        Duplicate(rowOnes, 1.0f, rowWork_.length);
         if constexpr (SPLIT) {
             ProcessPart();
         } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                Pass2(keptTile, tiles);
-                WriteTiles(keptTile, tiles);
+                FindXSum(keptTile, tile_.RowTiles());
+                SpreadXMean();
+                FindCentredSquaredSum(keptTile, tile_.RowTiles());
+                SpreadScale();
+                WriteY(keptTile, tile_.RowTiles());
             }
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
     __aicore__ inline void ProcessPart()
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(sumTotal_);
+        LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+        LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindXSum(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, xSum);
         }
         SyncAll();
-        if (hasPart) {
-            sumTotal_.Collect(keptTile, reducer_);
-            Pass2(keptTile, tiles);
-            Publish(sum2Total_);
+        if (part.exists) {
+            partials_.CollectSum(0, xSum);
+            SpreadXMean();
+            FindCentredSquaredSum(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(1, centredSquaredSum);
         }
         SyncAll();
-        if (hasPart) {
-            sum2Total_.Collect(keptTile, reducer_);
-            WriteTiles(keptTile, tiles);
+        if (part.exists) {
+            partials_.CollectSum(1, centredSquaredSum);
+            SpreadScale();
+            WriteY(part.keptTile, part.tiles);
         }
     }
 
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindXSum(int64_t keptTile, Share tiles)
     {
-        const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
-        Duplicate(sumTotal_.values, 0.0f, rows);
+        LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+        Duplicate(xSum, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, xReader_);
+            UpdateXSum();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateXSum()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> xSum = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
         // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> x = work_.Slot<float>(0);
+        LocalTensor<float> x = work_.Slot<float>(2);
         WidenInto(x, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, x);
+        LocalTensor<float> tileXSum = rowWork_.Slot<float>(4);
+        reducer_.Sum(tileXSum, x);
         PipeBarrier<PIPE_V>();
-        Add(sumTotal_.values, sumTotal_.values, fold, rows);
+        Add(xSum, xSum, tileXSum, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void Pass2(int64_t keptTile, Share tiles)
+    // The same for every tile of the rows.
+    __aicore__ inline void SpreadXMean()
     {
         const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
-        Duplicate(sum2Total_.values, 0.0f, rows);
-        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(keptTile, index);
-            CopyInPass2();
-            ComputePass2();
-        }
-    }
-
-    __aicore__ inline void CopyInPass2()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass2()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
-        LocalTensor<T> xLocal = xReader_.Get(in);
+        LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(2);
+        LocalTensor<float> xMeanSpread = work_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
         // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> divisor = rowWork_.Slot<float>(0);
-        Duplicate(divisor, tiling_->dValue, rows);
+        LocalTensor<float> xMean = rowWork_.Slot<float>(4);
+        Div(xMean, xSum, rowDExtent, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> quotient = rowWork_.Slot<float>(0);
-        Div(quotient, sumTotal_.values, divisor, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> spread = work_.Slot<float>(0);
-        float32Spreader_.Spread(spread, quotient);
-        LocalTensor<float> x = work_.Widen(1, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centred = work_.Slot<float>(0);
-        Sub(centred, x, spread, count);
-        PipeBarrier<PIPE_V>();
-        // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
-        LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, centred, centred, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, product);
-        PipeBarrier<PIPE_V>();
-        Add(sum2Total_.values, sum2Total_.values, fold, rows);
-        inQueue_.FreeTensor(in);
+        float32Spreader_.Spread(xMeanSpread, xMean);
     }
 
-    __aicore__ inline void WriteTiles(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindCentredSquaredSum(int64_t keptTile, Share tiles)
     {
+        LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
+        Duplicate(centredSquaredSum, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInTiles();
-            ComputeTiles();
-            CopyOutTiles();
+            CopyIn(inQueue_, xReader_);
+            UpdateCentredSquaredSum();
         }
     }
 
-    __aicore__ inline void CopyInTiles()
+    __aicore__ inline void UpdateCentredSquaredSum()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        weightReader_.CopyIn(in);
-        biasReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputeTiles()
-    {
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<T> xLocal = xReader_.Get(in);
         const int32_t count = tile_.count;
         const int32_t rows = tile_.rows;
+        LocalTensor<float> xMeanSpread = work_.Kept<float>(0);
+        LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
+        // centred = x - mean(x, axis=-1, keepdims=True)
+        LocalTensor<float> x = work_.Widen(2, xLocal, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> centred = work_.Slot<float>(2);
+        Sub(centred, x, xMeanSpread, count);
+        PipeBarrier<PIPE_V>();
+        // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
+        LocalTensor<float> centredSquared = work_.Slot<float>(2);
+        Mul(centredSquared, centred, centred, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> tileCentredSquaredSum = rowWork_.Slot<float>(4);
+        reducer_.Sum(tileCentredSquaredSum, centredSquared);
+        PipeBarrier<PIPE_V>();
+        Add(centredSquaredSum, centredSquaredSum, tileCentredSquaredSum, rows);
+        inQueue_.FreeTensor(in);
+    }
+
+    // The same for every tile of the rows.
+    __aicore__ inline void SpreadScale()
+    {
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
+        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(2);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(3);
+        LocalTensor<float> scaleSpread = work_.Kept<float>(1);
+        PipeBarrier<PIPE_V>();
+        // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
+        LocalTensor<float> centredSquaredMean = rowWork_.Slot<float>(4);
+        Div(centredSquaredMean, centredSquaredSum, rowDExtent, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> scale = rowWork_.Slot<float>(4);
+        Adds(scale, centredSquaredMean, tiling_->epsilon, rows);
+        PipeBarrier<PIPE_V>();
+        Sqrt(scale, scale, rows);
+        PipeBarrier<PIPE_V>();
+        Div(scale, rowOnes, scale, rows);
+        PipeBarrier<PIPE_V>();
+        // scaled = centred * scale * weight
+        float32Spreader_.Spread(scaleSpread, scale);
+    }
+
+    __aicore__ inline void WriteY(int64_t keptTile, Share tiles)
+    {
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(keptTile, index);
+            CopyIn(inQueue_, xReader_, weightReader_, biasReader_);
+            ComputeY();
+            CopyOut(outQueue_, yWriter_);
+        }
+    }
+
+    __aicore__ inline void ComputeY()
+    {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> weightLocal = weightReader_.Get(in);
         LocalTensor<T> biasLocal = biasReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t count = tile_.count;
+        LocalTensor<float> xMeanSpread = work_.Kept<float>(0);
+        LocalTensor<float> scaleSpread = work_.Kept<float>(1);
         PipeBarrier<PIPE_V>();
-        // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> divisor = rowWork_.Slot<float>(0);
-        Duplicate(divisor, tiling_->dValue, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> quotient = rowWork_.Slot<float>(0);
-        Div(quotient, sumTotal_.values, divisor, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> spread = work_.Result(0, yLocal);
-        float32Spreader_.Spread(spread, quotient);
-        PipeBarrier<PIPE_V>();
-        // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
-        Duplicate(divisor, tiling_->dValue, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> root = rowWork_.Slot<float>(0);
-        Div(root, sum2Total_.values, divisor, rows);
-        PipeBarrier<PIPE_V>();
-        Adds(root, root, tiling_->epsilon, rows);
-        PipeBarrier<PIPE_V>();
-        Sqrt(root, root, rows);
-        LocalTensor<float> ones = rowWork_.Slot<float>(1);
-        Duplicate(ones, 1.0f, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> scale = rowWork_.Slot<float>(1);
-        Div(scale, ones, root, rows);
-        PipeBarrier<PIPE_V>();
-        // scaled = centred * scale * weight
-        LocalTensor<float> scale2 = work_.Slot<float>(1);
-        float32Spreader_.Spread(scale2, scale);
         // centred = x - mean(x, axis=-1, keepdims=True)
         LocalTensor<float> x = work_.Widen(2, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> centred = work_.Result(0, yLocal);
-        Sub(centred, x, spread, count);
+        LocalTensor<float> centred = work_.Result(2, yLocal);
+        Sub(centred, x, xMeanSpread, count);
         PipeBarrier<PIPE_V>();
         // scaled = centred * scale * weight
-        LocalTensor<float> scaled = work_.Result(0, yLocal);
-        Mul(scaled, centred, scale2, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> weight = work_.Widen(1, weightLocal, count);
+        LocalTensor<float> scaled = work_.Result(2, yLocal);
+        Mul(scaled, centred, scaleSpread, count);
+        LocalTensor<float> weight = work_.Widen(3, weightLocal, count);
         PipeBarrier<PIPE_V>();
         Mul(scaled, scaled, weight, count);
         PipeBarrier<PIPE_V>();
         // y = scaled if bias is None else scaled + bias
-        LocalTensor<float> bias = work_.Widen(1, biasLocal, count);
+        LocalTensor<float> bias = work_.Widen(3, biasLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = work_.Result(0, yLocal);
+        LocalTensor<float> y = work_.Result(2, yLocal);
         Add(y, scaled, bias, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
@@ -775,31 +743,23 @@ private:
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOutTiles()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
+    static constexpr int32_t RUNS = 2;
     const LayerNormTilingData* tiling_;
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Spreader<float> float32Spreader_;
-    Reader<T> weightReader_;
-    Reader<T> biasReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
-    Total<Sum, float> sumTotal_;
-    Total<Sum, float> sum2Total_;
-    int64_t parts_;
+    Reader<T, RUNS> xReader_;
+    Reader<T, RUNS> weightReader_;
+    Reader<T, RUNS> biasReader_;
+    Writer<T, RUNS> yWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
-// Runs the stages that the host planned. SCHEDULE is that of the last, where the key names it.
+// Runs the stages that the host planned. SCHEDULE is that of the main one, where the key names it.
 template <typename T, uint32_t SCHEDULE>
 class LayerNormStages {
 public:
@@ -818,21 +778,19 @@ public:
     __aicore__ inline void Process()
     {
         if (tiling_->path == 0) {
-            if constexpr (SCHEDULE == SCH_ROWS) {
-                RunStage<LayerNormPath0Rows<T>>(xGm_, weightGm_, yGm_, tiling_, pipe_);
-            } else if constexpr (SCHEDULE == SCH_STREAM) {
-                RunStage<LayerNormPath0Stream<T, false>>(xGm_, weightGm_, yGm_, workspaceGm_, tiling_, pipe_);
+            if constexpr (SCHEDULE == NsLayerNorm::SCH_ROWS) {
+                RunStage<LayerNormWithoutBiasRows<T>>(xGm_, weightGm_, yGm_, tiling_, pipe_);
+            } else if constexpr (SCHEDULE == NsLayerNorm::SCH_STREAM) {
+                RunStage<LayerNormWithoutBiasStream<T, false>>(xGm_, weightGm_, yGm_, workspaceGm_, tiling_, pipe_);
             } else {
-                RunStage<LayerNormPath0Stream<T, true>>(xGm_, weightGm_, yGm_, workspaceGm_, tiling_, pipe_);
+                RunStage<LayerNormWithoutBiasStream<T, true>>(xGm_, weightGm_, yGm_, workspaceGm_, tiling_, pipe_);
             }
+        } else if constexpr (SCHEDULE == NsLayerNorm::SCH_ROWS) {
+            RunStage<LayerNormWithBiasRows<T>>(xGm_, weightGm_, biasGm_, yGm_, tiling_, pipe_);
+        } else if constexpr (SCHEDULE == NsLayerNorm::SCH_STREAM) {
+            RunStage<LayerNormWithBiasStream<T, false>>(xGm_, weightGm_, biasGm_, yGm_, workspaceGm_, tiling_, pipe_);
         } else {
-            if constexpr (SCHEDULE == SCH_ROWS) {
-                RunStage<LayerNormPath1Rows<T>>(xGm_, weightGm_, biasGm_, yGm_, tiling_, pipe_);
-            } else if constexpr (SCHEDULE == SCH_STREAM) {
-                RunStage<LayerNormPath1Stream<T, false>>(xGm_, weightGm_, biasGm_, yGm_, workspaceGm_, tiling_, pipe_);
-            } else {
-                RunStage<LayerNormPath1Stream<T, true>>(xGm_, weightGm_, biasGm_, yGm_, workspaceGm_, tiling_, pipe_);
-            }
+            RunStage<LayerNormWithBiasStream<T, true>>(xGm_, weightGm_, biasGm_, yGm_, workspaceGm_, tiling_, pipe_);
         }
     }
 
@@ -846,6 +804,6 @@ private:
     TPipe* pipe_;
 };
 
-}  // namespace NsLayerNorm
+}  // namespace NsLayerNormKernels
 
 #endif  // LAYER_NORM_H

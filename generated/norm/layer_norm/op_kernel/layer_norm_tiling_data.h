@@ -5,96 +5,17 @@
 #ifndef LAYER_NORM_TILING_DATA_H
 #define LAYER_NORM_TILING_DATA_H
 
-#include <cstdint>
-
-namespace NsLayerNorm {
-
-// A run is one or more neighbouring axes that every operand steps through evenly. Runs are listed outermost first.
-constexpr int32_t MAX_RUNS = 8;
-constexpr int32_t MAX_DIMS = MAX_RUNS;
-constexpr int32_t BLOCK_BYTES = 32;
-constexpr int32_t TABLE_CHUNK = 1024;  // offsets worked out at a time
-
-// An iteration space cut into tiles, and the buffers that a tile needs.
-struct SpaceTiling {
-    int64_t extent[MAX_RUNS];
-    int64_t keptTiles;
-    int64_t reducedTiles;
-    int32_t box[MAX_RUNS];         // the extents of a whole tile
-    int32_t tileLayout[MAX_RUNS];  // strides within a tile; 0 where the box is 1
-    int32_t rowLayout[MAX_RUNS];   // the same for values that a tile has once per row
-    int32_t runs;
-    int32_t reducedRuns;  // a bit for each
-    int32_t tileLength;
-    int32_t rowLength;
-    int32_t workBytes;     // for each element of a tile
-    int32_t rowWorkBytes;  // for each row
-    int32_t cores;
-    int32_t buffers;  // 2 for double buffering
-    int32_t inBytes;
-    int32_t outBytes;
-    int32_t scratchBytes;  // fields that end in `At` are byte offsets into this buffer or a queue's
-    int32_t tempAt;        // room that any step may use, and none may keep
-};
-
-// How values get from the order in which they arrive to the layout of the tile.
-constexpr int32_t ARRANGE_NONE = 0;
-constexpr int32_t ARRANGE_REPEAT = 1;  // whole blocks are repeated, in place
-constexpr int32_t ARRANGE_COLUMN = 2;  // each value fills a row
-constexpr int32_t ARRANGE_GATHER = 3;  // by a table of offsets
-
-struct ArrangeTiling {
-    int32_t packed[MAX_DIMS];  // strides as the values arrive or leave; 0 for a broadcast
-    int32_t packedLength;
-    int32_t mode;
-    int32_t pitch;
-    int32_t tableAt;
-};
-
-// Where an operand's part of a tile lies in global memory, and the copies that move it.
-struct OperandTiling {
-    int64_t offset;
-    int64_t stride[MAX_DIMS];
-    ArrangeTiling arrange;
-    int32_t packedAt;
-    int32_t arrangedAt;
-    uint8_t order[MAX_DIMS];  // the dimensions that it moves along, innermost first
-    uint8_t burstEnd;         // those before this one make a burst
-    uint8_t callEnd;          // those before this one make a call; the rest are loops
-    uint8_t dims;
-    uint8_t resident;  // the same for every tile, so loaded once and kept in scratch
-};
-
-constexpr int32_t FOLD_ROWS = 0;      // the tile is [kept][reduced]
-constexpr int32_t FOLD_COLUMNS = 1;   // the tile is [reduced][kept]
-constexpr int32_t FOLD_GATHERED = 2;  // the tile is first gathered into [reduced][kept]
-constexpr int32_t SHIFT_LENGTH = 256;
-
-struct ReduceTiling {
-    int64_t parts;       // into which the reduced tiles of each kept tile are split
-    int64_t partialsAt;  // in the workspace
-    int32_t folded[MAX_RUNS];  // strides after the gather
-    int32_t foldedLength;
-    int32_t mode;
-    int32_t pitch;
-    int32_t tableAt;
-    int32_t shiftAt;
-    int32_t totalsAt;
-    int32_t totalBytes;
-    int32_t partialPitch;
-};
-
-}  // namespace NsLayerNorm
+#include "../../../ascendgen/device/tiling.h"
 
 struct LayerNormTilingData {
-    NsLayerNorm::SpaceTiling space;
-    NsLayerNorm::OperandTiling xReader;
-    NsLayerNorm::OperandTiling weightReader;
-    NsLayerNorm::OperandTiling yWriter;
-    NsLayerNorm::ReduceTiling reduce;
-    NsLayerNorm::OperandTiling biasReader;
-    NsLayerNorm::ArrangeTiling float32Spreader;
-    float dValue;
+    ascendgen::v1::SpaceTiling<2> space;
+    ascendgen::v1::FoldTiling<2> fold;
+    ascendgen::v1::OperandTiling<2> xReader;
+    ascendgen::v1::OperandTiling<2> weightReader;
+    ascendgen::v1::OperandTiling<2> yWriter;
+    ascendgen::v1::OperandTiling<2> biasReader;
+    ascendgen::v1::ArrangeTiling<2> float32Spreader;
+    float dExtent;
     float epsilon;
     int32_t path;
 };

@@ -7,8 +7,8 @@
 #define SOFTMAX_PLAN_H
 
 #include "../../../ascendgen/host/host_math.h"
+#include "../../../ascendgen/host/stage_plan.h"
 #include "../op_kernel/softmax_tiling_data.h"
-#include "softmax_stage_plan.h"
 
 namespace ascendgen::v1::host::SoftmaxHost {
 
@@ -24,9 +24,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::SoftmaxTil
                 "the dtypes must be T: float16, bfloat16, float32");
 
     uint64_t schMode = schRows;
-    const Room room(machine);
-    int64_t blocks = 1;
-    WorkspacePlan workspace;
+    Resources resources(machine, launch);
 
     host.Expect(call.Output(0).dtype == dtypeT, "y must have the dtype of x");
     [[maybe_unused]] const Dims& xShape = host.Shape(call.Input(0), "x");
@@ -34,27 +32,25 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::SoftmaxTil
         return host.Result();
     }
 
-    const int64_t reducedCount = host.ReducedSize(xShape, host.Join(dim));
-    host.Expect(reducedCount > 0, "`max` needs at least one element");
+    const int64_t rowLength = host.ReducedSize(xShape, host.Join(dim));
+    host.Expect(rowLength > 0, "`max` needs at least one element");
     host.Reduced(xShape, host.Join(dim), true);
     host.Expect(host.Shape(call.Output(0), "y") == xShape, "y does not have its inferred shape");
     if (host.Failed()) {
         return host.Result();
     }
 
-    StagePlanner planner(tiling.space, room, xShape, Work{12, 4, 8});
-    planner.Reduce(tiling.reduce, host.Axes(host.Join(dim), xShape.rank),
-                   Reductions{/* count */ 2, /* states */ 0, /* passes */ 3, /* elementBytes */ 4, /* floats */ true});
-    planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT));
-    planner.Spread(tiling.float32Spreader, sizeof(float));
+    StagePlanner<3, 3> planner(tiling.space, resources, xShape,
+                               Work{/* tileBytes */ 8, /* rowBytes */ 4, /* tileCalls */ 9, /* rowCalls */ 0});
+    planner.Fold(tiling.fold, host.Axes(host.Join(dim), xShape.rank),
+                 Folds{/* totals */ 2, /* exchanges */ 2, /* elementBytes */ 4, /* floats */ true},
+                 Work{/* tileBytes */ 12, /* rowBytes */ 12, /* tileCalls */ 12, /* rowCalls */ 2});
+    planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT), 3);
     planner.Write(tiling.yWriter, View(xShape), BytesOf(dtypeT));
+    planner.Spread(tiling.float32Spreader, sizeof(float), 2);
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-    blocks = Greater(blocks, tiling.space.cores);
-    tiling.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-    schMode = tiling.space.reducedTiles == 1 ? schRows : tiling.reduce.parts == 1 ? schStream : schSplit;
-    if (schMode == schSplit) {
-        launch.coresWait = true;
-    }
+    schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
+    launch.coresWait = schMode == schSplit;
 
     const bool isBuilt = schMode == schRows || schMode == schStream || schMode == schSplit;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");
@@ -62,8 +58,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::SoftmaxTil
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
-    launch.workspaceBytes = workspace.bytes;
     return launch;
 }
 

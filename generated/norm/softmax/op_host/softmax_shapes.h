@@ -22,8 +22,8 @@ static inline Status InferShapes(Call& call)
 
     host.Reduced(xShape, host.Join(dim), true);
     if (host.Static()) {
-        const int64_t reducedCount = host.ReducedSize(xShape, host.Join(dim));
-        host.Expect(reducedCount > 0, "`max` needs at least one element");
+        const int64_t rowLength = host.ReducedSize(xShape, host.Join(dim));
+        host.Expect(rowLength > 0, "`max` needs at least one element");
     }
     host.Store(call.outputs[0], xShape); // y
     return host.Result();

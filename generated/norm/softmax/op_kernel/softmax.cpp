@@ -19,15 +19,15 @@ __global__ __aicore__ void softmax(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_A
     AscendC::TPipe pipe;
 
     if constexpr (SCH_MODE == NsSoftmax::SCH_ROWS) {
-        NsSoftmax::SoftmaxRows<T> op;
+        NsSoftmaxKernels::SoftmaxRows<T> op;
         op.Init(x, y, &tilingData, &pipe);
         op.Process();
     } else if constexpr (SCH_MODE == NsSoftmax::SCH_STREAM) {
-        NsSoftmax::SoftmaxStream<T, false> op;
+        NsSoftmaxKernels::SoftmaxStream<T, false> op;
         op.Init(x, y, workspace, &tilingData, &pipe);
         op.Process();
     } else if constexpr (SCH_MODE == NsSoftmax::SCH_SPLIT) {
-        NsSoftmax::SoftmaxStream<T, true> op;
+        NsSoftmaxKernels::SoftmaxStream<T, true> op;
         op.Init(x, y, workspace, &tilingData, &pipe);
         op.Process();
     }

@@ -6,14 +6,15 @@
 #ifndef SOFTMAX_H
 #define SOFTMAX_H
 
-#include "kernel_operator.h"
-#include "softmax_layouts.h"
-#include "softmax_math.h"
-#include "softmax_reduce.h"
+#include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/operands.h"
+#include "../../../ascendgen/device/partials.h"
+#include "../../../ascendgen/device/reduce.h"
+#include "../../../ascendgen/device/work.h"
 #include "softmax_tiling_data.h"
 
-namespace NsSoftmax {
-using namespace AscendC;
+namespace NsSoftmaxKernels {
+using namespace ascendgen::v1;
 
 // Each tile holds whole rows.
 template <typename T>
@@ -21,45 +22,37 @@ class SoftmaxRows {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, const SoftmaxTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, xReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
         // peak = max(x, axis=dim, keepdims=True)
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
@@ -67,14 +60,14 @@ private:
         CopyTile(xCopy, x, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> peak = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Greatest>(peak, xCopy);
+        reducer_.Greatest(peak, xCopy);
         PipeBarrier<PIPE_V>();
         // e = exp(x - peak)
-        LocalTensor<float> peak2 = work_.Result(1, yLocal);
-        float32Spreader_.Spread(peak2, peak);
+        LocalTensor<float> peakSpread = work_.Result(1, yLocal);
+        float32Spreader_.Spread(peakSpread, peak);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> e = work_.Result(1, yLocal);
-        Sub(e, x, peak2, count);
+        Sub(e, x, peakSpread, count);
         PipeBarrier<PIPE_V>();
         Exp(e, e, count);
         PipeBarrier<PIPE_V>();
@@ -83,36 +76,30 @@ private:
         CopyTile(eCopy, e, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> total = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(total, eCopy);
+        reducer_.Sum(total, eCopy);
         PipeBarrier<PIPE_V>();
         // y = e / total
-        LocalTensor<float> total2 = work_.Slot<float>(0);
-        float32Spreader_.Spread(total2, total);
+        LocalTensor<float> totalSpread = work_.Slot<float>(0);
+        float32Spreader_.Spread(totalSpread, total);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> y = work_.Result(1, yLocal);
-        Div(y, e, total2, count);
+        Div(y, e, totalSpread, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 3;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Spreader<float> float32Spreader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
+    Reader<T, RUNS> xReader_;
+    Writer<T, RUNS> yWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
 };
 
 // A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
@@ -121,19 +108,17 @@ class SoftmaxStream {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, const SoftmaxTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        peakTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        totalTotal_.Init(1, workspace, &tiling->reduce, &tile_);
-        parts_ = tiling->reduce.parts;
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
@@ -141,194 +126,181 @@ public:
         if constexpr (SPLIT) {
             ProcessPart();
         } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                Pass2(keptTile, tiles);
-                WriteTiles(keptTile, tiles);
+                FindPeak(keptTile, tile_.RowTiles());
+                SpreadPeak();
+                FindTotal(keptTile, tile_.RowTiles());
+                SpreadTotal();
+                WriteY(keptTile, tile_.RowTiles());
             }
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
     __aicore__ inline void ProcessPart()
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(peakTotal_);
+        LocalTensor<float> peak = rowWork_.Kept<float>(0);
+        LocalTensor<float> total = rowWork_.Kept<float>(1);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindPeak(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, peak);
         }
         SyncAll();
-        if (hasPart) {
-            peakTotal_.Collect(keptTile, reducer_);
-            Pass2(keptTile, tiles);
-            Publish(totalTotal_);
+        if (part.exists) {
+            partials_.CollectGreatest(0, peak);
+            SpreadPeak();
+            FindTotal(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(1, total);
         }
         SyncAll();
-        if (hasPart) {
-            totalTotal_.Collect(keptTile, reducer_);
-            WriteTiles(keptTile, tiles);
+        if (part.exists) {
+            partials_.CollectSum(1, total);
+            SpreadTotal();
+            WriteY(part.keptTile, part.tiles);
         }
     }
 
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindPeak(int64_t keptTile, Share tiles)
     {
-        const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
-        Duplicate(peakTotal_.values, -FLOAT_INF, rows);
+        LocalTensor<float> peak = rowWork_.Kept<float>(0);
+        Duplicate(peak, -FLOAT_INF, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, xReader_);
+            UpdatePeak();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdatePeak()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> peak = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
         // peak = max(x, axis=dim, keepdims=True)
-        LocalTensor<float> x = work_.Slot<float>(0);
+        LocalTensor<float> x = work_.Slot<float>(2);
         WidenInto(x, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> peak = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Greatest>(peak, x);
+        LocalTensor<float> tilePeak = rowWork_.Slot<float>(2);
+        reducer_.Greatest(tilePeak, x);
         PipeBarrier<PIPE_V>();
-        Max(peakTotal_.values, peakTotal_.values, peak, rows);
+        Max(peak, peak, tilePeak, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void Pass2(int64_t keptTile, Share tiles)
+    // The same for every tile of the rows.
+    __aicore__ inline void SpreadPeak()
     {
-        const int32_t rows = tile_.rows;
+        LocalTensor<float> peak = rowWork_.Kept<float>(0);
+        LocalTensor<float> peakSpread = work_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
-        Duplicate(totalTotal_.values, 0.0f, rows);
+        // e = exp(x - peak)
+        float32Spreader_.Spread(peakSpread, peak);
+    }
+
+    __aicore__ inline void FindTotal(int64_t keptTile, Share tiles)
+    {
+        LocalTensor<float> total = rowWork_.Kept<float>(1);
+        Duplicate(total, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass2();
-            ComputePass2();
+            CopyIn(inQueue_, xReader_);
+            UpdateTotal();
         }
     }
 
-    __aicore__ inline void CopyInPass2()
+    __aicore__ inline void UpdateTotal()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass2()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> peakSpread = work_.Kept<float>(0);
+        LocalTensor<float> total = rowWork_.Kept<float>(1);
         // e = exp(x - peak)
-        LocalTensor<float> peak = work_.Slot<float>(0);
-        float32Spreader_.Spread(peak, peakTotal_.values);
-        LocalTensor<float> x = work_.Widen(1, xLocal, count);
+        LocalTensor<float> x = work_.Widen(2, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> e = work_.Slot<float>(0);
-        Sub(e, x, peak, count);
+        LocalTensor<float> e = work_.Slot<float>(2);
+        Sub(e, x, peakSpread, count);
         PipeBarrier<PIPE_V>();
         Exp(e, e, count);
         PipeBarrier<PIPE_V>();
         // total = sum(e, axis=dim, keepdims=True)
-        LocalTensor<float> total = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(total, e);
+        LocalTensor<float> tileTotal = rowWork_.Slot<float>(2);
+        reducer_.Sum(tileTotal, e);
         PipeBarrier<PIPE_V>();
-        Add(totalTotal_.values, totalTotal_.values, total, rows);
+        Add(total, total, tileTotal, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void WriteTiles(int64_t keptTile, Share tiles)
+    // The same for every tile of the rows.
+    __aicore__ inline void SpreadTotal()
+    {
+        LocalTensor<float> total = rowWork_.Kept<float>(1);
+        LocalTensor<float> totalSpread = work_.Kept<float>(1);
+        PipeBarrier<PIPE_V>();
+        // y = e / total
+        float32Spreader_.Spread(totalSpread, total);
+    }
+
+    __aicore__ inline void WriteY(int64_t keptTile, Share tiles)
     {
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInTiles();
-            ComputeTiles();
-            CopyOutTiles();
+            CopyIn(inQueue_, xReader_);
+            ComputeY();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
-    __aicore__ inline void CopyInTiles()
+    __aicore__ inline void ComputeY()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputeTiles()
-    {
-        const int32_t count = tile_.count;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t count = tile_.count;
+        LocalTensor<float> peakSpread = work_.Kept<float>(0);
+        LocalTensor<float> totalSpread = work_.Kept<float>(1);
         PipeBarrier<PIPE_V>();
-        // e = exp(x - peak)
-        LocalTensor<float> peak = work_.Result(0, yLocal);
-        float32Spreader_.Spread(peak, peakTotal_.values);
-        PipeBarrier<PIPE_V>();
-        // y = e / total
-        LocalTensor<float> total = work_.Slot<float>(1);
-        float32Spreader_.Spread(total, totalTotal_.values);
         // e = exp(x - peak)
         LocalTensor<float> x = work_.Widen(2, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> e = work_.Result(0, yLocal);
-        Sub(e, x, peak, count);
+        LocalTensor<float> e = work_.Result(2, yLocal);
+        Sub(e, x, peakSpread, count);
         PipeBarrier<PIPE_V>();
         Exp(e, e, count);
         PipeBarrier<PIPE_V>();
         // y = e / total
-        LocalTensor<float> y = work_.Result(0, yLocal);
-        Div(y, e, total, count);
+        LocalTensor<float> y = work_.Result(2, yLocal);
+        Div(y, e, totalSpread, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOutTiles()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 3;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Spreader<float> float32Spreader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
-    Total<Greatest, float> peakTotal_;
-    Total<Sum, float> totalTotal_;
-    int64_t parts_;
+    Reader<T, RUNS> xReader_;
+    Writer<T, RUNS> yWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
-}  // namespace NsSoftmax
+}  // namespace NsSoftmaxKernels
 
 #endif  // SOFTMAX_H

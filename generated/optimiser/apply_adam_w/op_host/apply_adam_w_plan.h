@@ -8,9 +8,9 @@
 
 #include <cmath>
 
+#include "../../../ascendgen/host/flat_plan.h"
 #include "../../../ascendgen/host/host_math.h"
 #include "../op_kernel/apply_adam_w_tiling_data.h"
-#include "apply_adam_w_machine.h"
 
 namespace ascendgen::v1::host::ApplyAdamWHost {
 
@@ -32,8 +32,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyAdamW
                 "the dtypes must be T: float16, bfloat16, float32");
 
     uint64_t schMode = schFlat;
-    const Room room(machine);
-    int64_t blocks = 1;
+    Resources resources(machine, launch);
 
     host.Expect(call.Input(1).dtype == dtypeT, "grad must have the dtype of var");
     host.Expect(call.Input(2).dtype == dtypeT, "m must have the dtype of var");
@@ -75,14 +74,16 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyAdamW
         const double value3 = ToFloat32(value);
         tiling.oneMinusDecayOverWeight = static_cast<float>(value3);
         const double decayOverWeight4 = ToFloat32(decayOverWeight2);
-        tiling.decayOverWeight_2 = static_cast<float>(decayOverWeight4);
+        tiling.secondDecayOverWeight = static_cast<float>(decayOverWeight4);
         const double value4 = ToFloat32(value2);
-        tiling.oneMinusDecayOverWeight_2 = static_cast<float>(value4);
+        tiling.secondOneMinusDecayOverWeight = static_cast<float>(value4);
         tiling.epsilon = static_cast<float>(epsilon);
         tiling.weight_decay = static_cast<float>(weight_decay);
         const double rate = maximize ? lr : -lr;
         tiling.rate = static_cast<float>(ToFloat32(rate));
-        blocks = Greater(blocks, PlanFlat(tiling.flat, room, host.Size(dims), 10 * BytesOf(dtypeT), 12));
+        FlatPlanner planner(tiling.flat, resources, host.Size(dims), 4 * BytesOf(dtypeT), BytesOf(dtypeT),
+                            Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 21, /* rowCalls */ 0});
+        host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
     } else {
         tiling.path = 1;
         const double decayOverWeight5 = ToFloat32(decayOverWeight);
@@ -90,15 +91,17 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyAdamW
         const double value5 = ToFloat32(value);
         tiling.oneMinusDecayOverWeight = static_cast<float>(value5);
         const double decayOverWeight6 = ToFloat32(decayOverWeight2);
-        tiling.decayOverWeight_2 = static_cast<float>(decayOverWeight6);
+        tiling.secondDecayOverWeight = static_cast<float>(decayOverWeight6);
         const double value6 = ToFloat32(value2);
-        tiling.oneMinusDecayOverWeight_2 = static_cast<float>(value6);
+        tiling.secondOneMinusDecayOverWeight = static_cast<float>(value6);
         tiling.epsilon = static_cast<float>(epsilon);
         const double rate2 = maximize ? lr : -lr;
         const double rate3 = ToFloat32(rate2);
         tiling.rate = static_cast<float>(rate3);
         const int64_t mSize = host.Size(dims);
-        blocks = Greater(blocks, PlanFlat(tiling.flat, room, mSize, 10 * BytesOf(dtypeT), 12));
+        FlatPlanner planner(tiling.flat, resources, mSize, 4 * BytesOf(dtypeT), BytesOf(dtypeT),
+                            Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 19, /* rowCalls */ 0});
+        host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
     }
 
     const bool isBuilt = schMode == schFlat;
@@ -107,7 +110,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyAdamW
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
     return launch;
 }
 

@@ -18,7 +18,7 @@ __global__ __aicore__ void apply_adam_w(GM_ADDR var, GM_ADDR grad, GM_ADDR m, GM
     GET_TILING_DATA_WITH_STRUCT(ApplyAdamWTilingData, tilingData, tiling);
     using T = DTYPE_VAR;
     AscendC::TPipe pipe;
-    NsApplyAdamW::ApplyAdamWStages<T, SCH_MODE> op;
+    NsApplyAdamWKernels::ApplyAdamWStages<T, SCH_MODE> op;
     op.Init(var, grad, m, v, y, workspace, &tilingData, &pipe);
     op.Process();
 }

@@ -6,109 +6,56 @@
 #ifndef APPLY_ADAM_W_H
 #define APPLY_ADAM_W_H
 
-#include "kernel_operator.h"
-#include "apply_adam_w_math.h"
+#include "../../../ascendgen/device/flat.h"
+#include "../../../ascendgen/device/work.h"
 #include "apply_adam_w_tiling_data.h"
 #include "apply_adam_w_tiling_key.h"
 
-namespace NsApplyAdamW {
-using namespace AscendC;
-
-constexpr int32_t BUFFER_NUM = 2;
-
-// The elements that this core takes, from `begin` up to `end`.
-struct FlatShare {
-    __aicore__ inline void Init(const FlatTiling& flat)
-    {
-        const int64_t core = GetBlockIdx();
-        const bool isLong = core < flat.longCores;
-        begin = core * flat.perCore + (isLong ? core : flat.longCores) * flat.step;
-        end = begin + flat.perCore + (isLong ? flat.step : 0);
-        end = end < flat.total ? end : flat.total;
-        tileLength = flat.tileLength;
-    }
-
-    __aicore__ inline int32_t CountAt(int64_t offset) const
-    {
-        return end - offset < tileLength ? static_cast<int32_t>(end - offset) : tileLength;
-    }
-
-    int64_t begin;
-    int64_t end;
-    int32_t tileLength;
-};
-
-// A copy of exactly `count` elements, whole blocks or not.
-template <typename T>
-__aicore__ inline DataCopyExtParams Exactly(int32_t count)
-{
-    return DataCopyExtParams{1, static_cast<uint32_t>(count * sizeof(T)), 0, 0, 0};
-}
-
-template <typename Stage, typename... Arguments>
-__aicore__ inline void RunStage(Arguments... arguments)
-{
-    Stage stage;
-    stage.Init(arguments...);
-    stage.Process();
-}
+namespace NsApplyAdamWKernels {
+using namespace ascendgen::v1;
 
 // Every tensor has the same shape, so the cores share them out from end to end.
 template <typename T>
-class ApplyAdamWPath0Flat {
+class ApplyAdamWIfWeightDecayIsNot0Flat {
 public:
     __aicore__ inline void Init(GM_ADDR var, GM_ADDR m, GM_ADDR grad, GM_ADDR v, GM_ADDR y,
                                 const ApplyAdamWTilingData* tiling, TPipe* pipe)
     {
+        const auto& space = tiling->flat;
+        tile_.Init(&space);
         tiling_ = tiling;
-        share_.Init(tiling->flat);
-        varGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(var));
-        mGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(m));
-        gradGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(grad));
-        vGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(v));
-        yGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(y));
-        pipe->InitBuffer(inQueueVar_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        pipe->InitBuffer(inQueueM_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        pipe->InitBuffer(inQueue_, BUFFER_NUM, share_.tileLength * (2 * sizeof(T)));
-        pipe->InitBuffer(outQueueY_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, tiling->flat.workBytes);
+        pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
+        pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        varReader_.Init(var, &tile_);
+        mReader_.Init(m, &tile_);
+        gradReader_.Init(grad, &tile_);
+        vReader_.Init(v, &tile_);
+        yWriter_.Init(y, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        for (int64_t offset = share_.begin; offset < share_.end; offset += share_.tileLength) {
-            const int32_t count = share_.CountAt(offset);
-            CopyIn(offset, count);
-            Compute(count);
-            CopyOut(offset, count);
+        const Share tiles = tile_.OwnTiles();
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(index);
+            CopyIn(inQueue_, varReader_, mReader_, gradReader_, vReader_);
+            Compute();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn(int64_t offset, int32_t count)
+    __aicore__ inline void Compute()
     {
-        LocalTensor<T> varLocal = inQueueVar_.AllocTensor<T>();
-        LocalTensor<T> mLocal = inQueueM_.AllocTensor<T>();
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        LocalTensor<T> gradLocal = in.template ReinterpretCast<T>();
-        LocalTensor<T> vLocal = in[share_.tileLength * (sizeof(T))].template ReinterpretCast<T>();
-        DataCopyPad(varLocal, varGm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        DataCopyPad(mLocal, mGm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        DataCopyPad(gradLocal, gradGm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        DataCopyPad(vLocal, vGm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        inQueueVar_.EnQue(varLocal);
-        inQueueM_.EnQue(mLocal);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void Compute(int32_t count)
-    {
-        LocalTensor<T> varLocal = inQueueVar_.DeQue<T>();
-        LocalTensor<T> mLocal = inQueueM_.DeQue<T>();
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
-        LocalTensor<T> gradLocal = in.template ReinterpretCast<T>();
-        LocalTensor<T> vLocal = in[share_.tileLength * (sizeof(T))].template ReinterpretCast<T>();
-        LocalTensor<T> yLocal = outQueueY_.AllocTensor<T>();
+        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
+        LocalTensor<T> varLocal = varReader_.Get(in);
+        LocalTensor<T> mLocal = mReader_.Get(in);
+        LocalTensor<T> gradLocal = gradReader_.Get(in);
+        LocalTensor<T> vLocal = vReader_.Get(in);
+        LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t count = tile_.count;
         PipeBarrier<PIPE_V>();
         // return average * (decay / weight) + sample * ((1 - decay) / weight)
         LocalTensor<float> m = work_.Widen(0, mLocal, count);
@@ -122,16 +69,16 @@ private:
         PipeBarrier<PIPE_V>();
         Add(momentum, momentum, term, count);
         // energy = debiased(v, grad * grad, beta2)
-        LocalTensor<float> product = work_.Slot<float>(1);
-        Mul(product, grad, grad, count);
+        LocalTensor<float> gradSquared = work_.Slot<float>(1);
+        Mul(gradSquared, grad, grad, count);
         PipeBarrier<PIPE_V>();
         // return average * (decay / weight) + sample * ((1 - decay) / weight)
         LocalTensor<float> v = work_.Widen(2, vLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> energy = work_.Slot<float>(2);
-        Muls(energy, v, tiling_->decayOverWeight_2, count);
+        Muls(energy, v, tiling_->secondDecayOverWeight, count);
         term = work_.Slot<float>(1);
-        Muls(term, product, tiling_->oneMinusDecayOverWeight_2, count);
+        Muls(term, gradSquared, tiling_->secondOneMinusDecayOverWeight, count);
         PipeBarrier<PIPE_V>();
         Add(energy, energy, term, count);
         PipeBarrier<PIPE_V>();
@@ -158,89 +105,64 @@ private:
         Add(y, var, y, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
-        outQueueY_.EnQue(yLocal);
-        inQueueVar_.FreeTensor(varLocal);
-        inQueueM_.FreeTensor(mLocal);
+        outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut(int64_t offset, int32_t count)
-    {
-        LocalTensor<T> yLocal = outQueueY_.DeQue<T>();
-        DataCopyPad(yGm_[offset], yLocal, Exactly<T>(count));
-        outQueueY_.FreeTensor(yLocal);
-    }
-
+    FlatCursor tile_;
     const ApplyAdamWTilingData* tiling_;
-    FlatShare share_;
-    GlobalTensor<T> varGm_;
-    GlobalTensor<T> mGm_;
-    GlobalTensor<T> gradGm_;
-    GlobalTensor<T> vGm_;
-    GlobalTensor<T> yGm_;
-    TQue<TPosition::VECIN, 1> inQueueVar_;
-    TQue<TPosition::VECIN, 1> inQueueM_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueueY_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
+    FlatReader<T> varReader_;
+    FlatReader<T> mReader_;
+    FlatReader<T> gradReader_;
+    FlatReader<T> vReader_;
+    FlatWriter<T> yWriter_;
 };
 
 // Every tensor has the same shape, so the cores share them out from end to end.
 template <typename T>
-class ApplyAdamWPath1Flat {
+class ApplyAdamWUnlessWeightDecayIsNot0Flat {
 public:
     __aicore__ inline void Init(GM_ADDR var, GM_ADDR m, GM_ADDR grad, GM_ADDR v, GM_ADDR y,
                                 const ApplyAdamWTilingData* tiling, TPipe* pipe)
     {
+        const auto& space = tiling->flat;
+        tile_.Init(&space);
         tiling_ = tiling;
-        share_.Init(tiling->flat);
-        varGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(var));
-        mGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(m));
-        gradGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(grad));
-        vGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(v));
-        yGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(y));
-        pipe->InitBuffer(inQueueVar_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        pipe->InitBuffer(inQueueM_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        pipe->InitBuffer(inQueue_, BUFFER_NUM, share_.tileLength * (2 * sizeof(T)));
-        pipe->InitBuffer(outQueueY_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, tiling->flat.workBytes);
+        pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
+        pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        varReader_.Init(var, &tile_);
+        mReader_.Init(m, &tile_);
+        gradReader_.Init(grad, &tile_);
+        vReader_.Init(v, &tile_);
+        yWriter_.Init(y, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        for (int64_t offset = share_.begin; offset < share_.end; offset += share_.tileLength) {
-            const int32_t count = share_.CountAt(offset);
-            CopyIn(offset, count);
-            Compute(count);
-            CopyOut(offset, count);
+        const Share tiles = tile_.OwnTiles();
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(index);
+            CopyIn(inQueue_, varReader_, mReader_, gradReader_, vReader_);
+            Compute();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn(int64_t offset, int32_t count)
+    __aicore__ inline void Compute()
     {
-        LocalTensor<T> varLocal = inQueueVar_.AllocTensor<T>();
-        LocalTensor<T> mLocal = inQueueM_.AllocTensor<T>();
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        LocalTensor<T> gradLocal = in.template ReinterpretCast<T>();
-        LocalTensor<T> vLocal = in[share_.tileLength * (sizeof(T))].template ReinterpretCast<T>();
-        DataCopyPad(varLocal, varGm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        DataCopyPad(mLocal, mGm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        DataCopyPad(gradLocal, gradGm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        DataCopyPad(vLocal, vGm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        inQueueVar_.EnQue(varLocal);
-        inQueueM_.EnQue(mLocal);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void Compute(int32_t count)
-    {
-        LocalTensor<T> varLocal = inQueueVar_.DeQue<T>();
-        LocalTensor<T> mLocal = inQueueM_.DeQue<T>();
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
-        LocalTensor<T> gradLocal = in.template ReinterpretCast<T>();
-        LocalTensor<T> vLocal = in[share_.tileLength * (sizeof(T))].template ReinterpretCast<T>();
-        LocalTensor<T> yLocal = outQueueY_.AllocTensor<T>();
+        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
+        LocalTensor<T> varLocal = varReader_.Get(in);
+        LocalTensor<T> mLocal = mReader_.Get(in);
+        LocalTensor<T> gradLocal = gradReader_.Get(in);
+        LocalTensor<T> vLocal = vReader_.Get(in);
+        LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t count = tile_.count;
         PipeBarrier<PIPE_V>();
         // return average * (decay / weight) + sample * ((1 - decay) / weight)
         LocalTensor<float> m = work_.Widen(0, mLocal, count);
@@ -254,16 +176,16 @@ private:
         PipeBarrier<PIPE_V>();
         Add(momentum, momentum, term, count);
         // energy = debiased(v, grad * grad, beta2)
-        LocalTensor<float> product = work_.Slot<float>(1);
-        Mul(product, grad, grad, count);
+        LocalTensor<float> gradSquared = work_.Slot<float>(1);
+        Mul(gradSquared, grad, grad, count);
         PipeBarrier<PIPE_V>();
         // return average * (decay / weight) + sample * ((1 - decay) / weight)
         LocalTensor<float> v = work_.Widen(2, vLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> energy = work_.Slot<float>(2);
-        Muls(energy, v, tiling_->decayOverWeight_2, count);
+        Muls(energy, v, tiling_->secondDecayOverWeight, count);
         term = work_.Slot<float>(1);
-        Muls(term, product, tiling_->oneMinusDecayOverWeight_2, count);
+        Muls(term, gradSquared, tiling_->secondOneMinusDecayOverWeight, count);
         PipeBarrier<PIPE_V>();
         Add(energy, energy, term, count);
         PipeBarrier<PIPE_V>();
@@ -284,34 +206,23 @@ private:
         Add(y, var, y, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
-        outQueueY_.EnQue(yLocal);
-        inQueueVar_.FreeTensor(varLocal);
-        inQueueM_.FreeTensor(mLocal);
+        outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut(int64_t offset, int32_t count)
-    {
-        LocalTensor<T> yLocal = outQueueY_.DeQue<T>();
-        DataCopyPad(yGm_[offset], yLocal, Exactly<T>(count));
-        outQueueY_.FreeTensor(yLocal);
-    }
-
+    FlatCursor tile_;
     const ApplyAdamWTilingData* tiling_;
-    FlatShare share_;
-    GlobalTensor<T> varGm_;
-    GlobalTensor<T> mGm_;
-    GlobalTensor<T> gradGm_;
-    GlobalTensor<T> vGm_;
-    GlobalTensor<T> yGm_;
-    TQue<TPosition::VECIN, 1> inQueueVar_;
-    TQue<TPosition::VECIN, 1> inQueueM_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueueY_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
+    FlatReader<T> varReader_;
+    FlatReader<T> mReader_;
+    FlatReader<T> gradReader_;
+    FlatReader<T> vReader_;
+    FlatWriter<T> yWriter_;
 };
 
-// Runs the stages that the host planned. SCHEDULE is that of the last, where the key names it.
+// Runs the stages that the host planned. SCHEDULE is that of the main one, where the key names it.
 template <typename T, uint32_t SCHEDULE>
 class ApplyAdamWStages {
 public:
@@ -331,9 +242,9 @@ public:
     __aicore__ inline void Process()
     {
         if (tiling_->path == 0) {
-            RunStage<ApplyAdamWPath0Flat<T>>(varGm_, mGm_, gradGm_, vGm_, yGm_, tiling_, pipe_);
+            RunStage<ApplyAdamWIfWeightDecayIsNot0Flat<T>>(varGm_, mGm_, gradGm_, vGm_, yGm_, tiling_, pipe_);
         } else {
-            RunStage<ApplyAdamWPath1Flat<T>>(varGm_, mGm_, gradGm_, vGm_, yGm_, tiling_, pipe_);
+            RunStage<ApplyAdamWUnlessWeightDecayIsNot0Flat<T>>(varGm_, mGm_, gradGm_, vGm_, yGm_, tiling_, pipe_);
         }
     }
 
@@ -348,6 +259,6 @@ private:
     TPipe* pipe_;
 };
 
-}  // namespace NsApplyAdamW
+}  // namespace NsApplyAdamWKernels
 
 #endif  // APPLY_ADAM_W_H

@@ -5,28 +5,14 @@
 #ifndef APPLY_ADAM_W_TILING_DATA_H
 #define APPLY_ADAM_W_TILING_DATA_H
 
-#include <cstdint>
-
-namespace NsApplyAdamW {
-
-// Tensors of one shape, walked from end to end. The first `longCores` cores take `step` elements more than the rest.
-struct FlatTiling {
-    int64_t total;
-    int64_t perCore;
-    int32_t step;
-    int32_t longCores;
-    int32_t tileLength;
-    int32_t workBytes;  // for each element of a tile
-};
-
-}  // namespace NsApplyAdamW
+#include "../../../ascendgen/device/tiling.h"
 
 struct ApplyAdamWTilingData {
-    NsApplyAdamW::FlatTiling flat;
+    ascendgen::v1::FlatTiling flat;
     float decayOverWeight;
     float oneMinusDecayOverWeight;
-    float decayOverWeight_2;
-    float oneMinusDecayOverWeight_2;
+    float secondDecayOverWeight;
+    float secondOneMinusDecayOverWeight;
     float epsilon;
     float weight_decay;
     float rate;

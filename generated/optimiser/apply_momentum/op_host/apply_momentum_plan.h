@@ -6,9 +6,9 @@
 #ifndef APPLY_MOMENTUM_PLAN_H
 #define APPLY_MOMENTUM_PLAN_H
 
+#include "../../../ascendgen/host/flat_plan.h"
 #include "../../../ascendgen/host/host_math.h"
 #include "../op_kernel/apply_momentum_tiling_data.h"
-#include "apply_momentum_machine.h"
 
 namespace ascendgen::v1::host::ApplyMomentumHost {
 
@@ -25,8 +25,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyMomen
                 "the dtypes must be T: float16, bfloat16, float32");
 
     uint64_t schMode = schFlat;
-    const Room room(machine);
-    int64_t blocks = 1;
+    Resources resources(machine, launch);
 
     host.Expect(call.Input(1).dtype == dtypeT, "velocity must have the dtype of weights");
     host.Expect(call.Input(2).dtype == dtypeT, "grad must have the dtype of weights");
@@ -51,7 +50,9 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyMomen
 
     tiling.momentum = static_cast<float>(momentum);
     tiling.lr = static_cast<float>(lr);
-    blocks = Greater(blocks, PlanFlat(tiling.flat, room, host.Size(dims), 10 * BytesOf(dtypeT), 12));
+    FlatPlanner planner(tiling.flat, resources, host.Size(dims), 3 * BytesOf(dtypeT), 2 * BytesOf(dtypeT),
+                        Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 9, /* rowCalls */ 0});
+    host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
 
     const bool isBuilt = schMode == schFlat;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");
@@ -59,7 +60,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyMomen
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
     return launch;
 }
 

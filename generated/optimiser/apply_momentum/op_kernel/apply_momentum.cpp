@@ -19,7 +19,7 @@ __global__ __aicore__ void apply_momentum(GM_ADDR weights, GM_ADDR velocity, GM_
     GET_TILING_DATA_WITH_STRUCT(ApplyMomentumTilingData, tilingData, tiling);
     using T = DTYPE_WEIGHTS;
     AscendC::TPipe pipe;
-    NsApplyMomentum::ApplyMomentumFlat<T> op;
+    NsApplyMomentumKernels::ApplyMomentumFlat<T> op;
     op.Init(weights, velocity, grad, weights_ref, velocity_ref, &tilingData, &pipe);
     op.Process();
 }

@@ -6,149 +6,91 @@
 #ifndef APPLY_MOMENTUM_H
 #define APPLY_MOMENTUM_H
 
-#include "kernel_operator.h"
-#include "apply_momentum_math.h"
+#include "../../../ascendgen/device/flat.h"
+#include "../../../ascendgen/device/work.h"
 #include "apply_momentum_tiling_data.h"
 
-namespace NsApplyMomentum {
-using namespace AscendC;
-
-constexpr int32_t BUFFER_NUM = 2;
-
-// The elements that this core takes, from `begin` up to `end`.
-struct FlatShare {
-    __aicore__ inline void Init(const FlatTiling& flat)
-    {
-        const int64_t core = GetBlockIdx();
-        const bool isLong = core < flat.longCores;
-        begin = core * flat.perCore + (isLong ? core : flat.longCores) * flat.step;
-        end = begin + flat.perCore + (isLong ? flat.step : 0);
-        end = end < flat.total ? end : flat.total;
-        tileLength = flat.tileLength;
-    }
-
-    __aicore__ inline int32_t CountAt(int64_t offset) const
-    {
-        return end - offset < tileLength ? static_cast<int32_t>(end - offset) : tileLength;
-    }
-
-    int64_t begin;
-    int64_t end;
-    int32_t tileLength;
-};
-
-// A copy of exactly `count` elements, whole blocks or not.
-template <typename T>
-__aicore__ inline DataCopyExtParams Exactly(int32_t count)
-{
-    return DataCopyExtParams{1, static_cast<uint32_t>(count * sizeof(T)), 0, 0, 0};
-}
+namespace NsApplyMomentumKernels {
+using namespace ascendgen::v1;
 
 // Every tensor has the same shape, so the cores share them out from end to end.
 template <typename T>
 class ApplyMomentumFlat {
 public:
-    __aicore__ inline void Init(GM_ADDR weights, GM_ADDR velocity, GM_ADDR grad, GM_ADDR weights2, GM_ADDR velocity2,
-                                const ApplyMomentumTilingData* tiling, TPipe* pipe)
+    __aicore__ inline void Init(GM_ADDR weights, GM_ADDR velocity, GM_ADDR grad, GM_ADDR newWeights,
+                                GM_ADDR newVelocity, const ApplyMomentumTilingData* tiling, TPipe* pipe)
     {
+        const auto& space = tiling->flat;
+        tile_.Init(&space);
         tiling_ = tiling;
-        share_.Init(tiling->flat);
-        weightsGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(weights));
-        velocityGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(velocity));
-        gradGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(grad));
-        newWeightsGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(weights2));
-        newVelocityGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(velocity2));
-        pipe->InitBuffer(inQueueWeights_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        pipe->InitBuffer(inQueueVelocity_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        pipe->InitBuffer(inQueueGrad_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        pipe->InitBuffer(outQueueNewWeights_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        pipe->InitBuffer(outQueueNewVelocity_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, tiling->flat.workBytes);
+        pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
+        pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        weightsReader_.Init(weights, &tile_);
+        velocityReader_.Init(velocity, &tile_);
+        gradReader_.Init(grad, &tile_);
+        newWeightsWriter_.Init(newWeights, &tile_);
+        newVelocityWriter_.Init(newVelocity, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        for (int64_t offset = share_.begin; offset < share_.end; offset += share_.tileLength) {
-            const int32_t count = share_.CountAt(offset);
-            CopyIn(offset, count);
-            Compute(count);
-            CopyOut(offset, count);
+        const Share tiles = tile_.OwnTiles();
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(index);
+            CopyIn(inQueue_, weightsReader_, velocityReader_, gradReader_);
+            Compute();
+            CopyOut(outQueue_, newWeightsWriter_, newVelocityWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn(int64_t offset, int32_t count)
+    __aicore__ inline void Compute()
     {
-        LocalTensor<T> weightsLocal = inQueueWeights_.AllocTensor<T>();
-        LocalTensor<T> velocityLocal = inQueueVelocity_.AllocTensor<T>();
-        LocalTensor<T> gradLocal = inQueueGrad_.AllocTensor<T>();
-        DataCopyPad(weightsLocal, weightsGm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        DataCopyPad(velocityLocal, velocityGm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        DataCopyPad(gradLocal, gradGm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        inQueueWeights_.EnQue(weightsLocal);
-        inQueueVelocity_.EnQue(velocityLocal);
-        inQueueGrad_.EnQue(gradLocal);
-    }
-
-    __aicore__ inline void Compute(int32_t count)
-    {
-        LocalTensor<T> weightsLocal = inQueueWeights_.DeQue<T>();
-        LocalTensor<T> velocityLocal = inQueueVelocity_.DeQue<T>();
-        LocalTensor<T> gradLocal = inQueueGrad_.DeQue<T>();
-        LocalTensor<T> newWeightsLocal = outQueueNewWeights_.AllocTensor<T>();
-        LocalTensor<T> newVelocityLocal = outQueueNewVelocity_.AllocTensor<T>();
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
+        LocalTensor<T> weightsLocal = weightsReader_.Get(in);
+        LocalTensor<T> velocityLocal = velocityReader_.Get(in);
+        LocalTensor<T> gradLocal = gradReader_.Get(in);
+        LocalTensor<T> newWeightsLocal = newWeightsWriter_.Get(out);
+        LocalTensor<T> newVelocityLocal = newVelocityWriter_.Get(out);
+        const int32_t count = tile_.count;
         PipeBarrier<PIPE_V>();
         // velocity = momentum * velocity + grad
         LocalTensor<float> velocity = work_.Widen(0, velocityLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> velocity2 = work_.Result(0, newVelocityLocal);
-        Muls(velocity2, velocity, tiling_->momentum, count);
+        LocalTensor<float> newVelocity = work_.Result(0, newVelocityLocal);
+        Muls(newVelocity, velocity, tiling_->momentum, count);
         LocalTensor<float> grad = work_.Widen(1, gradLocal, count);
         PipeBarrier<PIPE_V>();
         velocity = work_.Result(0, newVelocityLocal);
-        Add(velocity, velocity2, grad, count);
+        Add(velocity, newVelocity, grad, count);
         PipeBarrier<PIPE_V>();
         // weights = weights - lr * velocity
         LocalTensor<float> weights = work_.Result(1, newWeightsLocal);
         Muls(weights, velocity, tiling_->lr, count);
-        LocalTensor<float> weights2 = work_.Widen(2, weightsLocal, count);
+        LocalTensor<float> newWeights = work_.Widen(2, weightsLocal, count);
         PipeBarrier<PIPE_V>();
-        Sub(weights, weights2, weights, count);
+        Sub(weights, newWeights, weights, count);
         PipeBarrier<PIPE_V>();
         Narrow(newWeightsLocal, weights, count);
         Narrow(newVelocityLocal, velocity, count);
-        outQueueNewWeights_.EnQue(newWeightsLocal);
-        outQueueNewVelocity_.EnQue(newVelocityLocal);
-        inQueueWeights_.FreeTensor(weightsLocal);
-        inQueueVelocity_.FreeTensor(velocityLocal);
-        inQueueGrad_.FreeTensor(gradLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut(int64_t offset, int32_t count)
-    {
-        LocalTensor<T> newWeightsLocal = outQueueNewWeights_.DeQue<T>();
-        LocalTensor<T> newVelocityLocal = outQueueNewVelocity_.DeQue<T>();
-        DataCopyPad(newWeightsGm_[offset], newWeightsLocal, Exactly<T>(count));
-        DataCopyPad(newVelocityGm_[offset], newVelocityLocal, Exactly<T>(count));
-        outQueueNewWeights_.FreeTensor(newWeightsLocal);
-        outQueueNewVelocity_.FreeTensor(newVelocityLocal);
-    }
-
+    FlatCursor tile_;
     const ApplyMomentumTilingData* tiling_;
-    FlatShare share_;
-    GlobalTensor<T> weightsGm_;
-    GlobalTensor<T> velocityGm_;
-    GlobalTensor<T> gradGm_;
-    GlobalTensor<T> newWeightsGm_;
-    GlobalTensor<T> newVelocityGm_;
-    TQue<TPosition::VECIN, 1> inQueueWeights_;
-    TQue<TPosition::VECIN, 1> inQueueVelocity_;
-    TQue<TPosition::VECIN, 1> inQueueGrad_;
-    TQue<TPosition::VECOUT, 1> outQueueNewWeights_;
-    TQue<TPosition::VECOUT, 1> outQueueNewVelocity_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
+    FlatReader<T> weightsReader_;
+    FlatReader<T> velocityReader_;
+    FlatReader<T> gradReader_;
+    FlatWriter<T> newWeightsWriter_;
+    FlatWriter<T> newVelocityWriter_;
 };
 
-}  // namespace NsApplyMomentum
+}  // namespace NsApplyMomentumKernels
 
 #endif  // APPLY_MOMENTUM_H

@@ -5,24 +5,10 @@
 #ifndef APPLY_MOMENTUM_TILING_DATA_H
 #define APPLY_MOMENTUM_TILING_DATA_H
 
-#include <cstdint>
-
-namespace NsApplyMomentum {
-
-// Tensors of one shape, walked from end to end. The first `longCores` cores take `step` elements more than the rest.
-struct FlatTiling {
-    int64_t total;
-    int64_t perCore;
-    int32_t step;
-    int32_t longCores;
-    int32_t tileLength;
-    int32_t workBytes;  // for each element of a tile
-};
-
-}  // namespace NsApplyMomentum
+#include "../../../ascendgen/device/tiling.h"
 
 struct ApplyMomentumTilingData {
-    NsApplyMomentum::FlatTiling flat;
+    ascendgen::v1::FlatTiling flat;
     float momentum;
     float lr;
 };

@@ -6,9 +6,9 @@
 #ifndef FOREACH_ADDCDIV_SCALAR_PLAN_H
 #define FOREACH_ADDCDIV_SCALAR_PLAN_H
 
+#include "../../../ascendgen/host/flat_plan.h"
 #include "../../../ascendgen/host/host_math.h"
 #include "../op_kernel/foreach_addcdiv_scalar_tiling_data.h"
-#include "foreach_addcdiv_scalar_machine.h"
 
 namespace ascendgen::v1::host::ForeachAddcdivScalarHost {
 
@@ -24,8 +24,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ForeachAdd
                 "the dtypes must be T: float16, bfloat16, float32");
 
     uint64_t schMode = schFlat;
-    const Room room(machine);
-    int64_t blocks = 1;
+    Resources resources(machine, launch);
     const size_t memberCount = call.inputs[0].count;
     host.Expect(call.inputs[1].count == memberCount, "the tensor lists differ in length");
     host.Expect(call.inputs[2].count == memberCount, "the tensor lists differ in length");
@@ -33,7 +32,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ForeachAdd
     if (host.Failed()) {
         return host.Result();
     }
-    host.Expect(memberCount <= MAX_MEMBERS, "a tensor list has too many members");
+    host.Expect(memberCount <= ::NsForeachAddcdivScalarKernels::MAX_MEMBERS, "a tensor list has too many members");
     if (host.Failed()) {
         return host.Result();
     }
@@ -60,9 +59,11 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ForeachAdd
             return host.Result();
         }
 
-        MemberTiling& plan = tiling.members[member];
+        ::NsForeachAddcdivScalarKernels::MemberTiling& plan = tiling.members[member];
         plan.scalar = static_cast<float>(scalar);
-        blocks = Greater(blocks, PlanFlat(plan.flat, room, host.Size(dims), 8 * BytesOf(dtypeT), 8));
+        FlatPlanner planner(plan.flat, resources, host.Size(dims), 3 * BytesOf(dtypeT), BytesOf(dtypeT),
+                            Work{/* tileBytes */ 8, /* rowBytes */ 0, /* tileCalls */ 8, /* rowCalls */ 0});
+        host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
     }
 
     const bool isBuilt = schMode == schFlat;
@@ -71,7 +72,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ForeachAdd
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
     return launch;
 }
 

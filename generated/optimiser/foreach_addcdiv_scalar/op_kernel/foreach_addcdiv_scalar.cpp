@@ -18,7 +18,7 @@ __global__ __aicore__ void foreach_addcdiv_scalar(GM_ADDR x1, GM_ADDR x2, GM_ADD
     GET_TILING_DATA_WITH_STRUCT(ForeachAddcdivScalarTilingData, tilingData, tiling);
     using T = DTYPE_X1;
     AscendC::TPipe pipe;
-    NsForeachAddcdivScalar::ForeachAddcdivScalarStages<T, SCH_MODE> op;
+    NsForeachAddcdivScalarKernels::ForeachAddcdivScalarStages<T, SCH_MODE> op;
     op.Init(x1, x2, x3, y, workspace, &tilingData, &pipe);
     op.Process();
 }

@@ -6,58 +6,14 @@
 #ifndef FOREACH_ADDCDIV_SCALAR_H
 #define FOREACH_ADDCDIV_SCALAR_H
 
-#include "kernel_operator.h"
-#include "kernel_operator_list_tensor_intf.h"
-#include "foreach_addcdiv_scalar_math.h"
+#include "../../../ascendgen/device/flat.h"
+#include "../../../ascendgen/device/lists.h"
+#include "../../../ascendgen/device/work.h"
 #include "foreach_addcdiv_scalar_tiling_data.h"
 #include "foreach_addcdiv_scalar_tiling_key.h"
 
-namespace NsForeachAddcdivScalar {
-using namespace AscendC;
-
-constexpr int32_t BUFFER_NUM = 2;
-
-// The elements that this core takes, from `begin` up to `end`.
-struct FlatShare {
-    __aicore__ inline void Init(const FlatTiling& flat)
-    {
-        const int64_t core = GetBlockIdx();
-        const bool isLong = core < flat.longCores;
-        begin = core * flat.perCore + (isLong ? core : flat.longCores) * flat.step;
-        end = begin + flat.perCore + (isLong ? flat.step : 0);
-        end = end < flat.total ? end : flat.total;
-        tileLength = flat.tileLength;
-    }
-
-    __aicore__ inline int32_t CountAt(int64_t offset) const
-    {
-        return end - offset < tileLength ? static_cast<int32_t>(end - offset) : tileLength;
-    }
-
-    int64_t begin;
-    int64_t end;
-    int32_t tileLength;
-};
-
-// A copy of exactly `count` elements, whole blocks or not.
-template <typename T>
-__aicore__ inline DataCopyExtParams Exactly(int32_t count)
-{
-    return DataCopyExtParams{1, static_cast<uint32_t>(count * sizeof(T)), 0, 0, 0};
-}
-
-template <typename Stage, typename... Arguments>
-__aicore__ inline void RunStage(Arguments... arguments)
-{
-    Stage stage;
-    stage.Init(arguments...);
-    stage.Process();
-}
-
-__aicore__ inline GM_ADDR MemberOf(GM_ADDR list, int32_t member)
-{
-    return ListTensorDesc(reinterpret_cast<__gm__ void*>(list)).GetDataPtr<uint8_t>(member);
-}
+namespace NsForeachAddcdivScalarKernels {
+using namespace ascendgen::v1;
 
 // Every tensor has the same shape, so the cores share them out from end to end.
 template <typename T>
@@ -65,49 +21,39 @@ class ForeachAddcdivScalarFlat {
 public:
     __aicore__ inline void Init(GM_ADDR x1, GM_ADDR x2, GM_ADDR x3, GM_ADDR y, const MemberTiling* tiling, TPipe* pipe)
     {
+        const auto& space = tiling->flat;
+        tile_.Init(&space);
         tiling_ = tiling;
-        share_.Init(tiling->flat);
-        x1Gm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(x1));
-        x2Gm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(x2));
-        x3Gm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(x3));
-        yGm_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(y));
-        pipe->InitBuffer(inQueueX1_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        pipe->InitBuffer(inQueueX2_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        pipe->InitBuffer(inQueueX3_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        pipe->InitBuffer(outQueueY_, BUFFER_NUM, share_.tileLength * sizeof(T));
-        work_.Init(pipe, share_.tileLength, tiling->flat.workBytes);
+        pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
+        pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        x1Reader_.Init(x1, &tile_);
+        x2Reader_.Init(x2, &tile_);
+        x3Reader_.Init(x3, &tile_);
+        yWriter_.Init(y, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        for (int64_t offset = share_.begin; offset < share_.end; offset += share_.tileLength) {
-            const int32_t count = share_.CountAt(offset);
-            CopyIn(offset, count);
-            Compute(count);
-            CopyOut(offset, count);
+        const Share tiles = tile_.OwnTiles();
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(index);
+            CopyIn(inQueue_, x1Reader_, x2Reader_, x3Reader_);
+            Compute();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn(int64_t offset, int32_t count)
+    __aicore__ inline void Compute()
     {
-        LocalTensor<T> x1Local = inQueueX1_.AllocTensor<T>();
-        LocalTensor<T> x2Local = inQueueX2_.AllocTensor<T>();
-        LocalTensor<T> x3Local = inQueueX3_.AllocTensor<T>();
-        DataCopyPad(x1Local, x1Gm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        DataCopyPad(x2Local, x2Gm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        DataCopyPad(x3Local, x3Gm_[offset], Exactly<T>(count), DataCopyPadExtParams<T>());
-        inQueueX1_.EnQue(x1Local);
-        inQueueX2_.EnQue(x2Local);
-        inQueueX3_.EnQue(x3Local);
-    }
-
-    __aicore__ inline void Compute(int32_t count)
-    {
-        LocalTensor<T> x1Local = inQueueX1_.DeQue<T>();
-        LocalTensor<T> x2Local = inQueueX2_.DeQue<T>();
-        LocalTensor<T> x3Local = inQueueX3_.DeQue<T>();
-        LocalTensor<T> yLocal = outQueueY_.AllocTensor<T>();
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
+        LocalTensor<T> x1Local = x1Reader_.Get(in);
+        LocalTensor<T> x2Local = x2Reader_.Get(in);
+        LocalTensor<T> x3Local = x3Reader_.Get(in);
+        LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t count = tile_.count;
         PipeBarrier<PIPE_V>();
         // y = x1 + x2 / x3 * scalar
         LocalTensor<float> x2 = work_.Widen(0, x2Local, count);
@@ -122,33 +68,22 @@ private:
         Add(y, x1, y, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
-        outQueueY_.EnQue(yLocal);
-        inQueueX1_.FreeTensor(x1Local);
-        inQueueX2_.FreeTensor(x2Local);
-        inQueueX3_.FreeTensor(x3Local);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut(int64_t offset, int32_t count)
-    {
-        LocalTensor<T> yLocal = outQueueY_.DeQue<T>();
-        DataCopyPad(yGm_[offset], yLocal, Exactly<T>(count));
-        outQueueY_.FreeTensor(yLocal);
-    }
-
+    FlatCursor tile_;
     const MemberTiling* tiling_;
-    FlatShare share_;
-    GlobalTensor<T> x1Gm_;
-    GlobalTensor<T> x2Gm_;
-    GlobalTensor<T> x3Gm_;
-    GlobalTensor<T> yGm_;
-    TQue<TPosition::VECIN, 1> inQueueX1_;
-    TQue<TPosition::VECIN, 1> inQueueX2_;
-    TQue<TPosition::VECIN, 1> inQueueX3_;
-    TQue<TPosition::VECOUT, 1> outQueueY_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
+    FlatReader<T> x1Reader_;
+    FlatReader<T> x2Reader_;
+    FlatReader<T> x3Reader_;
+    FlatWriter<T> yWriter_;
 };
 
-// Runs the stages that the host planned. SCHEDULE is that of the last, where the key names it.
+// Runs the stages that the host planned. SCHEDULE is that of the main one, where the key names it.
 template <typename T, uint32_t SCHEDULE>
 class ForeachAddcdivScalarStages {
 public:
@@ -166,8 +101,8 @@ public:
 
     __aicore__ inline void Process()
     {
-        for (int32_t member = 0; member < tiling_->memberCount; ++member) {
-            const MemberTiling* tiling = &tiling_->members[member];
+        for (int64_t member = 0; member < tiling_->memberCount; ++member) {
+            const auto* tiling = &tiling_->members[member];
             RunStage<ForeachAddcdivScalarFlat<T>>(MemberOf(x1Gm_, member), MemberOf(x2Gm_, member),
                                                   MemberOf(x3Gm_, member), MemberOf(yGm_, member), tiling, pipe_);
             PipeBarrier<PIPE_ALL>();
@@ -185,6 +120,6 @@ private:
     TPipe* pipe_;
 };
 
-}  // namespace NsForeachAddcdivScalar
+}  // namespace NsForeachAddcdivScalarKernels
 
 #endif  // FOREACH_ADDCDIV_SCALAR_H

@@ -5,31 +5,21 @@
 #ifndef FOREACH_ADDCDIV_SCALAR_TILING_DATA_H
 #define FOREACH_ADDCDIV_SCALAR_TILING_DATA_H
 
-#include <cstdint>
+#include "../../../ascendgen/device/tiling.h"
 
-namespace NsForeachAddcdivScalar {
-
-// Tensors of one shape, walked from end to end. The first `longCores` cores take `step` elements more than the rest.
-struct FlatTiling {
-    int64_t total;
-    int64_t perCore;
-    int32_t step;
-    int32_t longCores;
-    int32_t tileLength;
-    int32_t workBytes;  // for each element of a tile
-};
+namespace NsForeachAddcdivScalarKernels {
 
 constexpr int32_t MAX_MEMBERS = 64;
 
 struct MemberTiling {
-    FlatTiling flat;
+    ascendgen::v1::FlatTiling flat;
     float scalar;
 };
 
-}  // namespace NsForeachAddcdivScalar
+}  // namespace NsForeachAddcdivScalarKernels
 
 struct ForeachAddcdivScalarTilingData {
-    NsForeachAddcdivScalar::MemberTiling members[NsForeachAddcdivScalar::MAX_MEMBERS];
+    NsForeachAddcdivScalarKernels::MemberTiling members[NsForeachAddcdivScalarKernels::MAX_MEMBERS];
     int32_t memberCount;
 };
 static_assert(sizeof(ForeachAddcdivScalarTilingData) <= 24576, "a kernel copies this to its stack");

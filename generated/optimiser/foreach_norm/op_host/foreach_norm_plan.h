@@ -7,8 +7,8 @@
 #define FOREACH_NORM_PLAN_H
 
 #include "../../../ascendgen/host/host_math.h"
+#include "../../../ascendgen/host/stage_plan.h"
 #include "../op_kernel/foreach_norm_tiling_data.h"
-#include "foreach_norm_stage_plan.h"
 
 namespace ascendgen::v1::host::ForeachNormHost {
 
@@ -27,15 +27,13 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ForeachNor
 
     uint64_t schMode = schMixed;
     uint64_t order = orderL1;
-    const Room room(machine);
-    int64_t blocks = 1;
-    WorkspacePlan workspace;
+    Resources resources(machine, launch);
     const size_t memberCount = call.inputs[0].count;
     host.Expect(call.outputs[0].count == memberCount, "the tensor lists differ in length");
     if (host.Failed()) {
         return host.Result();
     }
-    host.Expect(memberCount <= MAX_MEMBERS, "a tensor list has too many members");
+    host.Expect(memberCount <= ::NsForeachNormKernels::MAX_MEMBERS, "a tensor list has too many members");
     if (host.Failed()) {
         return host.Result();
     }
@@ -83,87 +81,82 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ForeachNor
             return host.Result();
         }
 
-        MemberTiling& plan = tiling.members[member];
+        ::NsForeachNormKernels::MemberTiling& plan = tiling.members[member];
         if (order == orderL1) {
-            const Dims yDims = Dims();
-            StagePlanner planner(plan.space, room, xShape, Work{4, 4, 3});
-            planner.Reduce(plan.reduce, host.Axes(kNone, xShape.rank),
-                           Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
-                                      /* floats */ true});
+            const Dims yWriterDims = Dims();
+            StagePlanner<1, 2> planner(plan.space, resources, xShape,
+                                       Work{/* tileBytes */ 4, /* rowBytes */ 4, /* tileCalls */ 2, /* rowCalls */ 1});
+            planner.Fold(plan.fold, host.Axes(kNone, xShape.rank),
+                         Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
+                         Work{/* tileBytes */ 4, /* rowBytes */ 8, /* tileCalls */ 2, /* rowCalls */ 1});
             planner.Read(plan.xReader, View(xShape), BytesOf(dtypeT));
-            planner.WriteRows(plan.yWriter, View(yDims), BytesOf(dtypeT));
+            planner.WriteRows(plan.yWriter, View(yWriterDims), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-            blocks = Greater(blocks, plan.space.cores);
-            plan.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-            plan.schedule = plan.space.reducedTiles == 1 ? schRows : schSplit;
+            plan.schedule = planner.HasWholeRows() ? schRows : schSplit;
             launch.coresWait = true;
         } else if (order == orderL2) {
-            const Dims yDims2 = Dims();
-            StagePlanner planner(plan.space, room, xShape, Work{4, 4, 4});
-            planner.Reduce(plan.reduce, host.Axes(kNone, xShape.rank),
-                           Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
-                                      /* floats */ true});
+            const Dims yWriterDims2 = Dims();
+            StagePlanner<1, 2> planner(plan.space, resources, xShape,
+                                       Work{/* tileBytes */ 4, /* rowBytes */ 4, /* tileCalls */ 2, /* rowCalls */ 3});
+            planner.Fold(plan.fold, host.Axes(kNone, xShape.rank),
+                         Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
+                         Work{/* tileBytes */ 4, /* rowBytes */ 8, /* tileCalls */ 2, /* rowCalls */ 1});
             planner.Read(plan.xReader, View(xShape), BytesOf(dtypeT));
-            planner.WriteRows(plan.yWriter, View(yDims2), BytesOf(dtypeT));
+            planner.WriteRows(plan.yWriter, View(yWriterDims2), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-            blocks = Greater(blocks, plan.space.cores);
-            plan.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-            plan.schedule = plan.space.reducedTiles == 1 ? schRows : schSplit;
+            plan.schedule = planner.HasWholeRows() ? schRows : schSplit;
             launch.coresWait = true;
         } else if (order == orderLargest) {
-            const Dims yDims3 = Dims();
-            StagePlanner planner(plan.space, room, xShape, Work{4, 4, 3});
-            planner.Reduce(plan.reduce, host.Axes(kNone, xShape.rank),
-                           Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
-                                      /* floats */ true});
+            const Dims yWriterDims3 = Dims();
+            StagePlanner<1, 2> planner(plan.space, resources, xShape,
+                                       Work{/* tileBytes */ 4, /* rowBytes */ 4, /* tileCalls */ 2, /* rowCalls */ 1});
+            planner.Fold(plan.fold, host.Axes(kNone, xShape.rank),
+                         Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
+                         Work{/* tileBytes */ 4, /* rowBytes */ 8, /* tileCalls */ 2, /* rowCalls */ 1});
             planner.Read(plan.xReader, View(xShape), BytesOf(dtypeT));
-            planner.WriteRows(plan.yWriter, View(yDims3), BytesOf(dtypeT));
+            planner.WriteRows(plan.yWriter, View(yWriterDims3), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-            blocks = Greater(blocks, plan.space.cores);
-            plan.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-            plan.schedule = plan.space.reducedTiles == 1 ? schRows : schSplit;
+            plan.schedule = planner.HasWholeRows() ? schRows : schSplit;
             launch.coresWait = true;
         } else if (order == orderSmallest) {
-            const Dims yDims4 = Dims();
-            StagePlanner planner(plan.space, room, xShape, Work{4, 4, 3});
-            planner.Reduce(plan.reduce, host.Axes(kNone, xShape.rank),
-                           Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
-                                      /* floats */ true});
+            const Dims yWriterDims4 = Dims();
+            StagePlanner<1, 2> planner(plan.space, resources, xShape,
+                                       Work{/* tileBytes */ 4, /* rowBytes */ 4, /* tileCalls */ 2, /* rowCalls */ 1});
+            planner.Fold(plan.fold, host.Axes(kNone, xShape.rank),
+                         Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
+                         Work{/* tileBytes */ 4, /* rowBytes */ 8, /* tileCalls */ 2, /* rowCalls */ 1});
             planner.Read(plan.xReader, View(xShape), BytesOf(dtypeT));
-            planner.WriteRows(plan.yWriter, View(yDims4), BytesOf(dtypeT));
+            planner.WriteRows(plan.yWriter, View(yWriterDims4), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-            blocks = Greater(blocks, plan.space.cores);
-            plan.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-            plan.schedule = plan.space.reducedTiles == 1 ? schRows : schSplit;
+            plan.schedule = planner.HasWholeRows() ? schRows : schSplit;
             launch.coresWait = true;
         } else if (order == orderNonzero) {
-            const Dims yDims5 = Dims();
-            StagePlanner planner(plan.space, room, xShape, Work{5, 4, 3});
-            planner.Reduce(plan.reduce, host.Axes(kNone, xShape.rank),
-                           Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
-                                      /* floats */ true});
+            const Dims yWriterDims5 = Dims();
+            StagePlanner<1, 2> planner(plan.space, resources, xShape,
+                                       Work{/* tileBytes */ 9, /* rowBytes */ 4, /* tileCalls */ 3, /* rowCalls */ 1});
+            planner.Fold(plan.fold, host.Axes(kNone, xShape.rank),
+                         Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
+                         Work{/* tileBytes */ 9, /* rowBytes */ 8, /* tileCalls */ 3, /* rowCalls */ 1});
             planner.Read(plan.xReader, View(xShape), BytesOf(dtypeT));
-            planner.WriteRows(plan.yWriter, View(yDims5), BytesOf(dtypeT));
+            planner.WriteRows(plan.yWriter, View(yWriterDims5), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-            blocks = Greater(blocks, plan.space.cores);
-            plan.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-            plan.schedule = plan.space.reducedTiles == 1 ? schRows : schSplit;
+            plan.schedule = planner.HasWholeRows() ? schRows : schSplit;
             launch.coresWait = true;
         } else {
             plan.scalar = static_cast<float>(scalar);
             const double value2 = ToFloat32(host.Divide(1.0, scalar));
             plan.oneOverScalar = static_cast<float>(value2);
-            const Dims yDims6 = Dims();
-            StagePlanner planner(plan.space, room, xShape, Work{13, 13, 5});
-            planner.Reduce(plan.reduce, host.Axes(kNone, xShape.rank),
-                           Reductions{/* count */ 1, /* states */ 0, /* passes */ 1, /* elementBytes */ 4,
-                                      /* floats */ true});
+            const Dims yWriterDims6 = Dims();
+            StagePlanner<1, 2> planner(plan.space, resources, xShape,
+                                       Work{/* tileBytes */ 13, /* rowBytes */ 13, /* tileCalls */ 8,
+                                            /* rowCalls */ 7});
+            planner.Fold(plan.fold, host.Axes(kNone, xShape.rank),
+                         Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
+                         Work{/* tileBytes */ 13, /* rowBytes */ 13, /* tileCalls */ 8, /* rowCalls */ 1});
             planner.Read(plan.xReader, View(xShape), BytesOf(dtypeT));
-            planner.WriteRows(plan.yWriter, View(yDims6), BytesOf(dtypeT));
+            planner.WriteRows(plan.yWriter, View(yWriterDims6), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-            blocks = Greater(blocks, plan.space.cores);
-            plan.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-            plan.schedule = plan.space.reducedTiles == 1 ? schRows : schSplit;
+            plan.schedule = planner.HasWholeRows() ? schRows : schSplit;
             launch.coresWait = true;
         }
     }
@@ -174,8 +167,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ForeachNor
         return host.Result();
     }
     launch.key = schMode | order << 8;
-    launch.blocks = blocks;
-    launch.workspaceBytes = workspace.bytes;
     return launch;
 }
 

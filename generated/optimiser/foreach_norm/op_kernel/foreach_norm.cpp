@@ -19,27 +19,27 @@ __global__ __aicore__ void foreach_norm(GM_ADDR x, GM_ADDR y, GM_ADDR workspace,
     AscendC::TPipe pipe;
 
     if constexpr (ORDER == NsForeachNorm::L1) {
-        NsForeachNorm::ForeachNormL1Stages<T, SCH_MODE> op;
+        NsForeachNormKernels::ForeachNormL1Stages<T, SCH_MODE> op;
         op.Init(x, y, workspace, &tilingData, &pipe);
         op.Process();
     } else if constexpr (ORDER == NsForeachNorm::L2) {
-        NsForeachNorm::ForeachNormL2Stages<T, SCH_MODE> op;
+        NsForeachNormKernels::ForeachNormL2Stages<T, SCH_MODE> op;
         op.Init(x, y, workspace, &tilingData, &pipe);
         op.Process();
     } else if constexpr (ORDER == NsForeachNorm::LARGEST) {
-        NsForeachNorm::ForeachNormLargestStages<T, SCH_MODE> op;
+        NsForeachNormKernels::ForeachNormLargestStages<T, SCH_MODE> op;
         op.Init(x, y, workspace, &tilingData, &pipe);
         op.Process();
     } else if constexpr (ORDER == NsForeachNorm::SMALLEST) {
-        NsForeachNorm::ForeachNormSmallestStages<T, SCH_MODE> op;
+        NsForeachNormKernels::ForeachNormSmallestStages<T, SCH_MODE> op;
         op.Init(x, y, workspace, &tilingData, &pipe);
         op.Process();
     } else if constexpr (ORDER == NsForeachNorm::NONZERO) {
-        NsForeachNorm::ForeachNormNonzeroStages<T, SCH_MODE> op;
+        NsForeachNormKernels::ForeachNormNonzeroStages<T, SCH_MODE> op;
         op.Init(x, y, workspace, &tilingData, &pipe);
         op.Process();
     } else if constexpr (ORDER == NsForeachNorm::GENERAL) {
-        NsForeachNorm::ForeachNormGeneralStages<T, SCH_MODE> op;
+        NsForeachNormKernels::ForeachNormGeneralStages<T, SCH_MODE> op;
         op.Init(x, y, workspace, &tilingData, &pipe);
         op.Process();
     }

@@ -6,29 +6,19 @@
 #ifndef FOREACH_NORM_H
 #define FOREACH_NORM_H
 
-#include "kernel_operator.h"
-#include "kernel_operator_list_tensor_intf.h"
-#include "foreach_norm_layouts.h"
-#include "foreach_norm_math.h"
-#include "foreach_norm_reduce.h"
+#include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/lists.h"
+#include "../../../ascendgen/device/masks.h"
+#include "../../../ascendgen/device/math/power.h"
+#include "../../../ascendgen/device/operands.h"
+#include "../../../ascendgen/device/partials.h"
+#include "../../../ascendgen/device/reduce.h"
+#include "../../../ascendgen/device/work.h"
 #include "foreach_norm_tiling_data.h"
 #include "foreach_norm_tiling_key.h"
 
-namespace NsForeachNorm {
-using namespace AscendC;
-
-template <typename Stage, typename... Arguments>
-__aicore__ inline void RunStage(Arguments... arguments)
-{
-    Stage stage;
-    stage.Init(arguments...);
-    stage.Process();
-}
-
-__aicore__ inline GM_ADDR MemberOf(GM_ADDR list, int32_t member)
-{
-    return ListTensorDesc(reinterpret_cast<__gm__ void*>(list)).GetDataPtr<uint8_t>(member);
-}
+namespace NsForeachNormKernels {
+using namespace ascendgen::v1;
 
 // Each tile holds whole rows.
 template <typename T>
@@ -36,7 +26,7 @@ class ForeachNormL1Rows {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, const MemberTiling* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -44,37 +34,29 @@ public:
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, xReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
         // y = sum(abs(x))
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
@@ -82,37 +64,31 @@ private:
         Abs(magnitude, x, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> y = rowWork_.Result(0, yLocal);
-        reducer_.Reduce<Sum>(y, magnitude);
+        reducer_.Sum(y, magnitude);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, rows);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 1;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
+    Reader<T, RUNS> xReader_;
+    Writer<T, RUNS> yWriter_;
+    Reducer<RUNS> reducer_;
 };
 
-// A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
-template <typename T, bool SPLIT>
+// A row takes several tiles, and is cut into parts that different cores take.
+template <typename T>
 class ForeachNormL1Stream {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, const MemberTiling* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -120,123 +96,87 @@ public:
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        yTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        parts_ = tiling->reduce.parts;
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
     {
-        if constexpr (SPLIT) {
-            ProcessPart();
-        } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
-                tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                WriteRows();
-            }
+        LocalTensor<float> y = rowWork_.Kept<float>(0);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindY(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, y);
+        }
+        SyncAll();
+        if (part.isFirst) {
+            partials_.CollectSum(0, y);
+            ComputeY();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
-    __aicore__ inline void ProcessPart()
+    __aicore__ inline void FindY(int64_t keptTile, Share tiles)
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(yTotal_);
-        }
-        SyncAll();
-        if (hasPart && part == 0) {
-            yTotal_.Collect(keptTile, reducer_);
-            WriteRows();
-        }
-    }
-
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
-    {
-        const int32_t rows = tile_.rows;
-        Duplicate(yTotal_.values, 0.0f, rows);
+        LocalTensor<float> y = rowWork_.Kept<float>(0);
+        Duplicate(y, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, xReader_);
+            UpdateY();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateY()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> y = rowWork_.Kept<float>(0);
         // y = sum(abs(x))
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> magnitude = work_.Slot<float>(0);
         Abs(magnitude, x, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(y, magnitude);
+        LocalTensor<float> tileY = rowWork_.Slot<float>(1);
+        reducer_.Sum(tileY, magnitude);
         PipeBarrier<PIPE_V>();
-        Add(yTotal_.values, yTotal_.values, y, rows);
+        Add(y, y, tileY, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void WriteRows()
+    __aicore__ inline void ComputeY()
     {
-        ComputeRows();
-        CopyOutRows();
-    }
-
-    __aicore__ inline void ComputeRows()
-    {
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> y = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> result = rowWork_.Result(0, yLocal);
-        CopyTile(result, yTotal_.values, rows);
+        LocalTensor<float> result = rowWork_.Result(1, yLocal);
+        CopyTile(result, y, rows);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, result, rows);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOutRows()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 1;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
-    Total<Sum, float> yTotal_;
-    int64_t parts_;
+    Reader<T, RUNS> xReader_;
+    Writer<T, RUNS> yWriter_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
-// Runs the stages that the host planned. SCHEDULE is that of the last, where the key names it.
+// Runs the stages that the host planned. SCHEDULE is that of the main one, where the key names it.
 template <typename T, uint32_t SCHEDULE>
 class ForeachNormL1Stages {
 public:
@@ -252,13 +192,13 @@ public:
 
     __aicore__ inline void Process()
     {
-        for (int32_t member = 0; member < tiling_->memberCount; ++member) {
-            const MemberTiling* tiling = &tiling_->members[member];
-            if (tiling->schedule == SCH_ROWS) {
+        for (int64_t member = 0; member < tiling_->memberCount; ++member) {
+            const auto* tiling = &tiling_->members[member];
+            if (tiling->schedule == NsForeachNorm::SCH_ROWS) {
                 RunStage<ForeachNormL1Rows<T>>(MemberOf(xGm_, member), MemberOf(yGm_, member), tiling, pipe_);
             } else {
-                RunStage<ForeachNormL1Stream<T, true>>(MemberOf(xGm_, member), MemberOf(yGm_, member), workspaceGm_,
-                                                       tiling, pipe_);
+                RunStage<ForeachNormL1Stream<T>>(MemberOf(xGm_, member), MemberOf(yGm_, member), workspaceGm_, tiling,
+                                                 pipe_);
             }
             PipeBarrier<PIPE_ALL>();
             pipe_->Reset();
@@ -279,7 +219,7 @@ class ForeachNormL2Rows {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, const MemberTiling* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -287,78 +227,64 @@ public:
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, xReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
         // y = sqrt(sum(x * x))
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, x, x, count);
+        LocalTensor<float> xSquared = work_.Slot<float>(0);
+        Mul(xSquared, x, x, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Result(0, yLocal);
-        reducer_.Reduce<Sum>(fold, product);
+        LocalTensor<float> xSquaredSum = rowWork_.Result(0, yLocal);
+        reducer_.Sum(xSquaredSum, xSquared);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> y = rowWork_.Result(0, yLocal);
-        Sqrt(y, fold, rows);
+        Sqrt(y, xSquaredSum, rows);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, rows);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 1;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
+    Reader<T, RUNS> xReader_;
+    Writer<T, RUNS> yWriter_;
+    Reducer<RUNS> reducer_;
 };
 
-// A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
-template <typename T, bool SPLIT>
+// A row takes several tiles, and is cut into parts that different cores take.
+template <typename T>
 class ForeachNormL2Stream {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, const MemberTiling* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -366,124 +292,88 @@ public:
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        sumTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        parts_ = tiling->reduce.parts;
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
     {
-        if constexpr (SPLIT) {
-            ProcessPart();
-        } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
-                tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                WriteRows();
-            }
+        LocalTensor<float> xSquaredSum = rowWork_.Kept<float>(0);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindXSquaredSum(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, xSquaredSum);
+        }
+        SyncAll();
+        if (part.isFirst) {
+            partials_.CollectSum(0, xSquaredSum);
+            ComputeY();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
-    __aicore__ inline void ProcessPart()
+    __aicore__ inline void FindXSquaredSum(int64_t keptTile, Share tiles)
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(sumTotal_);
-        }
-        SyncAll();
-        if (hasPart && part == 0) {
-            sumTotal_.Collect(keptTile, reducer_);
-            WriteRows();
-        }
-    }
-
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
-    {
-        const int32_t rows = tile_.rows;
-        Duplicate(sumTotal_.values, 0.0f, rows);
+        LocalTensor<float> xSquaredSum = rowWork_.Kept<float>(0);
+        Duplicate(xSquaredSum, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, xReader_);
+            UpdateXSquaredSum();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateXSquaredSum()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> xSquaredSum = rowWork_.Kept<float>(0);
         // y = sqrt(sum(x * x))
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, x, x, count);
+        LocalTensor<float> xSquared = work_.Slot<float>(0);
+        Mul(xSquared, x, x, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, product);
+        LocalTensor<float> tileXSquaredSum = rowWork_.Slot<float>(1);
+        reducer_.Sum(tileXSquaredSum, xSquared);
         PipeBarrier<PIPE_V>();
-        Add(sumTotal_.values, sumTotal_.values, fold, rows);
+        Add(xSquaredSum, xSquaredSum, tileXSquaredSum, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void WriteRows()
+    __aicore__ inline void ComputeY()
     {
-        ComputeRows();
-        CopyOutRows();
-    }
-
-    __aicore__ inline void ComputeRows()
-    {
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> xSquaredSum = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
         // y = sqrt(sum(x * x))
-        LocalTensor<float> y = rowWork_.Result(0, yLocal);
-        Sqrt(y, sumTotal_.values, rows);
+        LocalTensor<float> y = rowWork_.Result(1, yLocal);
+        Sqrt(y, xSquaredSum, rows);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, rows);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOutRows()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 1;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
-    Total<Sum, float> sumTotal_;
-    int64_t parts_;
+    Reader<T, RUNS> xReader_;
+    Writer<T, RUNS> yWriter_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
-// Runs the stages that the host planned. SCHEDULE is that of the last, where the key names it.
+// Runs the stages that the host planned. SCHEDULE is that of the main one, where the key names it.
 template <typename T, uint32_t SCHEDULE>
 class ForeachNormL2Stages {
 public:
@@ -499,13 +389,13 @@ public:
 
     __aicore__ inline void Process()
     {
-        for (int32_t member = 0; member < tiling_->memberCount; ++member) {
-            const MemberTiling* tiling = &tiling_->members[member];
-            if (tiling->schedule == SCH_ROWS) {
+        for (int64_t member = 0; member < tiling_->memberCount; ++member) {
+            const auto* tiling = &tiling_->members[member];
+            if (tiling->schedule == NsForeachNorm::SCH_ROWS) {
                 RunStage<ForeachNormL2Rows<T>>(MemberOf(xGm_, member), MemberOf(yGm_, member), tiling, pipe_);
             } else {
-                RunStage<ForeachNormL2Stream<T, true>>(MemberOf(xGm_, member), MemberOf(yGm_, member), workspaceGm_,
-                                                       tiling, pipe_);
+                RunStage<ForeachNormL2Stream<T>>(MemberOf(xGm_, member), MemberOf(yGm_, member), workspaceGm_, tiling,
+                                                 pipe_);
             }
             PipeBarrier<PIPE_ALL>();
             pipe_->Reset();
@@ -526,7 +416,7 @@ class ForeachNormLargestRows {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, const MemberTiling* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -534,37 +424,29 @@ public:
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, xReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
         // y = max(abs(x))
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
@@ -572,37 +454,31 @@ private:
         Abs(magnitude, x, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> y = rowWork_.Result(0, yLocal);
-        reducer_.Reduce<Greatest>(y, magnitude);
+        reducer_.Greatest(y, magnitude);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, rows);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 1;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
+    Reader<T, RUNS> xReader_;
+    Writer<T, RUNS> yWriter_;
+    Reducer<RUNS> reducer_;
 };
 
-// A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
-template <typename T, bool SPLIT>
+// A row takes several tiles, and is cut into parts that different cores take.
+template <typename T>
 class ForeachNormLargestStream {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, const MemberTiling* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -610,123 +486,87 @@ public:
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        yTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        parts_ = tiling->reduce.parts;
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
     {
-        if constexpr (SPLIT) {
-            ProcessPart();
-        } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
-                tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                WriteRows();
-            }
+        LocalTensor<float> y = rowWork_.Kept<float>(0);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindY(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, y);
+        }
+        SyncAll();
+        if (part.isFirst) {
+            partials_.CollectGreatest(0, y);
+            ComputeY();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
-    __aicore__ inline void ProcessPart()
+    __aicore__ inline void FindY(int64_t keptTile, Share tiles)
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(yTotal_);
-        }
-        SyncAll();
-        if (hasPart && part == 0) {
-            yTotal_.Collect(keptTile, reducer_);
-            WriteRows();
-        }
-    }
-
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
-    {
-        const int32_t rows = tile_.rows;
-        Duplicate(yTotal_.values, -FLOAT_INF, rows);
+        LocalTensor<float> y = rowWork_.Kept<float>(0);
+        Duplicate(y, -FLOAT_INF, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, xReader_);
+            UpdateY();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateY()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> y = rowWork_.Kept<float>(0);
         // y = max(abs(x))
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> magnitude = work_.Slot<float>(0);
         Abs(magnitude, x, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Greatest>(y, magnitude);
+        LocalTensor<float> tileY = rowWork_.Slot<float>(1);
+        reducer_.Greatest(tileY, magnitude);
         PipeBarrier<PIPE_V>();
-        Max(yTotal_.values, yTotal_.values, y, rows);
+        Max(y, y, tileY, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void WriteRows()
+    __aicore__ inline void ComputeY()
     {
-        ComputeRows();
-        CopyOutRows();
-    }
-
-    __aicore__ inline void ComputeRows()
-    {
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> y = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> result = rowWork_.Result(0, yLocal);
-        CopyTile(result, yTotal_.values, rows);
+        LocalTensor<float> result = rowWork_.Result(1, yLocal);
+        CopyTile(result, y, rows);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, result, rows);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOutRows()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 1;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
-    Total<Greatest, float> yTotal_;
-    int64_t parts_;
+    Reader<T, RUNS> xReader_;
+    Writer<T, RUNS> yWriter_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
-// Runs the stages that the host planned. SCHEDULE is that of the last, where the key names it.
+// Runs the stages that the host planned. SCHEDULE is that of the main one, where the key names it.
 template <typename T, uint32_t SCHEDULE>
 class ForeachNormLargestStages {
 public:
@@ -742,13 +582,13 @@ public:
 
     __aicore__ inline void Process()
     {
-        for (int32_t member = 0; member < tiling_->memberCount; ++member) {
-            const MemberTiling* tiling = &tiling_->members[member];
-            if (tiling->schedule == SCH_ROWS) {
+        for (int64_t member = 0; member < tiling_->memberCount; ++member) {
+            const auto* tiling = &tiling_->members[member];
+            if (tiling->schedule == NsForeachNorm::SCH_ROWS) {
                 RunStage<ForeachNormLargestRows<T>>(MemberOf(xGm_, member), MemberOf(yGm_, member), tiling, pipe_);
             } else {
-                RunStage<ForeachNormLargestStream<T, true>>(MemberOf(xGm_, member), MemberOf(yGm_, member),
-                                                            workspaceGm_, tiling, pipe_);
+                RunStage<ForeachNormLargestStream<T>>(MemberOf(xGm_, member), MemberOf(yGm_, member), workspaceGm_,
+                                                      tiling, pipe_);
             }
             PipeBarrier<PIPE_ALL>();
             pipe_->Reset();
@@ -769,7 +609,7 @@ class ForeachNormSmallestRows {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, const MemberTiling* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -777,37 +617,29 @@ public:
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, xReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
         // y = min(abs(x))
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
@@ -815,37 +647,31 @@ private:
         Abs(magnitude, x, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> y = rowWork_.Result(0, yLocal);
-        reducer_.Reduce<Least>(y, magnitude);
+        reducer_.Least(y, magnitude);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, rows);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 1;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
+    Reader<T, RUNS> xReader_;
+    Writer<T, RUNS> yWriter_;
+    Reducer<RUNS> reducer_;
 };
 
-// A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
-template <typename T, bool SPLIT>
+// A row takes several tiles, and is cut into parts that different cores take.
+template <typename T>
 class ForeachNormSmallestStream {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, const MemberTiling* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -853,123 +679,87 @@ public:
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        yTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        parts_ = tiling->reduce.parts;
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
     {
-        if constexpr (SPLIT) {
-            ProcessPart();
-        } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
-                tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                WriteRows();
-            }
+        LocalTensor<float> y = rowWork_.Kept<float>(0);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindY(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, y);
+        }
+        SyncAll();
+        if (part.isFirst) {
+            partials_.CollectLeast(0, y);
+            ComputeY();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
-    __aicore__ inline void ProcessPart()
+    __aicore__ inline void FindY(int64_t keptTile, Share tiles)
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(yTotal_);
-        }
-        SyncAll();
-        if (hasPart && part == 0) {
-            yTotal_.Collect(keptTile, reducer_);
-            WriteRows();
-        }
-    }
-
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
-    {
-        const int32_t rows = tile_.rows;
-        Duplicate(yTotal_.values, FLOAT_INF, rows);
+        LocalTensor<float> y = rowWork_.Kept<float>(0);
+        Duplicate(y, FLOAT_INF, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, xReader_);
+            UpdateY();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateY()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> y = rowWork_.Kept<float>(0);
         // y = min(abs(x))
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> magnitude = work_.Slot<float>(0);
         Abs(magnitude, x, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Least>(y, magnitude);
+        LocalTensor<float> tileY = rowWork_.Slot<float>(1);
+        reducer_.Least(tileY, magnitude);
         PipeBarrier<PIPE_V>();
-        Min(yTotal_.values, yTotal_.values, y, rows);
+        Min(y, y, tileY, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void WriteRows()
+    __aicore__ inline void ComputeY()
     {
-        ComputeRows();
-        CopyOutRows();
-    }
-
-    __aicore__ inline void ComputeRows()
-    {
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> y = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> result = rowWork_.Result(0, yLocal);
-        CopyTile(result, yTotal_.values, rows);
+        LocalTensor<float> result = rowWork_.Result(1, yLocal);
+        CopyTile(result, y, rows);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, result, rows);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOutRows()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 1;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
-    Total<Least, float> yTotal_;
-    int64_t parts_;
+    Reader<T, RUNS> xReader_;
+    Writer<T, RUNS> yWriter_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
-// Runs the stages that the host planned. SCHEDULE is that of the last, where the key names it.
+// Runs the stages that the host planned. SCHEDULE is that of the main one, where the key names it.
 template <typename T, uint32_t SCHEDULE>
 class ForeachNormSmallestStages {
 public:
@@ -985,13 +775,13 @@ public:
 
     __aicore__ inline void Process()
     {
-        for (int32_t member = 0; member < tiling_->memberCount; ++member) {
-            const MemberTiling* tiling = &tiling_->members[member];
-            if (tiling->schedule == SCH_ROWS) {
+        for (int64_t member = 0; member < tiling_->memberCount; ++member) {
+            const auto* tiling = &tiling_->members[member];
+            if (tiling->schedule == NsForeachNorm::SCH_ROWS) {
                 RunStage<ForeachNormSmallestRows<T>>(MemberOf(xGm_, member), MemberOf(yGm_, member), tiling, pipe_);
             } else {
-                RunStage<ForeachNormSmallestStream<T, true>>(MemberOf(xGm_, member), MemberOf(yGm_, member),
-                                                             workspaceGm_, tiling, pipe_);
+                RunStage<ForeachNormSmallestStream<T>>(MemberOf(xGm_, member), MemberOf(yGm_, member), workspaceGm_,
+                                                       tiling, pipe_);
             }
             PipeBarrier<PIPE_ALL>();
             pipe_->Reset();
@@ -1012,7 +802,7 @@ class ForeachNormNonzeroRows {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, const MemberTiling* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -1020,81 +810,67 @@ public:
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        LocalTensor<float> zeros = work_.Kept<float>(0);
+        Duplicate(zeros, 0.0f, work_.length);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, xReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> zeros = work_.Kept<float>(0);
         // y = sum(cast(x != 0, float32))
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
+        LocalTensor<float> x = work_.Widen(1, xLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<uint8_t> xIsZero = work_.Mask(0);
         CompareScalar(xIsZero, x, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> zeros = work_.Slot<float>(0);
-        Duplicate(zeros, 0.0f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> chosen = work_.Slot<float>(0);
+        LocalTensor<float> chosen = work_.Slot<float>(1);
         Select(chosen, xIsZero, zeros, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> y = rowWork_.Result(0, yLocal);
-        reducer_.Reduce<Sum>(y, chosen);
+        reducer_.Sum(y, chosen);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, rows);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 1;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
+    Reader<T, RUNS> xReader_;
+    Writer<T, RUNS> yWriter_;
+    Reducer<RUNS> reducer_;
 };
 
-// A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
-template <typename T, bool SPLIT>
+// A row takes several tiles, and is cut into parts that different cores take.
+template <typename T>
 class ForeachNormNonzeroStream {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, const MemberTiling* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
@@ -1102,129 +878,93 @@ public:
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        yTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        parts_ = tiling->reduce.parts;
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
     {
-        if constexpr (SPLIT) {
-            ProcessPart();
-        } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
-                tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                WriteRows();
-            }
+        LocalTensor<float> zeros = work_.Kept<float>(0);
+        LocalTensor<float> y = rowWork_.Kept<float>(0);
+        Duplicate(zeros, 0.0f, work_.length);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindY(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, y);
+        }
+        SyncAll();
+        if (part.isFirst) {
+            partials_.CollectSum(0, y);
+            ComputeY();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
-    __aicore__ inline void ProcessPart()
+    __aicore__ inline void FindY(int64_t keptTile, Share tiles)
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(yTotal_);
-        }
-        SyncAll();
-        if (hasPart && part == 0) {
-            yTotal_.Collect(keptTile, reducer_);
-            WriteRows();
-        }
-    }
-
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
-    {
-        const int32_t rows = tile_.rows;
-        Duplicate(yTotal_.values, 0.0f, rows);
+        LocalTensor<float> y = rowWork_.Kept<float>(0);
+        Duplicate(y, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, xReader_);
+            UpdateY();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateY()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> zeros = work_.Kept<float>(0);
+        LocalTensor<float> y = rowWork_.Kept<float>(0);
         // y = sum(cast(x != 0, float32))
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
+        LocalTensor<float> x = work_.Widen(1, xLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<uint8_t> xIsZero = work_.Mask(0);
         CompareScalar(xIsZero, x, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> zeros = work_.Slot<float>(0);
-        Duplicate(zeros, 0.0f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> chosen = work_.Slot<float>(0);
+        LocalTensor<float> chosen = work_.Slot<float>(1);
         Select(chosen, xIsZero, zeros, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(y, chosen);
+        LocalTensor<float> tileY = rowWork_.Slot<float>(1);
+        reducer_.Sum(tileY, chosen);
         PipeBarrier<PIPE_V>();
-        Add(yTotal_.values, yTotal_.values, y, rows);
+        Add(y, y, tileY, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void WriteRows()
+    __aicore__ inline void ComputeY()
     {
-        ComputeRows();
-        CopyOutRows();
-    }
-
-    __aicore__ inline void ComputeRows()
-    {
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> y = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> result = rowWork_.Result(0, yLocal);
-        CopyTile(result, yTotal_.values, rows);
+        LocalTensor<float> result = rowWork_.Result(1, yLocal);
+        CopyTile(result, y, rows);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, result, rows);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOutRows()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 1;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
-    Total<Sum, float> yTotal_;
-    int64_t parts_;
+    Reader<T, RUNS> xReader_;
+    Writer<T, RUNS> yWriter_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
-// Runs the stages that the host planned. SCHEDULE is that of the last, where the key names it.
+// Runs the stages that the host planned. SCHEDULE is that of the main one, where the key names it.
 template <typename T, uint32_t SCHEDULE>
 class ForeachNormNonzeroStages {
 public:
@@ -1240,13 +980,13 @@ public:
 
     __aicore__ inline void Process()
     {
-        for (int32_t member = 0; member < tiling_->memberCount; ++member) {
-            const MemberTiling* tiling = &tiling_->members[member];
-            if (tiling->schedule == SCH_ROWS) {
+        for (int64_t member = 0; member < tiling_->memberCount; ++member) {
+            const auto* tiling = &tiling_->members[member];
+            if (tiling->schedule == NsForeachNorm::SCH_ROWS) {
                 RunStage<ForeachNormNonzeroRows<T>>(MemberOf(xGm_, member), MemberOf(yGm_, member), tiling, pipe_);
             } else {
-                RunStage<ForeachNormNonzeroStream<T, true>>(MemberOf(xGm_, member), MemberOf(yGm_, member),
-                                                            workspaceGm_, tiling, pipe_);
+                RunStage<ForeachNormNonzeroStream<T>>(MemberOf(xGm_, member), MemberOf(yGm_, member), workspaceGm_,
+                                                      tiling, pipe_);
             }
             PipeBarrier<PIPE_ALL>();
             pipe_->Reset();
@@ -1267,7 +1007,7 @@ class ForeachNormGeneralRows {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, const MemberTiling* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
@@ -1276,37 +1016,29 @@ public:
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, xReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
         // y = sum(abs(x) ** scalar) ** (1 / scalar)
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
@@ -1316,42 +1048,36 @@ private:
         LocalTensor<float> power = work_.Slot<float>(1);
         ScalarPower(power, magnitude, tiling_->scalar, work_.Slot<uint32_t>(2), work_.Mask(0), count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, power);
+        LocalTensor<float> xAbsPowerSum = rowWork_.Slot<float>(0);
+        reducer_.Sum(xAbsPowerSum, power);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> y = rowWork_.Result(1, yLocal);
-        ScalarPower(y, fold, tiling_->oneOverScalar, rowWork_.Slot<uint32_t>(2), rowWork_.Mask(0), rows);
+        ScalarPower(y, xAbsPowerSum, tiling_->oneOverScalar, rowWork_.Slot<uint32_t>(2), rowWork_.Mask(0), rows);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, rows);
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
+    static constexpr int32_t RUNS = 1;
     const MemberTiling* tiling_;
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
+    Reader<T, RUNS> xReader_;
+    Writer<T, RUNS> yWriter_;
+    Reducer<RUNS> reducer_;
 };
 
-// A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
-template <typename T, bool SPLIT>
+// A row takes several tiles, and is cut into parts that different cores take.
+template <typename T>
 class ForeachNormGeneralStream {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, const MemberTiling* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
@@ -1360,71 +1086,47 @@ public:
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        sumTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        parts_ = tiling->reduce.parts;
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
     {
-        if constexpr (SPLIT) {
-            ProcessPart();
-        } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
-                tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                WriteRows();
-            }
+        LocalTensor<float> xAbsPowerSum = rowWork_.Kept<float>(0);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindXAbsPowerSum(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, xAbsPowerSum);
+        }
+        SyncAll();
+        if (part.isFirst) {
+            partials_.CollectSum(0, xAbsPowerSum);
+            ComputeY();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
-    __aicore__ inline void ProcessPart()
+    __aicore__ inline void FindXAbsPowerSum(int64_t keptTile, Share tiles)
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(sumTotal_);
-        }
-        SyncAll();
-        if (hasPart && part == 0) {
-            sumTotal_.Collect(keptTile, reducer_);
-            WriteRows();
-        }
-    }
-
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
-    {
-        const int32_t rows = tile_.rows;
-        Duplicate(sumTotal_.values, 0.0f, rows);
+        LocalTensor<float> xAbsPowerSum = rowWork_.Kept<float>(0);
+        Duplicate(xAbsPowerSum, 0.0f, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, xReader_);
+            UpdateXAbsPowerSum();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateXAbsPowerSum()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> xAbsPowerSum = rowWork_.Kept<float>(0);
         // y = sum(abs(x) ** scalar) ** (1 / scalar)
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
@@ -1434,54 +1136,42 @@ private:
         LocalTensor<float> power = work_.Slot<float>(1);
         ScalarPower(power, magnitude, tiling_->scalar, work_.Slot<uint32_t>(2), work_.Mask(0), count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Sum>(fold, power);
+        LocalTensor<float> tileXAbsPowerSum = rowWork_.Slot<float>(1);
+        reducer_.Sum(tileXAbsPowerSum, power);
         PipeBarrier<PIPE_V>();
-        Add(sumTotal_.values, sumTotal_.values, fold, rows);
+        Add(xAbsPowerSum, xAbsPowerSum, tileXAbsPowerSum, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void WriteRows()
+    __aicore__ inline void ComputeY()
     {
-        ComputeRows();
-        CopyOutRows();
-    }
-
-    __aicore__ inline void ComputeRows()
-    {
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> yLocal = yWriter_.Get(out);
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> xAbsPowerSum = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
         // y = sum(abs(x) ** scalar) ** (1 / scalar)
-        LocalTensor<float> y = rowWork_.Result(0, yLocal);
-        ScalarPower(y, sumTotal_.values, tiling_->oneOverScalar, rowWork_.Slot<uint32_t>(1), rowWork_.Mask(0), rows);
+        LocalTensor<float> y = rowWork_.Result(1, yLocal);
+        ScalarPower(y, xAbsPowerSum, tiling_->oneOverScalar, rowWork_.Slot<uint32_t>(2), rowWork_.Mask(0), rows);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, rows);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOutRows()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
+    static constexpr int32_t RUNS = 1;
     const MemberTiling* tiling_;
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Writer<T> yWriter_;
-    Reducer reducer_;
-    Total<Sum, float> sumTotal_;
-    int64_t parts_;
+    Reader<T, RUNS> xReader_;
+    Writer<T, RUNS> yWriter_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
-// Runs the stages that the host planned. SCHEDULE is that of the last, where the key names it.
+// Runs the stages that the host planned. SCHEDULE is that of the main one, where the key names it.
 template <typename T, uint32_t SCHEDULE>
 class ForeachNormGeneralStages {
 public:
@@ -1497,13 +1187,13 @@ public:
 
     __aicore__ inline void Process()
     {
-        for (int32_t member = 0; member < tiling_->memberCount; ++member) {
-            const MemberTiling* tiling = &tiling_->members[member];
-            if (tiling->schedule == SCH_ROWS) {
+        for (int64_t member = 0; member < tiling_->memberCount; ++member) {
+            const auto* tiling = &tiling_->members[member];
+            if (tiling->schedule == NsForeachNorm::SCH_ROWS) {
                 RunStage<ForeachNormGeneralRows<T>>(MemberOf(xGm_, member), MemberOf(yGm_, member), tiling, pipe_);
             } else {
-                RunStage<ForeachNormGeneralStream<T, true>>(MemberOf(xGm_, member), MemberOf(yGm_, member),
-                                                            workspaceGm_, tiling, pipe_);
+                RunStage<ForeachNormGeneralStream<T>>(MemberOf(xGm_, member), MemberOf(yGm_, member), workspaceGm_,
+                                                      tiling, pipe_);
             }
             PipeBarrier<PIPE_ALL>();
             pipe_->Reset();
@@ -1518,6 +1208,6 @@ private:
     TPipe* pipe_;
 };
 
-}  // namespace NsForeachNorm
+}  // namespace NsForeachNormKernels
 
 #endif  // FOREACH_NORM_H

@@ -7,8 +7,8 @@
 #define ARG_MAX_PLAN_H
 
 #include "../../../ascendgen/host/host_math.h"
+#include "../../../ascendgen/host/stage_plan.h"
 #include "../op_kernel/arg_max_tiling_data.h"
-#include "arg_max_stage_plan.h"
 
 namespace ascendgen::v1::host::ArgMaxHost {
 
@@ -26,9 +26,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ArgMaxTili
                 "the dtypes must be T: float16, bfloat16, float32, int32, int64");
 
     uint64_t schMode = schRows;
-    const Room room(machine);
-    int64_t blocks = 1;
-    WorkspacePlan workspace;
+    Resources resources(machine, launch);
 
     host.Expect(call.Output(0).dtype == DType::kInt64, "indices must be int64");
     [[maybe_unused]] const Dims& inputShape = host.Shape(call.Input(0), "input");
@@ -36,9 +34,9 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ArgMaxTili
         return host.Result();
     }
 
-    const int64_t reducedCount = host.ReducedSize(inputShape, host.Join(dim));
-    host.Expect(reducedCount > 0, "`argmax` needs at least one element");
-    host.Fit(reducedCount, INT32_MIN, INT32_MAX, "int32");
+    const int64_t rowLength = host.ReducedSize(inputShape, host.Join(dim));
+    host.Expect(rowLength > 0, "`argmax` needs at least one element");
+    host.Fit(rowLength, INT32_MIN, INT32_MAX, "int32");
     const Dims indicesShape = host.Reduced(inputShape, host.Join(dim), keepdim);
     host.Expect(host.Shape(call.Output(0), "indices") == indicesShape, "indices does not have its inferred shape");
     if (host.Failed()) {
@@ -46,52 +44,58 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ArgMaxTili
     }
 
     if (dtypeT == DType::kInt32) {
-        host.Expect(reducedCount < 2113929216, "`argmax` takes rows of fewer than 2113929216 elements");
-        StagePlanner planner(tiling.space, room, inputShape, Work{9, 9, 7});
-        planner.Reduce(tiling.reduce, host.Axes(host.Join(dim), inputShape.rank),
-                       Reductions{/* count */ 2, /* states */ 1, /* passes */ 1, /* elementBytes */ 4,
-                                  /* floats */ false});
+        host.Expect(rowLength < 2113929216, "`argmax` takes rows of fewer than 2113929216 elements");
+        StagePlanner<8, 4> planner(tiling.space, resources, inputShape,
+                                   resources.is950 ?
+                                   Work{/* tileBytes */ 9, /* rowBytes */ 4, /* tileCalls */ 3, /* rowCalls */ 1} :
+                                   Work{/* tileBytes */ 13, /* rowBytes */ 4, /* tileCalls */ 3, /* rowCalls */ 1});
+        planner.Fold(tiling.fold, host.Axes(host.Join(dim), inputShape.rank),
+                     Folds{/* totals */ 2, /* exchanges */ 2, /* elementBytes */ 4, /* floats */ false},
+                     resources.is950 ? Work{/* tileBytes */ 9, /* rowBytes */ 17, /* tileCalls */ 3, /* rowCalls */ 9} :
+                     Work{/* tileBytes */ 13, /* rowBytes */ 21, /* tileCalls */ 3, /* rowCalls */ 9});
         planner.Read(tiling.inputReader, View(inputShape), BytesOf(dtypeT));
-        planner.Spread(tiling.int32Spreader, sizeof(int32_t));
-        planner.Ramp(tiling.positionRamp, View(inputShape).Positions(host.Axes(host.Join(dim), inputShape.rank)));
+        planner.Positions(tiling.ownPositions, View(inputShape).WithinRows(host.Axes(host.Join(dim), inputShape.rank)));
         planner.WriteRows(tiling.indicesWriter, View(indicesShape), sizeof(int64_t));
+        planner.Spread(tiling.int32Spreader, sizeof(int32_t), 1);
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-        blocks = Greater(blocks, tiling.space.cores);
-        tiling.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-        schMode = tiling.space.reducedTiles == 1 ? schRows : tiling.reduce.parts == 1 ? schStream : schSplit;
+        schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
     } else if (dtypeT == DType::kInt64) {
-        host.Expect(reducedCount < 2113929216, "`argmax` takes rows of fewer than 2113929216 elements");
-        StagePlanner planner(tiling.space, room, inputShape, Work{41, 9, 20});
-        planner.Reduce(tiling.reduce, host.Axes(host.Join(dim), inputShape.rank),
-                       Reductions{/* count */ 4, /* states */ 1, /* passes */ 3, /* elementBytes */ 4,
-                                  /* floats */ false});
-        planner.Read(tiling.inputReader, View(inputShape), BytesOf(dtypeT));
-        planner.Spread(tiling.int32Spreader, sizeof(int32_t));
-        planner.Spread(tiling.float32Spreader, sizeof(float));
-        planner.Ramp(tiling.positionRamp, View(inputShape).Positions(host.Axes(host.Join(dim), inputShape.rank)));
+        host.Expect(rowLength < 2113929216, "`argmax` takes rows of fewer than 2113929216 elements");
+        StagePlanner<8, 5> planner(tiling.space, resources, inputShape,
+                                   resources.is950 ?
+                                   Work{/* tileBytes */ 29, /* rowBytes */ 4, /* tileCalls */ 18, /* rowCalls */ 1} :
+                                   Work{/* tileBytes */ 49, /* rowBytes */ 4, /* tileCalls */ 48, /* rowCalls */ 1});
+        planner.Fold(tiling.fold, host.Axes(host.Join(dim), inputShape.rank),
+                     Folds{/* totals */ 4, /* exchanges */ 4, /* elementBytes */ 4, /* floats */ false},
+                     resources.is950 ?
+                     Work{/* tileBytes */ 37, /* rowBytes */ 25, /* tileCalls */ 25, /* rowCalls */ 17} :
+                     Work{/* tileBytes */ 57, /* rowBytes */ 29, /* tileCalls */ 92, /* rowCalls */ 17});
+        planner.Read(tiling.inputReader, View(inputShape), BytesOf(dtypeT), 3);
+        planner.Positions(tiling.ownPositions, View(inputShape).WithinRows(host.Axes(host.Join(dim), inputShape.rank)));
         planner.WriteRows(tiling.indicesWriter, View(indicesShape), sizeof(int64_t));
+        planner.Spread(tiling.int32Spreader, sizeof(int32_t), 2);
+        planner.Spread(tiling.float32Spreader, sizeof(float), 1);
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-        blocks = Greater(blocks, tiling.space.cores);
-        tiling.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-        schMode = tiling.space.reducedTiles == 1 ? schRows : tiling.reduce.parts == 1 ? schStream : schSplit;
+        schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
     } else {
-        host.Expect(reducedCount < 2113929216, "`argmax` takes rows of fewer than 2113929216 elements");
-        StagePlanner planner(tiling.space, room, inputShape, Work{13, 9, 9});
-        planner.Reduce(tiling.reduce, host.Axes(host.Join(dim), inputShape.rank),
-                       Reductions{/* count */ 2, /* states */ 1, /* passes */ 1, /* elementBytes */ 4,
-                                  /* floats */ true});
+        host.Expect(rowLength < 2113929216, "`argmax` takes rows of fewer than 2113929216 elements");
+        StagePlanner<8, 4> planner(tiling.space, resources, inputShape,
+                                   resources.is950 ?
+                                   Work{/* tileBytes */ 13, /* rowBytes */ 4, /* tileCalls */ 8, /* rowCalls */ 1} :
+                                   Work{/* tileBytes */ 17, /* rowBytes */ 4, /* tileCalls */ 8, /* rowCalls */ 1});
+        planner.Fold(tiling.fold, host.Axes(host.Join(dim), inputShape.rank),
+                     Folds{/* totals */ 2, /* exchanges */ 2, /* elementBytes */ 4, /* floats */ true},
+                     resources.is950 ?
+                     Work{/* tileBytes */ 13, /* rowBytes */ 17, /* tileCalls */ 8, /* rowCalls */ 13} :
+                     Work{/* tileBytes */ 17, /* rowBytes */ 21, /* tileCalls */ 8, /* rowCalls */ 13});
         planner.Read(tiling.inputReader, View(inputShape), BytesOf(dtypeT));
-        planner.Spread(tiling.float32Spreader, sizeof(float));
-        planner.Ramp(tiling.positionRamp, View(inputShape).Positions(host.Axes(host.Join(dim), inputShape.rank)));
+        planner.Positions(tiling.ownPositions, View(inputShape).WithinRows(host.Axes(host.Join(dim), inputShape.rank)));
         planner.WriteRows(tiling.indicesWriter, View(indicesShape), sizeof(int64_t));
+        planner.Spread(tiling.float32Spreader, sizeof(float), 1);
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-        blocks = Greater(blocks, tiling.space.cores);
-        tiling.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-        schMode = tiling.space.reducedTiles == 1 ? schRows : tiling.reduce.parts == 1 ? schStream : schSplit;
+        schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
     }
-    if (schMode == schSplit) {
-        launch.coresWait = true;
-    }
+    launch.coresWait = schMode == schSplit;
 
     const bool isBuilt = schMode == schRows || schMode == schStream || schMode == schSplit;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");
@@ -99,8 +103,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ArgMaxTili
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
-    launch.workspaceBytes = workspace.bytes;
     return launch;
 }
 

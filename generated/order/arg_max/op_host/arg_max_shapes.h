@@ -23,8 +23,8 @@ static inline Status InferShapes(Call& call)
 
     const Dims indicesShape = host.Reduced(inputShape, host.Join(dim), keepdim);
     if (host.Static()) {
-        const int64_t reducedCount = host.ReducedSize(inputShape, host.Join(dim));
-        host.Expect(reducedCount > 0, "`argmax` needs at least one element");
+        const int64_t rowLength = host.ReducedSize(inputShape, host.Join(dim));
+        host.Expect(rowLength > 0, "`argmax` needs at least one element");
     }
     host.Store(call.outputs[0], indicesShape); // indices
     return host.Result();

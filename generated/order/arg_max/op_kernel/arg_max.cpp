@@ -21,43 +21,43 @@ __global__ __aicore__ void arg_max(GM_ADDR input, GM_ADDR indices, GM_ADDR works
 
     if constexpr (std::is_same_v<T, int32_t>) {
         if constexpr (SCH_MODE == NsArgMax::SCH_ROWS) {
-            NsArgMax::ArgMaxInt32Rows<T> op;
+            NsArgMaxKernels::ArgMaxInt32Rows<T> op;
             op.Init(input, indices, &tilingData, &pipe);
             op.Process();
         } else if constexpr (SCH_MODE == NsArgMax::SCH_STREAM) {
-            NsArgMax::ArgMaxInt32Stream<T, false> op;
+            NsArgMaxKernels::ArgMaxInt32Stream<T, false> op;
             op.Init(input, indices, workspace, &tilingData, &pipe);
             op.Process();
         } else if constexpr (SCH_MODE == NsArgMax::SCH_SPLIT) {
-            NsArgMax::ArgMaxInt32Stream<T, true> op;
+            NsArgMaxKernels::ArgMaxInt32Stream<T, true> op;
             op.Init(input, indices, workspace, &tilingData, &pipe);
             op.Process();
         }
     } else if constexpr (std::is_same_v<T, int64_t>) {
         if constexpr (SCH_MODE == NsArgMax::SCH_ROWS) {
-            NsArgMax::ArgMaxInt64Rows<T> op;
+            NsArgMaxKernels::ArgMaxInt64Rows<T> op;
             op.Init(input, indices, &tilingData, &pipe);
             op.Process();
         } else if constexpr (SCH_MODE == NsArgMax::SCH_STREAM) {
-            NsArgMax::ArgMaxInt64Stream<T, false> op;
+            NsArgMaxKernels::ArgMaxInt64Stream<T, false> op;
             op.Init(input, indices, workspace, &tilingData, &pipe);
             op.Process();
         } else if constexpr (SCH_MODE == NsArgMax::SCH_SPLIT) {
-            NsArgMax::ArgMaxInt64Stream<T, true> op;
+            NsArgMaxKernels::ArgMaxInt64Stream<T, true> op;
             op.Init(input, indices, workspace, &tilingData, &pipe);
             op.Process();
         }
     } else {
         if constexpr (SCH_MODE == NsArgMax::SCH_ROWS) {
-            NsArgMax::ArgMaxRows<T> op;
+            NsArgMaxKernels::ArgMaxRows<T> op;
             op.Init(input, indices, &tilingData, &pipe);
             op.Process();
         } else if constexpr (SCH_MODE == NsArgMax::SCH_STREAM) {
-            NsArgMax::ArgMaxStream<T, false> op;
+            NsArgMaxKernels::ArgMaxStream<T, false> op;
             op.Init(input, indices, workspace, &tilingData, &pipe);
             op.Process();
         } else if constexpr (SCH_MODE == NsArgMax::SCH_SPLIT) {
-            NsArgMax::ArgMaxStream<T, true> op;
+            NsArgMaxKernels::ArgMaxStream<T, true> op;
             op.Init(input, indices, workspace, &tilingData, &pipe);
             op.Process();
         }

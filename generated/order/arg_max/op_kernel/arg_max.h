@@ -6,14 +6,16 @@
 #ifndef ARG_MAX_H
 #define ARG_MAX_H
 
-#include "kernel_operator.h"
-#include "arg_max_layouts.h"
-#include "arg_max_math.h"
-#include "arg_max_reduce.h"
+#include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/masks.h"
+#include "../../../ascendgen/device/operands.h"
+#include "../../../ascendgen/device/partials.h"
+#include "../../../ascendgen/device/reduce.h"
+#include "../../../ascendgen/device/work.h"
 #include "arg_max_tiling_data.h"
 
-namespace NsArgMax {
-using namespace AscendC;
+namespace NsArgMaxKernels {
+using namespace ascendgen::v1;
 
 // Each tile holds whole rows.
 template <typename T>
@@ -21,103 +23,128 @@ class ArgMaxRows {
 public:
     __aicore__ inline void Init(GM_ADDR input, GM_ADDR indices, const ArgMaxTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
-        positionRamp_.Init(&tiling->positionRamp, &tile_);
+        ownPositions_.Init(&tiling->ownPositions, &tile_);
         indicesWriter_.Init(indices, &tiling->indicesWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+#if __NPU_ARCH__ == 3510
+#else
+        LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
+        Duplicate(all2113929216Int32, 2113929216, work_.length);
+#endif
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, inputReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, indicesWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        inputReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> inputLocal = inputReader_.Get(in);
         LocalTensor<int64_t> indicesLocal = indicesWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
         // indices = argmax(input, axis=dim, keepdims=keepdim)
         LocalTensor<float> input = work_.Widen(0, inputLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> inputCopy = work_.Slot<float>(1);
         CopyTile(inputCopy, input, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Greatest>(fold, inputCopy);
+        LocalTensor<float> extreme = rowWork_.Slot<float>(0);
+        reducer_.Greatest(extreme, inputCopy);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> spread = work_.Slot<float>(1);
-        float32Spreader_.Spread(spread, fold);
-        LocalTensor<int32_t> ramp = work_.Slot<int32_t>(2);
-        positionRamp_.Fill(ramp);
+        LocalTensor<float> extremeSpread = work_.Slot<float>(1);
+        float32Spreader_.Spread(extremeSpread, extreme);
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(2);
+        ownPositions_.Fill(position);
         PipeBarrier<PIPE_V>();
         LocalTensor<uint8_t> condition = work_.Mask(0);
-        Compare(condition, input, spread, CMPMODE::EQ, WholeRepeats<float>(count));
+        Compare(condition, input, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
         LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
         Compare(inputIsEqual, input, input, CMPMODE::EQ, WholeRepeats<float>(count));
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, count);
         PipeBarrier<PIPE_V>();
         MaskAnd(condition, condition, inputIsEqual, count);
-        LocalTensor<int32_t> filled = work_.Slot<int32_t>(0);
-        Duplicate(filled, 2113929216, count);
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(2);
-        Select(As<float>(chosen), condition, As<float>(ramp), As<float>(filled), SELMODE::VSEL_TENSOR_TENSOR_MODE,
-               count);
+        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(2);
+        Select(candidates, condition, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> indices = rowWork_.Slot<int32_t>(0);
-        reducer_.LeastIndex(indices, chosen);
+        LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
+        reducer_.LeastIndex(index, candidates);
         PipeBarrier<PIPE_V>();
-        Cast(indicesLocal, indices, RoundMode::CAST_NONE, rows);
+        Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
+#else
+        LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        LocalTensor<float> input = work_.Widen(1, inputLocal, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> inputCopy = work_.Slot<float>(2);
+        CopyTile(inputCopy, input, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> extreme = rowWork_.Slot<float>(0);
+        reducer_.Greatest(extreme, inputCopy);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> extremeSpread = work_.Slot<float>(2);
+        float32Spreader_.Spread(extremeSpread, extreme);
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(3);
+        ownPositions_.Fill(position);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<uint8_t> condition = work_.Mask(0);
+        Compare(condition, input, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
+        LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
+        Compare(inputIsEqual, input, input, CMPMODE::EQ, WholeRepeats<float>(count));
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, count);
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, inputIsEqual, count);
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(3);
+        Select(As<float>(candidates), condition, As<float>(position), As<float>(all2113929216Int32),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
+        reducer_.LeastIndex(index, candidates);
+        PipeBarrier<PIPE_V>();
+        Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
+#endif
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        indicesWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> inputReader_;
-    Spreader<float> float32Spreader_;
-    Ramp positionRamp_;
-    Writer<int64_t> indicesWriter_;
-    Reducer reducer_;
+    Reader<T, RUNS> inputReader_;
+    Positions<RUNS> ownPositions_;
+    Writer<int64_t, RUNS> indicesWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
 };
 
 // A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
@@ -127,209 +154,281 @@ public:
     __aicore__ inline void Init(GM_ADDR input, GM_ADDR indices, GM_ADDR workspace, const ArgMaxTilingData* tiling,
                                 TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
-        positionRamp_.Init(&tiling->positionRamp, &tile_);
+        ownPositions_.Init(&tiling->ownPositions, &tile_);
         indicesWriter_.Init(indices, &tiling->indicesWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        maxTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        indicesTotal_.Init(1, workspace, &tiling->reduce, &tile_);
-        extremeSoFar_ = RowValues<float>(2, tiling->reduce, tile_);
-        parts_ = tiling->reduce.parts;
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
     {
+#if __NPU_ARCH__ == 3510
         if constexpr (SPLIT) {
             ProcessPart();
         } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                WriteRows();
+                FindInputMax(keptTile, tile_.RowTiles());
+                ComputeIndices();
+                CopyOut(outQueue_, indicesWriter_);
             }
         }
+#else
+        LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
+        LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(3);
+        Duplicate(all2113929216Int32, 2113929216, work_.length);
+        Duplicate(rowAll2113929216Int32, 2113929216, rowWork_.length);
+        if constexpr (SPLIT) {
+            ProcessPart();
+        } else {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
+                tile_.Seek(keptTile);
+                FindInputMax(keptTile, tile_.RowTiles());
+                ComputeIndices();
+                CopyOut(outQueue_, indicesWriter_);
+            }
+        }
+#endif
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
     __aicore__ inline void ProcessPart()
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(maxTotal_);
+        LocalTensor<float> inputMax = rowWork_.Kept<float>(0);
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindInputMax(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, inputMax);
         }
         SyncAll();
-        if (hasPart) {
-            maxTotal_.Collect(keptTile, reducer_);
-            AlignPass1();
-            Publish(indicesTotal_);
+        if (part.exists) {
+            partials_.CollectGreatest(0, inputMax);
+            AlignInputMax();
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(1, indices);
         }
         SyncAll();
-        if (hasPart && part == 0) {
-            indicesTotal_.Collect(keptTile, reducer_);
-            WriteRows();
+        if (part.isFirst) {
+            partials_.CollectLeast(1, indices);
+            ComputeIndices();
+            CopyOut(outQueue_, indicesWriter_);
         }
     }
 
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindInputMax(int64_t keptTile, Share tiles)
     {
-        const int32_t rows = tile_.rows;
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
+        LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(2);
+        LocalTensor<float> inputMax = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
-        Duplicate(indicesTotal_.values, 2113929216, rows);
-        Duplicate(extremeSoFar_, 0.0f, rows);
-        Duplicate(maxTotal_.values, -FLOAT_INF, rows);
+        Duplicate(indices, 2113929216, tile_.rows);
+        Duplicate(extremeSoFar, 0.0f, tile_.rows);
+        Duplicate(inputMax, -FLOAT_INF, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, inputReader_);
+            UpdateInputMax();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateInputMax()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        inputReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> inputLocal = inputReader_.Get(in);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
+        LocalTensor<float> inputMax = rowWork_.Kept<float>(0);
+        LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(2);
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
         // indices = argmax(input, axis=dim, keepdims=keepdim)
         LocalTensor<float> input = work_.Widen(0, inputLocal, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> inputCopy = work_.Slot<float>(1);
         CopyTile(inputCopy, input, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Greatest>(fold, inputCopy);
+        LocalTensor<float> tileInputMax = rowWork_.Slot<float>(3);
+        reducer_.Greatest(tileInputMax, inputCopy);
         PipeBarrier<PIPE_V>();
-        Max(maxTotal_.values, maxTotal_.values, fold, rows);
+        Max(inputMax, inputMax, tileInputMax, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> spread = work_.Slot<float>(1);
-        float32Spreader_.Spread(spread, maxTotal_.values);
-        LocalTensor<int32_t> ramp = work_.Slot<int32_t>(2);
-        positionRamp_.Fill(ramp);
+        LocalTensor<float> extremeSpread = work_.Slot<float>(1);
+        float32Spreader_.Spread(extremeSpread, inputMax);
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(2);
+        ownPositions_.Fill(position);
         PipeBarrier<PIPE_V>();
         LocalTensor<uint8_t> condition = work_.Mask(0);
-        Compare(condition, input, spread, CMPMODE::EQ, WholeRepeats<float>(count));
+        Compare(condition, input, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
         LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
         Compare(inputIsEqual, input, input, CMPMODE::EQ, WholeRepeats<float>(count));
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, count);
         PipeBarrier<PIPE_V>();
         MaskAnd(condition, condition, inputIsEqual, count);
-        LocalTensor<int32_t> filled = work_.Slot<int32_t>(0);
-        Duplicate(filled, 2113929216, count);
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(2);
-        Select(As<float>(chosen), condition, As<float>(ramp), As<float>(filled), SELMODE::VSEL_TENSOR_TENSOR_MODE,
-               count);
+        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(2);
+        Select(candidates, condition, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> indices = rowWork_.Slot<int32_t>(0);
-        reducer_.LeastIndex(indices, chosen);
+        LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(3);
+        reducer_.LeastIndex(tileIndices, candidates);
         condition = rowWork_.Mask(0);
-        Compare(condition, extremeSoFar_, maxTotal_.values, CMPMODE::EQ, WholeRepeats<float>(rows));
+        Compare(condition, extremeSoFar, inputMax, CMPMODE::EQ, WholeRepeats<float>(rows));
         LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
-        Compare(extremeSoFarIsEqual, extremeSoFar_, extremeSoFar_, CMPMODE::EQ, WholeRepeats<float>(rows));
+        Compare(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, CMPMODE::EQ, WholeRepeats<float>(rows));
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, rows);
         PipeBarrier<PIPE_V>();
         MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
-        filled = rowWork_.Slot<int32_t>(1);
-        Duplicate(filled, 2113929216, rows);
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, rows);
         PipeBarrier<PIPE_V>();
-        Select(As<float>(indicesTotal_.values), condition, As<float>(indicesTotal_.values), As<float>(filled),
+        Select(indices, condition, indices, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, rows);
+        PipeBarrier<PIPE_V>();
+        Min(indices, indices, tileIndices, rows);
+        CopyTile(extremeSoFar, inputMax, rows);
+#else
+        LocalTensor<float> inputMax = rowWork_.Kept<float>(0);
+        LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
+        LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(2);
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
+        LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(3);
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        LocalTensor<float> input = work_.Widen(1, inputLocal, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> inputCopy = work_.Slot<float>(2);
+        CopyTile(inputCopy, input, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> tileInputMax = rowWork_.Slot<float>(4);
+        reducer_.Greatest(tileInputMax, inputCopy);
+        PipeBarrier<PIPE_V>();
+        Max(inputMax, inputMax, tileInputMax, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> extremeSpread = work_.Slot<float>(2);
+        float32Spreader_.Spread(extremeSpread, inputMax);
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(3);
+        ownPositions_.Fill(position);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<uint8_t> condition = work_.Mask(0);
+        Compare(condition, input, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
+        LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
+        Compare(inputIsEqual, input, input, CMPMODE::EQ, WholeRepeats<float>(count));
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, count);
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, inputIsEqual, count);
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(3);
+        Select(As<float>(candidates), condition, As<float>(position), As<float>(all2113929216Int32),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(4);
+        reducer_.LeastIndex(tileIndices, candidates);
+        condition = rowWork_.Mask(0);
+        Compare(condition, extremeSoFar, inputMax, CMPMODE::EQ, WholeRepeats<float>(rows));
+        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
+        Compare(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, CMPMODE::EQ, WholeRepeats<float>(rows));
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, rows);
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, rows);
+        PipeBarrier<PIPE_V>();
+        Select(As<float>(indices), condition, As<float>(indices), As<float>(rowAll2113929216Int32),
                SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
         PipeBarrier<PIPE_V>();
-        Min(indicesTotal_.values, indicesTotal_.values, indices, rows);
-        CopyTile(extremeSoFar_, maxTotal_.values, rows);
+        Min(indices, indices, tileIndices, rows);
+        CopyTile(extremeSoFar, inputMax, rows);
+#endif
         inQueue_.FreeTensor(in);
     }
 
     // Each part's totals are relative to its own mean or extreme. This moves them to the whole row's.
-    __aicore__ inline void AlignPass1()
+    __aicore__ inline void AlignInputMax()
     {
         const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
+        LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(2);
+        LocalTensor<float> inputMax = rowWork_.Kept<float>(0);
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
         PipeBarrier<PIPE_V>();
         // indices = argmax(input, axis=dim, keepdims=keepdim)
         LocalTensor<uint8_t> condition = rowWork_.Mask(0);
-        Compare(condition, extremeSoFar_, maxTotal_.values, CMPMODE::EQ, WholeRepeats<float>(rows));
+        Compare(condition, extremeSoFar, inputMax, CMPMODE::EQ, WholeRepeats<float>(rows));
         LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
-        Compare(extremeSoFarIsEqual, extremeSoFar_, extremeSoFar_, CMPMODE::EQ, WholeRepeats<float>(rows));
+        Compare(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, CMPMODE::EQ, WholeRepeats<float>(rows));
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, rows);
         PipeBarrier<PIPE_V>();
         MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
-        LocalTensor<int32_t> filled = rowWork_.Slot<int32_t>(0);
-        Duplicate(filled, 2113929216, rows);
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, rows);
         PipeBarrier<PIPE_V>();
-        Select(As<float>(indicesTotal_.values), condition, As<float>(indicesTotal_.values), As<float>(filled),
-               SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
-    }
-
-    __aicore__ inline void WriteRows()
-    {
-        ComputeRows();
-        CopyOutRows();
-    }
-
-    __aicore__ inline void ComputeRows()
-    {
-        const int32_t rows = tile_.rows;
-        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
-        LocalTensor<int64_t> indicesLocal = indicesWriter_.Get(out);
+        Select(indices, condition, indices, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, rows);
+#else
+        LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(2);
+        LocalTensor<float> inputMax = rowWork_.Kept<float>(0);
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
+        LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(3);
         PipeBarrier<PIPE_V>();
         // indices = argmax(input, axis=dim, keepdims=keepdim)
-        Cast(indicesLocal, indicesTotal_.values, RoundMode::CAST_NONE, rows);
+        LocalTensor<uint8_t> condition = rowWork_.Mask(0);
+        Compare(condition, extremeSoFar, inputMax, CMPMODE::EQ, WholeRepeats<float>(rows));
+        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
+        Compare(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, CMPMODE::EQ, WholeRepeats<float>(rows));
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, rows);
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, rows);
+        PipeBarrier<PIPE_V>();
+        Select(As<float>(indices), condition, As<float>(indices), As<float>(rowAll2113929216Int32),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
+#endif
+    }
+
+    __aicore__ inline void ComputeIndices()
+    {
+        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
+        LocalTensor<int64_t> indicesLocal = indicesWriter_.Get(out);
+        const int32_t rows = tile_.rows;
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
+        PipeBarrier<PIPE_V>();
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        Cast(indicesLocal, indices, RoundMode::CAST_NONE, rows);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOutRows()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        indicesWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> inputReader_;
-    Spreader<float> float32Spreader_;
-    Ramp positionRamp_;
-    Writer<int64_t> indicesWriter_;
-    Reducer reducer_;
-    Total<Greatest, float> maxTotal_;
-    Total<Least, int32_t> indicesTotal_;
-    LocalTensor<float> extremeSoFar_;
-    int64_t parts_;
+    Reader<T, RUNS> inputReader_;
+    Positions<RUNS> ownPositions_;
+    Writer<int64_t, RUNS> indicesWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
 // Each tile holds whole rows.
@@ -338,94 +437,108 @@ class ArgMaxInt32Rows {
 public:
     __aicore__ inline void Init(GM_ADDR input, GM_ADDR indices, const ArgMaxTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
-        int32Spreader_.Init(&tiling->int32Spreader, &tile_);
-        positionRamp_.Init(&tiling->positionRamp, &tile_);
+        ownPositions_.Init(&tiling->ownPositions, &tile_);
         indicesWriter_.Init(indices, &tiling->indicesWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        int32Spreader_.Init(&tiling->int32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+#if __NPU_ARCH__ == 3510
+#else
+        LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
+        Duplicate(all2113929216Int32, 2113929216, work_.length);
+#endif
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, inputReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, indicesWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        inputReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> inputLocal = inputReader_.Get(in);
         LocalTensor<int64_t> indicesLocal = indicesWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
         // indices = argmax(input, axis=dim, keepdims=keepdim)
         LocalTensor<T> inputCopy = work_.Slot<T>(0);
         CopyTile(inputCopy, inputLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> fold = rowWork_.Slot<int32_t>(0);
-        reducer_.Reduce<Greatest>(fold, inputCopy);
+        LocalTensor<int32_t> extreme = rowWork_.Slot<int32_t>(0);
+        reducer_.Greatest(extreme, inputCopy);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> spread = work_.Slot<int32_t>(0);
-        int32Spreader_.Spread(spread, fold);
-        LocalTensor<int32_t> ramp = work_.Slot<int32_t>(1);
-        positionRamp_.Fill(ramp);
+        LocalTensor<int32_t> extremeSpread = work_.Slot<int32_t>(0);
+        int32Spreader_.Spread(extremeSpread, extreme);
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(1);
+        ownPositions_.Fill(position);
         PipeBarrier<PIPE_V>();
         LocalTensor<uint8_t> inputIsEqual = work_.Mask(0);
-        Compare(inputIsEqual, inputLocal, spread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        Compare(inputIsEqual, inputLocal, extremeSpread, CMPMODE::EQ, WholeRepeats<T>(count));
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> filled = work_.Slot<int32_t>(0);
-        Duplicate(filled, 2113929216, count);
+        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(1);
+        Select(candidates, inputIsEqual, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(1);
-        Select(As<float>(chosen), inputIsEqual, As<float>(ramp), As<float>(filled), SELMODE::VSEL_TENSOR_TENSOR_MODE,
-               count);
+        LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
+        reducer_.LeastIndex(index, candidates);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> indices = rowWork_.Slot<int32_t>(0);
-        reducer_.LeastIndex(indices, chosen);
+        Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
+#else
+        LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        LocalTensor<T> inputCopy = work_.Slot<T>(1);
+        CopyTile(inputCopy, inputLocal, count);
         PipeBarrier<PIPE_V>();
-        Cast(indicesLocal, indices, RoundMode::CAST_NONE, rows);
+        LocalTensor<int32_t> extreme = rowWork_.Slot<int32_t>(0);
+        reducer_.Greatest(extreme, inputCopy);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> extremeSpread = work_.Slot<int32_t>(1);
+        int32Spreader_.Spread(extremeSpread, extreme);
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(2);
+        ownPositions_.Fill(position);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<uint8_t> inputIsEqual = work_.Mask(0);
+        Compare(inputIsEqual, inputLocal, extremeSpread, CMPMODE::EQ, WholeRepeats<T>(count));
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(2);
+        Select(As<float>(candidates), inputIsEqual, As<float>(position), As<float>(all2113929216Int32),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
+        reducer_.LeastIndex(index, candidates);
+        PipeBarrier<PIPE_V>();
+        Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
+#endif
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        indicesWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> inputReader_;
-    Spreader<int32_t> int32Spreader_;
-    Ramp positionRamp_;
-    Writer<int64_t> indicesWriter_;
-    Reducer reducer_;
+    Reader<T, RUNS> inputReader_;
+    Positions<RUNS> ownPositions_;
+    Writer<int64_t, RUNS> indicesWriter_;
+    Spreader<int32_t, RUNS> int32Spreader_;
+    Reducer<RUNS> reducer_;
 };
 
 // A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
@@ -435,184 +548,229 @@ public:
     __aicore__ inline void Init(GM_ADDR input, GM_ADDR indices, GM_ADDR workspace, const ArgMaxTilingData* tiling,
                                 TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
-        int32Spreader_.Init(&tiling->int32Spreader, &tile_);
-        positionRamp_.Init(&tiling->positionRamp, &tile_);
+        ownPositions_.Init(&tiling->ownPositions, &tile_);
         indicesWriter_.Init(indices, &tiling->indicesWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        maxTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        indicesTotal_.Init(1, workspace, &tiling->reduce, &tile_);
-        extremeSoFar_ = RowValues<int32_t>(2, tiling->reduce, tile_);
-        parts_ = tiling->reduce.parts;
+        int32Spreader_.Init(&tiling->int32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
     {
+#if __NPU_ARCH__ == 3510
         if constexpr (SPLIT) {
             ProcessPart();
         } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                WriteRows();
+                FindInputMax(keptTile, tile_.RowTiles());
+                ComputeIndices();
+                CopyOut(outQueue_, indicesWriter_);
             }
         }
+#else
+        LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
+        LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(3);
+        Duplicate(all2113929216Int32, 2113929216, work_.length);
+        Duplicate(rowAll2113929216Int32, 2113929216, rowWork_.length);
+        if constexpr (SPLIT) {
+            ProcessPart();
+        } else {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
+                tile_.Seek(keptTile);
+                FindInputMax(keptTile, tile_.RowTiles());
+                ComputeIndices();
+                CopyOut(outQueue_, indicesWriter_);
+            }
+        }
+#endif
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
     __aicore__ inline void ProcessPart()
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(maxTotal_);
+        LocalTensor<int32_t> inputMax = rowWork_.Kept<int32_t>(0);
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindInputMax(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, inputMax);
         }
         SyncAll();
-        if (hasPart) {
-            maxTotal_.Collect(keptTile, reducer_);
-            AlignPass1();
-            Publish(indicesTotal_);
+        if (part.exists) {
+            partials_.CollectGreatest(0, inputMax);
+            AlignInputMax();
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(1, indices);
         }
         SyncAll();
-        if (hasPart && part == 0) {
-            indicesTotal_.Collect(keptTile, reducer_);
-            WriteRows();
+        if (part.isFirst) {
+            partials_.CollectLeast(1, indices);
+            ComputeIndices();
+            CopyOut(outQueue_, indicesWriter_);
         }
     }
 
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindInputMax(int64_t keptTile, Share tiles)
     {
-        const int32_t rows = tile_.rows;
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
+        LocalTensor<int32_t> extremeSoFar = rowWork_.Kept<int32_t>(2);
+        LocalTensor<int32_t> inputMax = rowWork_.Kept<int32_t>(0);
         PipeBarrier<PIPE_V>();
-        Duplicate(indicesTotal_.values, 2113929216, rows);
-        Duplicate(extremeSoFar_, 0, rows);
-        Duplicate(maxTotal_.values, -2147483647 - 1, rows);
+        Duplicate(indices, 2113929216, tile_.rows);
+        Duplicate(extremeSoFar, 0, tile_.rows);
+        Duplicate(inputMax, -2147483647 - 1, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, inputReader_);
+            UpdateInputMax();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateInputMax()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        inputReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> inputLocal = inputReader_.Get(in);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
+        LocalTensor<int32_t> inputMax = rowWork_.Kept<int32_t>(0);
+        LocalTensor<int32_t> extremeSoFar = rowWork_.Kept<int32_t>(2);
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
         // indices = argmax(input, axis=dim, keepdims=keepdim)
         LocalTensor<T> inputCopy = work_.Slot<T>(0);
         CopyTile(inputCopy, inputLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> fold = rowWork_.Slot<int32_t>(0);
-        reducer_.Reduce<Greatest>(fold, inputCopy);
+        LocalTensor<int32_t> tileInputMax = rowWork_.Slot<int32_t>(3);
+        reducer_.Greatest(tileInputMax, inputCopy);
         PipeBarrier<PIPE_V>();
-        Max(maxTotal_.values, maxTotal_.values, fold, rows);
+        Max(inputMax, inputMax, tileInputMax, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> spread = work_.Slot<int32_t>(0);
-        int32Spreader_.Spread(spread, maxTotal_.values);
-        LocalTensor<int32_t> ramp = work_.Slot<int32_t>(1);
-        positionRamp_.Fill(ramp);
+        LocalTensor<int32_t> extremeSpread = work_.Slot<int32_t>(0);
+        int32Spreader_.Spread(extremeSpread, inputMax);
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(1);
+        ownPositions_.Fill(position);
         PipeBarrier<PIPE_V>();
         LocalTensor<uint8_t> inputIsEqual = work_.Mask(0);
-        Compare(inputIsEqual, inputLocal, spread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        Compare(inputIsEqual, inputLocal, extremeSpread, CMPMODE::EQ, WholeRepeats<T>(count));
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> filled = work_.Slot<int32_t>(0);
-        Duplicate(filled, 2113929216, count);
+        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(1);
+        Select(candidates, inputIsEqual, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(1);
-        Select(As<float>(chosen), inputIsEqual, As<float>(ramp), As<float>(filled), SELMODE::VSEL_TENSOR_TENSOR_MODE,
-               count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> indices = rowWork_.Slot<int32_t>(0);
-        reducer_.LeastIndex(indices, chosen);
+        LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(3);
+        reducer_.LeastIndex(tileIndices, candidates);
         LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(0);
-        Compare(extremeSoFarIsEqual, extremeSoFar_, maxTotal_.values, CMPMODE::EQ, WholeRepeats<int32_t>(rows));
-        filled = rowWork_.Slot<int32_t>(1);
-        Duplicate(filled, 2113929216, rows);
+        Compare(extremeSoFarIsEqual, extremeSoFar, inputMax, CMPMODE::EQ, WholeRepeats<int32_t>(rows));
         PipeBarrier<PIPE_V>();
-        Select(As<float>(indicesTotal_.values), extremeSoFarIsEqual, As<float>(indicesTotal_.values), As<float>(filled),
+        Select(indices, extremeSoFarIsEqual, indices, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, rows);
+        PipeBarrier<PIPE_V>();
+        Min(indices, indices, tileIndices, rows);
+        CopyTile(extremeSoFar, inputMax, rows);
+#else
+        LocalTensor<int32_t> inputMax = rowWork_.Kept<int32_t>(0);
+        LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
+        LocalTensor<int32_t> extremeSoFar = rowWork_.Kept<int32_t>(2);
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
+        LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(3);
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        LocalTensor<T> inputCopy = work_.Slot<T>(1);
+        CopyTile(inputCopy, inputLocal, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> tileInputMax = rowWork_.Slot<int32_t>(4);
+        reducer_.Greatest(tileInputMax, inputCopy);
+        PipeBarrier<PIPE_V>();
+        Max(inputMax, inputMax, tileInputMax, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> extremeSpread = work_.Slot<int32_t>(1);
+        int32Spreader_.Spread(extremeSpread, inputMax);
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(2);
+        ownPositions_.Fill(position);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<uint8_t> inputIsEqual = work_.Mask(0);
+        Compare(inputIsEqual, inputLocal, extremeSpread, CMPMODE::EQ, WholeRepeats<T>(count));
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(2);
+        Select(As<float>(candidates), inputIsEqual, As<float>(position), As<float>(all2113929216Int32),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(4);
+        reducer_.LeastIndex(tileIndices, candidates);
+        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(0);
+        Compare(extremeSoFarIsEqual, extremeSoFar, inputMax, CMPMODE::EQ, WholeRepeats<int32_t>(rows));
+        PipeBarrier<PIPE_V>();
+        Select(As<float>(indices), extremeSoFarIsEqual, As<float>(indices), As<float>(rowAll2113929216Int32),
                SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
         PipeBarrier<PIPE_V>();
-        Min(indicesTotal_.values, indicesTotal_.values, indices, rows);
-        CopyTile(extremeSoFar_, maxTotal_.values, rows);
+        Min(indices, indices, tileIndices, rows);
+        CopyTile(extremeSoFar, inputMax, rows);
+#endif
         inQueue_.FreeTensor(in);
     }
 
     // Each part's totals are relative to its own mean or extreme. This moves them to the whole row's.
-    __aicore__ inline void AlignPass1()
+    __aicore__ inline void AlignInputMax()
     {
         const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
+        LocalTensor<int32_t> extremeSoFar = rowWork_.Kept<int32_t>(2);
+        LocalTensor<int32_t> inputMax = rowWork_.Kept<int32_t>(0);
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
         PipeBarrier<PIPE_V>();
         // indices = argmax(input, axis=dim, keepdims=keepdim)
         LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(0);
-        Compare(extremeSoFarIsEqual, extremeSoFar_, maxTotal_.values, CMPMODE::EQ, WholeRepeats<int32_t>(rows));
-        LocalTensor<int32_t> filled = rowWork_.Slot<int32_t>(0);
-        Duplicate(filled, 2113929216, rows);
+        Compare(extremeSoFarIsEqual, extremeSoFar, inputMax, CMPMODE::EQ, WholeRepeats<int32_t>(rows));
         PipeBarrier<PIPE_V>();
-        Select(As<float>(indicesTotal_.values), extremeSoFarIsEqual, As<float>(indicesTotal_.values), As<float>(filled),
-               SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
-    }
-
-    __aicore__ inline void WriteRows()
-    {
-        ComputeRows();
-        CopyOutRows();
-    }
-
-    __aicore__ inline void ComputeRows()
-    {
-        const int32_t rows = tile_.rows;
-        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
-        LocalTensor<int64_t> indicesLocal = indicesWriter_.Get(out);
+        Select(indices, extremeSoFarIsEqual, indices, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, rows);
+#else
+        LocalTensor<int32_t> extremeSoFar = rowWork_.Kept<int32_t>(2);
+        LocalTensor<int32_t> inputMax = rowWork_.Kept<int32_t>(0);
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
+        LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(3);
         PipeBarrier<PIPE_V>();
         // indices = argmax(input, axis=dim, keepdims=keepdim)
-        Cast(indicesLocal, indicesTotal_.values, RoundMode::CAST_NONE, rows);
+        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(0);
+        Compare(extremeSoFarIsEqual, extremeSoFar, inputMax, CMPMODE::EQ, WholeRepeats<int32_t>(rows));
+        PipeBarrier<PIPE_V>();
+        Select(As<float>(indices), extremeSoFarIsEqual, As<float>(indices), As<float>(rowAll2113929216Int32),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
+#endif
+    }
+
+    __aicore__ inline void ComputeIndices()
+    {
+        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
+        LocalTensor<int64_t> indicesLocal = indicesWriter_.Get(out);
+        const int32_t rows = tile_.rows;
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
+        PipeBarrier<PIPE_V>();
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        Cast(indicesLocal, indices, RoundMode::CAST_NONE, rows);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOutRows()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        indicesWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> inputReader_;
-    Spreader<int32_t> int32Spreader_;
-    Ramp positionRamp_;
-    Writer<int64_t> indicesWriter_;
-    Reducer reducer_;
-    Total<Greatest, int32_t> maxTotal_;
-    Total<Least, int32_t> indicesTotal_;
-    LocalTensor<int32_t> extremeSoFar_;
-    int64_t parts_;
+    Reader<T, RUNS> inputReader_;
+    Positions<RUNS> ownPositions_;
+    Writer<int64_t, RUNS> indicesWriter_;
+    Spreader<int32_t, RUNS> int32Spreader_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
 // Each tile holds whole rows.
@@ -621,541 +779,143 @@ class ArgMaxInt64Rows {
 public:
     __aicore__ inline void Init(GM_ADDR input, GM_ADDR indices, const ArgMaxTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
+        ownPositions_.Init(&tiling->ownPositions, &tile_);
+        indicesWriter_.Init(indices, &tiling->indicesWriter, &tile_);
         int32Spreader_.Init(&tiling->int32Spreader, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
-        positionRamp_.Init(&tiling->positionRamp, &tile_);
-        indicesWriter_.Init(indices, &tiling->indicesWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+#if __NPU_ARCH__ == 3510
+        LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(0);
+        LocalTensor<float> ones = work_.Kept<float>(2);
+        Duplicate(all4294967295Int64, static_cast<int64_t>(4294967295), work_.length);
+        Duplicate(ones, 1.0f, work_.length);
+#else
+        LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
+        LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
+        LocalTensor<float> all65535 = work_.Kept<float>(2);
+        LocalTensor<float> all4p2949e09 = work_.Kept<float>(3);
+        Duplicate(all7p20576e16, 7.205759e+16f, work_.length);
+        Duplicate(allNeg7p20576e16, -7.2057594e+16f, work_.length);
+        Duplicate(all65535, 65535.0f, work_.length);
+        Duplicate(all4p2949e09, 4294901760.0f, work_.length);
+#endif
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, inputReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, indicesWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        inputReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> inputLocal = inputReader_.Get(in);
         LocalTensor<int64_t> indicesLocal = indicesWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
+        LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(0);
+        LocalTensor<float> ones = work_.Kept<float>(2);
         // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<float> filled = work_.Slot<float>(0);
-        Duplicate(filled, 7.205759e+16f, count);
+        LocalTensor<int64_t> bits = work_.Slot<int64_t>(4);
+        ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> both = work_.Slot<int64_t>(2);
-        Cast(both, filled, RoundMode::CAST_RINT, count);
+        LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(6);
+        Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
         PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+        LocalTensor<int32_t> bitsInt32Copy = work_.Slot<int32_t>(4);
+        CopyTile(bitsInt32Copy, bitsInt32, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> term = work_.Slot<float>(0);
-        Cast(term, both, RoundMode::CAST_RINT, count);
+        LocalTensor<int32_t> inputRightShiftMax = rowWork_.Slot<int32_t>(0);
+        reducer_.Greatest(inputRightShiftMax, bitsInt32Copy);
         PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.3283064e-10f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> either = work_.Slot<int64_t>(2);
-        Cast(either, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Duplicate(filled, -7.2057594e+16f, count);
-        PipeBarrier<PIPE_V>();
-        both = work_.Slot<int64_t>(4);
-        Cast(both, filled, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.3283064e-10f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(4);
-        Cast(termInt64, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(0);
-        Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> eitherInt32Copy = work_.Slot<int32_t>(1);
-        CopyTile(eitherInt32Copy, eitherInt32, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> fold = rowWork_.Slot<int32_t>(0);
-        reducer_.Reduce<Greatest>(fold, eitherInt32Copy);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> spread = work_.Slot<int32_t>(1);
-        int32Spreader_.Spread(spread, fold);
+        LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Slot<int32_t>(4);
+        int32Spreader_.Spread(inputRightShiftMaxSpread, inputRightShiftMax);
         PipeBarrier<PIPE_V>();
         LocalTensor<uint8_t> condition = work_.Mask(0);
-        Compare(condition, eitherInt32, spread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        Compare(condition, bitsInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
         PipeBarrier<PIPE_V>();
-        Duplicate(filled, 65535.0f, count);
+        LocalTensor<int64_t> term = work_.Slot<int64_t>(4);
+        And(term, inputLocal, all4294967295Int64, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> inverse = work_.Slot<int64_t>(2);
-        Cast(inverse, filled, RoundMode::CAST_RINT, count);
+        Adds(term, term, static_cast<int64_t>(-2147483648), count);
         PipeBarrier<PIPE_V>();
-        Duplicate(filled, 4294901760.0f, count);
+        LocalTensor<int32_t> termInt32 = work_.Slot<int32_t>(6);
+        Cast(termInt32, term, RoundMode::CAST_NONE, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> filledInt64 = work_.Slot<int64_t>(4);
-        Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
+        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(4);
+        Select(chosen, condition, termInt32, -2147483647 - 1, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
+        LocalTensor<int32_t> chosenMax = rowWork_.Slot<int32_t>(0);
+        reducer_.Greatest(chosenMax, chosen);
         PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
-        Duplicate(filled, 2147483648.0f, count);
+        LocalTensor<int32_t> chosenMaxSpread = work_.Slot<int32_t>(4);
+        int32Spreader_.Spread(chosenMaxSpread, chosenMax);
         PipeBarrier<PIPE_V>();
-        Cast(both, filled, RoundMode::CAST_RINT, count);
+        LocalTensor<uint8_t> termInt32IsEqual = work_.Mask(1);
+        Compare(termInt32IsEqual, termInt32, chosenMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
         PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> difference = work_.Slot<int64_t>(0);
-        Sub(As<int32_t>(difference), As<int32_t>(inverse), As<int32_t>(both), count * 2);
+        MaskAnd(condition, condition, termInt32IsEqual, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> both2 = work_.Slot<int64_t>(6);
-        Or(As<uint16_t>(both2), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
-        Not(As<uint16_t>(inverse), As<uint16_t>(inverse), count * 4);
+        LocalTensor<float> indicesChosen = work_.Slot<float>(4);
+        Select(indicesChosen, condition, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both2), As<uint16_t>(both2), As<uint16_t>(inverse), count * 4);
-        And(As<uint16_t>(both), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+        LocalTensor<float> chosenCopy = work_.Slot<float>(5);
+        CopyTile(chosenCopy, indicesChosen, count);
         PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(both2), count * 4);
-        filled = work_.Slot<float>(2);
-        Duplicate(filled, 2147483648.0f, count);
+        LocalTensor<float> extreme = rowWork_.Slot<float>(0);
+        reducer_.Greatest(extreme, chosenCopy);
         PipeBarrier<PIPE_V>();
-        filledInt64 = work_.Slot<int64_t>(6);
-        Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
+        LocalTensor<float> extremeSpread = work_.Slot<float>(5);
+        float32Spreader_.Spread(extremeSpread, extreme);
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(6);
+        ownPositions_.Fill(position);
         PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(filledInt64), count * 4);
-        PipeBarrier<PIPE_V>();
-        term = work_.Slot<float>(2);
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.0f, count);
-        PipeBarrier<PIPE_V>();
-        Cast(termInt64, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Sub(As<int32_t>(difference), As<int32_t>(difference), As<int32_t>(termInt64), count * 2);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> differenceInt32 = work_.Slot<int32_t>(2);
-        Cast(differenceInt32, difference, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> filled2 = work_.Slot<int32_t>(0);
-        Duplicate(filled2, -2147483647 - 1, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(0);
-        Select(As<float>(chosen), condition, As<float>(differenceInt32), As<float>(filled2),
-               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        reducer_.Reduce<Greatest>(fold, chosen);
-        PipeBarrier<PIPE_V>();
-        spread = work_.Slot<int32_t>(0);
-        int32Spreader_.Spread(spread, fold);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> differenceInt32IsEqual = work_.Mask(1);
-        Compare(differenceInt32IsEqual, differenceInt32, spread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, differenceInt32IsEqual, count);
-        LocalTensor<float> ones = work_.Slot<float>(0);
-        Duplicate(ones, 1.0f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> chosen2 = work_.Slot<float>(0);
-        Select(chosen2, condition, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> chosenCopy = work_.Slot<float>(1);
-        CopyTile(chosenCopy, chosen2, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold2 = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Greatest>(fold2, chosenCopy);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> spread2 = work_.Slot<float>(1);
-        float32Spreader_.Spread(spread2, fold2);
-        LocalTensor<int32_t> ramp = work_.Slot<int32_t>(2);
-        positionRamp_.Fill(ramp);
-        PipeBarrier<PIPE_V>();
-        Compare(condition, chosen2, spread2, CMPMODE::EQ, WholeRepeats<float>(count));
+        Compare(condition, indicesChosen, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
         LocalTensor<uint8_t> chosenIsEqual = work_.Mask(1);
-        Compare(chosenIsEqual, chosen2, chosen2, CMPMODE::EQ, WholeRepeats<float>(count));
+        Compare(chosenIsEqual, indicesChosen, indicesChosen, CMPMODE::EQ, WholeRepeats<float>(count));
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, count);
         PipeBarrier<PIPE_V>();
         MaskAnd(condition, condition, chosenIsEqual, count);
-        Duplicate(filled2, 2113929216, count);
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, count);
         PipeBarrier<PIPE_V>();
-        chosen = work_.Slot<int32_t>(2);
-        Select(As<float>(chosen), condition, As<float>(ramp), As<float>(filled2), SELMODE::VSEL_TENSOR_TENSOR_MODE,
-               count);
+        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(6);
+        Select(candidates, condition, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> indices = rowWork_.Slot<int32_t>(0);
-        reducer_.LeastIndex(indices, chosen);
+        LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
+        reducer_.LeastIndex(index, candidates);
         PipeBarrier<PIPE_V>();
-        Cast(indicesLocal, indices, RoundMode::CAST_NONE, rows);
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
-    }
-
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        indicesWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
-    WorkArea work_;
-    WorkArea rowWork_;
-    Reader<T> inputReader_;
-    Spreader<int32_t> int32Spreader_;
-    Spreader<float> float32Spreader_;
-    Ramp positionRamp_;
-    Writer<int64_t> indicesWriter_;
-    Reducer reducer_;
-};
-
-// A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
-template <typename T, bool SPLIT>
-class ArgMaxInt64Stream {
-public:
-    __aicore__ inline void Init(GM_ADDR input, GM_ADDR indices, GM_ADDR workspace, const ArgMaxTilingData* tiling,
-                                TPipe* pipe)
-    {
-        const SpaceTiling& space = tiling->space;
-        tile_.Init(&space, pipe);
-        pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
-        pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, space.workBytes);
-        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
-        int32Spreader_.Init(&tiling->int32Spreader, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
-        positionRamp_.Init(&tiling->positionRamp, &tile_);
-        indicesWriter_.Init(indices, &tiling->indicesWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        maxTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        max2Total_.Init(1, workspace, &tiling->reduce, &tile_);
-        max3Total_.Init(2, workspace, &tiling->reduce, &tile_);
-        indicesTotal_.Init(3, workspace, &tiling->reduce, &tile_);
-        extremeSoFar_ = RowValues<float>(4, tiling->reduce, tile_);
-        parts_ = tiling->reduce.parts;
-    }
-
-    __aicore__ inline void Process()
-    {
-        if constexpr (SPLIT) {
-            ProcessPart();
-        } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
-                tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                Pass2(keptTile, tiles);
-                Pass3(keptTile, tiles);
-                WriteRows();
-            }
-        }
-    }
-
-private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
-    __aicore__ inline void ProcessPart()
-    {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(maxTotal_);
-        }
-        SyncAll();
-        if (hasPart) {
-            maxTotal_.Collect(keptTile, reducer_);
-            Pass2(keptTile, tiles);
-            Publish(max2Total_);
-        }
-        SyncAll();
-        if (hasPart) {
-            max2Total_.Collect(keptTile, reducer_);
-            Pass3(keptTile, tiles);
-            Publish(max3Total_);
-        }
-        SyncAll();
-        if (hasPart) {
-            max3Total_.Collect(keptTile, reducer_);
-            AlignPass3();
-            Publish(indicesTotal_);
-        }
-        SyncAll();
-        if (hasPart && part == 0) {
-            indicesTotal_.Collect(keptTile, reducer_);
-            WriteRows();
-        }
-    }
-
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
-    {
-        const int32_t rows = tile_.rows;
-        Duplicate(maxTotal_.values, -2147483647 - 1, rows);
-        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
-        }
-    }
-
-    __aicore__ inline void CopyInPass1()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        inputReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
-        LocalTensor<T> inputLocal = inputReader_.Get(in);
+        Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
+#else
+        LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
+        LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
+        LocalTensor<float> all65535 = work_.Kept<float>(2);
+        LocalTensor<float> all4p2949e09 = work_.Kept<float>(3);
         PipeBarrier<PIPE_V>();
         // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<float> filled = work_.Slot<float>(0);
-        Duplicate(filled, 7.205759e+16f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> both = work_.Slot<int64_t>(2);
-        Cast(both, filled, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> term = work_.Slot<float>(0);
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.3283064e-10f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> either = work_.Slot<int64_t>(2);
-        Cast(either, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Duplicate(filled, -7.2057594e+16f, count);
-        PipeBarrier<PIPE_V>();
-        both = work_.Slot<int64_t>(4);
-        Cast(both, filled, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.3283064e-10f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(4);
-        Cast(termInt64, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(0);
-        Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> fold = rowWork_.Slot<int32_t>(0);
-        reducer_.Reduce<Greatest>(fold, eitherInt32);
-        PipeBarrier<PIPE_V>();
-        Max(maxTotal_.values, maxTotal_.values, fold, rows);
-        inQueue_.FreeTensor(in);
-    }
-
-    __aicore__ inline void Pass2(int64_t keptTile, Share tiles)
-    {
-        const int32_t rows = tile_.rows;
-        Duplicate(max2Total_.values, -2147483647 - 1, rows);
-        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(keptTile, index);
-            CopyInPass2();
-            ComputePass2();
-        }
-    }
-
-    __aicore__ inline void CopyInPass2()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        inputReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass2()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
-        LocalTensor<T> inputLocal = inputReader_.Get(in);
-        PipeBarrier<PIPE_V>();
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<int32_t> spread = work_.Slot<int32_t>(0);
-        int32Spreader_.Spread(spread, maxTotal_.values);
-        LocalTensor<float> filled = work_.Slot<float>(1);
-        Duplicate(filled, 7.205759e+16f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> both = work_.Slot<int64_t>(2);
-        Cast(both, filled, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> term = work_.Slot<float>(1);
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.3283064e-10f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> either = work_.Slot<int64_t>(2);
-        Cast(either, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Duplicate(filled, -7.2057594e+16f, count);
-        PipeBarrier<PIPE_V>();
-        both = work_.Slot<int64_t>(4);
-        Cast(both, filled, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.3283064e-10f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(4);
-        Cast(termInt64, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(1);
-        Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> eitherInt32IsEqual = work_.Mask(0);
-        Compare(eitherInt32IsEqual, eitherInt32, spread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
-        PipeBarrier<PIPE_V>();
-        filled = work_.Slot<float>(0);
-        Duplicate(filled, 65535.0f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> inverse = work_.Slot<int64_t>(2);
-        Cast(inverse, filled, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Duplicate(filled, 4294901760.0f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> filledInt64 = work_.Slot<int64_t>(4);
-        Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
-        Duplicate(filled, 2147483648.0f, count);
-        PipeBarrier<PIPE_V>();
-        Cast(both, filled, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> difference = work_.Slot<int64_t>(0);
-        Sub(As<int32_t>(difference), As<int32_t>(inverse), As<int32_t>(both), count * 2);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> both2 = work_.Slot<int64_t>(6);
-        Or(As<uint16_t>(both2), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
-        Not(As<uint16_t>(inverse), As<uint16_t>(inverse), count * 4);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both2), As<uint16_t>(both2), As<uint16_t>(inverse), count * 4);
-        And(As<uint16_t>(both), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(both2), count * 4);
-        filled = work_.Slot<float>(2);
-        Duplicate(filled, 2147483648.0f, count);
-        PipeBarrier<PIPE_V>();
-        filledInt64 = work_.Slot<int64_t>(6);
-        Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(filledInt64), count * 4);
-        PipeBarrier<PIPE_V>();
-        term = work_.Slot<float>(2);
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.0f, count);
-        PipeBarrier<PIPE_V>();
-        Cast(termInt64, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Sub(As<int32_t>(difference), As<int32_t>(difference), As<int32_t>(termInt64), count * 2);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(2);
-        Cast(chosen, difference, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> filled2 = work_.Slot<int32_t>(0);
-        Duplicate(filled2, -2147483647 - 1, count);
-        PipeBarrier<PIPE_V>();
-        Select(As<float>(chosen), eitherInt32IsEqual, As<float>(chosen), As<float>(filled2),
-               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> fold = rowWork_.Slot<int32_t>(0);
-        reducer_.Reduce<Greatest>(fold, chosen);
-        PipeBarrier<PIPE_V>();
-        Max(max2Total_.values, max2Total_.values, fold, rows);
-        inQueue_.FreeTensor(in);
-    }
-
-    __aicore__ inline void Pass3(int64_t keptTile, Share tiles)
-    {
-        const int32_t rows = tile_.rows;
-        PipeBarrier<PIPE_V>();
-        Duplicate(indicesTotal_.values, 2113929216, rows);
-        Duplicate(extremeSoFar_, 0.0f, rows);
-        Duplicate(max3Total_.values, -FLOAT_INF, rows);
-        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(keptTile, index);
-            CopyInPass3();
-            ComputePass3();
-        }
-    }
-
-    __aicore__ inline void CopyInPass3()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        inputReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass3()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
-        LocalTensor<T> inputLocal = inputReader_.Get(in);
-        PipeBarrier<PIPE_V>();
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<int32_t> spread = work_.Slot<int32_t>(0);
-        int32Spreader_.Spread(spread, maxTotal_.values);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> spread2 = work_.Slot<int32_t>(1);
-        int32Spreader_.Spread(spread2, max2Total_.values);
-        LocalTensor<float> filled = work_.Slot<float>(2);
-        Duplicate(filled, 7.205759e+16f, count);
-        PipeBarrier<PIPE_V>();
         LocalTensor<int64_t> both = work_.Slot<int64_t>(4);
-        Cast(both, filled, RoundMode::CAST_RINT, count);
+        Cast(both, all7p20576e16, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
         And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> term = work_.Slot<float>(2);
+        LocalTensor<float> term = work_.Slot<float>(6);
         Cast(term, both, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
         Muls(term, term, 2.3283064e-10f, count);
@@ -1163,13 +923,12 @@ private:
         LocalTensor<int64_t> either = work_.Slot<int64_t>(4);
         Cast(either, term, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
-        Duplicate(filled, -7.2057594e+16f, count);
-        PipeBarrier<PIPE_V>();
         both = work_.Slot<int64_t>(6);
-        Cast(both, filled, RoundMode::CAST_RINT, count);
+        Cast(both, allNeg7p20576e16, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
         And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
         PipeBarrier<PIPE_V>();
+        term = work_.Slot<float>(8);
         Cast(term, both, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
         Muls(term, term, 2.3283064e-10f, count);
@@ -1179,190 +938,837 @@ private:
         PipeBarrier<PIPE_V>();
         Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(2);
+        LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(6);
         Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
         PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> eitherInt32Copy = work_.Slot<int32_t>(4);
+        CopyTile(eitherInt32Copy, eitherInt32, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> inputRightShiftMax = rowWork_.Slot<int32_t>(0);
+        reducer_.Greatest(inputRightShiftMax, eitherInt32Copy);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Slot<int32_t>(4);
+        int32Spreader_.Spread(inputRightShiftMaxSpread, inputRightShiftMax);
+        PipeBarrier<PIPE_V>();
         LocalTensor<uint8_t> condition = work_.Mask(0);
-        Compare(condition, eitherInt32, spread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        Compare(condition, eitherInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
         PipeBarrier<PIPE_V>();
-        filled = work_.Slot<float>(0);
-        Duplicate(filled, 65535.0f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> inverse = work_.Slot<int64_t>(2);
-        Cast(inverse, filled, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Duplicate(filled, 4294901760.0f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> filledInt64 = work_.Slot<int64_t>(4);
-        Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
+        LocalTensor<int64_t> inverse = work_.Slot<int64_t>(4);
+        Cast(inverse, all65535, RoundMode::CAST_RINT, count);
+        LocalTensor<int64_t> filledInt64 = work_.Slot<int64_t>(6);
+        Cast(filledInt64, all4p2949e09, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
         Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
         PipeBarrier<PIPE_V>();
         And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
+        LocalTensor<float> filled = work_.Slot<float>(6);
         Duplicate(filled, 2147483648.0f, count);
         PipeBarrier<PIPE_V>();
-        both = work_.Slot<int64_t>(4);
+        both = work_.Slot<int64_t>(8);
         Cast(both, filled, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<int64_t> difference = work_.Slot<int64_t>(6);
         Sub(As<int32_t>(difference), As<int32_t>(inverse), As<int32_t>(both), count * 2);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> both2 = work_.Slot<int64_t>(8);
-        Or(As<uint16_t>(both2), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+        LocalTensor<int64_t> indicesBoth = work_.Slot<int64_t>(10);
+        Or(As<uint16_t>(indicesBoth), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
         Not(As<uint16_t>(inverse), As<uint16_t>(inverse), count * 4);
         PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both2), As<uint16_t>(both2), As<uint16_t>(inverse), count * 4);
+        And(As<uint16_t>(indicesBoth), As<uint16_t>(indicesBoth), As<uint16_t>(inverse), count * 4);
         And(As<uint16_t>(both), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
         PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(both2), count * 4);
+        Or(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(indicesBoth), count * 4);
+        filled = work_.Slot<float>(4);
         Duplicate(filled, 2147483648.0f, count);
         PipeBarrier<PIPE_V>();
-        filledInt64 = work_.Slot<int64_t>(2);
+        filledInt64 = work_.Slot<int64_t>(10);
         Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
         And(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(filledInt64), count * 4);
         PipeBarrier<PIPE_V>();
-        term = work_.Slot<float>(0);
+        term = work_.Slot<float>(4);
         Cast(term, both, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
         Muls(term, term, 2.0f, count);
         PipeBarrier<PIPE_V>();
-        termInt64 = work_.Slot<int64_t>(2);
+        termInt64 = work_.Slot<int64_t>(8);
         Cast(termInt64, term, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
         Sub(As<int32_t>(difference), As<int32_t>(difference), As<int32_t>(termInt64), count * 2);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> differenceInt32 = work_.Slot<int32_t>(0);
+        LocalTensor<int32_t> differenceInt32 = work_.Slot<int32_t>(4);
         Cast(differenceInt32, difference, RoundMode::CAST_NONE, count);
+        LocalTensor<int32_t> indicesFilled = work_.Slot<int32_t>(5);
+        Duplicate(indicesFilled, -2147483647 - 1, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(5);
+        Select(As<float>(chosen), condition, As<float>(differenceInt32), As<float>(indicesFilled),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> chosenMax = rowWork_.Slot<int32_t>(0);
+        reducer_.Greatest(chosenMax, chosen);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> chosenMaxSpread = work_.Slot<int32_t>(5);
+        int32Spreader_.Spread(chosenMaxSpread, chosenMax);
         PipeBarrier<PIPE_V>();
         LocalTensor<uint8_t> differenceInt32IsEqual = work_.Mask(1);
-        Compare(differenceInt32IsEqual, differenceInt32, spread2, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        Compare(differenceInt32IsEqual, differenceInt32, chosenMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
         PipeBarrier<PIPE_V>();
         MaskAnd(condition, condition, differenceInt32IsEqual, count);
-        LocalTensor<float> ones = work_.Slot<float>(0);
+        LocalTensor<float> ones = work_.Slot<float>(4);
         Duplicate(ones, 1.0f, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> chosen = work_.Slot<float>(0);
+        LocalTensor<float> indicesChosen = work_.Slot<float>(4);
+        Select(indicesChosen, condition, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> chosenCopy = work_.Slot<float>(5);
+        CopyTile(chosenCopy, indicesChosen, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> extreme = rowWork_.Slot<float>(0);
+        reducer_.Greatest(extreme, chosenCopy);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> extremeSpread = work_.Slot<float>(5);
+        float32Spreader_.Spread(extremeSpread, extreme);
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(6);
+        ownPositions_.Fill(position);
+        PipeBarrier<PIPE_V>();
+        Compare(condition, indicesChosen, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
+        LocalTensor<uint8_t> chosenIsEqual = work_.Mask(1);
+        Compare(chosenIsEqual, indicesChosen, indicesChosen, CMPMODE::EQ, WholeRepeats<float>(count));
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, count);
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, chosenIsEqual, count);
+        indicesFilled = work_.Slot<int32_t>(4);
+        Duplicate(indicesFilled, 2113929216, count);
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(6);
+        Select(As<float>(candidates), condition, As<float>(position), As<float>(indicesFilled),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
+        reducer_.LeastIndex(index, candidates);
+        PipeBarrier<PIPE_V>();
+        Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
+#endif
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
+    }
+
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
+    WorkArea work_;
+    WorkArea rowWork_;
+    Reader<T, RUNS> inputReader_;
+    Positions<RUNS> ownPositions_;
+    Writer<int64_t, RUNS> indicesWriter_;
+    Spreader<int32_t, RUNS> int32Spreader_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
+};
+
+// A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
+template <typename T, bool SPLIT>
+class ArgMaxInt64Stream {
+public:
+    __aicore__ inline void Init(GM_ADDR input, GM_ADDR indices, GM_ADDR workspace, const ArgMaxTilingData* tiling,
+                                TPipe* pipe)
+    {
+        const auto& space = tiling->space;
+        tile_.Init(&space, pipe);
+        pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
+        pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
+        inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
+        ownPositions_.Init(&tiling->ownPositions, &tile_);
+        indicesWriter_.Init(indices, &tiling->indicesWriter, &tile_);
+        int32Spreader_.Init(&tiling->int32Spreader, &tile_);
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
+    }
+
+    __aicore__ inline void Process()
+    {
+#if __NPU_ARCH__ == 3510
+        LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(2);
+        LocalTensor<float> ones = work_.Kept<float>(5);
+        Duplicate(all4294967295Int64, static_cast<int64_t>(4294967295), work_.length);
+        Duplicate(ones, 1.0f, work_.length);
+        if constexpr (SPLIT) {
+            ProcessPart();
+        } else {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
+                tile_.Seek(keptTile);
+                FindInputRightShiftMax(keptTile, tile_.RowTiles());
+                SpreadInputRightShiftMax();
+                FindChosenMax(keptTile, tile_.RowTiles());
+                SpreadChosenMax();
+                FindInputRightShiftEqualBitwiseAndMax(keptTile, tile_.RowTiles());
+                ComputeIndices();
+                CopyOut(outQueue_, indicesWriter_);
+            }
+        }
+#else
+        LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
+        LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
+        LocalTensor<float> all65535 = work_.Kept<float>(3);
+        LocalTensor<float> all4p2949e09 = work_.Kept<float>(4);
+        LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(5);
+        Duplicate(all7p20576e16, 7.205759e+16f, work_.length);
+        Duplicate(allNeg7p20576e16, -7.2057594e+16f, work_.length);
+        Duplicate(all65535, 65535.0f, work_.length);
+        Duplicate(all4p2949e09, 4294901760.0f, work_.length);
+        Duplicate(rowAll2113929216Int32, 2113929216, rowWork_.length);
+        if constexpr (SPLIT) {
+            ProcessPart();
+        } else {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
+                tile_.Seek(keptTile);
+                FindInputRightShiftMax(keptTile, tile_.RowTiles());
+                SpreadInputRightShiftMax();
+                FindChosenMax(keptTile, tile_.RowTiles());
+                SpreadChosenMax();
+                FindInputRightShiftEqualBitwiseAndMax(keptTile, tile_.RowTiles());
+                ComputeIndices();
+                CopyOut(outQueue_, indicesWriter_);
+            }
+        }
+#endif
+    }
+
+private:
+    __aicore__ inline void ProcessPart()
+    {
+        LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
+        LocalTensor<int32_t> chosenMax = rowWork_.Kept<int32_t>(1);
+        LocalTensor<float> inputRightShiftEqualBitwiseAndMax = rowWork_.Kept<float>(2);
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(3);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindInputRightShiftMax(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, inputRightShiftMax);
+        }
+        SyncAll();
+        if (part.exists) {
+            partials_.CollectGreatest(0, inputRightShiftMax);
+            SpreadInputRightShiftMax();
+            FindChosenMax(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(1, chosenMax);
+        }
+        SyncAll();
+        if (part.exists) {
+            partials_.CollectGreatest(1, chosenMax);
+            SpreadChosenMax();
+            FindInputRightShiftEqualBitwiseAndMax(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(2, inputRightShiftEqualBitwiseAndMax);
+        }
+        SyncAll();
+        if (part.exists) {
+            partials_.CollectGreatest(2, inputRightShiftEqualBitwiseAndMax);
+            AlignInputRightShiftEqualBitwiseAndMax();
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(3, indices);
+        }
+        SyncAll();
+        if (part.isFirst) {
+            partials_.CollectLeast(3, indices);
+            ComputeIndices();
+            CopyOut(outQueue_, indicesWriter_);
+        }
+    }
+
+    __aicore__ inline void FindInputRightShiftMax(int64_t keptTile, Share tiles)
+    {
+        LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
+        Duplicate(inputRightShiftMax, -2147483647 - 1, tile_.rows);
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(keptTile, index);
+            CopyIn(inQueue_, inputReader_);
+            UpdateInputRightShiftMax();
+        }
+    }
+
+    __aicore__ inline void UpdateInputRightShiftMax()
+    {
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<T> inputLocal = inputReader_.Get(in);
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
+        LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        LocalTensor<int64_t> bits = work_.Slot<int64_t>(6);
+        ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(8);
+        Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> tileInputRightShiftMax = rowWork_.Slot<int32_t>(5);
+        reducer_.Greatest(tileInputRightShiftMax, bitsInt32);
+        PipeBarrier<PIPE_V>();
+        Max(inputRightShiftMax, inputRightShiftMax, tileInputRightShiftMax, rows);
+#else
+        LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
+        LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
+        LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
+        PipeBarrier<PIPE_V>();
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        LocalTensor<int64_t> both = work_.Slot<int64_t>(6);
+        Cast(both, all7p20576e16, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> term = work_.Slot<float>(8);
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.3283064e-10f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> either = work_.Slot<int64_t>(6);
+        Cast(either, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        both = work_.Slot<int64_t>(8);
+        Cast(both, allNeg7p20576e16, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        term = work_.Slot<float>(10);
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.3283064e-10f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(8);
+        Cast(termInt64, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(8);
+        Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> tileInputRightShiftMax = rowWork_.Slot<int32_t>(6);
+        reducer_.Greatest(tileInputRightShiftMax, eitherInt32);
+        PipeBarrier<PIPE_V>();
+        Max(inputRightShiftMax, inputRightShiftMax, tileInputRightShiftMax, rows);
+#endif
+        inQueue_.FreeTensor(in);
+    }
+
+    // The same for every tile of the rows.
+    __aicore__ inline void SpreadInputRightShiftMax()
+    {
+#if __NPU_ARCH__ == 3510
+        LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
+        LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Kept<int32_t>(0);
+        PipeBarrier<PIPE_V>();
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        int32Spreader_.Spread(inputRightShiftMaxSpread, inputRightShiftMax);
+#else
+        LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
+        LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Kept<int32_t>(2);
+        PipeBarrier<PIPE_V>();
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        int32Spreader_.Spread(inputRightShiftMaxSpread, inputRightShiftMax);
+#endif
+    }
+
+    __aicore__ inline void FindChosenMax(int64_t keptTile, Share tiles)
+    {
+        LocalTensor<int32_t> chosenMax = rowWork_.Kept<int32_t>(1);
+        Duplicate(chosenMax, -2147483647 - 1, tile_.rows);
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(keptTile, index);
+            CopyIn(inQueue_, inputReader_);
+            UpdateChosenMax();
+        }
+    }
+
+    __aicore__ inline void UpdateChosenMax()
+    {
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<T> inputLocal = inputReader_.Get(in);
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
+        LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Kept<int32_t>(0);
+        LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(2);
+        LocalTensor<int32_t> chosenMax = rowWork_.Kept<int32_t>(1);
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        LocalTensor<int64_t> bits = work_.Slot<int64_t>(6);
+        ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(8);
+        Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<uint8_t> bitsInt32IsEqual = work_.Mask(0);
+        Compare(bitsInt32IsEqual, bitsInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        LocalTensor<int64_t> term = work_.Slot<int64_t>(6);
+        And(term, inputLocal, all4294967295Int64, count);
+        PipeBarrier<PIPE_V>();
+        Adds(term, term, static_cast<int64_t>(-2147483648), count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(8);
+        Cast(chosen, term, RoundMode::CAST_NONE, count);
+        PipeBarrier<PIPE_V>();
+        Select(chosen, bitsInt32IsEqual, chosen, -2147483647 - 1, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> tileChosenMax = rowWork_.Slot<int32_t>(5);
+        reducer_.Greatest(tileChosenMax, chosen);
+        PipeBarrier<PIPE_V>();
+        Max(chosenMax, chosenMax, tileChosenMax, rows);
+#else
+        LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
+        LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
+        LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Kept<int32_t>(2);
+        LocalTensor<float> all65535 = work_.Kept<float>(3);
+        LocalTensor<float> all4p2949e09 = work_.Kept<float>(4);
+        LocalTensor<int32_t> chosenMax = rowWork_.Kept<int32_t>(1);
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        LocalTensor<int64_t> both = work_.Slot<int64_t>(6);
+        Cast(both, all7p20576e16, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> term = work_.Slot<float>(8);
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.3283064e-10f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> either = work_.Slot<int64_t>(6);
+        Cast(either, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        both = work_.Slot<int64_t>(8);
+        Cast(both, allNeg7p20576e16, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        term = work_.Slot<float>(10);
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.3283064e-10f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(8);
+        Cast(termInt64, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(8);
+        Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<uint8_t> eitherInt32IsEqual = work_.Mask(0);
+        Compare(eitherInt32IsEqual, eitherInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        LocalTensor<int64_t> inverse = work_.Slot<int64_t>(6);
+        Cast(inverse, all65535, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> filledInt64 = work_.Slot<int64_t>(8);
+        Cast(filledInt64, all4p2949e09, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
+        LocalTensor<float> filled = work_.Slot<float>(8);
+        Duplicate(filled, 2147483648.0f, count);
+        PipeBarrier<PIPE_V>();
+        both = work_.Slot<int64_t>(10);
+        Cast(both, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> difference = work_.Slot<int64_t>(8);
+        Sub(As<int32_t>(difference), As<int32_t>(inverse), As<int32_t>(both), count * 2);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> indicesBoth = work_.Slot<int64_t>(12);
+        Or(As<uint16_t>(indicesBoth), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+        Not(As<uint16_t>(inverse), As<uint16_t>(inverse), count * 4);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(indicesBoth), As<uint16_t>(indicesBoth), As<uint16_t>(inverse), count * 4);
+        And(As<uint16_t>(both), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(indicesBoth), count * 4);
+        filled = work_.Slot<float>(6);
+        Duplicate(filled, 2147483648.0f, count);
+        PipeBarrier<PIPE_V>();
+        filledInt64 = work_.Slot<int64_t>(12);
+        Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(filledInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        term = work_.Slot<float>(6);
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.0f, count);
+        PipeBarrier<PIPE_V>();
+        termInt64 = work_.Slot<int64_t>(10);
+        Cast(termInt64, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Sub(As<int32_t>(difference), As<int32_t>(difference), As<int32_t>(termInt64), count * 2);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(6);
+        Cast(chosen, difference, RoundMode::CAST_NONE, count);
+        LocalTensor<int32_t> indicesFilled = work_.Slot<int32_t>(7);
+        Duplicate(indicesFilled, -2147483647 - 1, count);
+        PipeBarrier<PIPE_V>();
+        Select(As<float>(chosen), eitherInt32IsEqual, As<float>(chosen), As<float>(indicesFilled),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> tileChosenMax = rowWork_.Slot<int32_t>(6);
+        reducer_.Greatest(tileChosenMax, chosen);
+        PipeBarrier<PIPE_V>();
+        Max(chosenMax, chosenMax, tileChosenMax, rows);
+#endif
+        inQueue_.FreeTensor(in);
+    }
+
+    // The same for every tile of the rows.
+    __aicore__ inline void SpreadChosenMax()
+    {
+#if __NPU_ARCH__ == 3510
+        LocalTensor<int32_t> chosenMax = rowWork_.Kept<int32_t>(1);
+        LocalTensor<int32_t> chosenMaxSpread = work_.Kept<int32_t>(4);
+        PipeBarrier<PIPE_V>();
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        int32Spreader_.Spread(chosenMaxSpread, chosenMax);
+#else
+        LocalTensor<int32_t> chosenMax = rowWork_.Kept<int32_t>(1);
+        LocalTensor<int32_t> chosenMaxSpread = work_.Kept<int32_t>(5);
+        PipeBarrier<PIPE_V>();
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        int32Spreader_.Spread(chosenMaxSpread, chosenMax);
+#endif
+    }
+
+    __aicore__ inline void FindInputRightShiftEqualBitwiseAndMax(int64_t keptTile, Share tiles)
+    {
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(3);
+        LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(4);
+        LocalTensor<float> inputRightShiftEqualBitwiseAndMax = rowWork_.Kept<float>(2);
+        Duplicate(indices, 2113929216, tile_.rows);
+        Duplicate(extremeSoFar, 0.0f, tile_.rows);
+        Duplicate(inputRightShiftEqualBitwiseAndMax, -FLOAT_INF, tile_.rows);
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(keptTile, index);
+            CopyIn(inQueue_, inputReader_);
+            UpdateInputRightShiftEqualBitwiseAndMax();
+        }
+    }
+
+    __aicore__ inline void UpdateInputRightShiftEqualBitwiseAndMax()
+    {
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<T> inputLocal = inputReader_.Get(in);
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
+        LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Kept<int32_t>(0);
+        LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(2);
+        LocalTensor<int32_t> chosenMaxSpread = work_.Kept<int32_t>(4);
+        LocalTensor<float> ones = work_.Kept<float>(5);
+        LocalTensor<float> inputRightShiftEqualBitwiseAndMax = rowWork_.Kept<float>(2);
+        LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(4);
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(3);
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        LocalTensor<int64_t> bits = work_.Slot<int64_t>(6);
+        ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(8);
+        Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<uint8_t> condition = work_.Mask(0);
+        Compare(condition, bitsInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        LocalTensor<int64_t> term = work_.Slot<int64_t>(6);
+        And(term, inputLocal, all4294967295Int64, count);
+        PipeBarrier<PIPE_V>();
+        Adds(term, term, static_cast<int64_t>(-2147483648), count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> termInt32 = work_.Slot<int32_t>(8);
+        Cast(termInt32, term, RoundMode::CAST_NONE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<uint8_t> termInt32IsEqual = work_.Mask(1);
+        Compare(termInt32IsEqual, termInt32, chosenMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, termInt32IsEqual, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> chosen = work_.Slot<float>(6);
         Select(chosen, condition, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> chosenCopy = work_.Slot<float>(1);
+        LocalTensor<float> chosenCopy = work_.Slot<float>(7);
         CopyTile(chosenCopy, chosen, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Greatest>(fold, chosenCopy);
+        LocalTensor<float> tileInputRightShiftEqualBitwiseAndMax = rowWork_.Slot<float>(5);
+        reducer_.Greatest(tileInputRightShiftEqualBitwiseAndMax, chosenCopy);
         PipeBarrier<PIPE_V>();
-        Max(max3Total_.values, max3Total_.values, fold, rows);
+        Max(inputRightShiftEqualBitwiseAndMax, inputRightShiftEqualBitwiseAndMax, tileInputRightShiftEqualBitwiseAndMax,
+            rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> spread3 = work_.Slot<float>(1);
-        float32Spreader_.Spread(spread3, max3Total_.values);
-        LocalTensor<int32_t> ramp = work_.Slot<int32_t>(2);
-        positionRamp_.Fill(ramp);
+        LocalTensor<float> extremeSpread = work_.Slot<float>(7);
+        float32Spreader_.Spread(extremeSpread, inputRightShiftEqualBitwiseAndMax);
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(8);
+        ownPositions_.Fill(position);
         PipeBarrier<PIPE_V>();
-        Compare(condition, chosen, spread3, CMPMODE::EQ, WholeRepeats<float>(count));
+        Compare(condition, chosen, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
         LocalTensor<uint8_t> chosenIsEqual = work_.Mask(1);
         Compare(chosenIsEqual, chosen, chosen, CMPMODE::EQ, WholeRepeats<float>(count));
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, count);
         PipeBarrier<PIPE_V>();
         MaskAnd(condition, condition, chosenIsEqual, count);
-        LocalTensor<int32_t> filled2 = work_.Slot<int32_t>(0);
-        Duplicate(filled2, 2113929216, count);
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosen2 = work_.Slot<int32_t>(2);
-        Select(As<float>(chosen2), condition, As<float>(ramp), As<float>(filled2), SELMODE::VSEL_TENSOR_TENSOR_MODE,
-               count);
+        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(8);
+        Select(candidates, condition, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> indices = rowWork_.Slot<int32_t>(0);
-        reducer_.LeastIndex(indices, chosen2);
+        LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(5);
+        reducer_.LeastIndex(tileIndices, candidates);
         condition = rowWork_.Mask(0);
-        Compare(condition, extremeSoFar_, max3Total_.values, CMPMODE::EQ, WholeRepeats<float>(rows));
+        Compare(condition, extremeSoFar, inputRightShiftEqualBitwiseAndMax, CMPMODE::EQ, WholeRepeats<float>(rows));
         LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
-        Compare(extremeSoFarIsEqual, extremeSoFar_, extremeSoFar_, CMPMODE::EQ, WholeRepeats<float>(rows));
+        Compare(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, CMPMODE::EQ, WholeRepeats<float>(rows));
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, rows);
         PipeBarrier<PIPE_V>();
         MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
-        filled2 = rowWork_.Slot<int32_t>(1);
-        Duplicate(filled2, 2113929216, rows);
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, rows);
         PipeBarrier<PIPE_V>();
-        Select(As<float>(indicesTotal_.values), condition, As<float>(indicesTotal_.values), As<float>(filled2),
+        Select(indices, condition, indices, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, rows);
+        PipeBarrier<PIPE_V>();
+        Min(indices, indices, tileIndices, rows);
+        CopyTile(extremeSoFar, inputRightShiftEqualBitwiseAndMax, rows);
+#else
+        LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
+        LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
+        LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Kept<int32_t>(2);
+        LocalTensor<float> all65535 = work_.Kept<float>(3);
+        LocalTensor<float> all4p2949e09 = work_.Kept<float>(4);
+        LocalTensor<int32_t> chosenMaxSpread = work_.Kept<int32_t>(5);
+        LocalTensor<float> inputRightShiftEqualBitwiseAndMax = rowWork_.Kept<float>(2);
+        LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(4);
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(3);
+        LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(5);
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        LocalTensor<int64_t> both = work_.Slot<int64_t>(6);
+        Cast(both, all7p20576e16, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> term = work_.Slot<float>(8);
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.3283064e-10f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> either = work_.Slot<int64_t>(6);
+        Cast(either, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        both = work_.Slot<int64_t>(8);
+        Cast(both, allNeg7p20576e16, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        term = work_.Slot<float>(10);
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.3283064e-10f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(8);
+        Cast(termInt64, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(8);
+        Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<uint8_t> condition = work_.Mask(0);
+        Compare(condition, eitherInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        LocalTensor<int64_t> inverse = work_.Slot<int64_t>(6);
+        Cast(inverse, all65535, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> filledInt64 = work_.Slot<int64_t>(8);
+        Cast(filledInt64, all4p2949e09, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
+        LocalTensor<float> filled = work_.Slot<float>(8);
+        Duplicate(filled, 2147483648.0f, count);
+        PipeBarrier<PIPE_V>();
+        both = work_.Slot<int64_t>(10);
+        Cast(both, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> difference = work_.Slot<int64_t>(8);
+        Sub(As<int32_t>(difference), As<int32_t>(inverse), As<int32_t>(both), count * 2);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int64_t> indicesBoth = work_.Slot<int64_t>(12);
+        Or(As<uint16_t>(indicesBoth), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+        Not(As<uint16_t>(inverse), As<uint16_t>(inverse), count * 4);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(indicesBoth), As<uint16_t>(indicesBoth), As<uint16_t>(inverse), count * 4);
+        And(As<uint16_t>(both), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+        PipeBarrier<PIPE_V>();
+        Or(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(indicesBoth), count * 4);
+        filled = work_.Slot<float>(6);
+        Duplicate(filled, 2147483648.0f, count);
+        PipeBarrier<PIPE_V>();
+        filledInt64 = work_.Slot<int64_t>(12);
+        Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        And(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(filledInt64), count * 4);
+        PipeBarrier<PIPE_V>();
+        term = work_.Slot<float>(6);
+        Cast(term, both, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(term, term, 2.0f, count);
+        PipeBarrier<PIPE_V>();
+        termInt64 = work_.Slot<int64_t>(10);
+        Cast(termInt64, term, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Sub(As<int32_t>(difference), As<int32_t>(difference), As<int32_t>(termInt64), count * 2);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> differenceInt32 = work_.Slot<int32_t>(6);
+        Cast(differenceInt32, difference, RoundMode::CAST_NONE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<uint8_t> differenceInt32IsEqual = work_.Mask(1);
+        Compare(differenceInt32IsEqual, differenceInt32, chosenMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, differenceInt32IsEqual, count);
+        LocalTensor<float> ones = work_.Slot<float>(6);
+        Duplicate(ones, 1.0f, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> chosen = work_.Slot<float>(6);
+        Select(chosen, condition, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> chosenCopy = work_.Slot<float>(7);
+        CopyTile(chosenCopy, chosen, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> tileInputRightShiftEqualBitwiseAndMax = rowWork_.Slot<float>(6);
+        reducer_.Greatest(tileInputRightShiftEqualBitwiseAndMax, chosenCopy);
+        PipeBarrier<PIPE_V>();
+        Max(inputRightShiftEqualBitwiseAndMax, inputRightShiftEqualBitwiseAndMax, tileInputRightShiftEqualBitwiseAndMax,
+            rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> extremeSpread = work_.Slot<float>(7);
+        float32Spreader_.Spread(extremeSpread, inputRightShiftEqualBitwiseAndMax);
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(8);
+        ownPositions_.Fill(position);
+        PipeBarrier<PIPE_V>();
+        Compare(condition, chosen, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
+        LocalTensor<uint8_t> chosenIsEqual = work_.Mask(1);
+        Compare(chosenIsEqual, chosen, chosen, CMPMODE::EQ, WholeRepeats<float>(count));
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, count);
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, chosenIsEqual, count);
+        LocalTensor<int32_t> indicesFilled = work_.Slot<int32_t>(6);
+        Duplicate(indicesFilled, 2113929216, count);
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(8);
+        Select(As<float>(candidates), condition, As<float>(position), As<float>(indicesFilled),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(6);
+        reducer_.LeastIndex(tileIndices, candidates);
+        condition = rowWork_.Mask(0);
+        Compare(condition, extremeSoFar, inputRightShiftEqualBitwiseAndMax, CMPMODE::EQ, WholeRepeats<float>(rows));
+        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
+        Compare(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, CMPMODE::EQ, WholeRepeats<float>(rows));
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, rows);
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, rows);
+        PipeBarrier<PIPE_V>();
+        Select(As<float>(indices), condition, As<float>(indices), As<float>(rowAll2113929216Int32),
                SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
         PipeBarrier<PIPE_V>();
-        Min(indicesTotal_.values, indicesTotal_.values, indices, rows);
-        CopyTile(extremeSoFar_, max3Total_.values, rows);
+        Min(indices, indices, tileIndices, rows);
+        CopyTile(extremeSoFar, inputRightShiftEqualBitwiseAndMax, rows);
+#endif
         inQueue_.FreeTensor(in);
     }
 
     // Each part's totals are relative to its own mean or extreme. This moves them to the whole row's.
-    __aicore__ inline void AlignPass3()
+    __aicore__ inline void AlignInputRightShiftEqualBitwiseAndMax()
     {
         const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
+        LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(4);
+        LocalTensor<float> inputRightShiftEqualBitwiseAndMax = rowWork_.Kept<float>(2);
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(3);
         PipeBarrier<PIPE_V>();
         // indices = argmax(input, axis=dim, keepdims=keepdim)
         LocalTensor<uint8_t> condition = rowWork_.Mask(0);
-        Compare(condition, extremeSoFar_, max3Total_.values, CMPMODE::EQ, WholeRepeats<float>(rows));
+        Compare(condition, extremeSoFar, inputRightShiftEqualBitwiseAndMax, CMPMODE::EQ, WholeRepeats<float>(rows));
         LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
-        Compare(extremeSoFarIsEqual, extremeSoFar_, extremeSoFar_, CMPMODE::EQ, WholeRepeats<float>(rows));
+        Compare(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, CMPMODE::EQ, WholeRepeats<float>(rows));
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, rows);
         PipeBarrier<PIPE_V>();
         MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
-        LocalTensor<int32_t> filled = rowWork_.Slot<int32_t>(0);
-        Duplicate(filled, 2113929216, rows);
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, rows);
         PipeBarrier<PIPE_V>();
-        Select(As<float>(indicesTotal_.values), condition, As<float>(indicesTotal_.values), As<float>(filled),
-               SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
-    }
-
-    __aicore__ inline void WriteRows()
-    {
-        ComputeRows();
-        CopyOutRows();
-    }
-
-    __aicore__ inline void ComputeRows()
-    {
-        const int32_t rows = tile_.rows;
-        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
-        LocalTensor<int64_t> indicesLocal = indicesWriter_.Get(out);
+        Select(indices, condition, indices, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, rows);
+#else
+        LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(4);
+        LocalTensor<float> inputRightShiftEqualBitwiseAndMax = rowWork_.Kept<float>(2);
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(3);
+        LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(5);
         PipeBarrier<PIPE_V>();
         // indices = argmax(input, axis=dim, keepdims=keepdim)
-        Cast(indicesLocal, indicesTotal_.values, RoundMode::CAST_NONE, rows);
+        LocalTensor<uint8_t> condition = rowWork_.Mask(0);
+        Compare(condition, extremeSoFar, inputRightShiftEqualBitwiseAndMax, CMPMODE::EQ, WholeRepeats<float>(rows));
+        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
+        Compare(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, CMPMODE::EQ, WholeRepeats<float>(rows));
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, rows);
+        PipeBarrier<PIPE_V>();
+        MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
+        PipeBarrier<PIPE_V>();
+        MaskNot(condition, condition, rows);
+        PipeBarrier<PIPE_V>();
+        Select(As<float>(indices), condition, As<float>(indices), As<float>(rowAll2113929216Int32),
+               SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
+#endif
+    }
+
+    __aicore__ inline void ComputeIndices()
+    {
+        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
+        LocalTensor<int64_t> indicesLocal = indicesWriter_.Get(out);
+        const int32_t rows = tile_.rows;
+        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(3);
+        PipeBarrier<PIPE_V>();
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        Cast(indicesLocal, indices, RoundMode::CAST_NONE, rows);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOutRows()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        indicesWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 8;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> inputReader_;
-    Spreader<int32_t> int32Spreader_;
-    Spreader<float> float32Spreader_;
-    Ramp positionRamp_;
-    Writer<int64_t> indicesWriter_;
-    Reducer reducer_;
-    Total<Greatest, int32_t> maxTotal_;
-    Total<Greatest, int32_t> max2Total_;
-    Total<Greatest, float> max3Total_;
-    Total<Least, int32_t> indicesTotal_;
-    LocalTensor<float> extremeSoFar_;
-    int64_t parts_;
+    Reader<T, RUNS> inputReader_;
+    Positions<RUNS> ownPositions_;
+    Writer<int64_t, RUNS> indicesWriter_;
+    Spreader<int32_t, RUNS> int32Spreader_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
-}  // namespace NsArgMax
+}  // namespace NsArgMaxKernels
 
 #endif  // ARG_MAX_H

@@ -7,8 +7,8 @@
 #define DYNAMIC_QUANT_PLAN_H
 
 #include "../../../ascendgen/host/host_math.h"
+#include "../../../ascendgen/host/stage_plan.h"
 #include "../op_kernel/dynamic_quant_tiling_data.h"
-#include "dynamic_quant_stage_plan.h"
 
 namespace ascendgen::v1::host::DynamicQuantHost {
 
@@ -22,9 +22,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::DynamicQua
     host.Expect(dtypeT == DType::kFloat16 || dtypeT == DType::kBfloat16, "the dtypes must be T: float16, bfloat16");
 
     uint64_t schMode = schRows;
-    const Room room(machine);
-    int64_t blocks = 1;
-    WorkspacePlan workspace;
+    Resources resources(machine, launch);
 
     host.Expect(call.Output(0).dtype == DType::kInt8, "y must be int8");
     host.Expect(call.Output(1).dtype == DType::kFloat32, "scale must be float32");
@@ -43,20 +41,18 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::DynamicQua
         return host.Result();
     }
 
-    StagePlanner planner(tiling.space, room, xShape, Work{8, 8, 8});
-    planner.Reduce(tiling.reduce, host.Axes(host.Join(-1), dims.rank + 1),
-                   Reductions{/* count */ 1, /* states */ 0, /* passes */ 2, /* elementBytes */ 4, /* floats */ true});
-    planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT));
-    planner.Spread(tiling.float32Spreader, sizeof(float));
+    StagePlanner<2, 4> planner(tiling.space, resources, xShape,
+                               Work{/* tileBytes */ 8, /* rowBytes */ 4, /* tileCalls */ 7, /* rowCalls */ 3});
+    planner.Fold(tiling.fold, host.Axes(host.Join(-1), dims.rank + 1),
+                 Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
+                 Work{/* tileBytes */ 12, /* rowBytes */ 12, /* tileCalls */ 8, /* rowCalls */ 8});
+    planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT), 2);
     planner.Write(tiling.yWriter, View(xShape), sizeof(int8_t));
     planner.WriteRows(tiling.scaleWriter, View(dims), sizeof(float));
+    planner.Spread(tiling.float32Spreader, sizeof(float), 1);
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-    blocks = Greater(blocks, tiling.space.cores);
-    tiling.reduce.partialsAt = workspace.Take(planner.PartialBytes());
-    schMode = tiling.space.reducedTiles == 1 ? schRows : tiling.reduce.parts == 1 ? schStream : schSplit;
-    if (schMode == schSplit) {
-        launch.coresWait = true;
-    }
+    schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
+    launch.coresWait = schMode == schSplit;
 
     const bool isBuilt = schMode == schRows || schMode == schStream || schMode == schSplit;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");
@@ -64,8 +60,6 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::DynamicQua
         return host.Result();
     }
     launch.key = schMode;
-    launch.blocks = blocks;
-    launch.workspaceBytes = workspace.bytes;
     return launch;
 }
 

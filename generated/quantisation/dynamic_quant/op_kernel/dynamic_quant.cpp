@@ -19,15 +19,15 @@ __global__ __aicore__ void dynamic_quant(GM_ADDR x, GM_ADDR y, GM_ADDR scale, GM
     AscendC::TPipe pipe;
 
     if constexpr (SCH_MODE == NsDynamicQuant::SCH_ROWS) {
-        NsDynamicQuant::DynamicQuantRows<T> op;
+        NsDynamicQuantKernels::DynamicQuantRows<T> op;
         op.Init(x, y, scale, &tilingData, &pipe);
         op.Process();
     } else if constexpr (SCH_MODE == NsDynamicQuant::SCH_STREAM) {
-        NsDynamicQuant::DynamicQuantStream<T, false> op;
+        NsDynamicQuantKernels::DynamicQuantStream<T, false> op;
         op.Init(x, y, scale, workspace, &tilingData, &pipe);
         op.Process();
     } else if constexpr (SCH_MODE == NsDynamicQuant::SCH_SPLIT) {
-        NsDynamicQuant::DynamicQuantStream<T, true> op;
+        NsDynamicQuantKernels::DynamicQuantStream<T, true> op;
         op.Init(x, y, scale, workspace, &tilingData, &pipe);
         op.Process();
     }

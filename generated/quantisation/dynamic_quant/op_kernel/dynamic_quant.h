@@ -6,14 +6,15 @@
 #ifndef DYNAMIC_QUANT_H
 #define DYNAMIC_QUANT_H
 
-#include "kernel_operator.h"
-#include "dynamic_quant_layouts.h"
-#include "dynamic_quant_math.h"
-#include "dynamic_quant_reduce.h"
+#include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/operands.h"
+#include "../../../ascendgen/device/partials.h"
+#include "../../../ascendgen/device/reduce.h"
+#include "../../../ascendgen/device/work.h"
 #include "dynamic_quant_tiling_data.h"
 
-namespace NsDynamicQuant {
-using namespace AscendC;
+namespace NsDynamicQuantKernels {
+using namespace ascendgen::v1;
 
 // Each tile holds whole rows.
 template <typename T>
@@ -21,47 +22,43 @@ class DynamicQuantRows {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, GM_ADDR scale, const DynamicQuantTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         scaleWriter_.Init(scale, &tiling->scaleWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        const Share tiles = tile_.OwnShare(tile_.space->keptTiles);
+        LocalTensor<float> rowAll127 = rowWork_.Kept<float>(0);
+        Duplicate(rowAll127, 127.0f, rowWork_.length);
+        const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn();
+            CopyIn(inQueue_, xReader_);
             Compute();
-            CopyOut();
+            CopyOut(outQueue_, yWriter_, scaleWriter_);
         }
     }
 
 private:
-    __aicore__ inline void CopyIn()
-    {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
     __aicore__ inline void Compute()
     {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<int8_t> yLocal = yWriter_.Get(out);
         LocalTensor<float> scaleLocal = scaleWriter_.Get(out);
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> rowAll127 = rowWork_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
         // scale = maximum(max(abs(x), axis=-1), 1e-12) / 127
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
@@ -69,20 +66,19 @@ private:
         LocalTensor<float> magnitude = work_.Slot<float>(1);
         Abs(magnitude, x, count);
         PipeBarrier<PIPE_V>();
-        reducer_.Reduce<Greatest>(scaleLocal, magnitude);
+        LocalTensor<float> xAbsMax = scaleLocal;
+        reducer_.Greatest(xAbsMax, magnitude);
         PipeBarrier<PIPE_V>();
-        Maxs(scaleLocal, scaleLocal, 1e-12f, rows);
-        LocalTensor<float> divisor = rowWork_.Slot<float>(0);
-        Duplicate(divisor, 127.0f, rows);
+        Maxs(scaleLocal, xAbsMax, 1e-12f, rows);
         PipeBarrier<PIPE_V>();
-        Div(scaleLocal, scaleLocal, divisor, rows);
+        Div(scaleLocal, scaleLocal, rowAll127, rows);
         PipeBarrier<PIPE_V>();
         // y = rint(x / scale[..., None])
-        LocalTensor<float> scale = work_.Slot<float>(1);
-        float32Spreader_.Spread(scale, scaleLocal);
+        LocalTensor<float> scaleSpread = work_.Slot<float>(1);
+        float32Spreader_.Spread(scaleSpread, scaleLocal);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> quotient = work_.Slot<float>(1);
-        Div(quotient, x, scale, count);
+        Div(quotient, x, scaleSpread, count);
         PipeBarrier<PIPE_V>();
         LocalTensor<int16_t> quotientInt16 = work_.Slot<int16_t>(0);
         Cast(quotientInt16, quotient, RoundMode::CAST_RINT, count);
@@ -95,24 +91,17 @@ private:
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOut()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        scaleWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 2;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Spreader<float> float32Spreader_;
-    Writer<int8_t> yWriter_;
-    Writer<float> scaleWriter_;
-    Reducer reducer_;
+    Reader<T, RUNS> xReader_;
+    Writer<int8_t, RUNS> yWriter_;
+    Writer<float, RUNS> scaleWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
 };
 
 // A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
@@ -122,144 +111,140 @@ public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR y, GM_ADDR scale, GM_ADDR workspace,
                                 const DynamicQuantTilingData* tiling, TPipe* pipe)
     {
-        const SpaceTiling& space = tiling->space;
+        const auto& space = tiling->space;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         scaleWriter_.Init(scale, &tiling->scaleWriter, &tile_);
-        reducer_.Init(&tiling->reduce, &tile_);
-        maxTotal_.Init(0, workspace, &tiling->reduce, &tile_);
-        parts_ = tiling->reduce.parts;
+        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
+        reducer_.Init(&tiling->fold, &tile_);
+        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
     }
 
     __aicore__ inline void Process()
     {
+        LocalTensor<float> rowAll127 = rowWork_.Kept<float>(1);
+        Duplicate(rowAll127, 127.0f, rowWork_.length);
         if constexpr (SPLIT) {
             ProcessPart();
         } else {
-            const Share keptTiles = tile_.OwnShare(tile_.space->keptTiles);
-            const Share tiles{0, tile_.space->reducedTiles};
-            for (int64_t keptTile = keptTiles.begin; keptTile < keptTiles.end; ++keptTile) {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
-                Pass1(keptTile, tiles);
-                WriteTiles(keptTile, tiles);
-                WriteRows();
+                FindXAbsMax(keptTile, tile_.RowTiles());
+                SpreadScale();
+                WriteY(keptTile, tile_.RowTiles());
+                ComputeScale();
+                CopyOut(outQueue_, scaleWriter_);
             }
         }
     }
 
 private:
-    // A core takes one part of the rows of one kept tile. Cores beyond the last part only keep in step.
     __aicore__ inline void ProcessPart()
     {
-        const int64_t keptTile = GetBlockIdx() / parts_;
-        const int64_t part = GetBlockIdx() % parts_;
-        const bool hasPart = keptTile < tile_.space->keptTiles;
-        const Share tiles = ShareOf(tile_.space->reducedTiles, parts_, part);
-        tile_.Seek(keptTile);
-        if (hasPart) {
-            Pass1(keptTile, tiles);
-            Publish(maxTotal_);
+        LocalTensor<float> xAbsMax = rowWork_.Kept<float>(0);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindXAbsMax(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, xAbsMax);
         }
         SyncAll();
-        if (hasPart) {
-            maxTotal_.Collect(keptTile, reducer_);
-            WriteTiles(keptTile, tiles);
-        }
-        if (hasPart && part == 0) {
-            WriteRows();
+        if (part.exists) {
+            partials_.CollectGreatest(0, xAbsMax);
+            SpreadScale();
+            WriteY(part.keptTile, part.tiles);
+            if (part.isFirst) {
+                ComputeScale();
+                CopyOut(outQueue_, scaleWriter_);
+            }
         }
     }
 
-    __aicore__ inline void Pass1(int64_t keptTile, Share tiles)
+    __aicore__ inline void FindXAbsMax(int64_t keptTile, Share tiles)
     {
-        const int32_t rows = tile_.rows;
-        Duplicate(maxTotal_.values, -FLOAT_INF, rows);
+        LocalTensor<float> xAbsMax = rowWork_.Kept<float>(0);
+        Duplicate(xAbsMax, -FLOAT_INF, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInPass1();
-            ComputePass1();
+            CopyIn(inQueue_, xReader_);
+            UpdateXAbsMax();
         }
     }
 
-    __aicore__ inline void CopyInPass1()
+    __aicore__ inline void UpdateXAbsMax()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputePass1()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        PipeBarrier<PIPE_V>();
+        const int32_t count = tile_.count;
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> xAbsMax = rowWork_.Kept<float>(0);
         // scale = maximum(max(abs(x), axis=-1), 1e-12) / 127
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
+        LocalTensor<float> x = work_.Widen(1, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> magnitude = work_.Slot<float>(0);
+        LocalTensor<float> magnitude = work_.Slot<float>(1);
         Abs(magnitude, x, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> fold = rowWork_.Slot<float>(0);
-        reducer_.Reduce<Greatest>(fold, magnitude);
+        LocalTensor<float> tileXAbsMax = rowWork_.Slot<float>(2);
+        reducer_.Greatest(tileXAbsMax, magnitude);
         PipeBarrier<PIPE_V>();
-        Max(maxTotal_.values, maxTotal_.values, fold, rows);
+        Max(xAbsMax, xAbsMax, tileXAbsMax, rows);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void WriteTiles(int64_t keptTile, Share tiles)
+    // The same for every tile of the rows.
+    __aicore__ inline void SpreadScale()
+    {
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> xAbsMax = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowAll127 = rowWork_.Kept<float>(1);
+        LocalTensor<float> scaleSpread = work_.Kept<float>(0);
+        PipeBarrier<PIPE_V>();
+        // scale = maximum(max(abs(x), axis=-1), 1e-12) / 127
+        LocalTensor<float> scale = rowWork_.Slot<float>(2);
+        Maxs(scale, xAbsMax, 1e-12f, rows);
+        PipeBarrier<PIPE_V>();
+        Div(scale, scale, rowAll127, rows);
+        PipeBarrier<PIPE_V>();
+        // y = rint(x / scale[..., None])
+        float32Spreader_.Spread(scaleSpread, scale);
+    }
+
+    __aicore__ inline void WriteY(int64_t keptTile, Share tiles)
     {
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
-            CopyInTiles();
-            ComputeTiles();
-            CopyOutTiles();
+            CopyIn(inQueue_, xReader_);
+            ComputeY();
+            CopyOut(outQueue_, yWriter_);
         }
     }
 
-    __aicore__ inline void CopyInTiles()
+    __aicore__ inline void ComputeY()
     {
-        LocalTensor<uint8_t> in = inQueue_.AllocTensor<uint8_t>();
-        xReader_.CopyIn(in);
-        inQueue_.EnQue(in);
-    }
-
-    __aicore__ inline void ComputeTiles()
-    {
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<int8_t> yLocal = yWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
-        // scale = maximum(max(abs(x), axis=-1), 1e-12) / 127
-        LocalTensor<float> scale = rowWork_.Slot<float>(0);
-        Maxs(scale, maxTotal_.values, 1e-12f, rows);
-        LocalTensor<float> divisor = rowWork_.Slot<float>(1);
-        Duplicate(divisor, 127.0f, rows);
-        PipeBarrier<PIPE_V>();
-        Div(scale, scale, divisor, rows);
+        const int32_t count = tile_.count;
+        LocalTensor<float> scaleSpread = work_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
         // y = rint(x / scale[..., None])
-        LocalTensor<float> scale2 = work_.Slot<float>(0);
-        float32Spreader_.Spread(scale2, scale);
         LocalTensor<float> x = work_.Widen(1, xLocal, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> quotient = work_.Slot<float>(0);
-        Div(quotient, x, scale2, count);
+        LocalTensor<float> quotient = work_.Slot<float>(1);
+        Div(quotient, x, scaleSpread, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<int16_t> quotientInt16 = work_.Slot<int16_t>(1);
+        LocalTensor<int16_t> quotientInt16 = work_.Slot<int16_t>(2);
         Cast(quotientInt16, quotient, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
-        LocalTensor<half> quotientFloat16 = work_.Slot<half>(0);
+        LocalTensor<half> quotientFloat16 = work_.Slot<half>(1);
         Cast(quotientFloat16, quotientInt16, RoundMode::CAST_RINT, count);
         PipeBarrier<PIPE_V>();
         Cast(yLocal, quotientFloat16, RoundMode::CAST_RINT, count);
@@ -267,55 +252,34 @@ private:
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void CopyOutTiles()
+    __aicore__ inline void ComputeScale()
     {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        yWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    __aicore__ inline void WriteRows()
-    {
-        ComputeRows();
-        CopyOutRows();
-    }
-
-    __aicore__ inline void ComputeRows()
-    {
-        const int32_t rows = tile_.rows;
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<float> scaleLocal = scaleWriter_.Get(out);
-        PipeBarrier<PIPE_V>();
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> xAbsMax = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowAll127 = rowWork_.Kept<float>(1);
         // scale = maximum(max(abs(x), axis=-1), 1e-12) / 127
-        Maxs(scaleLocal, maxTotal_.values, 1e-12f, rows);
-        LocalTensor<float> divisor = rowWork_.Slot<float>(0);
-        Duplicate(divisor, 127.0f, rows);
+        Maxs(scaleLocal, xAbsMax, 1e-12f, rows);
         PipeBarrier<PIPE_V>();
-        Div(scaleLocal, scaleLocal, divisor, rows);
+        Div(scaleLocal, scaleLocal, rowAll127, rows);
         outQueue_.EnQue(out);
     }
 
-    __aicore__ inline void CopyOutRows()
-    {
-        LocalTensor<uint8_t> out = outQueue_.DeQue<uint8_t>();
-        scaleWriter_.CopyOut(out);
-        outQueue_.FreeTensor(out);
-    }
-
-    TileCursor tile_;
-    TQue<TPosition::VECIN, 1> inQueue_;
-    TQue<TPosition::VECOUT, 1> outQueue_;
+    static constexpr int32_t RUNS = 2;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T> xReader_;
-    Spreader<float> float32Spreader_;
-    Writer<int8_t> yWriter_;
-    Writer<float> scaleWriter_;
-    Reducer reducer_;
-    Total<Greatest, float> maxTotal_;
-    int64_t parts_;
+    Reader<T, RUNS> xReader_;
+    Writer<int8_t, RUNS> yWriter_;
+    Writer<float, RUNS> scaleWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
 };
 
-}  // namespace NsDynamicQuant
+}  // namespace NsDynamicQuantKernels
 
 #endif  // DYNAMIC_QUANT_H

@@ -29,15 +29,9 @@ def add_kernel(planned: Plan, folder: Folder) -> None:
         names = {"guard": cpp.include_guard(spec.name, str(spec.tiling.header)), "namespace": namespace}
         folder.add(f"op_kernel/{spec.tiling.header}", "op_kernel/tiling_data.h.j2", spec=spec, struct=struct, **names)
     if planned.lowered:
-        from ascendgen.emit.collisions import refuse_collisions
-        from ascendgen.emit.kernel import kernel_files
+        from ascendgen.emit.device.files import add_files
 
-        kernel = kernel_files(planned.lowered, folder)
-        if taken := min(kernel.keys() & folder.files.keys(), default=None):
-            message = f"the generated kernel needs {taken} for itself"
-            raise SpecError.at(spec.entry.position, message, "use another path")
-        folder.files |= kernel
-        refuse_collisions(spec, {path: text for path, text in folder.files.items() if path.startswith("op_kernel/")})
+        add_files(planned.lowered, folder)
 
 
 def states_tiling(planned: Plan) -> bool:
@@ -47,8 +41,7 @@ def states_tiling(planned: Plan) -> bool:
 def add_plan(planned: Plan, folder: Folder) -> None:
     """`op_host/<name>_plan.h`, for an operator that `states_tiling`."""
     if planned.lowered:
-        from ascendgen.emit.kernel import write_plan
-        from ascendgen.emit.kernel.host_plan import PLAN_NAMES
+        from ascendgen.emit.host.stages import PLAN_NAMES, write_plan
 
         function = TilingFunction(planned.table, PLAN_NAMES)
         write_plan(planned.lowered, function)

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, count
 from typing import NamedTuple
 
 from ascendgen.base.dtypes import FLOAT32, DType
 from ascendgen.emit import cpp
+from ascendgen.emit.device.literals import literal
 from ascendgen.emit.pto.tiles import Element, Types, element_of
-from ascendgen.emit.tile_ascendc import literal
 from ascendgen.formula.graph import Host
+from ascendgen.ir.buffers import Buffer, Scalar, Tile
+from ascendgen.ir.kernel import Comment, If, Instr, Statement, statements
+from ascendgen.ir.plan import ScalarField
+from ascendgen.ir.symbols import camel
 from ascendgen.lower.pto import Body
 from ascendgen.lower.pto.shapes import WHOLE
-from ascendgen.lower.tile import Field
-from ascendgen.lower.tile.naming import camel, field_dtype
-from ascendgen.lower.tile.program import Buffer, Scalar, Step, Tile
+from ascendgen.lower.scalar_fields import field_dtype
 from ascendgen.spec.model import Spec, Tensor
 
 _MNEMONICS = {
@@ -52,7 +53,12 @@ class BodyPrinter:
     """Working tiles get their types by way of `variables`. No name is one of `taken`."""
 
     def __init__(
-        self, spec: Spec, body: Body, variables: Mapping[str, DType], arguments: Mapping[Field, str], taken: set[str]
+        self,
+        spec: Spec,
+        body: Body,
+        variables: Mapping[str, DType],
+        arguments: Mapping[ScalarField, str],
+        taken: set[str],
     ) -> None:
         self._body = body
         self._variables = variables
@@ -67,7 +73,7 @@ class BodyPrinter:
     def print(self) -> Printed:
         tiles = self._body.layout.tiles
         variables = [self._declare(Tile(tile, tile.dtype), self._tile_name(tile)) for tile in tiles]
-        assignments = [f"TASSIGN({self._name(tile)}, ADDR_{tile.slot});" for tile in tiles]
+        assignments = [f"TASSIGN({self._name(tile)}, ADDR_{tile.cells[0]});" for tile in tiles]
         for view in self._views():
             variables.append(self._declare(view, self._unique(self._name(view.buffer).removesuffix("Tile"), "bits")))
             assignments.append(self._bind_view(view))
@@ -80,7 +86,7 @@ class BodyPrinter:
         return Printed(
             Declarations(self._types.aliases, addresses, tuple(variables), tuple(assignments)),
             tuple(f"TLOAD({self._name(tile)}, {tensor.name}Global);" for tile, tensor in self._inputs.items()),
-            tuple(self._steps()),
+            tuple(self._steps(self._body.layout.body)),
             tuple(f"TSTORE({tensor.name}Global, {self._name(tile)});" for tile, tensor in self._outputs.items()),
         )
 
@@ -88,8 +94,6 @@ class BodyPrinter:
         """A tensor `x` has `xTile`, and `xRow` if it is a row. Its value in another type is as in `xFloat32`."""
         if tile.name in self._tensors:
             return tile.name if tile.level == WHOLE else tile.name.removesuffix("Tile") + tile.level.elements
-        if numbered := re.fullmatch(r"(\w+)Tile\d+", tile.name):
-            return self._unique(numbered[1], tile.dtype.name)
         return unique_name(tile.name, self._taken)
 
     def _unique(self, *phrases: str) -> str:
@@ -108,14 +112,15 @@ class BodyPrinter:
         return self._types.tile(self._element(tile), tile.buffer.level), name
 
     def _views(self) -> list[Tile]:
-        operands = (each for step in self._body.layout.steps for each in (*step.sources, step.dst))
+        steps = (each for each in statements(self._body.layout.body) if isinstance(each, Instr))
+        operands = (each for step in steps for each in (*step.sources, step.dst))
         return list(dict.fromkeys(each for each in operands if isinstance(each, Tile) and each not in self._names))
 
     def _bind_view(self, view: Tile) -> str:
         tiles = f"{self._names[view]}, {self._name(view.buffer)}"
         if view.dtype.is_float == view.buffer.dtype.is_float:
             return f"TRESHAPE({tiles});"
-        return f"ViewBits({tiles}, ADDR_{view.buffer.slot});"
+        return f"ViewBits({tiles}, ADDR_{view.buffer.cells[0]});"
 
     def _addresses(self) -> Iterator[str]:
         address = "0"
@@ -123,23 +128,22 @@ class BodyPrinter:
             yield f"constexpr unsigned ADDR_{index} = {address};"
             address = f"ADDR_{index} + {self._types.size(self._element(Tile(slot, slot.dtype)), slot.level)}"
 
-    def _steps(self) -> Iterator[str]:
-        statement, depth = "", 0
-        for step in self._body.layout.steps:
-            depth -= step.op in ("Else", "End")
-            lines = ["VectorBarrier();"] if step.barrier else []
-            if step.statement not in ("", statement) and step.op not in ("Else", "End"):
-                statement = step.statement
-                lines += cpp.comment(statement).splitlines()
-            yield from (_INDENT * depth + line for line in (*lines, self._step(step)))
-            depth += step.op in ("If", "Else")
+    def _steps(self, body: Sequence[Statement]) -> Iterator[str]:
+        for statement in body:
+            if isinstance(statement, Comment):
+                yield from cpp.comment(statement.text).splitlines()
+            elif isinstance(statement, If) and isinstance(statement.condition, Scalar):
+                yield f"if ({self._operand(statement.condition)}) {{"
+                yield from (_INDENT + line for line in self._steps(statement.then))
+                yield "} else {"
+                yield from (_INDENT + line for line in self._steps(statement.otherwise))
+                yield "}"
+            else:
+                yield self._step(statement) if isinstance(statement, Instr) else "VectorBarrier();"
 
-    def _step(self, step: Step) -> str:
+    def _step(self, step: Instr) -> str:
+        assert step.dst is not None
         operands = [self._operand(each) for each in step.sources]
-        if step.op == "If":
-            return f"if ({operands[0]}) {{"
-        if step.dst is None:
-            return "} else {" if step.op == "Else" else "}"
         name = _MNEMONICS.get(step.op, f"T{step.op.upper()}")
         takes_scalar = isinstance(step.sources[-1], Scalar)
         if takes_scalar and step.op in ("Compare", "Select"):
@@ -160,10 +164,10 @@ class BodyPrinter:
         dtype = operand.dtype
         if isinstance(operand.value, Host):
             text = "-" * operand.negated + self._arguments[self._body.scalars[operand.value, dtype]]
-        elif dtype.is_float:
-            text = literal(operand.value, FLOAT32)
+        elif dtype.is_float and operand.constant is not None:
+            text = literal(operand.constant, FLOAT32)
         else:
-            return str(int(operand.value))
+            return str(int(operand.constant or 0))
         if dtype == field_dtype(dtype) or dtype.kind == "bool":
             return text
         return f"static_cast<{self._types.ctype(element_of(dtype, self._variables))}>({text})"

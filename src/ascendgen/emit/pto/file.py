@@ -15,12 +15,12 @@ from ascendgen.emit.pto.branches import branches, shared, without
 from ascendgen.emit.pto.launcher import LauncherValues
 from ascendgen.emit.pto.names import check_names, kernel_names
 from ascendgen.emit.pto.signature import HOST_TYPES, Declaration, Signature, device_type
-from ascendgen.lower.pto import Body, Kernel, lower_kernel
+from ascendgen.lower.pto import Bodies, Body, lower_kernel
 from ascendgen.spec.model import Instance, Spec, Tensor
 from ascendgen.targets import CHIPS
 
 
-def lower_file(spec: Spec) -> Kernel | None:
+def lower_file(spec: Spec) -> Bodies | None:
     """None if the kernel is the user's own. Raises SpecError."""
     if f"op_kernel/{spec.entry.file}" in spec.keep:
         return None
@@ -28,13 +28,13 @@ def lower_file(spec: Spec) -> Kernel | None:
     return lower_kernel(spec, kernel_names(spec))
 
 
-def add_file(spec: Spec, kernel: Kernel | None, folder: Folder) -> None:
+def add_file(spec: Spec, kernel: Bodies | None, folder: Folder) -> None:
     if kernel is not None:
         _File(spec, kernel).add_to(folder)
 
 
 class _File:
-    def __init__(self, spec: Spec, bodies: Kernel) -> None:
+    def __init__(self, spec: Spec, bodies: Bodies) -> None:
         self._spec = spec
         self._bodies = bodies
         self._signature = Signature(spec)

@@ -17,9 +17,9 @@ from ascendgen.formula.graph import Host, walk
 from ascendgen.formula.host_values import LEAVES, integer_range
 from ascendgen.formula.names import input_shape
 from ascendgen.formula.scope import Run
+from ascendgen.ir.plan import ScalarField
 from ascendgen.lower.pto import Body
 from ascendgen.lower.pto.shapes import HAS_COLUMNS, HAS_ROWS, form_of
-from ascendgen.lower.tile import Field
 from ascendgen.spec.model import Spec
 from ascendgen.spec.names import collision
 
@@ -37,7 +37,7 @@ class LauncherValues(HostPrinter):
         self._known.update(self._known_from_shapes())
         self.needs_runtime = False  # and a `HostMath host`
 
-    def argument(self, field: Field) -> str:
+    def argument(self, field: ScalarField) -> str:
         """What the launcher passes for a scalar of the kernel. One that the runtime computes becomes a line."""
         node = field.host
         while node.op in ("fit", "float") or (node.op, node.value) == ("convert", FLOAT32) or _counts_a_bool(node):

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from ascendgen.base.dtypes import DType
 from ascendgen.base.naming import upper_camel
 from ascendgen.emit.pto.signature import device_type
+from ascendgen.ir.buffers import MASK, Level
+from ascendgen.lower.legalise import casts
 from ascendgen.lower.pto.shapes import HAS_COLUMNS, HAS_ROWS, TMP
-from ascendgen.lower.tile import casts
-from ascendgen.lower.tile.program import MASK, Level
 from ascendgen.spec.model import Spec
 from ascendgen.targets.pto import ROW_ALIGNMENT
 

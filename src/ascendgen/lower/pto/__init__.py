@@ -4,6 +4,6 @@
 addresses, and `kernel` does that for every instance.
 """
 
-from ascendgen.lower.pto.kernel import Body, Kernel, lower_kernel
+from ascendgen.lower.pto.kernel import Bodies, Body, lower_kernel
 
-__all__ = ["Body", "Kernel", "lower_kernel"]
+__all__ = ["Bodies", "Body", "lower_kernel"]

@@ -8,14 +8,20 @@ from typing import NamedTuple
 from ascendgen.base.dtypes import DType
 from ascendgen.base.errors import CallError, Finding, SpecError
 from ascendgen.formula import host
-from ascendgen.formula.graph import Graph, Host, walk
+from ascendgen.formula.graph import Graph, Host, Tensor, walk
 from ascendgen.formula.trace import trace_expression
-from ascendgen.lower.fusion import is_elementwise
+from ascendgen.ir.buffers import MASK, Buffer, Kept, placed
+from ascendgen.ir.kernel import Compute
+from ascendgen.ir.plan import ScalarField
+from ascendgen.ir.scalars import Variable
+from ascendgen.ir.values import Held, Role, Value, Values
+from ascendgen.lower.fuse import elementwise_value
+from ascendgen.lower.legalise import casts
 from ascendgen.lower.pto.builder import PtoBuilder
-from ascendgen.lower.pto.layout import Layout, Load, lay_out
+from ascendgen.lower.pto.layout import Input, Layout, lay_out
 from ascendgen.lower.pto.shapes import HAS_COLUMNS, HAS_ROWS, WHOLE, as_matrix, bind_shapes, form_of, tile_bytes
-from ascendgen.lower.tile import Field, casts
-from ascendgen.lower.tile.program import MASK
+from ascendgen.lower.scalar_fields import ScalarFields, field_dtype
+from ascendgen.lower.spills import is_elementwise
 from ascendgen.spec.model import Instance, Spec
 from ascendgen.targets import CHIPS, Chip
 from ascendgen.targets.pto import ROW_ALIGNMENT, target_of
@@ -29,21 +35,21 @@ class Body(NamedTuple):
     instance: Instance
     chips: tuple[Chip, ...]
     layout: Layout
-    scalars: Mapping[tuple[Host, DType], Field]
+    scalars: Mapping[tuple[Host, DType], ScalarField]
     requirements: Mapping[Host, str]  # those of `require` that depend on attributes, with their text
 
 
-Kernel = tuple[Body, ...]  # one for each instance
+Bodies = tuple[Body, ...]  # one for each instance
 
 
-def lower_kernel(spec: Spec, reserved: Collection[str]) -> Kernel:
+def lower_kernel(spec: Spec, reserved: Collection[str]) -> Bodies:
     """No value gets one of the `reserved` names. Raises SpecError."""
     graphs = [spec.graph(instance.dtypes, instance.params) for instance in spec.instances]
     if findings := [finding for graph in graphs for finding in _beyond_pto(spec, graph)]:
         raise SpecError(findings)
     read = {node.detail for graph in graphs for node in walk(graph.outputs.values()) if node.op == "input"}
     inputs = tuple(name for name in spec.inputs if name in read)
-    shared: dict[tuple[object, ...], tuple[Layout, Mapping[tuple[Host, DType], Field]]] = {}
+    shared: dict[tuple[object, ...], tuple[Layout, Mapping[tuple[Host, DType], ScalarField]]] = {}
     bodies = []
     for instance, graph in zip(spec.instances, graphs, strict=True):
         chips = chips_of(spec, instance)
@@ -85,22 +91,39 @@ def _beyond_pto(spec: Spec, graph: Graph) -> Iterator[Finding]:
 
 def _lower(
     spec: Spec, instance: Instance, graph: Graph, inputs: Sequence[str], reserved: Collection[str]
-) -> tuple[Layout, Mapping[tuple[Host, DType], Field]]:
-    chips = chips_of(spec, instance)
-    builder = PtoBuilder(chips, graph.nodes, reserved)
-    loads = {}
-    for name in inputs:
-        tensor = spec.inputs[name]
-        dtype = casts.stored_dtype(tensor.dtype_in(instance.dtypes))
-        loads[name] = Load(f"{name}Tile", dtype, form_of(spec, tensor))
+) -> tuple[Layout, Mapping[tuple[Host, DType], ScalarField]]:
+    def home(name: str, dtype: DType) -> Buffer:
+        return placed(name, casts.stored_dtype(dtype), WHOLE, "", Kept())
+
+    chips, values = chips_of(spec, instance), _values(graph)
+    loads = {
+        name: Input(home(f"{name}Tile", spec.inputs[name].dtype_in(instance.dtypes)), form_of(spec, spec.inputs[name]))
+        for name in inputs
+    }
+    given = {value: loads[str(node.detail)].home for node, value in values.items() if node.op == "input"}
+    stores = {
+        name: home(f"{name}OutTile" if name in spec.inputs else f"{name}Tile", graph.outputs[name].dtype)
+        for name in spec.outputs
+    }
+    results = tuple((buffer, values[graph.outputs[name]]) for name, buffer in stores.items())
+    layout = lay_out(PtoBuilder(Compute(results, given, {}), chips).build(), loads, stores, target_of(chips), reserved)
+    fields = ScalarFields(graph.nodes, {}, Variable(""))
+    return layout, {(host, dtype): fields.field(host, field_dtype(dtype)) for host, dtype in layout.host_scalars()}
+
+
+def _values(graph: Graph) -> dict[Tensor, Value]:
+    """Every input is expanded to a whole tile, so shapes play no part."""
+    nodes, values = graph.nodes, Values(graph.nodes)
+    made: dict[Tensor, Value] = {}
     for node in walk(graph.outputs.values()):
+        values.origin = nodes.origins.get(node)
         if node.op == "input":
-            builder.operand(node, loads[str(node.detail)].home, WHOLE)
-    stores = {name: f"{name}OutTile" if name in spec.inputs else f"{name}Tile" for name in spec.outputs}
-    for name, home in stores.items():
-        builder.store(graph.outputs[name], home, WHOLE)
-    program = builder.finish()
-    return lay_out(program.steps, loads, stores, target_of(chips)), program.scalars
+            made[node] = values.make(Held, node.dtype, Role.PARALLEL, node).named(str(node.detail))
+        elif node.op == "broadcast_to":
+            made[node] = made[node.args[0]]
+        else:
+            made[node] = elementwise_value(values, node, [made[arg] for arg in node.args])
+    return made
 
 
 def _evaluate(spec: Spec, instance: Instance, node: Host) -> object:

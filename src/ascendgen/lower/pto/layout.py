@@ -1,4 +1,4 @@
-"""From a tile program to PTO's tiles, each with one type and one address for the whole kernel.
+"""From a block of instructions to PTO's tiles, each with one type and one address for the whole kernel.
 
 Tiles share an address where their lives allow. No value passes from one tile to another through such an address, so
 the same text is right in auto mode, where the compiler places the tiles.
@@ -6,119 +6,137 @@ the same text is right in auto mode, where the compiler places the tiles.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ascendgen.base.dtypes import UINT8, DType
+from ascendgen.formula.graph import Host
+from ascendgen.ir.buffers import MASK, Buffer, Cells, Level, Scalar, Tile, placed, whole
+from ascendgen.ir.kernel import Block, Body, If, Instr, statements
+from ascendgen.lower.allocate.placement import structured
+from ascendgen.lower.allocate.slots import assign_slots, first_fit, moments
+from ascendgen.lower.allocate.storage import Life, Lives, coalesce
+from ascendgen.lower.allocate.variables import assign_variables
+from ascendgen.lower.legalise import casts
 from ascendgen.lower.pto.shapes import COLUMN, ELEMENT, ROW, TMP, WHOLE
-from ascendgen.lower.tile import casts
-from ascendgen.lower.tile.allocation import root
-from ascendgen.lower.tile.barriers import place_barriers
-from ascendgen.lower.tile.program import MASK, Buffer, Level, Scalar, Step, Tile
+from ascendgen.lower.sync import with_barriers
 from ascendgen.targets.pto import Target
 
 _BITWISE = ("And", "Or", "Not")
 _EXPANSIONS = {ROW: ("ColExpand", WHOLE), COLUMN: ("RowExpand", WHOLE), ELEMENT: ("RowExpand", ROW)}
 
 
-class Load(NamedTuple):
-    """An input. The tile program reads it from `home`, which is whole whatever `form` it is loaded in."""
+class Input(NamedTuple):
+    """The instructions read it from `home`, which is whole whatever `form` it is loaded in."""
 
-    home: str
-    dtype: DType
+    home: Buffer
     form: Level
 
 
 class Layout(NamedTuple):
-    """A tile is a Buffer with a `name` and a `slot`. Slots lie side by side, each as large as its first tile."""
+    """A tile's one cell is its slot. Slots lie side by side, each as large as its first tile."""
 
-    steps: tuple[Step, ...]
+    body: Body
     tiles: tuple[Buffer, ...]
     loaded: Mapping[str, Buffer]  # by tensor
     stored: Mapping[str, Buffer]
     slots: tuple[Buffer, ...]
 
+    def host_scalars(self) -> Iterator[tuple[Host, DType]]:
+        for each in statements(self.body):
+            for operand in (
+                each.sources if isinstance(each, Instr) else [each.condition] if isinstance(each, If) else ()
+            ):
+                if isinstance(operand, Scalar) and isinstance(operand.value, Host):
+                    yield operand.value, operand.dtype
 
-def lay_out(steps: Sequence[Step], loads: Mapping[str, Load], stores: Mapping[str, str], target: Target) -> Layout:
-    """`stores` are the homes of the outputs."""
-    tiles = _Tiles(target)
-    loaded = {name: tiles.get(*load) for name, load in loads.items()}
-    read = {buffer.home for step in steps for buffer in step.reads()}
-    placed = [step for load in loads.values() if load.home in read for step in tiles.expand(load)]
-    placed += tiles.translate(steps)
+
+def lay_out(
+    block: Block, inputs: Mapping[str, Input], stores: Mapping[str, Buffer], target: Target, reserved: Collection[str]
+) -> Layout:
+    """`stores` are the homes of the outputs. No tile gets one of the `reserved` names."""
+    coalesced, lives = coalesce(block)
+    assign_slots(coalesced, lives, {})  # only values that could share a slot may share a variable
+    assign_variables(coalesced, lives, reserved)
+    tiles = _Tiles(target, lives)
+    loaded = {name: tiles.get(each.home.name, each.home.dtype, each.form) for name, each in inputs.items()}
+    steps = [step for each in inputs.values() if each.home in lives for step in tiles.expand(each)]
+    steps += tiles.translate([step for step in coalesced if isinstance(step, Instr)])
     stored = {name: tiles.written_as(home) for name, home in stores.items()}
-    lives = _lives(placed, loaded.values(), stored.values())
-    slots = _assign_slots(lives)
-    if not target.orders_vector_work:
-        place_barriers(placed, busy_on_entry=False)
-    return Layout(tuple(placed), tuple(lives), loaded, stored, slots)
+    slots = first_fit(_moments(steps, loaded.values(), stored.values()), fits=_fits)
+    final = {tile: placed(tile.name, tile.dtype, tile.level, "", Cells((slot,))) for tile, slot in slots.items()}
+    body = structured((step.with_operands(lambda tile: Tile(final[tile.buffer], tile.dtype)), None) for step in steps)
+    firsts = {slot: final[tile] for tile, slot in reversed(slots.items())}
+    return Layout(
+        body if target.orders_vector_work else with_barriers(body),
+        tuple(final.values()),
+        {name: final[tile] for name, tile in loaded.items()},
+        {name: final[tile] for name, tile in stored.items()},
+        tuple(firsts[slot] for slot in sorted(firsts)),
+    )
 
 
 class _Tiles:
-    """Values that the tile program keeps in one variable become one tile."""
+    """Values that share a variable become one tile."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, lives: Lives) -> None:
         self._target = target
+        self._lives = lives
         self._tiles: dict[tuple[str, DType, Level], Buffer] = {}
-        self._merged: dict[Buffer, Buffer] = {}
+        self._merged: dict[Buffer, Life] = {}
 
     def get(self, name: str, dtype: DType, form: Level = WHOLE) -> Buffer:
-        return self._tiles.setdefault((name, dtype, form), Buffer(dtype, form, name))
+        return self._tiles.setdefault((name, dtype, form), Buffer(name, dtype, form))
 
-    def written_as(self, home: str) -> Buffer:
-        return next(tile for tile in reversed(self._tiles.values()) if tile.name == home)
+    def written_as(self, home: Buffer) -> Buffer:
+        return next(tile for tile in reversed(self._tiles.values()) if tile.name == home.name)
 
-    def expand(self, load: Load) -> Iterator[Step]:
-        form = load.form
+    def expand(self, loaded: Input) -> Iterator[Instr]:
+        home, form = loaded
         while form != WHOLE:
             op, larger = _EXPANSIONS[form]
-            dst, source = (Tile(self.get(load.home, load.dtype, each), load.dtype) for each in (larger, form))
-            step = Step(op, larger, dst, (source,))
-            step.in_place = False
-            yield step
+            dst, source = (whole(self.get(home.name, home.dtype, each)) for each in (larger, form))
+            yield Instr(op, dst, (source,), larger, in_place=False)
             form = larger
 
-    def translate(self, steps: Sequence[Step]) -> Iterator[Step]:
+    def translate(self, steps: Sequence[Instr]) -> Iterator[Instr]:
         self._merge_arms(steps)
         selects = 0
         for step in steps:
             lanes = _lanes(step)
-            dst = step.dst and self._operand(step.dst, lanes)
-            sources = (each if isinstance(each, Scalar) else self._operand(each, lanes) for each in step.sources)
-            own = Step(step.op, WHOLE, dst, tuple(sources), step.mode)
-            own.statement, own.in_place = step.statement, step.in_place and step.op != "Copy"
+            own = step.with_operands(lambda tile: self._operand(tile, lanes))  # noqa: B023
             if step.op == "Select":
                 # On a2a3 TSELS writes its scratch from the scalar pipe, which does not wait for the last use.
                 selects += not self._target.orders_vector_work
-                own.scratch = (Tile(self.get(f"tmp{selects if selects > 1 else ''}", UINT8, TMP), UINT8),)
-            yield own
+                own = own._replace(scratch=(whole(self.get(f"tmp{selects if selects > 1 else ''}", UINT8, TMP)),))
+            yield own._replace(in_place=step.in_place and step.op != "Copy")
 
-    def _merge_arms(self, steps: Sequence[Step]) -> None:
+    def _merge_arms(self, steps: Sequence[Instr]) -> None:
         """What an arm computes in the place of its result must be in the result's own tile."""
-        results: list[Buffer] = []
+        results: list[Life] = []
         for step in steps:
             if step.op == "End":
                 results.pop()
             elif step.dst is not None:
-                written = step.dst.buffer
-                if result := next((each for each in results if root(each) is root(written)), None):
-                    self._merged[written] = result
+                written = self._lives[step.dst.buffer]
+                if result := next((each for each in results if each.root is written.root), None):
+                    self._merged[step.dst.buffer] = result
                 if step.op == "If":
                     results.append(written)
 
     def _operand(self, tile: Tile, lanes: DType | None) -> Tile:
-        buffer = self._merged.get(tile.buffer, tile.buffer)
-        return Tile(self.get(buffer.variable, buffer.dtype), lanes or tile.dtype)
+        life = self._merged.get(tile.buffer) or self._lives[tile.buffer]
+        return Tile(self.get(life.variable, life.dtype), lanes or tile.dtype)
 
 
-def _lives(steps: Sequence[Step], loaded: Iterable[Buffer], stored: Iterable[Buffer]) -> dict[Buffer, int]:
-    """For each tile, a bit for each moment at which it holds a value. A step reads at one moment, then writes."""
-    lives = dict.fromkeys(loaded, 1)
+def _moments(steps: Sequence[Instr], loaded: Iterable[Buffer], stored: Iterable[Buffer]) -> dict[Buffer, int]:
+    """Those at which each tile holds a value."""
+    held = dict.fromkeys(loaded, 1)
     since = dict.fromkeys(loaded, 0)
     depth = 0
 
     def hold(tile: Buffer, until: int) -> None:
-        lives[tile] = lives.get(tile, 0) | (2 << until) - (1 << since[tile])
+        held[tile] = held.get(tile, 0) | moments(since[tile], until)
 
     for index, step in enumerate(steps):
         reading, writing = 2 * index + 1, 2 * index + 2
@@ -131,10 +149,10 @@ def _lives(steps: Sequence[Step], loaded: Iterable[Buffer], stored: Iterable[Buf
             hold(tile, writing)
     for tile in stored:
         hold(tile, 2 * len(steps) + 1)
-    return lives
+    return held
 
 
-def _lanes(step: Step) -> DType | None:
+def _lanes(step: Instr) -> DType | None:
     """Bit operations take any integer type, so they need a view only of a float."""
     if step.op not in _BITWISE:
         return None
@@ -142,20 +160,6 @@ def _lanes(step: Step) -> DType | None:
     return next((dtype for dtype in dtypes if not dtype.is_float), None) or casts.unsigned(dtypes[0])
 
 
-def _assign_slots(lives: Mapping[Buffer, int]) -> tuple[Buffer, ...]:
-    """Each tile takes the smallest slot that holds it and is free for all its life."""
-    slots: list[Buffer] = []
-    busy: list[int] = []
-    for tile, life in lives.items():
-        free = [index for index, slot in enumerate(slots) if not busy[index] & life and _fits(tile, slot)]
-        tile.slot = min(free, key=lambda index: slots[index].dtype.bits, default=len(slots))
-        if not free:
-            slots.append(tile)
-            busy.append(0)
-        busy[tile.slot] |= life
-    return tuple(slots)
-
-
-def _fits(tile: Buffer, slot: Buffer) -> bool:
-    is_alike = tile.level == slot.level != TMP and (tile.dtype is MASK) == (slot.dtype is MASK)
-    return is_alike and tile.dtype.bits <= slot.dtype.bits
+def _fits(tile: Buffer, first: Buffer) -> bool:
+    is_alike = tile.level == first.level != TMP and (tile.dtype is MASK) == (first.dtype is MASK)
+    return is_alike and tile.dtype.bits <= first.dtype.bits

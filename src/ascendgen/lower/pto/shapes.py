@@ -8,7 +8,7 @@ from typing import Any
 
 from ascendgen.base.dtypes import DType
 from ascendgen.formula.scope import Axis, Run
-from ascendgen.lower.tile.program import MASK, Level
+from ascendgen.ir.buffers import MASK, Level
 from ascendgen.spec.model import Instance, Spec, Tensor
 from ascendgen.targets.pto import ROW_ALIGNMENT
 

@@ -27,6 +27,22 @@ inline void Place(const Packed& out, int64_t index, int64_t address, int64_t ite
     CopyItem(out.taint + index * item, core->taint + address, item);
 }
 
+// On the 910B the vendor's checker measures the source as if each repeat read 64 elements and began one block after the
+// last, whatever the offsets say (asc-tools, kernel_vec_gather_check.cpp).
+void CheckGatherSource(const Local& src, const Lanes& lanes)
+{
+    constexpr int64_t OFFSETS_PER_REPEAT = REPEAT_BYTES / sizeof(uint32_t);
+    const int64_t repeats = lanes.counted ? Larger<int64_t>(lanes.total / lanes.perRepeat, 1) : lanes.repeats;
+    const int64_t perRepeat = lanes.counted ? lanes.total : lanes.mask[lanes.maskRanges - 1].end;
+    const int64_t needed = (repeats - 1) * BLOCK_BYTES + Smaller(perRepeat, OFFSETS_PER_REPEAT) * src.itemBytes;
+    if (src.end - src.address < needed) {
+        const Text name = DescribeBuffer(src.buffer);
+        Breach("vendor-check", name.chars, "of %lld elements needs a source view of %lld bytes to pass the vendor's "
+            "checks on the 910B, whatever its offsets, but %s leaves it %u", Printed(lanes.total), Printed(needed),
+            name.chars, src.end - src.address);
+    }
+}
+
 // The built-in patterns keep the even or odd elements, one of every four, or all.
 bool BuiltInKeeps(int64_t pattern, int64_t lane)
 {
@@ -105,6 +121,9 @@ void Gather(const Call& call, const Extent& extent, const Operand& dst, const Lo
         return;
     }
     CheckAligned(src, BLOCK_BYTES, "its source");
+    if (!launch.is950) {
+        CheckGatherSource(src, lanes);
+    }
     const Operand denseOffsets = Whole(offsets);
     const Stream out(dst, lanes, 0, "its destination");
     const Stream positions(denseOffsets, lanes, 1, "its offsets");

@@ -1,0 +1,96 @@
+"""Rewriting a graph in terms of what its chips can compute."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ascendgen.base.dtypes import FLOAT32, INT32, INT64, UINT32, DType
+from ascendgen.formula import tensors
+from ascendgen.formula.graph import Host, Nodes, Tensor, walk
+from ascendgen.targets import Chip, instruction_set
+
+
+def decompose(nodes: Nodes, outputs: Mapping[str, Tensor], chips: Sequence[Chip]) -> Mapping[str, Tensor]:
+    """Not every chip folds 64 bits. An extreme can do without, and so can a sum that is narrowed at once."""
+    if instruction_set(chips).has("Add", INT64):
+        return outputs
+    rewritten: dict[Tensor, Tensor] = {}
+    for node in walk(outputs.values()):
+        args = tuple(rewritten[arg] for arg in node.args)
+        new = (
+            node if args == node.args else nodes.tensor(node.op, node.dtype, node.shape, args, node.hosts, node.detail)
+        )
+        if node.op == "cast" and node.dtype.size <= 4 and node.dtype != UINT32 and is_long_sum(args[0]):
+            new = _Rewriter(nodes, args[0]).narrowed_sum(node.dtype)
+        elif node.op in ("max", "min", "argmax", "argmin") and args[0].dtype == INT64:
+            new = _Rewriter(nodes, node).extreme_in_halves(args[0])
+        rewritten[node] = named_like(nodes, node, new)
+    return {name: rewritten[node] for name, node in outputs.items()}
+
+
+def named_like(nodes: Nodes, original: Tensor, node: Tensor) -> Tensor:
+    if original in nodes.names:
+        nodes.names.setdefault(node, nodes.names[original])
+    return placed_like(nodes, original, node)
+
+
+def placed_like(nodes: Nodes, original: Tensor, node: Tensor) -> Tensor:
+    if original in nodes.origins:
+        nodes.origins.setdefault(node, nodes.origins[original])
+    return node
+
+
+def is_long_sum(node: Tensor) -> bool:
+    """A 64-bit sum of narrower integers."""
+    if node.op != "sum" or not node.dtype.is_integer or node.args[0].op != "cast":
+        return False
+    narrow = node.args[0].args[0].dtype
+    return not narrow.is_float and (narrow.size < 4 or narrow == INT32)
+
+
+class _Rewriter:
+    """Makes the nodes that stand for `original`."""
+
+    def __init__(self, nodes: Nodes, original: Tensor) -> None:
+        self._nodes = nodes
+        self._original = original
+
+    def extreme_in_halves(self, x: Tensor) -> Tensor:
+        """The extreme of the high halves of `x`, and then of the low halves that go with it."""
+        op, keepdims, apply, cast = self._original.op, self._original.hosts[1], self._apply, self._cast
+        kind = op.removeprefix("arg")
+        high = cast(apply("right_shift", x, 32), INT32)
+        low = cast(apply("subtract", apply("bitwise_and", x, 2**32 - 1), 2**31), INT32)
+        leads = apply("equal", high, self._reduce(kind, high, True))
+        rivals = apply("where", leads, low, -(2**31) if kind == "max" else 2**31 - 1)
+        if op != kind:
+            wins = apply("bitwise_and", leads, apply("equal", low, self._reduce(kind, rivals, True)))
+            return self._reduce("argmax", cast(wins, FLOAT32), keepdims)
+        top, bottom = (cast(self._reduce(kind, half, keepdims), INT64) for half in (high, rivals))
+        return apply("bitwise_or", apply("left_shift", top, 32), apply("add", bottom, 2**31))
+
+    def narrowed_sum(self, dtype: DType) -> Tensor:
+        """The sum in int32 is exact unless it wraps, and the sum in float32 tells when it has."""
+        total, apply, cast = self._original, self._apply, self._cast
+        wrapped, rough = (
+            self._placed(
+                self._nodes.tensor("sum", each, total.shape, (cast(total.args[0].args[0], each),), total.hosts)
+            )
+            for each in (INT32, FLOAT32)
+        )
+        fits = apply("less", apply("abs", apply("subtract", rough, wrapped)), 2.0**31)
+        beyond = rough if dtype.is_float else apply("multiply", rough, 2.0)  # far enough out to saturate
+        working = FLOAT32 if dtype.is_float else INT32
+        return cast(apply("where", fits, cast(wrapped, working), cast(beyond, working)), dtype)
+
+    def _placed(self, node: Tensor) -> Tensor:
+        return placed_like(self._nodes, self._original, node)
+
+    def _apply(self, op: str, *operands: Tensor | float) -> Tensor:
+        return self._placed(tensors.elementwise(self._nodes, op, *operands))
+
+    def _cast(self, x: Tensor, dtype: DType) -> Tensor:
+        return self._placed(tensors.cast(self._nodes, x, dtype))
+
+    def _reduce(self, op: str, x: Tensor, keepdims: Host | bool) -> Tensor:
+        return self._placed(tensors.reduce(self._nodes, op, x, self._original.hosts[0], keepdims))

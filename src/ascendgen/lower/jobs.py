@@ -1,0 +1,158 @@
+"""Everything that a formula has to store, each fused into its own iteration space."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ascendgen.base.dtypes import BOOL
+from ascendgen.base.errors import SpecError
+from ascendgen.formula import host, shapes
+from ascendgen.formula.graph import Tensor, walk
+from ascendgen.formula.ops import family
+from ascendgen.ir.access import Access, GlobalTensor, TensorKind, View, ViewStep
+from ascendgen.ir.stage import Space, Store
+from ascendgen.ir.symbols import ORDINALS, Symbols, camel
+from ascendgen.ir.values import Load, Role, Value, Values, below
+from ascendgen.lower.decompose import named_like
+from ascendgen.lower.folds import Folds
+from ascendgen.lower.fuse import Fuser
+from ascendgen.lower.spills import spills
+from ascendgen.spec.model import Spec
+from ascendgen.targets import Chip
+
+# Each store has a plan in the tiling data, which could not hold this many.
+_MOST_STORES = 500
+
+
+class Job(NamedTuple):
+    """One store, before it is put in a stage."""
+
+    space: Space
+    store: Store
+    loads: tuple[Load, ...]
+    original: Tensor
+
+
+class _Pending(NamedTuple):
+    name: str
+    target: Access
+    node: Tensor
+
+
+class Jobs:
+    """`deferred` outputs are computed into the workspace, and copied once everything has read their inputs."""
+
+    def __init__(
+        self,
+        spec: Spec,
+        values: Values,
+        outputs: Mapping[str, Tensor],
+        chips: Sequence[Chip],
+        deferred: Collection[str],
+    ) -> None:
+        self.jobs: list[Job] = []
+        self.spilled: dict[Tensor, GlobalTensor] = {}
+        self.reasons: dict[GlobalTensor, str] = {}
+        self.folds = Folds(values, chips)
+        self._spec = spec
+        self._nodes = values.nodes
+        self._symbols = Symbols(map(camel, [*spec.inputs, *spec.outputs]))
+        self._pending: deque[_Pending] = deque()
+        self._uses = Counter(arg for node in walk(outputs.values()) for arg in node.args)
+        self._fuser = Fuser(values, self.folds, spills(outputs.values()), self._tensor_of)
+        for name, node in outputs.items():
+            target = Access(self._tensor(name, "output", node), View.of(node.shape))
+            if name in deferred:
+                reason = f"`{name}` is updated in place, and its old value is still to be read elsewhere"
+                source = target._replace(tensor=self._spill(node, reason, camel("new", name), target.tensor.ctype))
+                load = values.make(Load, node.dtype, Role.PARALLEL, source)
+                self._add(_Pending(name, target, node), Space(node.shape), load, Role.PARALLEL)
+            else:
+                self._pending.append(_Pending(name, target, node))
+        while self._pending:
+            self._fuse(self._pending.popleft())
+
+    def _tensor(self, name: str, kind: TensorKind, node: Tensor) -> GlobalTensor:
+        declared = self._spec.outputs[name] if kind == "output" else None
+        source = node
+        while family(source) in ("view", "gather"):
+            source = source.args[0]
+        if declared is None and source.op == "input":
+            declared = self._spec.inputs[str(source.detail)]
+        ctype = declared.dtype if declared and isinstance(declared.dtype, str) else node.dtype.ctype
+        return GlobalTensor(name, kind, node.dtype, "uint8_t" if node.dtype == BOOL else ctype)
+
+    def _tensor_of(self, node: Tensor, reason: str) -> GlobalTensor:
+        if node.op == "input":
+            return self._tensor(str(node.detail), "input", node)
+        return self._spill(node, reason, self._nodes.names.get(node, ""))
+
+    def _spill(self, node: Tensor, reason: str, name: str, ctype: str = "") -> GlobalTensor:
+        if node not in self.spilled:
+            wishes = (name, camel("new", name)) if name else (self._described(node),)
+            tensor = self._tensor(self._symbols.fresh(*wishes), "workspace", node)
+            tensor = self.spilled[node] = tensor._replace(ctype=ctype or tensor.ctype)
+            self.reasons[tensor] = reason
+            self._pending.append(_Pending(tensor.name, Access(tensor, View.of(node.shape)), node))
+        return self.spilled[node]
+
+    def _described(self, node: Tensor) -> str:
+        """By what it does, and to what."""
+        while node.op == "cast":
+            node = node.args[0]
+        names = (str(each.detail) if each.op == "input" else self._nodes.names.get(each) for each in _firsts(node))
+        operand = next(filter(None, names), "")
+        if family(node) == "gather" or node.op == "concatenate":
+            return camel("gathered" if family(node) == "gather" else "joined", operand)
+        return camel(operand, "slice" if family(node) == "view" else node.op if family(node) == "fold" else "term")
+
+    def _fuse(self, pending: _Pending) -> None:
+        inner, casts = _below_casts(pending.node)
+        is_whole = not pending.target.view.steps
+        if inner.op == "reshape" and is_whole:  # dense memory has no shape
+            node = self._recast(inner.args[0], casts)
+            target = pending.target._replace(view=View.of(node.shape))
+            self._pending.appendleft(pending._replace(target=target, node=node))
+        elif inner.op == "concatenate" and (is_whole or self._uses[inner] == 1):
+            self._pending.extendleft(reversed(list(self._parts(pending, inner, casts))))
+        else:
+            self._add(pending, *self._fuser.fuse(pending.node))
+
+    def _add(self, pending: _Pending, space: Space, value: Value, over: Role) -> None:
+        loads = tuple(each for each in below([value]) if isinstance(each, Load))
+        self.jobs.append(Job(space, Store(pending.name, pending.target, value, over), loads, pending.node))
+        if len(self.jobs) + len(self._pending) > _MOST_STORES:
+            message = f"this formula stores more than {_MOST_STORES} results and parts, and their plans would not fit"
+            raise SpecError.at(self._spec.position("compute"), message, "split it into several operators")
+
+    def _recast(self, node: Tensor, casts: Sequence[Tensor]) -> Tensor:
+        for cast in casts:
+            node = named_like(self._nodes, cast, self._nodes.tensor("cast", cast.dtype, node.shape, (node,), (), True))
+        return node
+
+    def _parts(self, pending: _Pending, joined: Tensor, casts: Sequence[Tensor]) -> Iterator[_Pending]:
+        """The parts of a concatenation are stored one by one, each in its slice of the target."""
+        nodes, axis, target = self._nodes, joined.hosts[0], pending.target
+        start = host.const(nodes, 0)
+        for place, part in enumerate(joined.args):
+            length = shapes.item(nodes, part.shape, axis)
+            view = target.view.then(part.shape, ViewStep("Slice", (axis, start, length, host.const(nodes, 1))))
+            name = camel(target.tensor.name, ORDINALS[place] if place < len(ORDINALS) else "later", "part")
+            yield _Pending(name, target._replace(view=view), self._recast(part, casts))
+            start = host.apply(nodes, "add", start, length)
+
+
+def _below_casts(node: Tensor) -> tuple[Tensor, list[Tensor]]:
+    casts: list[Tensor] = []
+    while node.op == "cast":
+        casts.insert(0, node)
+        node = node.args[0]
+    return node, casts
+
+
+def _firsts(node: Tensor) -> Iterator[Tensor]:
+    """Its first operand that is a tensor, and that one's, and so on."""
+    while operand := next((arg for arg in node.args if arg.op != "scalar"), None):
+        yield (node := operand)

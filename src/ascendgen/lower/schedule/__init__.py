@@ -1,0 +1,23 @@
+"""The ways in which a stage can be walked. The host chooses among them from the shapes of a call.
+
+A schedule's module builds kernels and says how the host plans them. Adding one is such a module, its runtime headers,
+and a row here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ascendgen.ir.stage import Stage
+from ascendgen.ir.values import Role, Values
+from ascendgen.lower.schedule import fold, map
+from ascendgen.lower.schedule.operands import Scheduled
+
+_BY_ROLES: dict[Role, Callable[[Stage, Values], Scheduled]] = {
+    Role.PARALLEL: map.schedule,
+    Role.PARALLEL | Role.FOLDED: fold.schedule,
+}
+
+
+def schedule(stage: Stage, values: Values) -> Scheduled:
+    return _BY_ROLES[stage.space.roles](stage, values)

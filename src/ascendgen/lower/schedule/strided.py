@@ -1,0 +1,123 @@
+"""What the kernels that walk a space through each operand's own strides share: their members, and their plan."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from ascendgen.formula.graph import Nodes
+from ascendgen.ir.access import GlobalTensor, View, ViewStep
+from ascendgen.ir.buffers import CURSOR, ROWS, Buffer
+from ascendgen.ir.kernel import RUNS, Kernel, Let, Member, Method, Schedule, Use
+from ascendgen.ir.plan import ElementBytes, Option, PlanArgument, PlanField, Request, WorkOf
+from ascendgen.ir.scalars import Expr, Part, address
+from ascendgen.ir.values import Position, Value
+from ascendgen.lower.schedule.operands import PIPE, SPACE, StageOperand, StageOperands, member
+from ascendgen.lower.schedule.runs import most_runs
+from ascendgen.targets import runtime
+
+
+class Strided:
+    def __init__(self, operands: StageOperands, nodes: Nodes) -> None:
+        self.operands = operands
+        self.runs = most_runs(operands.stage, nodes)
+
+    def kernel(
+        self, name: str, doc: str, uses: Sequence[Use], methods: Sequence[Method], members: Sequence[Member] = ()
+    ) -> Kernel:
+        """`members` are those beyond the cursor, the buffers and the operands."""
+        operands = self.operands
+        cursor = member(CURSOR, runtime.TILE_CURSOR, (RUNS,), address(SPACE), PIPE)
+        tiling, *buffers = operands.buffer_members()
+        return Kernel(
+            name,
+            doc,
+            tuple(uses),
+            operands.addresses,
+            (Let(SPACE.name, "reference", operands.planned("space")),),
+            (tiling, cursor, *buffers, *self._operand_members(), *members),
+            tuple(methods),
+            runs=self.runs,
+        )
+
+    def _operand_members(self) -> Iterator[Member]:
+        operands = self.operands
+
+        def made(
+            operand: StageOperand, component: runtime.Component, *types: str | int, layout: bool = False
+        ) -> Member:
+            arguments: list[Expr] = [operand.address] if operand.address else []
+            arguments.append(address(operands.planned(operand.field)))
+            arguments += [_layout(operand.buffer)] if layout and operand.buffer else []
+            return member(operand.member, component, types, *arguments, address(CURSOR))
+
+        for value in operands.leaves:
+            operand = operands.of[value]
+            if isinstance(value, Position):
+                yield made(operand, runtime.POSITIONS, RUNS)
+            elif value.args:
+                yield made(operand, runtime.GATHERER, operand.ctype, RUNS, len(value.args))
+            else:
+                yield made(operand, runtime.READER, operand.ctype, RUNS, layout=True)
+        for store, operand in operands.writers.items():
+            is_strided = not store.target.view.keeps_order
+            component = runtime.STRIDED_WRITER if is_strided else runtime.WRITER
+            yield made(operand, component, operand.ctype, RUNS, layout=is_strided)
+        for operand in operands.spreaders.values():
+            yield made(operand, runtime.SPREADER, operand.ctype, RUNS)
+
+    def option(self, requests: Sequence[Request], outcomes: Sequence[tuple[str, Schedule]], work: Schedule) -> Option:
+        operands = self.operands
+        count = sum(1 + len(value.args) for value in operands.leaves) + len(operands.writers) + len(operands.spreaders)
+        return Option(
+            (),
+            runtime.STAGE_PLANNER,
+            (RUNS, count),
+            PlanField("space", runtime.SPACE_TILING),
+            (operands.stage.space.shape, WorkOf(work)),
+            tuple(requests),
+            tuple(outcomes),
+            uses_threads=any(value.args for value in operands.leaves),
+        )
+
+    def requests(
+        self, once: Collection[Value] = (), passes: Mapping[StageOperand, int] | None = None
+    ) -> Iterator[Request]:
+        """For the loads and stores. Some loads are made `once` before the tiles, and some in several `passes`."""
+        operands, space = self.operands, self.operands.stage.space
+        slices: dict[GlobalTensor, list[PlanArgument]] = {}
+        for value in operands.leaves:
+            operand = operands.of[value]
+            if isinstance(value, Position):
+                yield Request(
+                    "Positions", (PlanField(operand.field, runtime.POSITION_TILING), self._in_space(value.detail))
+                )
+                continue
+            tensor, view, indices = value.detail
+            placed = (view if space.is_per_row(value.over) else self._in_space(view), ElementBytes((operand.ctype,)))
+            if indices:
+                yield Request("Gather", (PlanField(operand.field, runtime.GATHER_TILING, (len(indices),)), *placed))
+                yield from (Request("Index", (self._in_space(each.view), each.ordered)) for each in indices)
+                continue
+            field, times = PlanField(operand.field, runtime.OPERAND_TILING), (passes or {}).get(operand, 1)
+            if space.is_per_row(value.over):
+                yield Request("ReadRows", (field, *placed))
+                continue
+            yield Request("ReadOnce" if value in once else "Read", (field, *placed, *[times] * (times > 1)))
+            if value not in once and any(step.method in ("Slice", "At") for step in view.steps):
+                slices.setdefault(tensor, []).append(field)
+        yield from (Request("SameTensor", tuple(fields)) for fields in slices.values() if len(fields) > 1)
+        for store, operand in operands.writers.items():
+            view = store.target.view
+            arguments = (PlanField(operand.field, runtime.OPERAND_TILING), view, ElementBytes((operand.ctype,)))
+            yield Request(
+                "WriteRows" if space.is_per_row(store.over) else "Write", arguments, (True,) * (not view.keeps_order)
+            )
+
+    def _in_space(self, view: View) -> View:
+        """The planner broadcasts every view to its space."""
+        is_implied = view.steps[-1:] == (ViewStep("BroadcastTo", (self.operands.stage.space.shape,)),)
+        return view._replace(steps=view.steps[:-1]) if is_implied else view
+
+
+def _layout(buffer: Buffer) -> Expr:
+    return Part(SPACE, "rowLayout" if buffer.level == ROWS else "tileLayout")
