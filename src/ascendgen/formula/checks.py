@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from ascendgen.formula import host
 from ascendgen.formula.bounds import may_fail
@@ -20,12 +20,15 @@ def gather_checks(nodes: Nodes, roots: Iterable[Tensor], own: dict[Tensor, list[
             fallible[node] = may_fail(node) or any(map(can_fail, node.args))
         return fallible[node]
 
-    def under(roots: Iterable[Tensor]) -> Host:
+    def under(roots: Iterable[Tensor], checked: Container[Tensor] = ()) -> Host:
         steps: dict[Host, None] = {}
-        for tensor in walk(roots, _unconditional):
+        for tensor in walk(roots, lambda each: () if each in checked else _unconditional(each)):
+            if tensor in checked:
+                continue
             if tensor.op == "choice":
                 if (arms := by_choice.get(tensor)) is None:
-                    arms = by_choice[tensor] = [under([arm]) for arm in tensor.args]
+                    shared = set(_unconditional(tensor))
+                    arms = by_choice[tensor] = [under([arm], shared) for arm in tensor.args]
                 remaining = (nodes.host("checks", "bool", *(s for s in arm.args if s not in steps)) for arm in arms)
                 steps[host.select(nodes, tensor.hosts[0], *remaining)] = None
             checks = (*tensor.hosts, *own[tensor], *host.parts(tensor.shape))

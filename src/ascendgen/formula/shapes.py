@@ -13,6 +13,7 @@ from ascendgen.formula.graph import FormulaError, Host, Nodes, walk
 from ascendgen.formula.host import TUPLES, UNKNOWN, Operand, build, const, constant, pack, parts
 
 rank = host.length
+_OPAQUE = ("shape", "run", "extent")  # one of these never covers another
 
 
 def _is_run(part: Host) -> bool:
@@ -189,12 +190,16 @@ def _broadcast_pair(nodes: Nodes, a: Host, b: Host) -> Host:
 
 
 def _joined(nodes: Nodes, op: str, a: Host, b: Host) -> Host:
-    members = {member for each in (a, b) for member in (each.args if each.op == op else (each,))}
-    kept: list[Host] = []
-    for member in sorted(members, key=lambda node: node.serial):
-        if not any(covers(other, member) for other in kept):
-            kept = [*(other for other in kept if not covers(member, other)), member]
-    return kept[0] if len(kept) == 1 else build(nodes, op, a.type, *kept)
+    """No member of a join covers another, so only those from different sides need be compared."""
+    left, right = (each.args if each.op == op else (each,) for each in (a, b))
+    kept, known = list(left), set(left)
+    for member in (each for each in right if each not in known):
+        related = [other for other in kept if other.op not in _OPAQUE or member.op not in _OPAQUE]
+        wider = [other for other in related if covers(other, member)]
+        if not any(other.serial < member.serial or not covers(member, other) for other in wider):
+            narrower = {other for other in related if covers(member, other)}
+            kept = [*(other for other in kept if other not in narrower), member]
+    return kept[0] if len(kept) == 1 else build(nodes, op, a.type, *sorted(kept, key=lambda node: node.serial))
 
 
 def covers(wide: Host, narrow: Host) -> bool:
@@ -204,6 +209,8 @@ def covers(wide: Host, narrow: Host) -> bool:
     def holds(wide: Host, narrow: Host) -> bool:
         if wide is narrow or constant(narrow) in (1, ()):
             return True
+        if wide.op in _OPAQUE and narrow.op in _OPAQUE:
+            return False
         if (wide, narrow) not in verdicts:
             verdicts[wide, narrow] = by_structure(wide, narrow)
         return verdicts[wide, narrow]

@@ -6,9 +6,10 @@ import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ascendgen.base.dtypes import DType
+from ascendgen.base.dtypes import FLOAT32, DType
 from ascendgen.base.errors import CallError, Finding, Position, SpecError
 from ascendgen.formula.arrays import Array
+from ascendgen.formula.graph import walk
 from ascendgen.spec.model import Case, Spec
 from ascendgen.verify.binding import Call
 from ascendgen.verify.cases.data import Flavour, make_inputs
@@ -59,7 +60,17 @@ def check(spec: Spec, seed: int = 0) -> Checked:
     if usable and not findings and (spec.formula or spec.reference):
         note(_unreached(spec, reached + [call for _, call in drawn]))
         note(find_instability(spec, drawn, seed))
+    note(_float32_products(spec))
     return Checked(written, len(drawn), tuple(findings.values()))
+
+
+def _float32_products(spec: Spec) -> Iterator[Finding]:
+    """A cycle of the cube unit does 16 steps in 16 bits, but in float32 only 4 on the 910B and 1 on the 950."""
+    message = "this product has float32 operands: the cube unit is 4 times slower on the 910B, and 16 times on the 950"
+    hint = "if 16 bits are enough, say so for each operand, as in `cast(p, T)`"
+    for tensor in walk(root for trace in spec.graphs.traces for root in trace.graph.outputs.values()):
+        if tensor.op == "contract" and tensor.args[0].dtype == FLOAT32:
+            yield Finding(spec.graphs.nodes.origins[tensor].position, message, hint, "note")
 
 
 def _label(dtypes: Mapping[str, DType]) -> str:

@@ -62,7 +62,8 @@ def uniform(rng: np.random.Generator, shape: Shape, dtype: DType, low: float, hi
         with np.errstate(over="ignore"):  # by way of float32, which is several times quicker
             return arrays.cast(draws.astype(np.float32) if dtype.bits < 32 else draws, dtype)
     first, last = _whole_ends(dtype, low, high)
-    return np.asarray(rng.integers(first, last, size=shape, dtype=arrays.numpy_dtype(dtype), endpoint=True))
+    drawn = rng.integers(first, last, shape, np.int8 if dtype.is_narrow else arrays.numpy_dtype(dtype), endpoint=True)
+    return arrays.cast(np.asarray(drawn), dtype)
 
 
 def scatter(rng: np.random.Generator, array: Array, values: Array, share: float) -> None:
