@@ -183,7 +183,7 @@ void DataCopy(const Tensor<T>& dst, const LocalTensor<U>& src, const DataCopyCO1
         npusim::NotModelled({"DataCopy with a leaky reluPre", at});
     }
     npusim::Drain drain = params.Given(call, params.nz2ndEn ? npusim::Layout::Rows : npusim::Layout::Fractals,
-        __NPU_ARCH__ == 3510 ? 1 : ONE_BLK_SIZE / sizeof(T));
+        ONE_BLK_SIZE / sizeof(T));
     drain.scale = settings.scale;
     drain.scales = &settings.scales;
     drain.relu = params.reluPre != 0;
