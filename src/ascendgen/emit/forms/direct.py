@@ -17,6 +17,7 @@ from ascendgen.emit.forms.launch.library import (
 )
 from ascendgen.emit.planned import Plan
 from ascendgen.spec.model import Spec
+from ascendgen.spec.names import is_local_name
 
 _TENSOR_TYPES = {"required": "Tensor", "optional": "std::optional<Tensor>", "list": "std::vector<Tensor>"}
 _ATTR_TYPES = {
@@ -27,7 +28,7 @@ _ATTR_TYPES = {
     "int[]": "std::vector<int64_t>",
     "float[]": "std::vector<float>",
 }
-_OWN_NAMES = ("stream", "invocation", "status", "example", "detail", "std", "Tensor", "Status", "Stream")
+_OWN_NAMES = ("stream", "invocation", "status", "example", "launch", "std", "Tensor", "Status", "Stream")
 
 
 class Argument(NamedTuple):
@@ -62,8 +63,8 @@ def add_project(operators: Mapping[str, str], folder: Folder) -> None:
 
 def _argument(spec: Spec, name: str, ctype: str, *, is_const: bool = True) -> Argument:
     local = name
-    while local in _OWN_NAMES or (local != name and local in spec.declared):
-        local += "_"
+    while local in _OWN_NAMES or not is_local_name(local) or (local != name and local in spec.declared):
+        local = f"the_{local}"
     is_by_value = ctype in ("int64_t", "float", "bool")
     return Argument(name, local, ctype, f"{ctype} {local}" if is_by_value else f"{'const ' * is_const}{ctype}& {local}")
 

@@ -7,15 +7,15 @@ from collections.abc import Mapping
 from ascendgen.base.errors import SetupError
 from ascendgen.emit.folder import Folder
 from ascendgen.emit.forms.launch.library import (
-    READ_BY_THE_PLAN,
     add_library_part,
     add_runtime,
     attr_literal,
     spec_copy,
 )
 from ascendgen.emit.forms.launch.meta import meta_function, python
-from ascendgen.emit.forms.launch.schema import argument_name, torch_schema
+from ascendgen.emit.forms.launch.schema import Schema, argument_name, torch_schema
 from ascendgen.emit.planned import Plan
+from ascendgen.spec.model import Spec
 
 _TAKEN = ("torch", "torch_npu", "ascendgen", "aten", "prim", "prims", "npu", "higher_order", "std")
 _MEMBER_TYPES = {"float": "float", "float[]": "float", "str": "char"}
@@ -25,20 +25,23 @@ def add_operator(planned: Plan, folder: Folder) -> None:
     spec = planned.table.spec
     source = f"op_host/{spec.name}_torch.cpp"
     description = add_library_part(planned, folder, source)
-    meta = meta_function(spec)
-    schema = torch_schema(spec, meta.sizing)
-    unspelt = {attr.name: attr for attr in schema.unspelt if attr.type in READ_BY_THE_PLAN}
+    schema = add_meta(spec, folder)
     defaults = {
-        name: (_MEMBER_TYPES[attr.type], attr_literal(attr.default if "[" in attr.type else (attr.default,)))
-        for name, attr in unspelt.items()
-        if attr.default is not None
+        attr.name: (_MEMBER_TYPES[attr.type], attr_literal(attr.default if "[" in attr.type else (attr.default,)))
+        for attr in schema.unspelt
+        if attr.default not in (None, ())
     }
     folder.add(source, "torch/operator.cpp.j2", schema=schema, defaults=defaults, **description)
-    new = {name: tensor for name, tensor in spec.outputs.items() if name not in spec.inputs}
+
+
+def add_meta(spec: Spec, folder: Folder) -> Schema:
+    """Adds the Meta function, and returns the schema that goes with it."""
+    meta = meta_function(spec)
+    schema = torch_schema(spec, meta.sizing)
     tables = {
         "inputs": {argument_name(name): tensor.dtype for name, tensor in spec.inputs.items()},
-        "outputs": {name: tensor.dtype for name, tensor in new.items()},
-        "defaults": {argument_name(name): attr.default for name, attr in unspelt.items()},
+        "outputs": {name: tensor.dtype for name, tensor in spec.outputs.items() if name not in spec.inputs},
+        "defaults": {argument_name(attr.name): attr.default for attr in schema.unspelt},
     }
     folder.add(
         f"{spec.name}_meta.py",
@@ -49,6 +52,7 @@ def add_operator(planned: Plan, folder: Folder) -> None:
         tables={name: python(table) for name, table in tables.items() if table or name == "outputs"},
         combinations=[python(dict(each.dtypes)) for each in spec.combinations],
     )
+    return schema
 
 
 def add_project(operators: Mapping[str, str], folder: Folder) -> None:

@@ -19,12 +19,13 @@ _IN_TORCH = (
     *("float8_e5m2", "float8_e4m3fn", PACKED),
 )
 _SUFFIXES = {"required": "", "optional": "?", "list": "[]"}
+_EMPTY = ((), "")  # for which PyTorch's callers write `None`
 _NO_ARGUMENT_NAMES = (*keyword.kwlist, "NoneType", "Ellipsis")
 
 
 class Schema(NamedTuple):
     text: str
-    unspelt: list[Attr]  # those whose default a schema cannot hold, so that `None` stands for it
+    unspelt: list[Attr]  # those whose default is empty or beyond a schema, so that `None` stands for it
     typed_outputs: list[int]  # for each dtype variable among the arguments, an output that has it
 
 
@@ -48,7 +49,10 @@ def torch_schema(spec: Spec, sizing: Collection[str]) -> Schema:
     # A required tensor has to stay positional, which leaves no default to an optional one before it.
     last_required = max((at for at, each in enumerate(arguments) if each.default is None), default=0)
     arguments[:last_required] = [each._replace(default=None) for each in arguments[:last_required]]
-    unspelt = [attr for attr in spec.attrs.values() if attr.default is not None and _default(attr.default) is None]
+    read = [attr for attr in spec.attrs.values() if attr.type in READ_BY_THE_PLAN]
+    unspelt = [
+        attr for attr in read if attr.default is not None and (attr.default in _EMPTY or not _default(attr.default))
+    ]
     arguments += [_attribute(attr, attr.name in sizing, attr in unspelt) for attr in spec.attrs.values()]
 
     # After an argument with a default, only keywords may be required.
