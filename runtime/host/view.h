@@ -71,6 +71,35 @@ struct View {
         return *this;
     }
 
+    // Each axis becomes the one that `order` has in its place.
+    View& Transpose(const Dims& order)
+    {
+        const View before = *this;
+        for (int64_t axis = 0; axis < rank; ++axis) {
+            extent[axis] = before.extent[order[axis]];
+            stride[axis] = before.stride[order[axis]];
+        }
+        return *this;
+    }
+
+    // A new last axis walks along `size` neighbours, from each place on `axis` that has so many.
+    View& Window(int64_t axis, int64_t size)
+    {
+        const int64_t place = Place(axis);
+        extent[place] -= size - 1;
+        extent[rank] = size;
+        stride[rank++] = stride[place];
+        return *this;
+    }
+
+    // The last two axes become one.
+    View& Diagonal()
+    {
+        --rank;
+        stride[rank - 1] += stride[rank];
+        return *this;
+    }
+
     // The axes of `indices` replace `axis`, which is set aside for them to index.
     View& Indexed(int64_t axis, const Dims& indices)
     {

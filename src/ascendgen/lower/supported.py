@@ -7,11 +7,12 @@ from ascendgen.base.errors import Finding, Position, SpecError
 from ascendgen.formula.elementwise import ELEMENTWISE
 from ascendgen.formula.graph import walk
 from ascendgen.formula.ops import Family, family
+from ascendgen.lower.views import VIEWS
 from ascendgen.spec.model import Spec
 
 HAVE_KERNELS: dict[Family, tuple[str, ...]] = {
-    "map": ("input", "scalar", "arange", "cast", "choice", *ELEMENTWISE),
-    "view": ("subscript", "narrow", "reshape", "broadcast_to", "concatenate"),
+    "map": ("input", "scalar", "arange", "cast", "bitcast", "choice", *ELEMENTWISE),
+    "view": (*VIEWS, "concatenate"),
     "fold": ("sum", "mean", "var", "max", "min", "argmax", "argmin", "any", "all"),
     "scan": (),
     "sort": (),

@@ -50,5 +50,9 @@ _STEPS: dict[str, Callable[[Nodes, Tensor], Sequence[ViewStep]]] = {
     "subscript": _subscript,
     "narrow": lambda nodes, node: [ViewStep("Slice", (*node.hosts, host.const(nodes, 1)))],
     "reshape": lambda nodes, node: [ViewStep("Reshape", (node.shape,))],
+    "slice": lambda nodes, node: [ViewStep("Slice", node.hosts)],
+    "transpose": lambda nodes, node: [ViewStep("Transpose", node.hosts)],
+    "window": lambda nodes, node: [ViewStep("Window", node.hosts)],
+    "diagonal": lambda nodes, node: [ViewStep("Diagonal", ())],
 }
 VIEWS = (*_STEPS, "broadcast_to")

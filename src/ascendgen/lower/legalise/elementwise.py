@@ -27,6 +27,8 @@ def elementwise(asm: Assembler, node: Value, operands: Sequence[Computed]) -> Co
     dtype = node.args[-1].dtype
     if op == "cast":
         return cast(asm, operands[0], dtype, node.dtype)
+    if op == "bitcast":
+        return as_tensor(asm, operands[0], dtype).view(node.dtype)
     if dtype == BOOL:
         return logic.combine(asm, op, *operands)
     numbers = [logic.to_number(asm, each) for each in (operands[1:] if op == "where" else operands)]
