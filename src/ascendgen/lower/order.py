@@ -14,6 +14,7 @@ from ascendgen.lower.decompose import decompose
 from ascendgen.lower.fuse import varies_over
 from ascendgen.lower.identities import identities
 from ascendgen.lower.jobs import Job, Jobs
+from ascendgen.lower.pieces import with_readable_pieces
 from ascendgen.lower.spills import MOST_OPERANDS
 from ascendgen.spec.model import Spec
 from ascendgen.targets import Chip
@@ -30,7 +31,7 @@ class _Batch(NamedTuple):
 
 def stage_formula(spec: Spec, graph: Graph, values: Values, chips: Sequence[Chip]) -> Stages:
     """`graph` has no choice left but those between elementwise values."""
-    outputs = decompose(graph.nodes, graph.outputs, chips)
+    outputs = decompose(graph.nodes, with_readable_pieces(graph.nodes, graph.outputs), chips)
     deferred: set[str] = set()
     while True:
         jobs = Jobs(spec, values, outputs, chips, deferred)

@@ -12,7 +12,7 @@ from ascendgen.spec.model import Spec
 
 HAVE_KERNELS: dict[Family, tuple[str, ...]] = {
     "map": ("input", "scalar", "arange", "cast", "bitcast", "choice", *ELEMENTWISE),
-    "view": (*VIEWS, "concatenate"),
+    "view": (*VIEWS, "concatenate", "pad"),
     "fold": ("sum", "mean", "var", "max", "min", "argmax", "argmin", "any", "all"),
     "scan": (),
     "sort": (),
