@@ -221,9 +221,11 @@ def _read(tree: Tree, program: Path, cores: int, answer: Answer) -> tuple[Outcom
         tuple(Boundary(locate(path, line), cycle / rate) for path, line, cycle in answer.all(kind))
         for kind in ("reset", "barrier")
     )
-    least_cycles, *per_cycle = answer.all("limits")[0]
-    rates = Rates(cores, least_cycles / rate, *(each * rate for each in per_cycle))
-    trace = Trace(events, bool(is_cut), named(buffers, stacks), ub_capacity, rates, resets, barriers)
+    cache_capacity, memory_cycles, least_cycles, *per_cycle = answer.all("limits")[0]
+    rates = Rates(cores, cache_capacity, least_cycles / rate, *(each * rate for each in per_cycle))
+    trace = Trace(
+        events, bool(is_cut), named(buffers, stacks), ub_capacity, rates, resets, barriers, memory_cycles / rate
+    )
     return Outcome({}, stats, trace, reaches, waived), findings
 
 

@@ -142,12 +142,20 @@ class Rates(NamedTuple):
     """What the whole chip can do in a microsecond, by the model."""
 
     cores: int = 0
+    cache_capacity: float = 0  # of L2, in bytes
     launch_us: float = 0  # the least that any kernel takes
-    memory_bytes: float = 1
+    memory_bytes: float = 1  # read
+    cache_bytes: float = 1  # written to L2, or read from it
+    write_back_bytes: float = 1  # from L2 to memory
     vector_bytes: float = 1
     slow_elements: float = 1  # of Exp, Div and the like
     product_bits: float = 1  # multiplications on the cube unit, times the bits of an operand
     float32_products: float = 1
+
+    def memory_us(self, read: float, written: float) -> float:
+        """The least for so many bytes: reads bypass L2, and only writes that it cannot hold reach memory."""
+        overflow = max(written - self.cache_capacity, 0)
+        return read / self.memory_bytes + (written - overflow) / self.cache_bytes + overflow / self.write_back_bytes
 
 
 class Trace(NamedTuple):
@@ -160,6 +168,7 @@ class Trace(NamedTuple):
     rates: Rates = Rates()
     resets: tuple[Boundary, ...] = ()  # of the whole TPipe
     barriers: tuple[Boundary, ...] = ()  # between cores
+    memory_us: float = 0  # for which memory and L2 were busy
 
 
 @dataclass(frozen=True)

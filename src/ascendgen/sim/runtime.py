@@ -27,7 +27,7 @@ def harness_units() -> tuple[Unit, ...]:
 
 
 def coverage_units() -> tuple[Unit, ...]:
-    return own_units("harness/coverage.cpp", ("-O2", "-fno-exceptions"), ("harness/*.h",))
+    return own_units("harness/coverage.cpp", ("-O2", "-fno-exceptions"), ("runtime/launch.h", "harness/*.h"))
 
 
 def start_compiling_runtime() -> None:

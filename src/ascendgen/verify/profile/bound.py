@@ -40,10 +40,15 @@ _FREE = ("input", "scalar", "bitcast", "choice")
 class Work(NamedTuple):
     """Each element counts once, although a kernel may have to read it or work it out again."""
 
-    memory_bytes: int = 0
+    read_bytes: int = 0
+    written_bytes: int = 0
     vector_bytes: float = 0  # of the wider side of each ordinary instruction
     slow_elements: float = 0
     products: Mapping[int, int] = MappingProxyType({})  # multiplications, by the bits of their operands
+
+    @property
+    def memory_bytes(self) -> int:
+        return self.read_bytes + self.written_bytes
 
     def vector_us(self, rates: Rates) -> float:
         return self.vector_bytes / rates.vector_bytes + self.slow_elements / rates.slow_elements
@@ -59,7 +64,7 @@ def needed_work(spec: Spec, call: Call) -> Work | None:
     """None without a formula."""
     if call.graph is None:
         return None
-    moved: Counter[object] = Counter()  # in bits
+    moved: Counter[tuple[str, object, int]] = Counter()  # in bits
     vector_bytes, slow_elements, products = 0.0, 0.0, Counter[int]()
     for member, values in enumerate(call.members):
         demand = _Demand(spec, dict(call.graph.outputs), values)
@@ -77,7 +82,8 @@ def needed_work(spec: Spec, call: Call) -> Work | None:
                 vector_bytes += (
                     demand.instructions(tensor) * max(each.dtype.bits for each in (tensor, *tensor.args)) / 8
                 )
-    return Work(math.ceil(moved.total() / 8), vector_bytes, slow_elements, products)
+    read, written = (math.ceil(sum(moved[key] for key in moved if key[0] == way) / 8) for way in ("reads", "writes"))
+    return Work(read, written, vector_bytes, slow_elements, products)
 
 
 class _Demand:

@@ -44,22 +44,30 @@ class Profile(NamedTuple):
     holds_data: bool = True
 
     @property
+    def least_traffic(self) -> tuple[int, int]:
+        """The bytes read and written: each element that the call needs, once. With no formula, each tensor once."""
+        read, written = (
+            sum(operand.bytes for operands in side.values() for operand in operands)
+            for side in (self.request.inputs, self.plan.outputs)
+        )
+        if self.work:
+            read, written = self.work.read_bytes, self.work.written_bytes
+        return min(read, self.stats.gm_read_bytes), min(written, self.stats.gm_write_bytes)
+
+    @property
     def least_bytes(self) -> int:
-        """Each element that the call needs, once. With no formula to tell, each tensor once or else what was moved."""
-        sides = (self.request.inputs, self.plan.outputs)
-        whole = sum(operand.bytes for side in sides for operands in side.values() for operand in operands)
-        return min(self.work.memory_bytes if self.work else whole, self.stats.gm_read_bytes + self.stats.gm_write_bytes)
+        return sum(self.least_traffic)
 
     @property
     def bound(self) -> Bound:
         """A kernel that spends less on something than the count says has shown that no more is needed."""
         rates, work, busy = self.trace.rates, self.work or Work(), self.stats.pipe_us
         vector, cube = min(work.vector_us(rates), busy["V"]), min(work.cube_us(rates), busy.get("M", math.inf))
-        return Bound(rates.launch_us, self.least_bytes / rates.memory_bytes, vector, cube)
+        return Bound(rates.launch_us, rates.memory_us(*self.least_traffic), vector, cube)
 
     @property
     def verdict(self) -> Verdict:
-        return verdict(self.stats, self.bound, self.trace.rates)
+        return verdict(self.stats, self.bound, self.trace, self.least_bytes)
 
     @property
     def stages(self) -> list[Stage]:

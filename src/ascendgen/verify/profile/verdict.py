@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ascendgen.sim.results import Rates, Stats
+from ascendgen.sim.results import Stats, Trace
 
 PIPE_TITLES = {
     "MTE2": "copy in",
@@ -38,17 +38,16 @@ class Verdict(NamedTuple):
     text: str
 
 
-def verdict(stats: Stats, bound: Bound, rates: Rates) -> Verdict:
+def verdict(stats: Stats, bound: Bound, trace: Trace, least_bytes: int) -> Verdict:
     work = stats.estimated_us - bound.launch
     if work <= bound.launch:
         return Verdict("launch", "the launch: the call is too small for its work to matter")
-    traffic = (stats.gm_read_bytes + stats.gm_write_bytes) / rates.memory_bytes
-    excess = _times(traffic, bound.memory, "the bytes that the call needs")
-    if traffic >= _FULL * work:
-        return Verdict("memory", "memory bandwidth" + (f": the kernel moves {excess}" if excess else ""))
+    excess = _times(stats.gm_read_bytes + stats.gm_write_bytes, least_bytes, "the bytes that the call needs")
+    if trace.memory_us >= _FULL * work:
+        return Verdict("memory", "memory bandwidth" + _memory_detail(stats, bound, trace, excess))
     pipe = max(stats.pipe_us, key=stats.pipe_us.__getitem__)
     busy = f"{pipe} ({PIPE_TITLES[pipe]}), busy {stats.pipe_us[pipe] / stats.estimated_us:.0%} of the time"
-    available = rates.cores // 2 if stats.cube_macs else rates.cores
+    available = trace.rates.cores // 2 if stats.cube_macs else trace.rates.cores
     if 2 * stats.cores <= available:
         return Verdict("cores", f"too few cores: {stats.cores} of {available} work. The fullest pipe is {busy}")
     if stats.pipe_us[pipe] < _FULL * work:
@@ -63,6 +62,15 @@ def verdict(stats: Stats, bound: Bound, rates: Rates) -> Verdict:
     else:
         detail = excess and f"the kernel moves {excess}"
     return Verdict(pipe, f"the pipe {busy}" + (f": {detail}" if detail else ""))
+
+
+def _memory_detail(stats: Stats, bound: Bound, trace: Trace, excess: str) -> str:
+    if excess:
+        return f": the kernel moves {excess}"
+    if not (slower := _times(trace.memory_us, bound.memory, "as long as these bytes need")):
+        return ""
+    overflows = stats.gm_read_bytes + stats.gm_write_bytes > trace.rates.cache_capacity
+    return f": {slower}, as " + ("they overflow the L2 cache" if overflows else "copies are short or off alignment")
 
 
 def _times(spent: float, needed: float, what: str) -> str:

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "../runtime/launch.h"
+
 // From the linker.
 extern "C" const unsigned char __executable_start[], etext[];
 
@@ -40,6 +42,8 @@ const unsigned char* callee([[maybe_unused]] const unsigned char* end)
 extern "C" void __sanitizer_cov_trace_pc()
 {
     const uintptr_t mark = reinterpret_cast<uintptr_t>(__builtin_return_address(0));
+    npusim::loops.trips += mark <= npusim::loops.lastMark;
+    npusim::loops.lastMark = mark;
     bool& passed = isPassed[mark / CALL_BYTES % SLOTS];
     if (!passed) {
         passed = true;

@@ -154,7 +154,8 @@ void report_trace(const npusim::Result& result, bool isTraced)
         }
     }
     const npusim::Limits& limits = result.limits;
-    Record("limits") << limits.leastCycles << result.memoryBytesPerCycle << limits.vectorBytes << limits.slowElements
+    Record("limits") << limits.cacheCapacity << result.memoryCycles << limits.leastCycles << limits.memoryBytes
+                     << limits.cacheBytes << limits.writeBackBytes << limits.vectorBytes << limits.slowElements
                      << limits.productBits << limits.floatProducts;
 }
 

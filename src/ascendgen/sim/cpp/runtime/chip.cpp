@@ -7,10 +7,8 @@ namespace {
 
 using namespace types;
 
-constexpr Chip CHIP_910B = {"the 910B", 196608, 1850, 1.8e6 / 1850, 32, 5, 7,
-    {512 << 10, 64 << 10, 64 << 10, 128 << 10, 1 << 10, 2 << 10}};
-constexpr Chip CHIP_950 = {"the 950", 253952, 1650, 1.6e6 / 1650, 16, 32, 1,
-    {512 << 10, 64 << 10, 64 << 10, 256 << 10, 4 << 10, 4 << 10}};
+constexpr Chip CHIP_910B = {"the 910B", 196608, {512 << 10, 64 << 10, 64 << 10, 128 << 10, 1 << 10, 2 << 10}};
+constexpr Chip CHIP_950 = {"the 950", 253952, {512 << 10, 64 << 10, 64 << 10, 256 << 10, 4 << 10, 4 << 10}};
 
 using ModeSet = uint32_t;
 
@@ -99,16 +97,6 @@ const Chip& ThisChip()
 uint32_t CapacityOf(Memory memory)
 {
     return memory == Memory::UB ? ThisChip().ubBytes : ThisChip().cubeBytes[static_cast<int>(memory) - 1];
-}
-
-double CoreBytesPerCycle()
-{
-    const uint32_t blocks = Smaller(launch.config.blocks, PhysicalBlocks());
-    if (core->isCube) {
-        return Smaller(CUBE_LINK_BYTES_PER_CYCLE, CACHE_BYTES_PER_MICROSECOND / ThisChip().cyclesPerMicrosecond / blocks);
-    }
-    const uint32_t cores = blocks * launch.vectorsPerBlock;
-    return Smaller(LINK_BYTES_PER_CYCLE, ThisChip().memoryBytesPerCycle / cores);
 }
 
 OpTraits TraitsOf(Op op)

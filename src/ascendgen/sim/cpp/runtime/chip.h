@@ -1,4 +1,4 @@
-// What each chip has and how fast it is. docs/cpu-model.md gives the source of every figure.
+// What each chip has.
 #pragma once
 
 #include "vector.h"
@@ -50,11 +50,6 @@ struct OpTraits {
 struct Chip {
     const char* name;
     uint32_t ubBytes;
-    double cyclesPerMicrosecond;
-    double memoryBytesPerCycle;
-    double slowElementsPerCycle;
-    double gatherElementsPerCycle;
-    double repeatReduceCycles;
     uint32_t cubeBytes[MEMORY_COUNT - 1];  // from L1 on
 };
 
@@ -66,25 +61,8 @@ constexpr uint64_t SYSTEM_WORKSPACE_BYTES = 16 << 20;
 constexpr int64_t CACHE_LINE_BYTES = 64;
 constexpr int64_t MAX_REPEATS = 255;
 
-constexpr double ISSUE_CYCLES = 6;
-constexpr double VECTOR_START_CYCLES = 22;
-constexpr double COPY_START_CYCLES = 20;
-constexpr double LOAD_LATENCY_CYCLES = 405;
-constexpr double STORE_LATENCY_CYCLES = 147;
-constexpr double LINK_BYTES_PER_CYCLE = 64;
-constexpr double CUBE_LINK_BYTES_PER_CYCLE = 85;
-constexpr double CACHE_BYTES_PER_MICROSECOND = 5e6;
-constexpr double UNALIGNED_BURST_EFFICIENCY = 0.7;
-constexpr int64_t ALIGNED_BURST_BYTES = 512;
-constexpr double SCALAR_ACCESS_CYCLES = 11;
-constexpr double THREAD_LOCAL_ACCESSES_PER_CYCLE = 6.3;
-constexpr double THREAD_GLOBAL_ACCESSES_PER_CYCLE = 2.4;
-constexpr double CORE_SYNC_CYCLES = LOAD_LATENCY_CYCLES + STORE_LATENCY_CYCLES;
-
 const Chip& ThisChip();
 uint32_t CapacityOf(Memory memory);
-// One core's share of the bandwidth of memory, or for a cube core of the L2 cache.
-double CoreBytesPerCycle();
 OpTraits TraitsOf(Op op);
 void RequireType(DType type, Support support);
 void RequireCast(DType to, DType from, Rounding mode);

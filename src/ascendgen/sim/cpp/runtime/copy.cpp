@@ -2,6 +2,7 @@
 #include "arithmetic.h"
 #include "chip.h"
 #include "global.h"
+#include "timing.h"
 
 namespace npusim {
 namespace {
@@ -56,12 +57,14 @@ void TouchRows(const Local& tensor, int64_t rows, int64_t bytes, int64_t step, A
 
 void RetireCopy(const void* global, const Bursts& bursts, Access access, int64_t rounds = 1)
 {
-    const int64_t bytes = bursts.count * bursts.bytes;
-    const int64_t step = bursts.count > 1 ? bursts.bytes + bursts.globalGapBytes : 0;
-    const bool aligned = (reinterpret_cast<uintptr_t>(global) | step) % ALIGNED_BURST_BYTES == 0;
-    const double linkRate = (core->isCube ? CUBE_LINK_BYTES_PER_CYCLE : LINK_BYTES_PER_CYCLE) *
-                            (aligned ? 1 : UNALIGNED_BURST_EFFICIENCY);
-    RetireTransfer(rounds * bytes, rounds * bursts.count * AlignUp(bursts.bytes, BLOCK_BYTES) / linkRate, access);
+    const Timing& times = Times();
+    const int64_t occupied = OccupiedBytes(global, bursts.count, bursts.bytes, bursts.bytes + bursts.globalGapBytes);
+    const double rate = core->isCube ? times.cubeLoadRate : access == Access::Read ? times.loadRate : times.storeRate;
+    const bool isOneRun =
+        bursts.globalGapBytes == 0 && (bursts.compact || (bursts.localGapBlocks == 0 && bursts.bytes % BLOCK_BYTES == 0));
+    const double cycles = Larger(occupied / rate, isOneRun ? 0 : (bursts.count - 1) * times.leastBurst);
+    RetireTransfer({global, rounds * bursts.count * bursts.bytes, rounds * occupied, access},
+        rounds * cycles + (rounds - 1) * times.leastBurst);
 }
 
 // Calls `copy(local, globalOffset)` once, or for each round of the loop mode. Returns how often.
@@ -99,9 +102,6 @@ void LoadBursts(const Local& dst, const uint8_t* global, const Bursts& bursts, c
     const int64_t leftBytes = bursts.compact ? 0 : padding.left * dst.itemBytes;
     const Walk walk = Plan(dst, global, bursts, leftBytes + padding.right * dst.itemBytes, Access::Read);
     TouchBursts(walk, global, bursts, Access::Read);
-    if (core->isCube) {
-        NoteCubeRead(*walk.region, bursts.count * bursts.bytes);
-    }
     TouchRows(dst, bursts.count, walk.localBytes, walk.localStep, Access::Write);
 
     const bool fromRegister = padding.fill == Fill::Register && core->copy.hasPadValue;
@@ -140,15 +140,6 @@ void StoreBursts(uint8_t* global, const Local& src, const Bursts& bursts)
 }
 
 }  // namespace
-
-void RetireTransfer(int64_t bytes, double cycles, Access access)
-{
-    (access == Access::Read ? core->counts.gmReadBytes : core->counts.gmWriteBytes) += bytes;
-    core->counts.dmaBytes += bytes;
-    ++core->counts.dmaCalls;
-    Retire(Larger(COPY_START_CYCLES + cycles, bytes / CoreBytesPerCycle()), bytes,
-        access == Access::Read ? LOAD_LATENCY_CYCLES : STORE_LATENCY_CYCLES);
-}
 
 void BeginStores(DType type)
 {

@@ -3,6 +3,7 @@
 
 #include "chip.h"
 #include "global.h"
+#include "timing.h"
 
 namespace npusim {
 namespace {
@@ -104,6 +105,7 @@ void RunCore()
 {
     kernelEntry(kernelArgument);
     CheckEndOfKernel();
+    SpendScalar(0);
     OrderEverything();
     core->counts.cycles = core->freeAt[static_cast<int>(Pipe::S)];
     (*counts)[core->index] = core->counts;
@@ -136,6 +138,7 @@ void StartCore(uint32_t block, uint32_t index, bool isCube)
     fresh.index = index;
     fresh.block = block;
     fresh.isCube = isCube;
+    fresh.freeAt[static_cast<int>(Pipe::S)] = LaunchCycles();
     fresh.data = isCube ? worker.cubeMemory : worker.ub;
     fresh.vector.mask[0] = fresh.vector.mask[1] = ~uint64_t{0};
     fresh.buffers.size = 0;
@@ -162,6 +165,7 @@ void GiveTurn(Worker& worker)
     launch.turnTick = launch.tick;
     launch.turns.Append({launch.tick + 1, core->index});
     core->scalarTick = 0;
+    ForgetLoopTrips();
     if (worker.stage == Stage::Ready) {
         OrderEverything();
     }
@@ -219,6 +223,9 @@ void PassBarrier()
             cycle = Larger(cycle, worker->core.freeAt[static_cast<int>(Pipe::S)]);
         }
     }
+    const double end = EndPhase(cycle);
+    ExtendSections(cycle, end);
+    launch.traffic.phaseStart = end + Times().storeLatency + Times().loadLatency;
     for (Worker* worker : workers) {
         if (worker->stage != Stage::AtBarrier) {
             continue;
@@ -228,7 +235,7 @@ void PassBarrier()
             Fail("deadlock", "", "waits for %lld cores, but %u reach it; every core must make the same number of "
                 "calls, even one with no work", Printed(worker->awaitedCores), waiting);
         }
-        worker->core.freeAt[static_cast<int>(Pipe::S)] = cycle + CORE_SYNC_CYCLES;
+        worker->core.freeAt[static_cast<int>(Pipe::S)] = launch.traffic.phaseStart;
         worker->stage = Stage::Ready;
     }
     launch.phaseTick = launch.tick;

@@ -129,6 +129,8 @@ struct Padding {
 enum class Atomic : uint8_t { None, Add, Max, Min };
 
 void CheckField(const Call& call, const char* field, int64_t value, int64_t low, int64_t high);
+// Whether the next copy passes L2 by.
+void HintCache(bool bypasses);
 void CopyIn(const Call& call, const Local& dst, const void* src, const Bursts& bursts, const Padding& padding);
 void CopyOut(const Call& call, void* dst, const Local& src, const Bursts& bursts);
 void CopyLocal(const Call& call, const Local& dst, const Local& src, const LocalBursts& bursts);

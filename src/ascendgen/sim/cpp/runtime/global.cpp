@@ -4,6 +4,7 @@
 
 #include "chip.h"
 #include "global.h"
+#include "timing.h"
 
 namespace npusim {
 
@@ -124,7 +125,7 @@ uint8_t* AccessScalar(const Call& call, const void* address, uint32_t bytes, Acc
     Issue(call, Pipe::S);
     TouchGlobalScalar(address, bytes, access);
     ++core->counts.scalarAccesses;
-    Retire(SCALAR_ACCESS_CYCLES, bytes);
+    Retire(GlobalScalarCycles(address, access), bytes);
     return static_cast<uint8_t*>(const_cast<void*>(address));
 }
 
@@ -326,12 +327,6 @@ void StoreGlobalTaint(Region& region, const void* address, int64_t bytes, const 
     }
 }
 
-void NoteCubeRead(Region& region, int64_t bytes)
-{
-    region.readByCubes += bytes;
-    launch.cachedBytes += Smaller(bytes, Larger<int64_t>(region.readByCubes - region.bytes, 0));
-}
-
 void CheckOutputs()
 {
     const Call between = now.call;
@@ -372,6 +367,7 @@ void ReadTiling(const Call& call, void* to, const void* tiling, uint64_t bytes, 
     }
     FindRegion(tiling, bytes, Access::Read);
     memcpy(to, tiling, bytes);
+    SpendScalar(bytes == 0 ? 0 : Times().loadLatency + CeilDiv(bytes, sizeof(uint64_t)) * Times().scalarAccess);
 }
 
 }  // namespace npusim

@@ -17,7 +17,8 @@ struct Region {
     uint8_t* taint;    // mapped once something tainted is stored
     CacheLine* lines;  // mapped at the first scalar access to writable memory
     Reach reach = {0, {"", 0}};
-    int64_t readByCubes = 0;
+    double loadedBytes = 0;  // into L2, from memory
+    double storedBytes = 0;
 };
 
 // One range of addresses holds all on-chip and global memory, so that a raw access is recognised at once.
@@ -48,14 +49,10 @@ void TouchGlobal(Region& region, const void* address, int64_t bytes, Access acce
 void TouchGlobalScalar(const void* address, int64_t bytes, Access access);
 void LoadGlobalTaint(const Region& region, const void* address, int64_t bytes, uint8_t* taint);
 void StoreGlobalTaint(Region& region, const void* address, int64_t bytes, const uint8_t* taint);
-// Once cube cores have read as many bytes as the tensor has, the rest is taken to come from the L2 cache.
-void NoteCubeRead(Region& region, int64_t bytes);
 void CheckOutputs();
 
 // ---- copy.cpp ----
 
-// Counts and times a copy that moves `bytes` of global memory, and that its own engine needs `cycles` for.
-void RetireTransfer(int64_t bytes, double cycles, Access access);
 // Applies the atomic mode to the current instruction's writes, which are of `type`.
 void BeginStores(DType type);
 void StoreInGlobal(Region& region, uint8_t* to, uint8_t* data, const uint8_t* taint, int64_t bytes);

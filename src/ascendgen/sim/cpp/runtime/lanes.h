@@ -26,11 +26,6 @@ Lanes ResolveLanes(const Extent& extent, int64_t widestItem);
 // The active positions, as ranges in rising order. The list lasts until the next call.
 const List<Range>& ActivePositions(const Lanes& lanes);
 
-inline void RetireLanes(const Lanes& lanes, const Operand& operand, double cyclesPerRepeat = 1)
-{
-    RetireVector(lanes.repeats, lanes.repeats * cyclesPerRepeat, lanes.total * operand.tensor.itemBytes);
-}
-
 // One operand of the current instruction. Each of those in use at once needs its own `slot`.
 class Stream {
 public:

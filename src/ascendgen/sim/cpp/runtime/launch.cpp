@@ -9,6 +9,7 @@
 
 #include "chip.h"
 #include "global.h"
+#include "timing.h"
 
 namespace npusim {
 
@@ -116,12 +117,13 @@ void AddCounts(Counts& total, const Counts& counts)
     }
 }
 
-Limits LimitsOf(const Chip& chip)
+Limits LimitsOf(const Timing& times)
 {
     const double vectors = launch.config.physicalCores;
     const double fractals = vectors / 2 * 16 * 16;  // a cube core sums one block of each pair of 16 rows in a cycle
-    return {LOAD_LATENCY_CYCLES + STORE_LATENCY_CYCLES, vectors * REPEAT_BYTES, vectors * chip.slowElementsPerCycle,
-        fractals * BLOCK_BYTES * 8, fractals * (launch.is950 ? 1 : 4)};
+    return {LaunchCycles() + times.loadLatency + times.storeLatency, times.memoryRate, times.cacheRate,
+        times.writeBackRate, vectors * REPEAT_BYTES, vectors * times.slowElements, fractals * BLOCK_BYTES * 8,
+        fractals * (launch.is950 ? 1 : 4), times.cacheBytes};
 }
 
 void Summarise(Result& result)
@@ -139,17 +141,16 @@ void Summarise(Result& result)
                 AddCounts(result.total, counts);
                 slowest = Larger(slowest, counts.cycles);
             }
-            cycles += slowest;
+            cycles += block == physical ? slowest : slowest - LaunchCycles() + Times().launch;
         }
         result.total.cycles = Larger(result.total.cycles, cycles);
     }
-    const double traffic = static_cast<double>(result.total.gmReadBytes + result.total.gmWriteBytes - launch.cachedBytes);
-    result.total.cycles = Larger(result.total.cycles, traffic / chip.memoryBytesPerCycle);
+    result.total.cycles = EndPhase(result.total.cycles);
     result.perCore = countsPerCore.items;
     result.cores = countsPerCore.size;
     result.ubCapacity = chip.ubBytes;
-    result.cyclesPerMicrosecond = chip.cyclesPerMicrosecond;
-    result.memoryBytesPerCycle = chip.memoryBytesPerCycle;
+    result.cyclesPerMicrosecond = Times().cyclesPerMicrosecond;
+    result.memoryCycles = launch.traffic.totalCycles;
     result.events = launch.events.items;
     result.eventCount = launch.events.size;
     result.buffers = launch.bufferMap.items;
@@ -159,7 +160,7 @@ void Summarise(Result& result)
         result.sections[kind] = launch.sections[kind].items;
         result.sectionCounts[kind] = launch.sections[kind].size;
     }
-    result.limits = LimitsOf(chip);
+    result.limits = LimitsOf(Times());
 }
 
 }  // namespace

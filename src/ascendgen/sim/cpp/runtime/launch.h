@@ -61,6 +61,14 @@ struct ListMember {
     const int64_t* shape;
 };
 
+// A harness that sees each block of the kernel's code counts a jump backwards as one trip of a loop.
+struct Loops {
+    uintptr_t lastMark;  // 0 after a call or a return
+    uint64_t trips;
+};
+
+extern Loops loops;
+
 // Forgets the previous launch and frees its memory.
 void BeginLaunch(const LaunchConfig& config);
 
@@ -152,10 +160,14 @@ struct Section {
 // What the whole chip can do in a cycle, for the bound that a profile compares with.
 struct Limits {
     double leastCycles;  // of any kernel that reads something and then writes
+    double memoryBytes;
+    double cacheBytes;
+    double writeBackBytes;
     double vectorBytes;
     double slowElements;  // of Exp, Div and the like
     double productBits;   // multiplications, times the bits of an operand
     double floatProducts;
+    double cacheCapacity;  // in bytes, and not for a cycle
 };
 
 struct Result {
@@ -170,7 +182,7 @@ struct Result {
     uint32_t busyCores;  // those that touched global tensors
     uint32_t ubCapacity;
     double cyclesPerMicrosecond;
-    double memoryBytesPerCycle;  // the whole chip's bandwidth, for the memory bound
+    double memoryCycles;  // for which memory and L2 were busy
     const TraceEvent* events;
     uint32_t eventCount;
     bool eventsCut;  // a core had more than TRACED_EVENTS_PER_CORE

@@ -3,6 +3,7 @@
 
 #include "chip.h"
 #include "state.h"
+#include "timing.h"
 
 namespace npusim {
 namespace {
@@ -42,7 +43,7 @@ uint8_t* AccessElement(const Call& call, const Local& tensor, uint64_t index, Ac
     const int64_t address = ElementAddress(tensor, index);
     TouchLocalScalar(tensor, address, tensor.itemBytes, access);
     ++core->counts.scalarAccesses;
-    Retire(SCALAR_ACCESS_CYCLES, tensor.itemBytes);
+    Retire(Times().scalarAccess, tensor.itemBytes);
     return core->data + address;
 }
 

@@ -1,6 +1,7 @@
 // Happens-before between the pipes of one core, and the estimated time along it.
 #include "chip.h"
 #include "state.h"
+#include "timing.h"
 
 namespace npusim {
 namespace {
@@ -35,6 +36,7 @@ Flag* FlagOf(const Call& call, Pipe from, Pipe to, int64_t id)
     if (core->inVectorFunction != nullptr) {
         core->inVectorFunction->leave(call);
     }
+    SpendScalar(Times().flagIssue);
     CheckField(call, "the event id", id, 0, EVENT_IDS - 1);
     if (!HasPipe(from) || !HasPipe(to)) {
         return nullptr;
@@ -128,24 +130,21 @@ void Restamp(const Call& call)
 void Retire(double cycles, uint64_t bytes, double latency)
 {
     const int pipe = static_cast<int>(PipeOf(now.stamp));
-    if (pipe != S) {
-        core->freeAt[S] += ISSUE_CYCLES;
-        core->counts.busyCycles[S] += ISSUE_CYCLES;
-    }
+    SpendScalar(pipe != S ? Times().issue : 0);
     const double start = Larger(core->freeAt[pipe], core->freeAt[S]);
     core->freeAt[pipe] = start + cycles;
-    core->doneAt[pipe] = start + cycles + latency;
+    core->doneAt[pipe] = Larger(core->doneAt[pipe], start + cycles + latency);
     core->counts.busyCycles[pipe] += cycles;
     if (launch.config.trace) {
         Trace(PipeOf(now.stamp), bytes, start, start + cycles);
     }
 }
 
-void RetireVector(int64_t repeats, double cycles, uint64_t bytes)
+void RetireVector(int64_t repeats, double cycles, uint64_t bytes, bool reduces)
 {
     ++core->counts.vectorCalls;
     core->counts.vectorRepeats += repeats;
-    Retire(VECTOR_START_CYCLES + cycles, bytes);
+    Retire(Times().vectorStart + cycles, bytes, reduces ? Times().reduceLatency : Times().vectorLatency);
 }
 
 void Order(Pipe from, Pipe to, double overlap)
@@ -209,6 +208,7 @@ void SetFlag(const Call& call, Pipe from, Pipe to, int64_t id)
             Where(flag.site).chars);
     }
     flag = Signal(from);
+    flag.cycle += Times().flagLatency;
 }
 
 void WaitFlag(const Call& call, Pipe from, Pipe to, int64_t id)
@@ -232,6 +232,7 @@ void Barrier(const Call& call, Pipe pipe)
     if (pipe == Pipe::S) {
         Breach("flag-misuse", "", "is not allowed on PIPE_S; the scalar pipe keeps its own order");
     }
+    SpendScalar(pipe == Pipe::V && launch.is950 ? 0 : Times().flagIssue);
     Order(pipe, pipe);
 }
 
@@ -244,6 +245,7 @@ void FinishScalarAccesses(const Call& call)
 void BarrierAll(const Call& call)
 {
     now.call = call;
+    SpendScalar(Times().flagIssue);
     OrderEverything();
 }
 

@@ -1,6 +1,7 @@
 #include "queues.h"
 
 #include "state.h"
+#include "timing.h"
 
 namespace npusim {
 namespace {
@@ -209,6 +210,7 @@ Slot& SlotOf(Handle queue, const Local& tensor, Stage expected)
 
 void Move(Slot& slot, Stage stage)
 {
+    SpendScalar(Times().queueCall);
     slot.stage = stage;
     slot.movedAt = ++State().moves;
     slot.site = now.call.site;

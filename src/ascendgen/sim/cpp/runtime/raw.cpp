@@ -2,6 +2,7 @@
 // -fsanitize=thread, which calls a hook before every load and store; the hooks are defined here.
 #include "chip.h"
 #include "global.h"
+#include "timing.h"
 
 namespace npusim {
 
@@ -10,6 +11,8 @@ Team team;
 
 namespace {
 
+constexpr double THREAD_LOCAL_ACCESSES_PER_CYCLE = 6.3;
+constexpr double THREAD_GLOBAL_ACCESSES_PER_CYCLE = 2.4;
 constexpr const char* RAW_ACCESS = "A raw pointer, at or after this line,";
 
 void TouchRaw(const void* address, int64_t bytes, Access access)
@@ -32,9 +35,10 @@ void TouchRaw(const void* address, int64_t bytes, Access access)
     if (threaded) {
         ++core->counts.simtAccesses;
         core->threadCycles += local ? 1 / THREAD_LOCAL_ACCESSES_PER_CYCLE : 1 / THREAD_GLOBAL_ACCESSES_PER_CYCLE;
+        core->threadTrafficCycles += local ? 0 : AddTraffic({address, bytes, bytes, access});
     } else {
         ++core->counts.scalarAccesses;
-        Retire(SCALAR_ACCESS_CYCLES, bytes);
+        Retire(local ? Times().scalarAccess : GlobalScalarCycles(address, access), bytes);
     }
 }
 
@@ -73,7 +77,8 @@ void RunThreads(const Call& call, Dim3 threads, void (*body)(void*), void* argum
     core->usedThreads = true;
     launch.sampledThreads |= !launch.holdsData;
     core->inThreads = true;
-    core->threadCycles = 0;
+    core->threadCycles = core->threadTrafficCycles = 0;
+    SpendScalar(0);
     threadIds = {{}, threads, {core->index, 0, 0}, {launch.config.blocks, 1, 1}};
     const Counts before = core->counts;
     team = {body, argument, static_cast<uint32_t>(total), 0, nullptr};
@@ -87,10 +92,11 @@ void RunThreads(const Call& call, Dim3 threads, void (*body)(void*), void* argum
         team.finish();
     }
     core->inThreads = false;
+    ForgetLoopTrips();
     now.call = call;
     const Counts& counts = core->counts;
     const uint64_t bytes = counts.gmReadBytes + counts.gmWriteBytes - before.gmReadBytes - before.gmWriteBytes;
-    RetireVector(0, Larger(core->threadCycles, bytes / CoreBytesPerCycle()), bytes);
+    RetireVector(0, Larger(core->threadCycles, core->threadTrafficCycles) + (bytes > 0 ? Times().loadLatency : 0), bytes);
 }
 
 void SetRawAtomic(bool atomic)
@@ -151,8 +157,17 @@ char __tsan_atomic8_load(const volatile char* address, int)
 }
 
 void __tsan_init() {}
-void __tsan_func_entry(void*) {}
-void __tsan_func_exit() {}
+
+void __tsan_func_entry(void*)
+{
+    npusim::loops.lastMark = 0;
+}
+
+void __tsan_func_exit()
+{
+    npusim::loops.lastMark = 0;
+}
+
 void __tsan_vptr_read(void**) {}
 void __tsan_vptr_update(void**, void*) {}
 

@@ -1,6 +1,7 @@
 // Instructions that move elements to other lanes, or make them from their position.
 #include "chip.h"
 #include "lanes.h"
+#include "timing.h"
 
 namespace npusim {
 namespace {
@@ -142,7 +143,7 @@ void Gather(const Call& call, const Extent& extent, const Operand& dst, const Lo
         }
         out.Store();
     }
-    RetireVector(lanes.repeats, lanes.total / ThisChip().gatherElementsPerCycle, lanes.total * item);
+    RetireVector(lanes.repeats, lanes.total / Times().gatherElements, lanes.total * item);
 }
 
 uint64_t Compress(const Call& call, const Extent& extent, const Local& dst, const Operand& src, const Operand& pattern,
@@ -247,7 +248,7 @@ void BroadcastAxes(const Call& call, const Local& dst, const Local& src, int ran
         }
         Place(result, index, src.address + from * item, item);
     }
-    RetireVector(2 * lanes.repeats, 2 * lanes.repeats + VECTOR_START_CYCLES, lanes.total * item);
+    RetireVector(2 * lanes.repeats, 2 * lanes.repeats + Times().vectorStart, lanes.total * item);
 }
 
 void Transpose16(const Call& call, const Local& dst, const Local& src)
@@ -287,7 +288,7 @@ void Progression(const Call& call, const Extent& extent, const Operand& dst, con
         Issue(call, Pipe::S);
         const int64_t bytes = Smaller(BLOCK_BYTES, lanes.total * item);
         TouchLocal(dst.tensor, dst.tensor.address, dst.tensor.address + bytes, Access::Write);
-        Retire(bytes / item * SCALAR_ACCESS_CYCLES, bytes);
+        Retire(bytes / item * Times().scalarAccess, bytes);
         Order(Pipe::S, Pipe::V);
     }
     Issue(call, Pipe::V);
@@ -317,7 +318,7 @@ void Progression(const Call& call, const Extent& extent, const Operand& dst, con
         out.Store();
     }
     const int64_t instructions = launch.is950 ? 1 : lanes.repeats + REPEAT_BYTES / BLOCK_BYTES - 2;
-    RetireVector(lanes.repeats, lanes.repeats + (instructions - 1) * VECTOR_START_CYCLES, lanes.total * item);
+    RetireVector(lanes.repeats, lanes.repeats + (instructions - 1) * Times().vectorStart, lanes.total * item);
 }
 
 }  // namespace npusim

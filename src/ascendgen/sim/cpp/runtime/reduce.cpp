@@ -2,9 +2,12 @@
 #include "chip.h"
 #include "floats.h"
 #include "lanes.h"
+#include "timing.h"
 
 namespace npusim {
 namespace {
+
+constexpr double REGISTER_REDUCE_LATENCY = 19;
 
 // One result, held until every source element has been read.
 struct Reduced {
@@ -75,7 +78,7 @@ void StoreFromScalarPipe(const Call& call, const Local& dst)
     Order(Pipe::V, Pipe::S);
     Issue(call, Pipe::S);
     TouchLocal(dst, dst.address, dst.address + dst.itemBytes, Access::Write);
-    Retire(SCALAR_ACCESS_CYCLES, dst.itemBytes);
+    Retire(Times().scalarAccess, dst.itemBytes);
     Order(Pipe::S, Pipe::V);
     Order(Pipe::S, Pipe::MTE3);
 }
@@ -110,8 +113,8 @@ void Reduce(const Call& call, Reduction kind, const Extent& extent, const Local&
         TouchLocal(dst, dst.address, dst.address + resultBytes, Access::Write);
     }
     const int64_t passes = viaRegister ? 1 : 3;
-    RetireVector(lanes.repeats, lanes.repeats * ThisChip().repeatReduceCycles + (passes - 1) * VECTOR_START_CYCLES,
-        lanes.total * item);
+    const double between = launch.is950 ? REGISTER_REDUCE_LATENCY : Times().vectorStart + Times().reduceLatency;
+    RetireVector(lanes.repeats, lanes.repeats * Times().repeatReduce + (passes - 1) * between, lanes.total * item, true);
     if (viaRegister) {
         StoreFromScalarPipe(call, dst);
     }
@@ -174,7 +177,7 @@ void ReduceGroups(const Call& call, Reduction kind, Group group, const Extent& e
     }
     TouchLocal(dst, written.begin, written.end, Access::Write);
     const bool slow = group == Group::Repeat || (group == Group::Block && dst.type == DType::F16);
-    RetireVector(lanes.repeats, lanes.repeats * (slow ? ThisChip().repeatReduceCycles : 1), lanes.total * item);
+    RetireVector(lanes.repeats, lanes.repeats * (slow ? Times().repeatReduce : 1), lanes.total * item, true);
 }
 
 }  // namespace npusim

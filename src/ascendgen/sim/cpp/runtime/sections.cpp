@@ -1,5 +1,5 @@
 // For a trace: when the cores reach the places that may part one stage of a kernel from the next.
-#include "state.h"
+#include "timing.h"
 
 namespace npusim {
 
@@ -15,6 +15,15 @@ void NoteBoundary(Boundary kind)
     }
     for (const double cycle : core->freeAt) {
         sections[index].endCycle = Larger(sections[index].endCycle, cycle);
+    }
+}
+
+void ExtendSections(double from, double to)
+{
+    for (List<Section>& sections : launch.sections) {
+        if (sections.size > 0 && sections.Last().endCycle >= from - Times().loadLatency) {
+            sections.Last().endCycle = to;
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 // Compare and Select, which pass one bit per element from one to the other.
 #include "chip.h"
 #include "lanes.h"
+#include "timing.h"
 
 namespace npusim {
 namespace {
@@ -161,7 +162,7 @@ void Compare(const Call& call, Comparison mode, const Extent& extent, const Loca
     if (launch.holdsData) {
         StoreComparison(mode, lanes, bits, first.Load(), second.Load());
     }
-    RetireLanes(lanes, a);
+    RetireLanes(lanes, {}, a, b);
 }
 
 void Select(const Call& call, const Extent& extent, const Operand& dst, const Local& bits, const Operand& a,
@@ -191,7 +192,7 @@ void Select(const Call& call, const Extent& extent, const Operand& dst, const Lo
         StoreSelection(out.Target(), lanes, bits, bitBytes, wrap, first.Load(), second.Load());
         out.Store();
     }
-    RetireLanes(lanes, dst);
+    RetireLanes(lanes, dst, a, b);
 }
 
 }  // namespace npusim

@@ -87,6 +87,36 @@ struct CopyState {
     uint64_t padValue;
 };
 
+constexpr int REMEMBERED_COPIES = 1024;
+constexpr int REMEMBERED_REGIONS = 32;
+constexpr int SCALAR_CACHE_LINES = 512;
+
+struct CopyStart {
+    const void* address;
+    double filledBytes;  // the core's, at that time
+};
+
+struct RegionShare {
+    uint32_t region;
+    double takenBytes;
+};
+
+struct CoreTraffic {
+    bool bypasses;       // the next copy
+    double filledBytes;  // brought into L2
+    CopyStart starts[REMEMBERED_COPIES];
+    RegionShare shares[REMEMBERED_REGIONS];
+};
+
+struct ChipTraffic {
+    double phaseStart;  // the cycle of the last barrier between cores
+    double cycles;      // that memory was busy since then
+    double totalCycles;
+    double filledBytes;
+    double dirtyBytes;
+    double writtenBackBytes;
+};
+
 // What a core starts afresh with.
 struct CoreRun {
     uint32_t index;  // among all cores, the vector cores first
@@ -100,6 +130,8 @@ struct CoreRun {
     MutexState mutexes[MUTEX_IDS];
     VectorState vector;
     CopyState copy;
+    CoreTraffic traffic;
+    uint32_t scalarLines[SCALAR_CACHE_LINES];
     uint32_t heldBytes;  // the end of the highest buffer in use
     uint32_t tracedEvents;
     uint32_t boundaries[BOUNDARY_KINDS];
@@ -109,6 +141,7 @@ struct CoreRun {
     bool usedThreads;
     bool inThreads;
     double threadCycles;
+    double threadTrafficCycles;
     bool rawAtomic;
     const VectorFunction* inVectorFunction;
     uint64_t controlChanges;
@@ -141,7 +174,7 @@ struct Launch {
     uint32_t cubesPerBlock;
     int pipes;              // the first so many can be in use
     bool usesCoreFlags;     // so cores take several turns between two barriers
-    uint64_t cachedBytes;   // read by cube cores from the L2 cache
+    ChipTraffic traffic;
     int declaredKernelType;
     Site declaredAt;
     uint64_t tick;
@@ -250,6 +283,8 @@ Core& VectorCoreOfBlock(int64_t which);
 // ---- sections.cpp ----
 
 void NoteBoundary(Boundary kind);
+// The cores that met at cycle `from` had to wait for memory until `to`.
+void ExtendSections(double from, double to);
 
 // ---- order.cpp ----
 
@@ -258,7 +293,7 @@ void Issue(const Call& call, Pipe pipe);
 void Restamp(const Call& call);
 // Ends the instruction, which keeps its pipe busy for `cycles` and takes effect `latency` after that.
 void Retire(double cycles, uint64_t bytes, double latency = 0);
-void RetireVector(int64_t repeats, double cycles, uint64_t bytes);
+void RetireVector(int64_t repeats, double cycles, uint64_t bytes, bool reduces = false);
 const Call& CallOfStamp(Stamp stamp);
 // What setting a flag, and waiting for it, do to the order and the time.
 Flag Signal(Pipe from);

@@ -1,6 +1,7 @@
 // Instructions that give one result per element.
 #include "chip.h"
 #include "lanes.h"
+#include "timing.h"
 
 namespace npusim {
 namespace {
@@ -133,7 +134,8 @@ void Elementwise(const Call& call, Op op, const Extent& extent, const Operand& d
     } else if (launch.holdsData) {
         Apply(op, precise, out, first, second, lanes.total);
     }
-    RetireLanes(lanes, dst, traits.slow ? lanes.perRepeat / ThisChip().slowElementsPerCycle : 1);
+    const double arithmetic = traits.slow ? lanes.perRepeat / Times().slowElements : op == Op::MulAddDst ? 2 : 1;
+    RetireLanes(lanes, dst, a, b, arithmetic);
 }
 
 void Routine(const Call& call, Op op, int64_t count, const Operand& dst, const Operand& a, const Operand& b,
@@ -164,7 +166,10 @@ void Routine(const Call& call, Op op, int64_t count, const Operand& dst, const O
         Apply(op, precise, out, first, second, count);
     }
     const int64_t repeats = CeilDiv(count * sizeof(float), REPEAT_BYTES) * traits.steps;
-    RetireVector(repeats, repeats + (traits.steps - 1) * VECTOR_START_CYCLES, count * item);
+    // On the 950 a routine is one function that issues two steps a cycle. On the 910B each step is an instruction.
+    const double between = Times().vectorStart + Times().vectorLatency;
+    const double cycles = launch.is950 ? Larger(repeats / 2, repeats / traits.steps) : repeats + (traits.steps - 1) * between;
+    RetireVector(repeats, cycles, count * item);
 }
 
 void Cast(const Call& call, Rounding mode, const Extent& extent, const Operand& dst, const Operand& src)
@@ -193,7 +198,7 @@ void Cast(const Call& call, Rounding mode, const Extent& extent, const Operand& 
         taint.StoreIn(out.Target());
         out.Store();
     }
-    RetireLanes(lanes, to);
+    RetireLanes(lanes, to, from);
 }
 
 }  // namespace npusim

@@ -131,7 +131,7 @@ void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataC
 {
     const npusim::Call call = {"DataCopy", at};
     npusim::CheckElementAligned(call, src.GetPhyAddr(), sizeof(T));
-    npusim::CopyIn(call, dst.view, src.GetPhyAddr(), npusim::BurstsOf(call, params, true, npusim::BLOCK_BYTES), {});
+    npusim::CopyIn(call, dst.view, src.AddressForCopy(), npusim::BurstsOf(call, params, true, npusim::BLOCK_BYTES), {});
 }
 
 template <typename T>
@@ -139,7 +139,7 @@ void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataC
 {
     const npusim::Call call = {"DataCopy", at};
     npusim::CheckElementAligned(call, dst.GetPhyAddr(), sizeof(T));
-    npusim::CopyOut(call, dst.GetPhyAddr(0), src.view, npusim::BurstsOf(call, params, false, npusim::BLOCK_BYTES));
+    npusim::CopyOut(call, dst.AddressForCopy(), src.view, npusim::BurstsOf(call, params, false, npusim::BLOCK_BYTES));
 }
 
 template <typename T>
@@ -171,7 +171,7 @@ void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Da
     const DataCopyPadExtParams<T>& padding, npusim::Site at = {})
 {
     const npusim::Call call = {"DataCopyPad", at};
-    npusim::CopyIn(call, dst.view, src.GetPhyAddr(),
+    npusim::CopyIn(call, dst.view, src.AddressForCopy(),
         npusim::InMode(call, mode, npusim::BurstsOf(call, params, true)), npusim::PaddingOf(padding));
 }
 
@@ -180,7 +180,7 @@ void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Da
     const DataCopyPadParams& padding, npusim::Site at = {})
 {
     const npusim::Call call = {"DataCopyPad", at};
-    npusim::CopyIn(call, dst.view, src.GetPhyAddr(),
+    npusim::CopyIn(call, dst.view, src.AddressForCopy(),
         npusim::InMode(call, mode, npusim::BurstsOf(call, params, true, 1)), npusim::PaddingOf(padding));
 }
 
@@ -189,7 +189,7 @@ void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Da
     npusim::Site at = {})
 {
     const npusim::Call call = {"DataCopyPad", at};
-    npusim::CopyOut(call, dst.GetPhyAddr(0), src.view,
+    npusim::CopyOut(call, dst.AddressForCopy(), src.view,
         npusim::InMode(call, mode, npusim::BurstsOf(call, params, false)));
 }
 
@@ -198,7 +198,7 @@ void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Da
     npusim::Site at = {})
 {
     const npusim::Call call = {"DataCopyPad", at};
-    npusim::CopyOut(call, dst.GetPhyAddr(0), src.view,
+    npusim::CopyOut(call, dst.AddressForCopy(), src.view,
         npusim::InMode(call, mode, npusim::BurstsOf(call, params, false, 1)));
 }
 
@@ -246,13 +246,13 @@ void SetPadValue(T value)
 template <typename T>
 void InitOutput(GlobalTensor<T> dst, uint32_t count, T value = 0, npusim::Site at = {})
 {
-    npusim::FillGlobal({"InitOutput", at}, dst.GetPhyAddr(0), count, sizeof(T), npusim::BitsOf(value));
+    npusim::FillGlobal({"InitOutput", at}, dst.AddressForCopy(), count, sizeof(T), npusim::BitsOf(value));
 }
 
 template <typename T>
 void Fill(GlobalTensor<T>& dst, uint64_t count, T value, npusim::Site at = {})
 {
-    npusim::FillGlobal({"Fill", at}, dst.GetPhyAddr(0), count, sizeof(T), npusim::BitsOf(value));
+    npusim::FillGlobal({"Fill", at}, dst.AddressForCopy(), count, sizeof(T), npusim::BitsOf(value));
     pipe_barrier(PIPE_MTE3, at);  // the library's Fill ends with it, and its InitOutput does not
 }
 

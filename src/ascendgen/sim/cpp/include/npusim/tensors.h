@@ -103,12 +103,14 @@ public:
     {
         address_ = buffer;
         size_ = size;
+        bypassesCache = false;  // on the chip, the hint is part of the address
     }
 
     GlobalTensor operator[](uint64_t offset) const
     {
-        GlobalTensor rest;
-        rest.SetGlobalBuffer(address_ + (npusim::BITS_OF<T> < 8 ? offset / 2 : offset), size_ - offset);
+        GlobalTensor rest = *this;
+        rest.address_ += npusim::BITS_OF<T> < 8 ? offset / 2 : offset;
+        rest.size_ -= offset;
         return rest;
     }
 
@@ -117,6 +119,7 @@ public:
     {
         GlobalTensor<U> other;
         other.SetGlobalBuffer(reinterpret_cast<U*>(address_), size_ * npusim::BITS_OF<T> / npusim::BITS_OF<U>);
+        other.bypassesCache = bypassesCache;
         return other;
     }
 
@@ -143,8 +146,18 @@ public:
     uint64_t GetSize() const { return size_; }
 
     template <CacheRwMode = CacheRwMode::RW>
-    void SetL2CacheHint(CacheMode)
-    {}
+    void SetL2CacheHint(CacheMode mode)
+    {
+        bypassesCache = mode == CacheMode::CACHE_MODE_DISABLE;
+    }
+
+    T* AddressForCopy() const
+    {
+        npusim::HintCache(bypassesCache);
+        return address_;
+    }
+
+    bool bypassesCache = false;
 
 private:
     T* address_ = nullptr;

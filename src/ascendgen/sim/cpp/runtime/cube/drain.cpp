@@ -233,10 +233,7 @@ void DrainToGlobal(const Call& call, void* dst, DType type, const Local& src, co
         bytes += out.bytes;
         occupied += AlignUp(out.bytes, BLOCK_BYTES);
     }
-    core->counts.gmWriteBytes += bytes;
-    core->counts.dmaBytes += bytes;
-    ++core->counts.dmaCalls;
-    Retire(COPY_START_CYCLES + occupied / LINK_BYTES_PER_CYCLE, bytes, STORE_LATENCY_CYCLES);
+    RetireTransfer({dst, bytes, occupied, Access::Write}, occupied / GLOBAL_DRAIN_BYTES_PER_CYCLE);
 }
 
 void DrainToLocal(const Call& call, const Local& dst, const Local& src, const Drain& drain)
@@ -263,7 +260,7 @@ void DrainToLocal(const Call& call, const Local& dst, const Local& src, const Dr
         bytes = StoreOnChip(owner, dst, src, drain,
             PiecesOf(drain, dst.type, half * (drain.rows - rows), rows, half * (drain.columns - columns), columns));
     }
-    Retire(COPY_START_CYCLES + bytes / DRAIN_BYTES_PER_CYCLE, bytes);
+    Retire(Times().copyStart + bytes / DRAIN_BYTES_PER_CYCLE, bytes);
 }
 
 }  // namespace npusim

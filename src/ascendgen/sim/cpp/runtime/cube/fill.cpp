@@ -54,7 +54,6 @@ void CopyMatrix(const Local& dst, int64_t start, const uint8_t* global, const Ma
     for (int64_t line = IsReadOnly(region) ? lines - 1 : 0; line < lines; ++line) {
         TouchGlobal(region, global + line * pitch, lineBytes, Access::Read);
     }
-    NoteCubeRead(region, lines * lineBytes);
 
     const int64_t blocks = CeilDiv(all.columns * item, BLOCK_BYTES);
     const int64_t together = all.dstRowStride == 1 ? all.rows : 1;
@@ -128,7 +127,7 @@ void CopyToCubeCore(const Local& dst, const Local& src, const LocalBursts& burst
         memcpy(cube.data + to, core->data + from, bytes);
         memcpy(cube.taint + to, core->taint + from, bytes);
     }
-    Retire(COPY_START_CYCLES + bursts.count * bytes / DRAIN_BYTES_PER_CYCLE, bursts.count * bytes);
+    Retire(Times().copyStart + bursts.count * bytes / DRAIN_BYTES_PER_CYCLE, bursts.count * bytes);
 }
 
 void CopyBetweenMemories(const Call& call, const Local& dst, const Local& src, const LocalBursts& bursts)
@@ -198,10 +197,9 @@ void CopyToFractals(const Call& call, const Local& dst, const void* src, const M
     const int64_t bytes = all.count * all.rows * all.columns * item;
     const int64_t lineBytes = AlignUp(length * item, BLOCK_BYTES);
     const int64_t occupied = bytes / (length * item) * Larger(lineBytes, all.srcPitch == length ? 0 : LEAST_ROW_BYTES);
-    core->counts.gmReadBytes += bytes;
-    core->counts.dmaBytes += bytes;
-    ++core->counts.dmaCalls;
-    Retire(COPY_START_CYCLES + occupied / CoreBytesPerCycle(), bytes, LOAD_LATENCY_CYCLES);
+    const int64_t inMemory = OccupiedBytes(src, bytes / (length * item), length * item, all.srcPitch * item);
+    RetireTransfer({src, bytes, inMemory, Access::Read},
+        Larger(occupied, inMemory) / (core->isCube ? Times().cubeLoadRate : Times().loadRate));
 }
 
 void FillFractals(const Call& call, const Local& dst, int64_t repeats, int64_t units, int64_t gap, uint64_t value)

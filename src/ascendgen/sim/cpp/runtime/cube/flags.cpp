@@ -163,7 +163,7 @@ bool HasHeardOf(Stamp stamp)
 Message Compose(Pipe pipe)
 {
     const Flag flag = Signal(pipe);
-    Message message = {{}, flag.cycle + CORE_FLAG_CYCLES, now.call, core->index};
+    Message message = {{}, flag.cycle + Times().loadLatency, now.call, core->index};
     message.knowledge.Append({core->index, flag.clock});
     // The scalar pipe issued the flag, so what it did earlier has been done.
     message.knowledge[0].clock.after[static_cast<int>(Pipe::S)] = Signal(Pipe::S).clock.after[static_cast<int>(Pipe::S)];

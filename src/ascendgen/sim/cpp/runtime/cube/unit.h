@@ -1,9 +1,9 @@
-// What the cube unit's sources share. docs/cpu-model.md gives the source of every figure.
+// What the cube unit's sources share. docs/cpu-model-cube.md gives the source of every figure.
 #pragma once
 
 #include "../chip.h"
 #include "../global.h"
-#include "../lanes.h"
+#include "../timing.h"
 #include "cube.h"
 
 namespace npusim {
@@ -14,9 +14,9 @@ constexpr int64_t SUM_BYTES = 4;  // of an element of L0C
 
 constexpr double PRODUCT_START_CYCLES = 10;
 constexpr double FRACTAL_LOAD_START_CYCLES = 25;
-constexpr double CORE_FLAG_CYCLES = LOAD_LATENCY_CYCLES;
 constexpr double TABLE_BYTES_PER_CYCLE = 32;
 constexpr double DRAIN_BYTES_PER_CYCLE = 128;
+constexpr double GLOBAL_DRAIN_BYTES_PER_CYCLE = 64;
 constexpr int64_t LEAST_ROW_BYTES = 256;  // a shorter row of a matrix in global memory takes as long to load
 
 struct CubeUnit {

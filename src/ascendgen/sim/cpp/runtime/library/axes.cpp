@@ -1,6 +1,7 @@
 // Reductions and running sums of a matrix.
 #include "../chip.h"
 #include "../lanes.h"
+#include "../timing.h"
 #include "library.h"
 
 namespace npusim {
@@ -113,7 +114,7 @@ void FoldMatrix(const Call& call, Fold kind, bool eachRow, const Local& dst, con
     memcpy(core->data + dst.address, lines.values.data, lines.width * lines.item);
     memcpy(core->taint + dst.address, lines.values.taint, lines.width * lines.item);
     const int64_t repeats = rows.count * CeilDiv(rows.length * lines.item, REPEAT_BYTES);
-    RetireVector(repeats, repeats + steps * VECTOR_START_CYCLES + (eachRow ? rows.count * ThisChip().repeatReduceCycles : 0),
+    RetireVector(repeats, repeats + steps * Times().vectorStart + (eachRow ? rows.count * Times().repeatReduce : 0),
         bytes);
 }
 
@@ -147,7 +148,7 @@ void ScanMatrix(const Call& call, bool eachRow, const Local& dst, const Local* l
         memmove(core->taint + lastRow->address, core->taint + dst.address + (rows.count - 1) * rowBytes, rowBytes);
     }
     const int64_t repeats = lines.count * CeilDiv(lines.width * sizeof(float), REPEAT_BYTES) * (eachRow ? 3 : 1);
-    RetireVector(repeats, repeats + lines.count * VECTOR_START_CYCLES, rows.count * rowBytes);
+    RetireVector(repeats, repeats + lines.count * Times().vectorStart, rows.count * rowBytes);
 }
 
 }  // namespace npusim

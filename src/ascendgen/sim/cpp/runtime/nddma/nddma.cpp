@@ -2,6 +2,7 @@
 
 #include "../chip.h"
 #include "../global.h"
+#include "../timing.h"
 
 namespace npusim {
 namespace {
@@ -167,10 +168,9 @@ void LoadDimensions(const Call& call, const Local& dst, const void* src, const D
     const int64_t elements = writes * written.run;
     const Dimension& inner = dimensions[0];
     const int64_t piece = inner.srcStride <= 1 && inner.dstStride == 1 ? Padded(inner) : 1;
-    const double engineCycles = elements / piece * CeilDiv(piece * item, LINK_BYTES_PER_CYCLE) / PIECES_PER_CYCLE;
-    const int64_t bytes = reads * read.run * item;
-    const double linkCycles = reads * AlignUp(read.run * item, BLOCK_BYTES) / LINK_BYTES_PER_CYCLE;
-    RetireTransfer(bytes, Larger(engineCycles, linkCycles), Access::Read);
+    const double engineCycles = elements / piece * Larger(piece * item / Times().loadRate, 1 / PIECES_PER_CYCLE);
+    const int64_t occupied = reads * AlignUp(read.run * item, BLOCK_BYTES);
+    RetireTransfer({src, reads * read.run * item, occupied, Access::Read}, Larger(engineCycles, occupied / Times().loadRate));
 }
 
 }  // namespace npusim

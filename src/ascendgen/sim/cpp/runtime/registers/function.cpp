@@ -1,6 +1,8 @@
 // A vector function: the order of its accesses to memory, among themselves and against other pipes, and its time.
 #include "function.h"
 
+#include "../timing.h"
+
 namespace npusim::reg {
 
 namespace {
@@ -188,7 +190,7 @@ void OrderScalar(const Local& view, int64_t address, int64_t bytes, Access acces
 void Drain()
 {
     const auto [paired, alone, loading, storing] = function.busy;
-    const double issuing = Larger(paired / 2 + alone, Larger((loading + storing) / 2, storing));
+    const double issuing = Larger(paired / 2 + alone, Larger(Smaller(loading, loading / 2 + storing), storing));
     function.floor = function.done = Larger(function.done, function.floor + issuing);
     memset(function.busy, 0, sizeof(function.busy));
 }
@@ -205,6 +207,7 @@ void Open(const Call& call, bool scoped)
         loads = stores + BLOCKS;
     }
     Issue(call, Pipe::V);
+    SpendScalar(0);
     const double start = function.done;  // later than the origin of any register that is left over
     function = {scoped, call, {}, start, start, start, {}, 0, -1, 0, {}, {}};
     for (auto& row : function.fence) {
@@ -222,6 +225,7 @@ void Close()
     }
     Drain();
     core->inVectorFunction = nullptr;
+    ForgetLoopTrips();
     now.call = function.call;
     RetireVector(0, function.done - function.start, function.bytes);
 }

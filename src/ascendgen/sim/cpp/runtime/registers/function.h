@@ -11,7 +11,7 @@ namespace npusim::reg {
 
 enum class Unit : uint8_t { Paired, Alone, Load, Store };
 
-// docs/cpu-model.md gives the source of these.
+// docs/cpu-model-time.md gives the source of these.
 struct Cost {
     Unit unit;
     double issueCycles;

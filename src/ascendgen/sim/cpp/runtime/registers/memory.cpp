@@ -1,6 +1,8 @@
 // Loads and stores between registers and on-chip memory.
 #include "function.h"
 
+#include "../timing.h"
+
 namespace npusim::reg {
 namespace {
 
@@ -115,6 +117,11 @@ void Append(Step& step, void* address, const void* by, const uint8_t* data, cons
     memcpy(stream.taint, all[1] + written, stream.held);
 }
 
+Cost StridedCost(Unit unit, int64_t blockStride)
+{
+    return {unit, Larger<double>(2, BlocksInOneGroup(BLOCKS, blockStride)), LOAD_LATENCY};
+}
+
 Cost IndexedCost(Unit unit, Vector data)
 {
     return {unit, data.itemBytes >= 4 || (unit == Unit::Store && data.itemBytes == 1) ? 2.0 : 4.0, LOAD_LATENCY};
@@ -194,7 +201,7 @@ void LoadBlocks(const Call& call, Vector dst, const void* address, int64_t strid
         }
     }
     Commit(dst, row);
-    step.Finish(DOUBLE_LOAD, dst);
+    step.Finish(StridedCost(Unit::Load, stride), dst);
 }
 
 void StoreBlocks(const Call& call, void* address, Vector src, int64_t stride, const Predicate& mask)
@@ -208,7 +215,7 @@ void StoreBlocks(const Call& call, void* address, Vector src, int64_t stride, co
         WriteEnabled(step, Offset(address, byte * stride), src.parts, src.parts->data + byte, src.parts->taint + byte,
             src.itemBytes, BLOCK_BYTES / src.itemBytes, mask, src.itemBytes, byte);
     }
-    step.Finish(DOUBLE_STORE);
+    step.Finish(StridedCost(Unit::Store, stride));
 }
 
 void LoadMask(const Call& call, Predicate& dst, const void* address, int bytes)

@@ -2,6 +2,7 @@
 
 #include "../chip.h"
 #include "../lanes.h"
+#include "../timing.h"
 
 namespace npusim {
 namespace {
@@ -175,7 +176,7 @@ void TransposeImages(const Call& call, const Local& dst, const Local& src, const
     }
     // The library turns every element twice, in groups of 16 blocks of each plane.
     const int64_t groups = count * CeilDiv(pixels * item, TRANSPOSED_BLOCKS * BLOCK_BYTES);
-    RetireVector(2 * lanes.repeats, 3 * lanes.repeats + 3 * groups * VECTOR_START_CYCLES, lanes.total * item);
+    RetireVector(2 * lanes.repeats, 3 * lanes.repeats + 3 * groups * Times().vectorStart, lanes.total * item);
 }
 
 void Scatter(const Call& call, const Extent& extent, const Local& dst, const Operand& src, const Local& offsets,
@@ -217,7 +218,7 @@ void Scatter(const Call& call, const Extent& extent, const Local& dst, const Ope
         memcpy(core->data + base + offset, values.data + index * item, item);
         memcpy(core->taint + base + offset, values.taint + index * item, item);
     }
-    RetireVector(lanes.repeats, lanes.total / ThisChip().gatherElementsPerCycle, lanes.total * item);
+    RetireVector(lanes.repeats, lanes.total / Times().gatherElements, lanes.total * item);
 }
 
 void GatherBlocks(const Call& call, int64_t repeats, const Operand& dst, const Local& src, const Local& offsets)

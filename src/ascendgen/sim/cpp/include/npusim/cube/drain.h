@@ -58,7 +58,7 @@ struct DrainParams {
 template <typename T, typename U>
 void DrainTo(const Call& call, const AscendC::GlobalTensor<T>& dst, const AscendC::LocalTensor<U>& src, const Drain& drain)
 {
-    DrainToGlobal(call, dst.GetPhyAddr(0), TYPE_OF<T>, src.view, drain);
+    DrainToGlobal(call, dst.AddressForCopy(), TYPE_OF<T>, src.view, drain);
 }
 
 template <typename T, typename U>

@@ -42,14 +42,14 @@ NPUSIM_MATRICES(Dn2NzParams, dnNum, srcDnMatrixStride)
 template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Nd2NzParams& params, npusim::Site at = {})
 {
-    npusim::CopyToFractals({"DataCopy", at}, dst.view, src.GetPhyAddr(), params.Given(false));
+    npusim::CopyToFractals({"DataCopy", at}, dst.view, src.AddressForCopy(), params.Given(false));
 }
 
 #if __NPU_ARCH__ == 3510
 template <typename T, typename Params, typename = std::enable_if_t<std::is_same<Params, Dn2NzParams>::value>>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Params& params, npusim::Site at = {})
 {
-    npusim::CopyToFractals({"DataCopy", at}, dst.view, src.GetPhyAddr(), params.Given(true));
+    npusim::CopyToFractals({"DataCopy", at}, dst.view, src.AddressForCopy(), params.Given(true));
 }
 #endif
 
@@ -151,7 +151,7 @@ void LoadData(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const LoadD
     constexpr int64_t BYTES = npusim::FRACTAL_BYTES;
     const int64_t bands = params.mStep.given;
     const int64_t first = int64_t{params.kStartPosition} * params.srcStride + params.mStartPosition;
-    npusim::CopyIn({"LoadData", at}, dst.view, reinterpret_cast<const uint8_t*>(src.GetPhyAddr()) + first * BYTES,
+    npusim::CopyIn({"LoadData", at}, dst.view, reinterpret_cast<const uint8_t*>(src.AddressForCopy()) + first * BYTES,
         {params.kStep.given, bands * BYTES, (params.srcStride - bands) * BYTES,
             (params.dstStride.given - bands) * npusim::FRACTAL_ROWS}, {});
 }

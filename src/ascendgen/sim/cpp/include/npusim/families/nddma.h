@@ -56,7 +56,7 @@ void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const NdDma
             loops.loopDstStride[axis], config.loopLpSize != config.unsetPad ? config.loopLpSize : loops.loopLpSize[axis],
             config.loopRpSize != config.unsetPad ? config.loopRpSize : loops.loopRpSize[axis]};
     }
-    npusim::LoadDimensions({"DataCopy", at}, dst.view, src.GetPhyAddr(), dimensions, rank, config.isNearestValueMode,
+    npusim::LoadDimensions({"DataCopy", at}, dst.view, src.AddressForCopy(), dimensions, rank, config.isNearestValueMode,
         npusim::BitsOf(params.constantValue));
 }
 
