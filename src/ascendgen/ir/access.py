@@ -12,12 +12,16 @@ _KEEP_ORDER = ("Reshape", "NewAxis")
 
 
 class GlobalTensor(NamedTuple):
-    """A dense tensor in global memory. `ctype` is a dtype variable wherever one says what it holds."""
+    """A dense tensor in global memory. `ctype` is a dtype variable wherever one says what it holds.
+
+    Each write to a part of it makes the next `version`, in the same memory.
+    """
 
     name: str
     kind: TensorKind
     dtype: DType
     ctype: str
+    version: int = 0
 
 
 class AxisSet(NamedTuple):

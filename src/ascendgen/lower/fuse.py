@@ -51,6 +51,7 @@ class Fuser:
             "view": self._view,
             "fold": self._fold,
             "gather": self._gather,
+            "scatter": self._written,
         }
 
     def fuse(self, root: Tensor) -> tuple[Space, Value, Role]:
@@ -147,6 +148,10 @@ class Fuser:
             return self._load(wanted, space, "the declared shapes do not prove that it lines up with its own rows")
         operand = yield Wanted(node.args[0], None, None)
         return self._named(node, self._folds.fold(node, operand))
+
+    def _written(self, wanted: Wanted, space: Space) -> Fusing:
+        yield from ()
+        return self._load(wanted, space, "parts of it are written by themselves")
 
     def _load(self, wanted: Wanted, space: Space, reason: str) -> Value:
         node, view, rows = wanted

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ascendgen.base.dtypes import BOOL
 from ascendgen.base.errors import SpecError
 from ascendgen.formula import host, shapes
-from ascendgen.formula.graph import Tensor, walk
+from ascendgen.formula.graph import Host, Tensor, walk
 from ascendgen.formula.ops import family
 from ascendgen.ir.access import Access, GlobalTensor, TensorKind, View, ViewStep
 from ascendgen.ir.stage import Space, Store
@@ -19,6 +19,7 @@ from ascendgen.lower.decompose import named_like
 from ascendgen.lower.folds import Folds
 from ascendgen.lower.fuse import Fuser
 from ascendgen.lower.spills import spills
+from ascendgen.lower.writes import WRITES, Chains, region_view, unshaped
 from ascendgen.spec.model import Spec
 from ascendgen.targets import Chip
 
@@ -33,16 +34,18 @@ class Job(NamedTuple):
     store: Store
     loads: tuple[Load, ...]
     original: Tensor
+    cause: Tensor  # the write, or the whole tensor, that it stores for
 
 
 class _Pending(NamedTuple):
     name: str
     target: Access
     node: Tensor
+    cause: Tensor
 
 
 class Jobs:
-    """`deferred` outputs are computed into the workspace, and copied once everything has read their inputs."""
+    """What a `deferred` write or output stores is computed into the workspace first, as it overwrites what it reads."""
 
     def __init__(
         self,
@@ -50,34 +53,37 @@ class Jobs:
         values: Values,
         outputs: Mapping[str, Tensor],
         chips: Sequence[Chip],
-        deferred: Collection[str],
+        chains: Chains,
+        deferred: Collection[Tensor],
     ) -> None:
         self.jobs: list[Job] = []
         self.spilled: dict[Tensor, GlobalTensor] = {}
-        self.reasons: dict[GlobalTensor, str] = {}
+        self.reasons: dict[str, str] = {}  # for each tensor in the workspace
         self.folds = Folds(values, chips)
         self._spec = spec
         self._nodes = values.nodes
         self._symbols = Symbols(map(camel, [*spec.inputs, *spec.outputs]))
         self._pending: deque[_Pending] = deque()
+        self._values = values
+        self._chains = chains
+        self._deferred = deferred
+        self._versions: dict[Tensor, GlobalTensor] = {}
+        self.workspace: dict[GlobalTensor, Host] = {}
         self._uses = Counter(arg for node in walk(outputs.values()) for arg in node.args)
         self._fuser = Fuser(values, self.folds, spills(outputs.values()), self._tensor_of)
         for name, node in outputs.items():
-            target = Access(self._tensor(name, "output", node), View.of(node.shape))
-            if name in deferred:
-                reason = f"`{name}` is updated in place, and its old value is still to be read elsewhere"
-                source = target._replace(tensor=self._spill(node, reason, camel("new", name), target.tensor.ctype))
-                load = values.make(Load, node.dtype, Role.PARALLEL, source)
-                self._add(_Pending(name, target, node), Space(node.shape), load, Role.PARALLEL)
+            if chains.outputs.get(unshaped(node)) == name:
+                self._version(unshaped(node))
             else:
-                self._pending.append(_Pending(name, target, node))
+                target = Access(self._tensor(name, "output", node), View.of(node.shape))
+                self._store(_Pending(name, target, node, node))
         while self._pending:
             self._fuse(self._pending.popleft())
 
     def _tensor(self, name: str, kind: TensorKind, node: Tensor) -> GlobalTensor:
         declared = self._spec.outputs[name] if kind == "output" else None
         source = node
-        while family(source) in ("view", "gather"):
+        while family(source) in ("view", "gather", "scatter"):
             source = source.args[0]
         if declared is None and source.op == "input":
             declared = self._spec.inputs[str(source.detail)]
@@ -87,6 +93,8 @@ class Jobs:
     def _tensor_of(self, node: Tensor, reason: str) -> GlobalTensor:
         if node.op == "input":
             return self._tensor(str(node.detail), "input", node)
+        if node.op in WRITES:
+            return self._version(node)
         return self._spill(node, reason, self._nodes.names.get(node, ""))
 
     def _spill(self, node: Tensor, reason: str, name: str, ctype: str = "") -> GlobalTensor:
@@ -94,9 +102,42 @@ class Jobs:
             wishes = (name, camel("new", name)) if name else (self._described(node),)
             tensor = self._tensor(self._symbols.fresh(*wishes), "workspace", node)
             tensor = self.spilled[node] = tensor._replace(ctype=ctype or tensor.ctype)
-            self.reasons[tensor] = reason
-            self._pending.append(_Pending(tensor.name, Access(tensor, View.of(node.shape)), node))
+            self.reasons[tensor.name], self.workspace[tensor] = reason, node.shape
+            self._pending.append(_Pending(tensor.name, Access(tensor, View.of(node.shape)), node, node))
         return self.spilled[node]
+
+    def _version(self, write: Tensor) -> GlobalTensor:
+        """The tensor that holds what a write gives."""
+        if write in self._versions:
+            return self._versions[write]
+        first, *_ = chain = self._chains.chains[write]
+        start = first.args[0]
+        if output := self._chains.outputs.get(chain[-1]):
+            home = self._tensor(output, "output", first)
+        else:
+            name = self._nodes.names.get(chain[-1]) or self._described(first)
+            home = self._tensor(self._symbols.fresh(name, camel("new", name)), "workspace", first)
+            self.reasons[home.name], self.workspace[home] = "parts of it are written by themselves", first.shape
+        self._versions |= {each: home._replace(version=place) for place, each in enumerate(chain, 1)}
+        if (unshaped(start).op, unshaped(start).detail) != ("input", output):
+            self._pending.append(_Pending(home.name, Access(home, View.of(start.shape)), start, first))
+        for each in chain:
+            target = Access(self._versions[each], region_view(self._nodes, each))
+            self._store(_Pending(camel(home.name, "part"), target, each.args[-1], each))
+        return self._versions[write]
+
+    def _store(self, pending: _Pending) -> None:
+        if pending.cause in self._deferred:
+            load = self._computed_first(pending.node, pending.target.tensor, View.of(pending.node.shape))
+            self._add(pending, Space(pending.node.shape), load, Role.PARALLEL)
+        else:
+            self._pending.append(pending)
+
+    def _computed_first(self, node: Tensor, target: GlobalTensor, view: View) -> Load:
+        reason = f"`{target.name}` is updated in place, and its old value is still to be read elsewhere"
+        ctype = target.ctype if node.dtype == target.dtype else ""
+        source = self._spill(node, reason, camel("new", target.name), ctype)
+        return self._values.make(Load, node.dtype, Role.PARALLEL, Access(source, view))
 
     def _described(self, node: Tensor) -> str:
         """By what it does, and to what."""
@@ -122,7 +163,9 @@ class Jobs:
 
     def _add(self, pending: _Pending, space: Space, value: Value, over: Role) -> None:
         loads = tuple(each for each in below([value]) if isinstance(each, Load))
-        self.jobs.append(Job(space, Store(pending.name, pending.target, value, over), loads, pending.node))
+        self.jobs.append(
+            Job(space, Store(pending.name, pending.target, value, over), loads, pending.node, pending.cause)
+        )
         if len(self.jobs) + len(self._pending) > _MOST_STORES:
             message = f"this formula stores more than {_MOST_STORES} results and parts, and their plans would not fit"
             raise SpecError.at(self._spec.position("compute"), message, "split it into several operators")
@@ -140,7 +183,7 @@ class Jobs:
             length = shapes.item(nodes, part.shape, axis)
             view = target.view.then(part.shape, ViewStep("Slice", (axis, start, length, host.const(nodes, 1))))
             name = camel(target.tensor.name, ORDINALS[place] if place < len(ORDINALS) else "later", "part")
-            yield _Pending(name, target._replace(view=view), self._recast(part, casts))
+            yield _Pending(name, target._replace(view=view), self._recast(part, casts), pending.cause)
             start = host.apply(nodes, "add", start, length)
 
 

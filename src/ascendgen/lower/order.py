@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from ascendgen.formula.graph import Graph, walk
-from ascendgen.ir.access import Access, GlobalTensor
+from ascendgen.base.dtypes import FLOAT32
+from ascendgen.formula.graph import Graph, Tensor, walk
+from ascendgen.formula.trace import trace_expression
+from ascendgen.ir.access import Access
 from ascendgen.ir.stage import Space, Stage, Stages, Store
 from ascendgen.ir.symbols import Symbols
 from ascendgen.ir.values import Load, Position, Value, Values
 from ascendgen.lower.decompose import decompose
+from ascendgen.lower.dependencies import Dependencies, memory_of
+from ascendgen.lower.extents import Extents
 from ascendgen.lower.fuse import varies_over
 from ascendgen.lower.identities import identities
 from ascendgen.lower.jobs import Job, Jobs
+from ascendgen.lower.overlap import Overlap
 from ascendgen.lower.pieces import with_readable_pieces
 from ascendgen.lower.spills import MOST_OPERANDS
+from ascendgen.lower.writes import WRITES, Chains, with_strided_regions
 from ascendgen.spec.model import Spec
 from ascendgen.targets import Chip
 
@@ -31,18 +37,26 @@ class _Batch(NamedTuple):
 
 def stage_formula(spec: Spec, graph: Graph, values: Values, chips: Sequence[Chip]) -> Stages:
     """`graph` has no choice left but those between elementwise values."""
-    outputs = decompose(graph.nodes, with_readable_pieces(graph.nodes, graph.outputs), chips)
-    deferred: set[str] = set()
+    nodes = graph.nodes
+    outputs = decompose(nodes, with_readable_pieces(nodes, with_strided_regions(nodes, graph.outputs)), chips)
+    required = (trace_expression(spec.scope, each, nodes, "bool") for each in spec.require)
+    extents = Extents(nodes, required, walk(outputs.values()))
+    outputs, overlap = extents.unified(outputs), Overlap(extents)
+    deferred: set[Tensor] = set()
+    isolated: set[Tensor] = set()
     while True:
-        jobs = Jobs(spec, values, outputs, chips, deferred)
-        batches = _batches(jobs.jobs, _depths(jobs.jobs, deferred))
-        if not (unsafe := set(_unsafe_updates(spec, batches)) - deferred):
+        jobs = Jobs(spec, values, outputs, chips, Chains(outputs, spec.inputs, isolated), deferred)
+        batches = _in_order([job for job in jobs.jobs if not _changes_nothing(job, overlap)] or jobs.jobs, overlap)
+        if not isinstance(batches, Job):
             break
-        deferred |= unsafe
+        # A copy of what it stores is the cheaper remedy, and then a copy of the tensor that it stores into.
+        assert batches.cause not in deferred & isolated
+        isolated |= deferred & {batches.cause}
+        deferred ^= {batches.cause}
     writes_output = [any(job.store.target.tensor.kind == "output" for job in batch.jobs) for batch in batches]
     main = max(range(len(batches)), key=lambda place: (writes_output[place], place))
     symbols, stages = Symbols(), []
-    for place, batch in enumerate(batches):
+    for place, (batch, waits) in enumerate(zip(batches, _waits(batches), strict=True)):
         stores = tuple(_stored_in(batch.space, job, values) for job in batch.jobs)
         is_one_whole = len(stores) == 1 and stores[0].target.view.keeps_order
         stages.append(
@@ -50,33 +64,61 @@ def stage_formula(spec: Spec, graph: Graph, values: Values, chips: Sequence[Chip
                 "" if place == main else symbols.fresh(stores[0].name),
                 batch.space,
                 stores,
-                waits=place > 0 and batch.depth > batches[place - 1].depth,
+                waits=waits,
                 reasons=() if place == main else tuple(dict.fromkeys(_reasons(batch, batches[main], jobs))),
                 identities=identities(graph.nodes, batch.jobs[0].original) if is_one_whole else (),
             )
         )
-    workspace = {tensor: node.shape for node, tensor in jobs.spilled.items()}
-    return Stages(tuple(stages), workspace, graph.nodes.host("checks", "bool", *jobs.folds.checks))
+    return Stages(tuple(stages), jobs.workspace, graph.nodes.host("checks", "bool", *jobs.folds.checks))
 
 
-def _depths(jobs: Sequence[Job], deferred: Collection[str]) -> list[int]:
-    """How many stages must come before each job. One that nothing waits for is as late as others of its space."""
-    writers: dict[GlobalTensor, list[int]] = {}
-    for number, job in enumerate(jobs):
-        writers.setdefault(job.store.target.tensor, []).append(number)
-    needs = [[each for load in job.loads for each in writers.get(load.detail.tensor, ())] for job in jobs]
-    depths = [0] * len(jobs)
-    for number in walk(range(len(jobs)), needs.__getitem__):
-        depths[number] = max((depths[each] + 1 for each in needs[number]), default=0)
-    latest: dict[Space, int] = {}
-    for job, depth in zip(jobs, depths, strict=True):
-        latest[job.space] = max(depth, latest.get(job.space, 0))
-    last = max(depths)
-    for number, job in enumerate(jobs):
-        tensor = job.store.target.tensor
-        if tensor.kind == "output":
-            depths[number] = last + 1 if tensor.name in deferred else latest[job.space]
-    return depths
+def _changes_nothing(job: Job, overlap: Overlap) -> bool:
+    """Whether it stores part of an input where that already is."""
+    value, target = job.store.value, job.store.target
+    if value.op == "cast" and value.args[0].op == "cast" and value.dtype.is_float and value.args[0].dtype == FLOAT32:
+        value = value.args[0].args[0]
+    if not isinstance(value, Load) or value.args or value.detail.tensor.kind != "input":
+        return False
+    source = value.detail
+    is_whole = job.cause.op not in WRITES and memory_of(source.tensor) == memory_of(target.tensor)
+    return is_whole and overlap.are_same(source.view, target.view)
+
+
+def _in_order(jobs: Sequence[Job], overlap: Overlap) -> list[_Batch] | Job:
+    """Or a job that would overwrite an element before its last reader has it."""
+    dependencies = Dependencies(jobs, overlap)
+    while (culprit := dependencies.in_a_circle()) is None:
+        depths = dependencies.depths([0] * len(jobs))
+        latest: dict[Space, int] = {}
+        for job, depth in zip(jobs, depths, strict=True):
+            latest[job.space] = max(depth, latest.get(job.space, 0))
+        # One that nothing waits for is as late as others of its space.
+        awaited = {edge.before for edge in dependencies.edges if edge.distance}
+        depths = dependencies.depths([0 if at in awaited else latest[job.space] for at, job in enumerate(jobs)])
+        batches = _batches(jobs, depths)
+        homes = {id(job): batch for batch in batches for job in batch.jobs}
+        racing = [
+            edge
+            for edge in dependencies.edges
+            if depths[edge.before] == depths[edge.after]
+            and homes[id(jobs[edge.before])] is not homes[id(jobs[edge.after])]
+        ]
+        if not racing:
+            return batches
+        dependencies.edges = [edge._replace(distance=1) if edge in racing else edge for edge in dependencies.edges]
+    return culprit
+
+
+def _waits(batches: Sequence[_Batch]) -> Iterator[bool]:
+    """A load may take in the gaps between its elements, so it does not run beside another stage's stores either."""
+    read: set[Hashable] = set()
+    written: set[Hashable] = set()
+    for place, batch in enumerate(batches):
+        reads = {memory_of(access.tensor) for access in batch.accesses}
+        writes = {memory_of(job.store.target.tensor) for job in batch.jobs}
+        waits = place > 0 and (batch.depth > batches[place - 1].depth or bool(reads & written or writes & read))
+        read, written = (reads, writes) if waits else (read | reads, written | writes)
+        yield waits
 
 
 def _batches(jobs: Sequence[Job], depths: Sequence[int]) -> list[_Batch]:
@@ -93,24 +135,6 @@ def _batches(jobs: Sequence[Job], depths: Sequence[int]) -> list[_Batch]:
         batches[-1].jobs.append(job)
         batches[-1].accesses.update(accesses)
     return sorted((batch for batches in groups.values() for batch in batches), key=lambda batch: batch.depth)
-
-
-def _unsafe_updates(spec: Spec, batches: Sequence[_Batch]) -> Iterator[str]:
-    """Outputs that would overwrite an element of their input before its last reader has it."""
-    readers: dict[str, list[tuple[_Batch, Job, Load]]] = {name: [] for name in spec.inputs if name in spec.outputs}
-    for batch in batches:
-        for job in batch.jobs:
-            for load in job.loads:
-                readers.get(load.detail.tensor.name, []).append((batch, job, load))
-    for batch in batches:
-        for job in batch.jobs:
-            tensor, view, _ = job.store.target
-            is_in_order = view.keeps_order and not job.space.is_per_row(job.store.over)
-            for other, reader, load in readers.get(tensor.name, ()) if tensor.kind == "output" else ():
-                read = load.detail.view
-                aligned = read.keeps_order and read.shape is view.shape and not reader.space.is_per_row(load.over)
-                if other.depth >= batch.depth and not (other is batch and is_in_order and aligned and not load.args):
-                    yield tensor.name
 
 
 def _stored_in(space: Space, job: Job, values: Values) -> Store:
@@ -132,12 +156,12 @@ def _reasons(batch: _Batch, main: _Batch, jobs: Jobs) -> Iterator[str]:
     for job in batch.jobs:
         tensor = job.store.target.tensor
         if tensor.kind == "workspace":
-            yield f"`{tensor.name}` goes through the workspace: {jobs.reasons[tensor]}"
+            yield f"`{tensor.name}` goes through the workspace: {jobs.reasons[tensor.name]}"
         elif job.space.shape is not main.space.shape:
             yield f"`{job.store.name}` is computed over another shape than the main stage"
         elif batch.space != main.space:
             yield f"`{job.store.name}` does not reduce the same axes as the main stage"
         elif batch.depth != main.depth:
-            yield f"`{job.store.name}` and the main stage must not run together, as one updates an input in place"
+            yield f"`{job.store.name}` and the main stage must not run together, as one overwrites what the other uses"
         else:
             yield f"one stage takes at most {MOST_OPERANDS} tensors"

@@ -56,7 +56,7 @@ def _crowded(order: list[Tensor]) -> dict[Tensor, str]:
         load = _joined(node, loads)
         if node.op == "input" or (len(load.tensors) == 1 and (node.op in VIEWS or family(node) == "gather")):
             load = load._replace(tensors=frozenset([node]))
-        elif node.op == "concatenate":
+        elif node.op == "concatenate" or family(node) == "scatter":
             load = _Load(frozenset([node]))
         elif reason := _excess(load):
             heaviest = max(node.args, key=lambda arg: (len(loads[arg].tensors), loads[arg].folds))

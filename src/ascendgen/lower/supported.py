@@ -17,7 +17,7 @@ HAVE_KERNELS: dict[Family, tuple[str, ...]] = {
     "scan": (),
     "sort": (),
     "gather": ("take", "take_along_axis", "gather"),
-    "scatter": (),
+    "scatter": ("update",),
     "contract": (),
     "loop": (),
 }
