@@ -1,50 +1,71 @@
-// From a tile to one value for each of its rows, and back.
+// From a tile to one value for each of its rows.
 #ifndef ASCENDGEN_V1_DEVICE_REDUCE_H
 #define ASCENDGEN_V1_DEVICE_REDUCE_H
 
-#include "arrange.h"
+#include "cursor.h"
+#include "tables.h"
 
 namespace ascendgen::v1 {
 
 constexpr int32_t FLOAT_BLOCK = BLOCK_BYTES / sizeof(float);
 constexpr int32_t FLOAT_LANES = FLOAT_BLOCK * REPEAT_BLOCKS;
 
-enum class Reduction { SUM, MAX, MIN };
+enum class Binary { ADD, SUB, MUL, DIV, MAX, MIN };
 
 // `lanes` is a count, or a mask, repeats and strides.
-template <Reduction OP, typename T, typename... Lanes>
+template <Binary OP, typename T, typename... Lanes>
 __aicore__ inline void Combine(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b,
                                Lanes... lanes)
 {
-    if constexpr (OP == Reduction::SUM) {
+    if constexpr (OP == Binary::ADD) {
         Add(dst, a, b, lanes...);
-    } else if constexpr (OP == Reduction::MAX) {
+    } else if constexpr (OP == Binary::SUB) {
+        Sub(dst, a, b, lanes...);
+    } else if constexpr (OP == Binary::MUL) {
+        Mul(dst, a, b, lanes...);
+    } else if constexpr (OP == Binary::DIV) {
+        Div(dst, a, b, lanes...);
+    } else if constexpr (OP == Binary::MAX) {
         Max(dst, a, b, lanes...);
     } else {
         Min(dst, a, b, lanes...);
     }
 }
 
-// For rows of one repeat at most.
-template <Reduction OP>
+// One value from each block. `mask` is a count of lanes, or their bits. The strides are in blocks.
+template <Binary OP, typename Mask>
+__aicore__ inline void ReduceBlocks(const LocalTensor<float>& dst, const LocalTensor<float>& src, int32_t repeats,
+                                    const Mask& mask, int32_t dstStride = 1, int32_t srcStride = REPEAT_BLOCKS)
+{
+    if constexpr (OP == Binary::ADD) {
+        BlockReduceSum(dst, src, repeats, mask, dstStride, 1, srcStride);
+    } else if constexpr (OP == Binary::MAX) {
+        BlockReduceMax(dst, src, repeats, mask, dstStride, 1, srcStride);
+    } else {
+        BlockReduceMin(dst, src, repeats, mask, dstStride, 1, srcStride);
+    }
+}
+
+// For rows of one repeat at most. It takes as long as seven repeats of ReduceBlocks on the 910B.
+template <Binary OP>
 __aicore__ inline void ReduceShortRows(const LocalTensor<float>& dst, const LocalTensor<float>& src, int32_t columns,
                                        int32_t rows, int32_t pitchBlocks)
 {
-    if constexpr (OP == Reduction::SUM) {
+    if constexpr (OP == Binary::ADD) {
         WholeReduceSum(dst, src, columns, rows, 1, 1, pitchBlocks);
-    } else if constexpr (OP == Reduction::MAX) {
+    } else if constexpr (OP == Binary::MAX) {
         WholeReduceMax(dst, src, columns, rows, 1, 1, pitchBlocks, ReduceOrder::ORDER_ONLY_VALUE);
     } else {
         WholeReduceMin(dst, src, columns, rows, 1, 1, pitchBlocks, ReduceOrder::ORDER_ONLY_VALUE);
     }
 }
 
-// Every reduction combines halves, so its error grows with the logarithm of the length, and its order is fixed.
-// All of them overwrite their source.
+// Every reduction is a tree, so its error grows with the logarithm of the length, and its order is fixed. Its first
+// level goes to the cursor's temporary room, which leaves the source as it was.
 template <int32_t RUNS>
 class Reducer {
 public:
-    __aicore__ inline void Init(const FoldTiling<RUNS>* plan, TileCursor<RUNS>* tile)
+    __aicore__ inline void Init(const FoldTiling* plan, TileCursor<RUNS>* tile)
     {
         plan_ = plan;
         tile_ = tile;
@@ -53,23 +74,23 @@ public:
     template <typename T>
     __aicore__ inline void Sum(const LocalTensor<T>& dst, const LocalTensor<T>& src)
     {
-        Reduce<Reduction::SUM>(dst, src);
+        Reduce<Binary::ADD>(dst, src);
     }
 
     template <typename T>
     __aicore__ inline void Greatest(const LocalTensor<T>& dst, const LocalTensor<T>& src)
     {
-        Reduce<Reduction::MAX>(dst, src);
+        Reduce<Binary::MAX>(dst, src);
     }
 
     template <typename T>
     __aicore__ inline void Least(const LocalTensor<T>& dst, const LocalTensor<T>& src)
     {
-        Reduce<Reduction::MIN>(dst, src);
+        Reduce<Binary::MIN>(dst, src);
     }
 
     // Only floats have an instruction that reduces a row. Indices sort as floats do, once they are clear of the
-    // subnormals.
+    // subnormals. This one does change its source.
     __aicore__ inline void LeastIndex(const LocalTensor<int32_t>& dst, const LocalTensor<int32_t>& src)
     {
         constexpr int32_t LEAST_NORMAL = 0x00800000;
@@ -80,12 +101,13 @@ public:
         Adds(dst, dst, -LEAST_NORMAL, tile_->rows);
     }
 
-    // Reduces `length` lines of `pitch` values to one line.
-    template <Reduction OP, typename T>
-    __aicore__ inline void ReduceColumns(const LocalTensor<T>& dst, const LocalTensor<T>& lines, int32_t length,
-                                         int32_t pitch)
+    // Reduces `length` lines of `pitch` values to one line, by halves. `inTemp`: they lie in the temporary room.
+    template <Binary OP, typename T>
+    __aicore__ inline void ReduceColumns(const LocalTensor<T>& dst, LocalTensor<T> lines, int32_t length, int32_t pitch,
+                                         bool inTemp)
     {
         constexpr int32_t BLOCK = BLOCK_BYTES / sizeof(T);
+        const LocalTensor<T> temp = tile_->template Temp<T>();
         if (length == 1) {
             DataCopy(dst, lines, RoundedUp(tile_->rows, BLOCK));
         }
@@ -93,9 +115,16 @@ public:
             const int32_t upper = Pieces(length, 2);
             const int32_t kept = pitch % BLOCK != 0 && length > BLOCK ? RoundedUp(upper, BLOCK) : upper;
             const int32_t count = (length - kept - 1) * pitch + tile_->rows;
+            if (!inTemp && 2 * kept > length) {  // the lines in the middle have no partner
+                const int32_t middle = (length - kept) * pitch / BLOCK * BLOCK;
+                DataCopy(temp[middle], lines[middle], RoundedUp(kept * pitch, BLOCK) - middle);
+                PipeBarrier<PIPE_V>();
+            }
             const LocalTensor<T> rest = kept * pitch % BLOCK == 0 ? lines[kept * pitch] :
                 Shifted(lines, kept * pitch, count);
-            Combine<OP>(kept == 1 ? dst : lines, lines, rest, count);
+            Combine<OP>(kept == 1 ? dst : temp, lines, rest, count);
+            lines = temp;
+            inTemp = true;
             length = kept;
             if (length > 1) {
                 PipeBarrier<PIPE_V>();
@@ -104,13 +133,14 @@ public:
     }
 
 private:
-    template <Reduction OP, typename T>
+    template <Binary OP, typename T>
     __aicore__ inline void Reduce(const LocalTensor<T>& dst, const LocalTensor<T>& src)
     {
         if (plan_->mode == FOLD_ROWS) {
             ReduceRows<OP>(As<float>(dst), As<float>(src));
         } else {
-            ReduceColumns<OP>(dst, plan_->mode == FOLD_COLUMNS ? src : Permuted(src), tile_->length, plan_->pitch);
+            const bool permutes = plan_->mode == FOLD_PERMUTED;
+            ReduceColumns<OP>(dst, permutes ? Permuted(src) : src, tile_->length, plan_->pitch, permutes);
         }
     }
 
@@ -121,8 +151,14 @@ private:
         const LocalTensor<int32_t> temp = tile_->template Temp<int32_t>();
         if (tableElement_ != sizeof(T)) {
             const SpaceTiling<RUNS>& space = *tile_->space;
-            BuildOffsets<T>(table, {RUNS, plan_->permuted, space.tileLayout, space.box, plan_->permutedLength, 0},
-                            temp);
+            int32_t layout[RUNS];
+            int32_t lanes = plan_->pitch;
+            for (int32_t run = RUNS - 1; run >= 0; --run) {
+                const bool isFolded = ((space.foldedRuns >> run) & 1) != 0 && space.box[run] > 1;
+                layout[run] = isFolded ? lanes : space.rowLayout[run];
+                lanes *= isFolded ? space.box[run] : 1;
+            }
+            BuildOffsets<T>(table, {RUNS, layout, space.tileLayout, space.box, lanes, 0}, temp);
             tableElement_ = sizeof(T);
             PipeBarrier<PIPE_V>();
         }
@@ -131,34 +167,55 @@ private:
         return As<T>(temp);
     }
 
-    template <Reduction OP>
-    __aicore__ inline void ReduceRows(const LocalTensor<float>& dst, const LocalTensor<float>& src) const
+    // Each level leaves one value of every block, behind the level before.
+    template <Binary OP>
+    __aicore__ inline void ReduceRows(const LocalTensor<float>& dst, LocalTensor<float> src) const
     {
-        constexpr int32_t WIDEST_STRIDE = 255;
-        const int32_t pitch = plan_->pitch;
-        const int32_t pitchBlocks = pitch / FLOAT_BLOCK;
         const int32_t rows = tile_->rows;
+        const int32_t shortest = rows <= FEW_ROWS ? FLOAT_LANES : FLOAT_BLOCK;
+        LocalTensor<float> next = tile_->template Temp<float>();
         int32_t length = tile_->length;
-        while (length > FLOAT_LANES) {
-            const int32_t kept = RoundedUp(Pieces(length, 2), FLOAT_LANES);
-            const int32_t rest = length - kept;
-            if (rows * FLOAT_LANES < rest || pitchBlocks > WIDEST_STRIDE) {
-                for (int32_t row = 0; row < rows; ++row) {
-                    Combine<OP>(src[row * pitch], src[row * pitch], src[row * pitch + kept], rest);
-                }
-            } else {
-                const BinaryRepeatParams strides(1, 1, 1, pitchBlocks, pitchBlocks, pitchBlocks);
-                for (int32_t column = 0; column < rest; column += FLOAT_LANES) {
-                    const uint64_t columns = Smaller(FLOAT_LANES, rest - column);
-                    Combine<OP>(src[column], src[column], src[kept + column], columns, static_cast<uint8_t>(rows),
-                                strides);
-                }
-            }
+        int32_t pitch = plan_->pitch;
+        while (length > shortest || (rows > FEW_ROWS && pitch > FLOAT_BLOCK)) {
+            ReduceLevel<OP>(next, src, length, pitch);
             PipeBarrier<PIPE_V>();
-            length = kept;
+            length = Pieces(length, FLOAT_BLOCK);
+            pitch = RoundedUp(length, FLOAT_BLOCK);
+            src = next;
+            next = next[rows * pitch];
         }
-        for (int32_t row = 0; row < rows; row += MOST_REPEATS) {
-            ReduceShortRows<OP>(dst[row], src[row * pitch], length, Smaller(MOST_REPEATS, rows - row), pitchBlocks);
+        if (rows <= FEW_ROWS) {
+            ReduceShortRows<OP>(dst, src, length, rows, pitch / FLOAT_BLOCK);
+        } else {
+            const uint64_t eachBlock[2] = {((uint64_t{1} << length) - 1) * 0x0101010101010101, 0};
+            ReduceBlocks<OP>(dst, src, Pieces(rows, REPEAT_BLOCKS), eachBlock);
+        }
+    }
+
+    template <Binary OP>
+    __aicore__ inline void ReduceLevel(const LocalTensor<float>& dst, const LocalTensor<float>& src, int32_t length,
+                                       int32_t pitch) const
+    {
+        const int32_t rows = tile_->rows;
+        const int32_t repeats = length / FLOAT_LANES;
+        const int32_t dstBlocks = Pieces(length, FLOAT_LANES);
+        int32_t column = 0;
+        if (pitch == repeats * FLOAT_LANES) {
+            ReduceBlocks<OP>(dst, src, rows * repeats, FLOAT_LANES);
+            return;
+        }
+        if (rows < repeats) {
+            for (int32_t row = 0; row < rows; ++row) {
+                ReduceBlocks<OP>(dst[row * dstBlocks * FLOAT_BLOCK], src[row * pitch], repeats, FLOAT_LANES);
+            }
+            column = repeats * FLOAT_LANES;
+        }
+        for (; column < length; column += FLOAT_LANES) {
+            for (int32_t row = 0; row < rows; row += MOST_REPEATS) {
+                ReduceBlocks<OP>(dst[row * dstBlocks * FLOAT_BLOCK + column / FLOAT_BLOCK], src[row * pitch + column],
+                                 Smaller(MOST_REPEATS, rows - row), Smaller(FLOAT_LANES, length - column), dstBlocks,
+                                 pitch / FLOAT_BLOCK);
+            }
         }
     }
 
@@ -179,41 +236,10 @@ private:
         return As<T>(steps[SHIFT_LENGTH]);
     }
 
-    const FoldTiling<RUNS>* plan_;
+    const FoldTiling* plan_;
     TileCursor<RUNS>* tile_;
     uint32_t tableElement_ = 0;  // the element size that the table is built for
     bool stepsBuilt_ = false;
-};
-
-// Gives every element of the tile the value of its row.
-template <typename T, int32_t RUNS>
-class Spreader {
-public:
-    __aicore__ inline void Init(const ArrangeTiling<RUNS>* plan, TileCursor<RUNS>* tile)
-    {
-        plan_ = plan;
-        temp_ = tile->template Temp<T>();
-        arranger_.Init(plan, tile->space->tileLayout, tile);
-    }
-
-    __aicore__ inline void Spread(const LocalTensor<T>& dst, const LocalTensor<T>& rowValues)
-    {
-        const int32_t length = RoundedUp<int32_t>(plan_->packedLength, BLOCK_BYTES / sizeof(T));
-        if (plan_->mode <= ARRANGE_REPEAT) {
-            DataCopy(dst, rowValues, length);
-        } else if (plan_->mode == ARRANGE_TABLE) {
-            // The rows' own buffer is too short a source for the vendor's checks.
-            arranger_.BuildUnpackingTable();
-            PipeBarrier<PIPE_V>();
-            DataCopy(temp_, rowValues, length);
-        }
-        arranger_.Unpack(dst, plan_->mode == ARRANGE_TABLE ? temp_ : rowValues);
-    }
-
-private:
-    const ArrangeTiling<RUNS>* plan_;
-    LocalTensor<T> temp_;
-    Arranger<T, RUNS> arranger_;
 };
 
 }  // namespace ascendgen::v1

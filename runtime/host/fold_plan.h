@@ -1,10 +1,12 @@
-// How the rows of a tile are reduced, and what that costs.
+// How the rows of a tile are reduced and their values spread, and what that costs.
 #ifndef ASCENDGEN_V1_HOST_FOLD_PLAN_H
 #define ASCENDGEN_V1_HOST_FOLD_PLAN_H
 
-#include "arrange_plan.h"
+#include "operand_plan.h"
 
 namespace ascendgen::v1::host {
+
+constexpr int64_t kFloatBlock = BLOCK_BYTES / sizeof(float);
 
 struct Folds {
     int32_t totals;        // that each row has
@@ -18,55 +20,110 @@ inline int64_t Halvings(int64_t length)
     return length > 1 ? 64 - __builtin_clzll(length - 1) : 0;
 }
 
-template <int32_t RUNS>
-void LayOutFold(FoldTiling<RUNS>& plan, const Folds& folds, const TileShape<RUNS>& tile, Ledger& ledger)
+// A tile as a fold sees it: how often kept and folded runs take turns, and the pitch of a matrix if they make one.
+struct FoldedLayout {
+    template <int32_t RUNS>
+    explicit FoldedLayout(const SpaceTiling<RUNS>& space)
+    {
+        for (int32_t run = RUNS - 1, kind = -1; run >= 0; --run) {
+            const int32_t folded = (space.foldedRuns >> run) & 1;
+            if (space.box[run] > 1 && folded != kind) {
+                pitch = ++turns == 2 ? space.tileLayout[run] : pitch;
+                innerIsFolded = turns == 1 ? folded != 0 : innerIsFolded;
+                kind = folded;
+            }
+        }
+    }
+
+    int32_t turns = 0;
+    bool innerIsFolded = false;
+    int64_t pitch = 0;
+};
+
+// Follows Reducer::ReduceRows.
+inline double ReduceRowsCycles(const Resources& resources, int64_t rows, int64_t length, int64_t pitch, Ledger& ledger)
 {
-    constexpr int64_t kFloatBlock = BLOCK_BYTES / sizeof(float);
+    const bool areFew = rows <= FEW_ROWS;
+    int64_t calls = 1;
+    int64_t repeats = 0;
+    while (length > (areFew ? kRepeatLanes : kFloatBlock) || (!areFew && pitch > kFloatBlock)) {
+        const int64_t columns = CountPieces(length, kRepeatLanes);
+        calls += pitch == length && length % kRepeatLanes == 0 ? 1 : Lesser(columns, rows + 1);
+        repeats += rows * columns;
+        length = CountPieces(length, kFloatBlock);
+        pitch = columns * kFloatBlock;
+    }
+    ledger.Temp((repeats + kFloatBlock) * BLOCK_BYTES);
+    const double last = static_cast<double>(rows) * (areFew ? resources.rates.rowReduceCycles : 1.0 / kFloatBlock);
+    return resources.VectorCycles(calls, 0) + static_cast<double>(repeats) + last;
+}
+
+template <int32_t RUNS>
+void LayOutFold(FoldTiling& plan, const Folds& folds, const TileShape<RUNS>& tile, Ledger& ledger)
+{
     constexpr int64_t kLongestUnalignedLine = 31;
     const SpaceTiling<RUNS>& space = tile.space;
     const Resources& resources = tile.resources;
-    int32_t changes = 0;
-    bool innerIsFolded = false;
-    int64_t pitch = 0;
-    for (int32_t run = RUNS - 1, kind = -1; run >= 0; --run) {
-        const int32_t folded = (space.foldedRuns >> run) & 1;
-        if (space.box[run] > 1 && folded != kind) {
-            pitch = ++changes == 2 ? space.tileLayout[run] : pitch;
-            innerIsFolded = changes == 1 ? folded != 0 : innerIsFolded;
-            kind = folded;
-        }
-    }
+    const auto [turns, innerIsFolded, pitch] = FoldedLayout(space);
     const bool aligned = pitch % kFloatBlock == 0;
-    double cycles = resources.VectorCycles(1, space.tileLength);
-    int64_t calls = Halvings(tile.length);
-    if (changes <= 2 && innerIsFolded && aligned && folds.floats) {
-        const int64_t columns = CountPieces(tile.length, kRepeatLanes);
+    double cycles = 0;
+    if (turns <= 2 && innerIsFolded && aligned && folds.floats) {
         plan.mode = FOLD_ROWS;
-        plan.pitch = static_cast<int32_t>(changes == 2 ? pitch : PadTo(tile.length, kFloatBlock));
-        calls = Lesser(columns - 1, tile.rows * Halvings(columns));
-        cycles += resources.rates.rowReduceCycles * static_cast<double>(tile.rows);
-    } else if (changes <= 1 || (changes == 2 && !innerIsFolded && (aligned || pitch <= kLongestUnalignedLine))) {
+        plan.pitch = static_cast<int16_t>(turns == 2 ? pitch : PadTo(tile.length, kFloatBlock));
+        cycles = ReduceRowsCycles(resources, tile.rows, tile.length, plan.pitch, ledger);
+    } else if (turns <= 1 || (turns == 2 && !innerIsFolded && (aligned || pitch <= kLongestUnalignedLine))) {
         plan.mode = FOLD_COLUMNS;
-        plan.pitch = static_cast<int32_t>(changes == 2 ? pitch : tile.rows);
+        plan.pitch = static_cast<int16_t>(turns == 2 ? pitch : tile.rows);
+        const int64_t half = PadTo(CountPieces(tile.length, 2), plan.pitch % kFloatBlock == 0 ? 1 : kFloatBlock);
+        ledger.Temp(tile.length > 2 ? Lesser(half, tile.length) * plan.pitch * folds.elementBytes : 0);
     } else {
-        int64_t lanes = tile.rows <= kLongestUnalignedLine ? tile.rows : PadTo(tile.rows, kFloatBlock);
         plan.mode = FOLD_PERMUTED;
-        plan.pitch = static_cast<int32_t>(lanes);
-        for (int32_t run = RUNS - 1; run >= 0; --run) {
-            const bool folded = ((space.foldedRuns >> run) & 1) != 0 && space.box[run] > 1;
-            plan.permuted[run] = folded ? static_cast<int32_t>(lanes) : space.rowLayout[run];
-            lanes *= folded ? space.box[run] : 1;
-        }
-        plan.permutedLength = static_cast<int32_t>(lanes);
+        plan.pitch = static_cast<int16_t>(tile.rows <= kLongestUnalignedLine ? tile.rows : PadTo(tile.rows, kFloatBlock));
+        const int64_t lanes = plan.pitch * tile.length;
         plan.tableAt = ledger.Table(lanes, folds.elementBytes);
         ledger.Temp(lanes * folds.elementBytes);
         ledger.Limit(lanes * folds.elementBytes, kLongestTile * sizeof(float));
-        ledger.perCore.vector += ArrangePlanner<RUNS>::TableCycles(resources, plan.permuted, lanes);
-        cycles += resources.rates.gatherLaneCycles * static_cast<double>(lanes);
+        ledger.perCore.vector += ArrangePlanner<RUNS>::TableCycles(resources, space.rowLayout, lanes);
+        cycles = resources.rates.gatherLaneCycles * static_cast<double>(lanes);
     }
+    if (plan.mode != FOLD_ROWS) {
+        cycles += resources.VectorCycles(1, space.tileLength) + resources.VectorCycles(Halvings(tile.length), 0);
+    }
+    plan.elementBytes = static_cast<uint8_t>(folds.elementBytes);
     plan.shiftAt = ledger.Scratch(2 * SHIFT_LENGTH * sizeof(int32_t));
     ledger.Temp(2 * SHIFT_LENGTH);
-    ledger.perTile.vector += folds.totals * (cycles + resources.VectorCycles(calls, 0));
+    ledger.perTile.vector += folds.totals * cycles;
+}
+
+// A value is spread that many `times` for each tile. Reading it in place costs about as much.
+template <int32_t RUNS>
+void LayOutSpread(const StageOperand<RUNS>& operand, const TileShape<RUNS>& tile, Ledger& ledger)
+{
+    const SpaceTiling<RUNS>& space = tile.space;
+    const FoldedLayout layout(space);
+    ArrangeTiling<RUNS> arranged = {};
+    for (int32_t run = 0; run < RUNS; ++run) {
+        arranged.packed[run] = space.rowLayout[run];
+    }
+    arranged.packedLength = static_cast<int32_t>(tile.rows);
+    ArrangePlanner<RUNS> arrange(arranged, tile.resources, space.tileLayout, space.tileLength, operand.bytes);
+    if (!arrange.InPlace()) {
+        arrange.Elsewhere(ledger);
+    }
+    const int64_t linePitch = layout.turns == 2 && !layout.innerIsFolded ? layout.pitch : 0;
+    const bool isColumn = arranged.mode == ARRANGE_COLUMN;
+    operand.template As<SpreadTiling>() = {arranged.tableAt, isColumn ? arranged.pitch : static_cast<int16_t>(linePitch),
+                                           arranged.mode};
+    double cycles = arrange.Cycles();
+    if (!isColumn && (arranged.mode != ARRANGE_REPEAT || linePitch < kRepeatLanes)) {
+        ledger.Temp((PadTo(tile.rows, kFloatBlock) + space.tileLength) * operand.bytes);
+        if (arranged.mode == ARRANGE_TABLE && linePitch > 0 && tile.length > kFloatBlock) {
+            cycles = cycles * kFloatBlock / static_cast<double>(tile.length) +
+                tile.resources.VectorCycles(Halvings(tile.length / kFloatBlock), 0);
+        }
+        cycles += tile.resources.VectorCycles(1, space.tileLength);
+    }
+    ledger.perTile.vector += cycles * operand.times;
 }
 
 }  // namespace ascendgen::v1::host

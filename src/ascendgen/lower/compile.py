@@ -11,6 +11,7 @@ from ascendgen.ir.kernel import Bind, Body, Copy, For, If, Instr, Intrinsic, Inv
 from ascendgen.lower.allocate import allocate
 from ascendgen.lower.constants import hoist_constants
 from ascendgen.lower.legalise import legalise
+from ascendgen.lower.row_operands import read_rows_in_place
 from ascendgen.lower.scalar_fields import ScalarFields
 from ascendgen.lower.sync import synchronise
 from ascendgen.targets import Chip
@@ -53,7 +54,8 @@ def compile_kernel(kernel: Kernel, chips: Sequence[Chip], nodes: Nodes, fields: 
         same = next((result for asked, result in earlier if asked.would_agree(family[0].instructions)), None)
         if same is None:
             instructions = Consulted(family[0].instructions)
-            placed, room = allocate(hoist_constants(legalise(kernel, family, instructions), nodes), fields.read)
+            legal = read_rows_in_place(legalise(kernel, family, instructions))
+            placed, room = allocate(hoist_constants(legal, nodes), fields.read)
             tile_bytes, row_bytes = (room[level].bytes_each if level in room else 0 for level in (TILE, ROWS))
             calls = _calls_for_a_tile(placed)
             same = Compiled(synchronise(placed), Work(tile_bytes, row_bytes, calls.get(TILE, 0), calls.get(ROWS, 0)))

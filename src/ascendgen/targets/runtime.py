@@ -73,6 +73,8 @@ OWN_TILES = Signature("OwnTiles")
 ROW_TILES = Signature("RowTiles")
 SEEK = Signature("Seek")
 
+DENSE_READER = Component("DenseReader", "device/dense.h")
+DENSE_WRITER = Component("DenseWriter", "device/dense.h")
 READER = Component("Reader", "device/operands.h")
 WRITER = Component("Writer", "device/operands.h")
 STRIDED_WRITER = Component("StridedWriter", "device/operands.h")
@@ -87,12 +89,13 @@ GATHER_AGAIN = Signature("GatherAgain", "w", "V", TEMP)
 REPEATS = Signature("IndicesRepeat")
 
 REDUCER = Component("Reducer", "device/reduce.h")
-SPREADER = Component("Spreader", "device/reduce.h")
+SPREADER = Component("Spreader", "device/spread.h")
 REDUCE = {
-    reduction: Signature(name, "wd", "V", TEMP)
+    reduction: Signature(name, "wd" if reduction == "index" else "wr", "V", TEMP)
     for reduction, name in {"sum": "Sum", "max": "Greatest", "min": "Least", "index": "LeastIndex"}.items()
 }
 SPREAD = Signature("Spread", "wr", "V", TEMP)
+WITH_ROW_VALUE = {op: Signature(op, "wr", "V", TEMP, in_place=True) for op in ("Add", "Sub", "Mul", "Div")}
 PARTIALS = Component("Partials", "device/partials.h")
 OWN_PART = Signature("OwnPart")
 PUBLISH = Signature("Publish", "-r", "MTE3")
@@ -121,9 +124,9 @@ MAX_GATHERED_AXES = 4
 BUFFER_STEP = 128  # every buffer holds a multiple of this many elements
 
 FLAT_TILING = Struct("FlatTiling", 40)
-SPACE_TILING = Struct("SpaceTiling", 56, 20)
-ARRANGE_TILING = Struct("ArrangeTiling", 12, 4, has_longs=False)
+SPACE_TILING = Struct("SpaceTiling", 48, 20)
+SPREAD_TILING = Struct("SpreadTiling", 8, has_longs=False)
 OPERAND_TILING = Struct("OperandTiling", 33, 13)
 POSITION_TILING = Struct("PositionTiling", 8, 4, has_longs=False)
-FOLD_TILING = Struct("FoldTiling", 40, 4)
+FOLD_TILING = Struct("FoldTiling", 24)
 GATHER_TILING = Struct("GatherTiling", 60, 21)

@@ -65,7 +65,7 @@ def schedule(stage: Stage, values: Values) -> Scheduled:
     requests += strided.requests(whole.read_once, stream.readings if stream else None)
     spreads = Counter(value.dtype for value in whole.values if isinstance(value, Spread))
     for dtype, spreader in operands.spreaders.items():
-        field = PlanField(spreader.field, runtime.ARRANGE_TILING)
+        field = PlanField(spreader.field, runtime.SPREAD_TILING)
         requests.append(Request("Spread", (field, ElementBytes((spreader.ctype,)), spreads[dtype])))
     option = strided.option(requests, [*outcomes[:-1], ("", outcomes[-1][1])], Schedule.ROWS)
     return Scheduled(tuple(kernels), (option,), has_fixed_rows=length is not host.UNKNOWN)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ascendgen.base.dtypes import FLOAT32, INT32, DType
 from ascendgen.formula import host
-from ascendgen.ir.buffers import CURSOR, ROWS, TILE, Buffer, Scalar, whole
+from ascendgen.ir.buffers import CURSOR, ROWS, Buffer, Scalar, whole
 from ascendgen.ir.combiner import Fold, Folding, merge, start
 from ascendgen.ir.kernel import (
     ALL_CORES,
@@ -92,10 +92,11 @@ class Stream:
         results = [(store, rebuilt[store.value]) for store in stores]
         tile_roots = [root for store, root in results if store.over != Role.PARALLEL]
         tile_roots += [operand for running in self._running.values() for operand in running.operands]
-        spreads = [value for value in below(tile_roots) if isinstance(value, Spread)]
+        per_row = [each.args[0] for each in below(tile_roots) if isinstance(each, Spread)]
+        per_row = [value for value in per_row if not isinstance(value, Held)]
         for number in range(1, max(total.pass_number for total in self._totals.values()) + 1):
             self._add_pass(number)
-            self._add_spreads([value for value in spreads if self._pass_of([value]) == number])
+            self._add_row_values([value for value in per_row if self._pass_of([value]) == number])
         self._add_stores(results)
 
     @property
@@ -234,11 +235,11 @@ class Stream:
             [Intrinsic(runtime.COLLECT[total.reduction], arguments[held], _PARTIALS) for _, held, total in totals]
         )
 
-    def _add_spreads(self, spreads: Sequence[Value]) -> None:
-        if not spreads:
+    def _add_row_values(self, per_row: Sequence[Value]) -> None:
+        if not per_row:
             return
-        buffers = {value: self._operands.kept(describe(value), value.dtype, TILE) for value in spreads}
-        name = self._method_name("spread", describe(spreads[0].args[0]))
+        buffers = {value: self._operands.kept(describe(value), value.dtype, ROWS) for value in per_row}
+        name = self._method_name("compute", describe(per_row[0]))
         calls = self._step(
             name, [(buffer, value) for value, buffer in buffers.items()], "The same for every tile of the rows."
         )

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ascendgen.formula.graph import Nodes
-from ascendgen.ir.access import GlobalTensor, View, ViewStep
+from ascendgen.ir.access import Access, GlobalTensor, View, ViewStep
 from ascendgen.ir.buffers import CURSOR, ROWS, Buffer
 from ascendgen.ir.kernel import RUNS, Kernel, Let, Member, Method, Schedule, Use
 from ascendgen.ir.plan import ElementBytes, Option, PlanArgument, PlanField, Request, WorkOf
 from ascendgen.ir.scalars import Expr, Part, address
-from ascendgen.ir.values import Position, Value
+from ascendgen.ir.values import Position, Role, Value
 from ascendgen.lower.schedule.operands import PIPE, SPACE, StageOperand, StageOperands, member
 from ascendgen.lower.schedule.runs import most_runs
 from ascendgen.targets import runtime
@@ -20,6 +20,12 @@ class Strided:
     def __init__(self, operands: StageOperands, nodes: Nodes) -> None:
         self.operands = operands
         self.runs = most_runs(operands.stage, nodes)
+
+    def is_dense(self, access: Access, over: Role) -> bool:
+        """Whether it has the elements of the space, in their order. Then it needs no plan of its own."""
+        space, view = self.operands.stage.space, access.view
+        is_plain = access == Access(access.tensor, view) and not access.tensor.dtype.bits % 8
+        return is_plain and view.keeps_order and view.shape is space.shape and over == space.roles
 
     def kernel(
         self, name: str, doc: str, uses: Sequence[Use], methods: Sequence[Method], members: Sequence[Member] = ()
@@ -50,15 +56,24 @@ class Strided:
             arguments += [_layout(operand.buffer)] if layout and operand.buffer else []
             return member(operand.member, component, types, *arguments, address(CURSOR))
 
+        def dense(operand: StageOperand, component: runtime.Component) -> Member:
+            assert operand.address is not None
+            return member(operand.member, component, (operand.ctype, RUNS), operand.address, address(CURSOR))
+
         for value in operands.leaves:
             operand = operands.of[value]
             if isinstance(value, Position):
                 yield made(operand, runtime.POSITIONS, RUNS)
             elif value.args:
                 yield made(operand, runtime.GATHERER, operand.ctype, RUNS, len(value.args))
+            elif self.is_dense(value.detail, value.over):
+                yield dense(operand, runtime.DENSE_READER)
             else:
                 yield made(operand, runtime.READER, operand.ctype, RUNS, layout=True)
         for store, operand in operands.writers.items():
+            if self.is_dense(store.target, store.over):
+                yield dense(operand, runtime.DENSE_WRITER)
+                continue
             is_strided = not store.target.view.keeps_order
             component = runtime.STRIDED_WRITER if is_strided else runtime.WRITER
             yield made(operand, component, operand.ctype, RUNS, layout=is_strided)
@@ -99,6 +114,9 @@ class Strided:
                 yield from (Request("Index", (self._in_space(each.view), each.ordered)) for each in indices)
                 continue
             field, times = PlanField(operand.field, runtime.OPERAND_TILING), (passes or {}).get(operand, 1)
+            if self.is_dense(value.detail, value.over):
+                yield Request("ReadDense", (placed[1], *[times] * (times > 1)))
+                continue
             if space.is_per_row(value.over):
                 yield Request("ReadRows", (field, *placed))
                 continue
@@ -107,6 +125,9 @@ class Strided:
                 slices.setdefault(tensor, []).append(field)
         yield from (Request("SameTensor", tuple(fields)) for fields in slices.values() if len(fields) > 1)
         for store, operand in operands.writers.items():
+            if self.is_dense(store.target, store.over):
+                yield Request("WriteDense", (ElementBytes((operand.ctype,)),))
+                continue
             view = store.target.view
             arguments = (PlanField(operand.field, runtime.OPERAND_TILING), view, ElementBytes((operand.ctype,)))
             yield Request(
