@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple, Union
 from ascendgen.base.dtypes import FLOAT32
 from ascendgen.ir.access import GlobalTensor
 from ascendgen.ir.buffers import MASK, Buffer, Level, Scalar, Tile
+from ascendgen.ir.registers import VectorFunction
 from ascendgen.ir.scalars import Expr, Variable
 from ascendgen.ir.values import Value
 from ascendgen.targets.runtime import MASK_SLOT, REINTERPRET, SLOT, Component, Signature
@@ -48,6 +49,7 @@ class Instr(NamedTuple):
     | `Widen`, `Narrow` | a cast to or from float32 that does nothing where the dtype variable is float |
     | `WidenInto` | the same into a given buffer, which copies where it is float |
     | `Routine` | runs `routine` |
+    | `Reserve` | only in a `Block`: gives `dst` its storage, which a vector function then fills |
     | `Store` | only in a `Block`: the result ends up in a placed buffer, by a copy if it has to |
     | `If`, `Else`, `End` | only in a `Block`: a branch on a scalar. `If` has the tile that both arms write as `dst` |
     """
@@ -93,7 +95,7 @@ class Intrinsic(NamedTuple):
     function: Signature
     arguments: tuple[Argument, ...] = ()
     on: Expr | None = None
-    types: tuple[TypeArgument, ...] = ()
+    types: tuple[TypeArgument | VectorFunction, ...] = ()
     note: str = ""
 
     @property
@@ -248,13 +250,16 @@ Body = tuple[Statement, ...]
 class Routine:
     """A long sequence, as a function beside the kernels: `name(*tiles, count)`. There is one object for each."""
 
-    __slots__ = ("body", "doc", "name", "scratch", "tiles")
+    __slots__ = ("block", "body", "doc", "name", "scratch", "tiles")
 
-    def __init__(self, name: str, doc: str, tiles: tuple[Buffer, ...], scratch: tuple[Buffer, ...], body: Body) -> None:
+    def __init__(
+        self, name: str, doc: str, tiles: tuple[Buffer, ...], scratch: tuple[Buffer, ...], block: Block, body: Body
+    ) -> None:
         self.name = name
         self.doc = doc
         self.tiles = tiles  # the result, and then the operands
         self.scratch = scratch
+        self.block = block  # `body` before it was allocated
         self.body = body
 
 
@@ -294,6 +299,8 @@ class Kernel(NamedTuple):
     methods: tuple[Method, ...]
     options: tuple[tuple[str, str], ...] = ()  # template parameters after the dtypes, each a name and a type
     runs: int = 0  # the most that its space can have, where its members need to know
+    reducer: Variable | None = None  # if its plan says whether the rows of its tiles suit registers
+    register_methods: tuple[Method, ...] = ()  # on the 950, these stand for the `methods` where they do
 
     def with_bodies(self, change: Callable[[Method], Iterable[Statement]]) -> Kernel:
         return self._replace(methods=tuple(method._replace(body=tuple(change(method))) for method in self.methods))
@@ -350,6 +357,6 @@ def variables_in(body: Iterable[Statement]) -> set[str]:
             pending.append(Variable(node.level.elements) if node.lanes is None else node.lanes)
         elif isinstance(node, Tile):
             found.add(node.buffer.name)
-        elif isinstance(node, tuple) and not isinstance(node, Signature):
+        elif isinstance(node, tuple) and not isinstance(node, (Signature, VectorFunction)):
             pending += node
     return found

@@ -20,7 +20,7 @@ class Part(NamedTuple):
 
 
 class Arithmetic(NamedTuple):
-    op: Literal["add", "multiply", "divide", "negative", "less", "equal", "and", "or", "item", "address"]
+    op: Literal["add", "multiply", "divide", "negative", "not", "less", "equal", "and", "or", "item", "address"]
     operands: tuple[Expr, ...]
 
 

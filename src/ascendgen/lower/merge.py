@@ -21,8 +21,9 @@ from ascendgen.ir.kernel import (
     variables_in,
 )
 from ascendgen.ir.plan import DTypeTest
-from ascendgen.ir.scalars import Expr, IsChip, IsDType, joined
+from ascendgen.ir.scalars import Arithmetic, Expr, IsChip, IsDType, joined
 from ascendgen.spec.model import Combination
+from ascendgen.targets.registers import IN_REGISTERS
 
 
 def dtype_test(wanted: Sequence[Combination], others: Sequence[Combination]) -> DTypeTest:
@@ -40,14 +41,15 @@ def merged(variants: Sequence[tuple[Combination, Mapping[int, Kernel]]]) -> Kern
     """Each variant has a kernel for each `__NPU_ARCH__` that it is built for."""
     kernels = list({id(kernel): kernel for _, by_arch in variants for kernel in by_arch.values()}.values())
     kernel = kernels[0]
-    if len(kernels) > 1:
+    if len(kernels) > 1 or kernel.register_methods:
         bodies = [(combination, _for_all_chips(by_arch)) for combination, by_arch in variants]
         methods = _in_order(each.methods for each in kernels)
         kernel = kernel._replace(
             methods=tuple(
                 method._replace(body=_for_all_dtypes([(each, own[name]) for each, own in bodies if name in own]))
                 for name, method in methods.items()
-            )
+            ),
+            register_methods=(),
         )
     return without_idle_members(kernel)
 
@@ -82,6 +84,11 @@ def _for_all_chips(by_arch: Mapping[int, Kernel]) -> dict[str, Body]:
             name: _branched([(IsChip(arch), bodies[arch].get(name, ()))], result.get(name, ()))
             for name in {**result, **bodies[arch]}
         }
+    for arch, kernel in by_arch.items():
+        for name, body, *_ in kernel.register_methods:
+            if body != bodies[arch][name]:
+                in_registers = Intrinsic(IN_REGISTERS, (), kernel.reducer)
+                result[name] = _branched([(in_registers, body)], result[name], IsChip(arch) if newer else None)
     return result
 
 
@@ -103,8 +110,11 @@ def _for_all_dtypes(bodies: Sequence[tuple[Combination, Body]]) -> Body:
     return _branched(arms, usual[0])
 
 
-def _branched(arms: Sequence[tuple[Expr, Body]], usual: Body) -> Body:
-    """What all of them start or end with stays outside, but the formula's own instructions are not split up."""
+def _branched(arms: Sequence[tuple[Expr | Intrinsic, Body]], usual: Body, chip: IsChip | None = None) -> Body:
+    """What all of them start or end with stays outside, but the formula's own instructions are not split up.
+
+    With a `chip`, the arms compile only for that one.
+    """
     bodies = [body for _, body in arms if body != usual] + [usual]
     if len(bodies) == 1:
         return usual
@@ -115,9 +125,18 @@ def _branched(arms: Sequence[tuple[Expr, Body]], usual: Body) -> Body:
         end = 0
     chain = usual[start : len(usual) - end]
     for condition, body in arms[::-1]:
-        known = "compiling" if isinstance(condition, IsChip) else "instantiating"
-        chain = (If(condition, body[start : len(body) - end], chain, known),)  # type: ignore[arg-type]
+        own = body[start : len(body) - end]
+        chain = (_branch(condition, (_branch(chip, own, ()),) if chip and own else own, chain),)
     return (*usual[:start], *chain, *usual[len(usual) - end :])
+
+
+def _branch(condition: Expr | Intrinsic, then: Body, otherwise: Body) -> If:
+    branch = If(condition, then, otherwise)
+    if not then and isinstance(condition, (IsChip, Intrinsic)):
+        branch = If(Arithmetic("not", (condition,)), otherwise)  # type: ignore[arg-type]
+    if isinstance(condition, Intrinsic):
+        return branch
+    return branch._replace(known="compiling" if isinstance(condition, IsChip) else "instantiating")
 
 
 def _shared_length(bodies: Sequence[Body]) -> int:

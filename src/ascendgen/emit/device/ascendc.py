@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from ascendgen.emit import cpp
 from ascendgen.emit.device.literals import literal
+from ascendgen.emit.device.registers import VectorFunctions
 from ascendgen.ir.buffers import MASK, Cells, Scalar, Tile
 from ascendgen.ir.kernel import (
     ALL_CORES,
@@ -30,6 +31,7 @@ from ascendgen.ir.kernel import (
     TypeArgument,
     slot_storage,
 )
+from ascendgen.ir.registers import VectorFunction
 from ascendgen.ir.scalars import Arithmetic, Converted, IsChip, IsDType, Part, Variable
 from ascendgen.targets import runtime
 
@@ -39,7 +41,7 @@ _INFIX = {
     "or": ("||", 1), "and": ("&&", 2), "equal": ("==", 3), "less": ("<", 3), "add": ("+", 4), "multiply": ("*", 5),
     "divide": ("/", 5),
 }  # fmt: skip
-_PREFIX = {"negative": "-", "address": "&"}
+_PREFIX = {"negative": "-", "not": "!", "address": "&"}
 _TYPES = {"bytes": "LocalTensor<uint8_t>", "reference": "const auto&", "pointer": "const auto*"}
 _BITWISE = ("And", "Or", "Not")
 # Spellings that nothing of the toolkit's or the runtime's has.
@@ -52,12 +54,13 @@ def type_parameter(variable: str) -> str:
 
 
 class Printer:
-    """It notes the runtime's `headers` and the `routines` that what it has printed needs."""
+    """It notes the runtime's `headers`, the `routines` and the `vector_functions` that what it has printed needs."""
 
     def __init__(self, variables: Iterable[str] = ()) -> None:
         self.headers: set[str] = set()
         self.routines: dict[str, Routine] = {}
         self._type_names = {variable: type_parameter(variable) for variable in variables}
+        self.vector_functions = VectorFunctions(self._type)
 
     def lines(self, body: Body) -> list[str]:
         return [line for statement in body for line in self._statement(statement)]
@@ -67,9 +70,14 @@ class Printer:
         pointers = {runtime.TILING_POINTER: f"const {tiling}*", runtime.PIPE_POINTER: "TPipe*"}
         return pointers.get(member.component) or member.component.name + self._types(member.types)
 
-    def _types(self, types: Iterable[TypeArgument]) -> str:
-        spelled = [str(each).lower() if isinstance(each, int) else self._type(each) for each in types]
+    def _types(self, types: Iterable[TypeArgument | VectorFunction]) -> str:
+        spelled = list(map(self._type_argument, types))
         return f"<{', '.join(spelled)}>" if spelled else ""
+
+    def _type_argument(self, argument: TypeArgument | VectorFunction) -> str:
+        if isinstance(argument, VectorFunction):
+            return self.vector_functions.name(argument) + self._types(argument.types)
+        return str(argument).lower() if isinstance(argument, int) else self._type(argument)
 
     def _type(self, ctype: str) -> str:
         return self._type_names.get(ctype, ctype)
@@ -178,6 +186,8 @@ class Printer:
                 return f"IsSameType<{self._type(variable)}, {dtype.ctype}>::value"
             case IsChip(arch):
                 return f"__NPU_ARCH__ == {arch}"
+            case Arithmetic("not", (IsChip(arch),)):
+                return f"__NPU_ARCH__ != {arch}"
             case Arithmetic("item", (array, index)):
                 return f"{self._value(array)}[{self._value(index)}]"
             case Arithmetic(op, (operand,)):

@@ -61,7 +61,14 @@ def add_files(lowered: Lowered, folder: Folder) -> None:
         functions = [_routine(printer.routines[name], own) for name in sorted(printer.routines)]
         includes.append(f"{spec.name}_math.h")
         add(includes[-1], "routines.h.j2", functions=functions, headers=_headers(own))
-    add(f"{spec.name}.h", "classes.h.j2", classes=classes, headers=_headers(printer), includes=sorted(includes))
+    add(
+        f"{spec.name}.h",
+        "classes.h.j2",
+        classes=classes,
+        vector_functions=printer.vector_functions.names,
+        headers=_headers(printer),
+        includes=sorted(includes),
+    )
     structs = [field for _, field in plan.tiling.fields if isinstance(field, TilingStruct)]
     add(
         str(spec.tiling.header),

@@ -22,6 +22,7 @@ from ascendgen.ir.kernel import (
     Statement,
     Sync,
 )
+from ascendgen.ir.registers import Fence, Parameter, Register, RegisterOp, RegisterStatement, VectorFunction
 from ascendgen.targets import runtime
 
 _INDENT = "  "
@@ -49,9 +50,27 @@ def _lines(body: Iterable[Statement], depth: int) -> Iterator[str]:
             yield from (f"{margin}# {line}" for line in statement.text.splitlines())
         elif isinstance(statement, Sync) and statement == Sync("V", "V"):
             waits = True
+        elif isinstance(statement, Intrinsic) and statement.types and isinstance(statement.types[0], VectorFunction):
+            yield from (f"{margin}in registers:", *_register_lines(statement.types[0].body, depth + 1))
         elif line := _line(statement):
             yield f"{margin[:-2]}{'| ' if waits else _INDENT}{line}"
             waits = False
+
+
+def _register_lines(body: Iterable[RegisterStatement], depth: int) -> Iterator[str]:
+    margin = _INDENT * depth
+    for statement in body:
+        if isinstance(statement, RegisterOp):
+            op, dst, sources, mode, note = statement
+            operands = ", ".join(
+                each.name if isinstance(each, (Register, Parameter)) else _text(each) for each in sources
+            )
+            yield from (f"{margin}# {line}" for line in note.splitlines())
+            yield f"{margin}{dst.name} = {op}{f'.{mode}' * (mode not in ('', 'NONE'))}({operands})"
+        elif isinstance(statement, Fence):
+            yield f"{margin}each {statement.later.lower()} waits for each {statement.earlier.lower()}"
+        else:
+            yield from (f"{margin}for each {statement.over[:-1]}:", *_register_lines(statement.body, depth + 1))
 
 
 def _line(statement: Statement) -> str:

@@ -90,7 +90,10 @@ def _kept_buffers(body: Body) -> list[Buffer]:
 
 
 def _levels(body: Body) -> set[Level]:
-    return {each.level for each in statements(body) if isinstance(each, Instr)}
+    steps = [each for each in statements(body) if isinstance(each, (Instr, Intrinsic))]
+    return {step.level for step in steps if isinstance(step, Instr)} | {
+        buffer.level for step in steps if isinstance(step, Intrinsic) for buffer in step.writes()
+    }
 
 
 def _bind_kept(buffer: Buffer, slot: int) -> Bind:

@@ -63,7 +63,7 @@ def structured(steps: Iterable[tuple[Step, Bind | None]]) -> Body:
         elif step.op == "End":
             otherwise, then = tuple(bodies.pop()), tuple(bodies.pop())
             bodies[-1].append(If(branches.pop().sources[0], then, otherwise))
-        elif step.op != "Widen":  # which its `Bind` does
+        elif step.op not in ("Widen", "Reserve"):  # which its `Bind` does
             bodies[-1].append(step._replace(note=""))
     return tuple(bodies[0])
 

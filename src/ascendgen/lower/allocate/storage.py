@@ -46,7 +46,7 @@ Lives = dict[Buffer, Life]
 
 
 def coalesce(block: Block) -> tuple[list[Step], Lives]:
-    steps = _with_copies(_without_dead_steps(block.steps))
+    steps = _with_copies(without_dead_steps(block.steps))
     coalescer = _Coalescer(steps)
     steps = coalescer.run()
     lives = _lives(steps)
@@ -69,7 +69,7 @@ def _lives(steps: Sequence[Step]) -> Lives:
     return lives
 
 
-def _without_dead_steps(steps: Sequence[Step]) -> list[Step]:
+def without_dead_steps(steps: Sequence[Step]) -> list[Step]:
     needed: set[Buffer] = set()
     kept = []
     for step in reversed(steps):

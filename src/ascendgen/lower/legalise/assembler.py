@@ -250,9 +250,10 @@ def _compile(sequence: Callable[..., Tile], dtypes: tuple[DType, ...]) -> Routin
     value = sequence(asm, *map(whole, operands))
     result = parameter("dst", value.dtype)
     asm.append("Store", whole(result), value)
-    body, room = allocate_block(Block(tuple(asm.steps)))
+    block = Block(tuple(asm.steps))
+    body, room = allocate_block(block)
     slots, masks = room.get(level, (0, 0))
     scratch = [parameter(f"work{slot}", FLOAT32) for slot in range(slots)]
     scratch += [parameter(f"mask{slot}", MASK) for slot in range(masks)]
     name = sequence.__name__.title().replace("_", "")
-    return Routine(name, sequence.__doc__ or "", (result, *operands), tuple(scratch), with_barriers(body))
+    return Routine(name, sequence.__doc__ or "", (result, *operands), tuple(scratch), block, with_barriers(body))
