@@ -299,6 +299,7 @@ class Kernel(NamedTuple):
     methods: tuple[Method, ...]
     options: tuple[tuple[str, str], ...] = ()  # template parameters after the dtypes, each a name and a type
     runs: int = 0  # the most that its space can have, where its members need to know
+    counters: tuple[str, ...] = ()  # of the loops around it, which `Init` takes after the tensors
     reducer: Variable | None = None  # if its plan says whether the rows of its tiles suit registers
     register_methods: tuple[Method, ...] = ()  # on the 950, these stand for the `methods` where they do
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 
 from ascendgen.formula.graph import Host
 from ascendgen.ir.access import Access, GlobalTensor
+from ascendgen.ir.loop import Loop, Place
 from ascendgen.ir.values import Role, Value, below
 
 _Value = TypeVar("_Value", bound=Value)
@@ -59,6 +61,7 @@ class Stage(NamedTuple):
     waits: bool = False  # for what other cores did in earlier stages
     reasons: tuple[str, ...] = ()  # why it is not part of another
     identities: tuple[Identity, ...] = ()  # if all hold, the stage is a plain copy
+    loops: tuple[Loop, ...] = ()  # around it, the outermost first
 
     def all_values(self) -> Iterator[Value]:
         return below(store.value for store in self.stores)
@@ -73,3 +76,6 @@ class Stages(NamedTuple):
     stages: tuple[Stage, ...]
     workspace: Mapping[GlobalTensor, Host]  # with each one's shape
     checks: Host  # what the host must make sure of, beyond the formula's own preconditions
+    places: Mapping[str, Place] = MappingProxyType(
+        {}
+    )  # of what loops and the stages around them call inputs or outputs

@@ -29,7 +29,9 @@ from ascendgen.ir.kernel import (
 )
 from ascendgen.ir.plan import stage_field, workspace_field
 from ascendgen.ir.scalars import Arithmetic, Expr, Part, Variable, address
+from ascendgen.ir.stage import Stage
 from ascendgen.ir.symbols import Symbols, camel, describe_host
+from ascendgen.lower.addresses import Addresses, with_counters
 from ascendgen.lower.merge import merged
 from ascendgen.lower.paths import Decisions
 from ascendgen.lower.schedule.operands import KEPT_TILING, PIPE, TILING, WORKSPACE
@@ -73,7 +75,7 @@ def classes_of(spec: Spec, mode: Mode, runs: Mapping[str, int], symbols: Symbols
         kernels = tuple(
             tuple(
                 tuple(
-                    _merged(variants, number, place, which)._replace(
+                    with_counters(_merged(variants, number, place, which), each.stage)._replace(
                         name=name(*dtypes, *_path_words(path.decisions, mode.nodes), each.stage.name, kernel.name),
                         runs=kernel.runs and runs[each.stage.name],
                     )
@@ -83,8 +85,8 @@ def classes_of(spec: Spec, mode: Mode, runs: Mapping[str, int], symbols: Symbols
             )
             for number, path in enumerate(paths)
         )
-        driver = None
-        if len(paths) > 1 or len(paths[0].stages) > 1 or has_lists(spec) or mode.schedules == (Schedule.MIXED,):
+        driver, has_several_steps = None, len(paths[0].stages) > 1 or bool(paths[0].stages[0].stage.loops)
+        if len(paths) > 1 or has_several_steps or has_lists(spec) or mode.schedules == (Schedule.MIXED,):
             driver = _Driver(spec, mode).kernel(name(*dtypes, "stages"), paths, kernels)
         found.append(Classes(variants, kernels, driver))
     return tuple(found)
@@ -151,9 +153,16 @@ class _Driver:
         )
 
     def _path(self, path: Path, kernels: Sequence[Sequence[Kernel]]) -> Body:
-        body: list[Statement] = []
+        steps: list[tuple[Stage, Body]] = []
+        addresses = Addresses(self._tiling, path.numbers)
+
+        def located(tensor: GlobalTensor | None) -> Argument:
+            place = path.staged.places.get(tensor.name) if tensor and tensor.kind != "workspace" else None
+            return addresses.of(place, self._address) if place else self._address(tensor)
+
         for each, own in zip(path.stages, kernels, strict=True):
-            if body:
+            body: list[Statement] = []
+            if steps or each.stage.loops:
                 body += [ALL_CORES if each.stage.waits else ALL_PIPES, Intrinsic(runtime.RESET, (), _KEPT_PIPE)]
             is_keyed = not each.stage.name and self._mode.schedules != (Schedule.MIXED,)
             arms: list[tuple[Expr, Body]] = []
@@ -165,10 +174,11 @@ class _Driver:
                     if is_keyed
                     else self._test("schedule", constant, each.stage.name)
                 )
-                arguments = (*(self._address(tensor) for _, tensor in kernel.tensors), self._tiling, _KEPT_PIPE)
+                tensors = (located(tensor) for _, tensor in kernel.tensors)
+                arguments = (*tensors, *map(Variable, kernel.counters), self._tiling, _KEPT_PIPE)
                 arms.append((test, (RunKernel(kernel.name, type_arguments(self._spec, use), arguments),)))
-            body += _chain(arms, is_keyed)
-        return tuple(body)
+            steps.append((each.stage, (*body, *_chain(arms, is_keyed))))
+        return addresses.in_loops(steps)
 
     def _address(self, tensor: GlobalTensor | None) -> Argument:
         if tensor and tensor.kind == "workspace":

@@ -9,7 +9,7 @@ from ascendgen.formula.graph import Host, Nodes
 from ascendgen.formula.host import fit
 from ascendgen.ir.buffers import Scalar
 from ascendgen.ir.plan import ScalarField
-from ascendgen.ir.scalars import Arithmetic, Converted, Expr, Part
+from ascendgen.ir.scalars import Arithmetic, Converted, Expr, Part, Variable
 from ascendgen.ir.symbols import alternatives, camel, describe_host, spelled
 
 _LONGEST = 32
@@ -41,10 +41,14 @@ class ScalarFields:
 
     def read(self, scalar: Scalar) -> Scalar:
         """`scalar` as the kernel has it."""
-        if not isinstance(scalar.value, Host):
+        value: Expr
+        if isinstance(scalar.value, Host):
+            dtype = field_dtype(scalar.dtype)
+            value = Part(self._tiling, self.field(scalar.value, dtype).name)
+        elif isinstance(scalar.value, Variable):  # a counter
+            dtype, value = INT32, scalar.value
+        else:
             return scalar
-        dtype = field_dtype(scalar.dtype)
-        value: Expr = Part(self._tiling, self.field(scalar.value, dtype).name)
         value = Arithmetic("negative", (value,)) if scalar.negated else value
         return Scalar(scalar.dtype, value if scalar.dtype in (dtype, BOOL) else Converted(scalar.dtype, value))
 

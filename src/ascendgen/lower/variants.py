@@ -8,16 +8,20 @@ import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from ascendgen.base.dtypes import INT64
 from ascendgen.base.errors import Finding, SpecError
-from ascendgen.formula.graph import Nodes
+from ascendgen.formula.graph import Host, Nodes
+from ascendgen.ir.access import GlobalTensor
 from ascendgen.ir.kernel import Kernel, Schedule
+from ascendgen.ir.loop import Place
 from ascendgen.ir.plan import ScalarField
 from ascendgen.ir.stage import Stage, Stages
 from ascendgen.ir.values import Values
 from ascendgen.lower import sharing
+from ascendgen.lower.addresses import loop_numbers
 from ascendgen.lower.compile import Compiled, compile_kernel
 from ascendgen.lower.limits import refuse_large_plans, refuse_large_tiles
-from ascendgen.lower.order import stage_formula
+from ascendgen.lower.loops import stage_loops
 from ascendgen.lower.paths import Decisions, paths
 from ascendgen.lower.scalar_fields import ScalarFields
 from ascendgen.lower.schedule import schedule
@@ -49,6 +53,7 @@ class Path(NamedTuple):
     staged: Stages
     stages: tuple[LoweredStage, ...]
     scalars: tuple[ScalarField, ...]
+    numbers: Mapping[Host, str]  # the fields that its loops need
 
     @property
     def main(self) -> LoweredStage:
@@ -192,7 +197,7 @@ def _lower_variant(
     lowered = []
     for decisions, graph in paths(lambda decisions: graphs.get(combination.dtypes, params, decisions)):
         values = Values(graph.nodes)
-        staged = stage_formula(spec, graph, values, chips)
+        staged = stage_loops(spec, graph, values, chips)
         all_scheduled = [schedule(stage, values) for stage in staged.stages]
         refuse_large_plans(spec, all_scheduled)
         fields = ScalarFields(graph.nodes, ctypes, KEPT_TILING)
@@ -201,7 +206,8 @@ def _lower_variant(
             compiled = tuple(compile_kernel(kernel, chips, graph.nodes, fields) for kernel in scheduled.kernels)
             refuse_large_tiles(spec, stage, graph.nodes, compiled, chips)
             stages.append(LoweredStage(stage, scheduled, compiled))
-        lowered.append(Path(decisions, staged, tuple(stages), fields.used))
+        numbers = {number: fields.field(number, INT64).name for number in loop_numbers(staged)}
+        lowered.append(Path(decisions, staged, tuple(stages), fields.used, numbers))
     return Variant(combination, tuple(lowered))
 
 
@@ -217,6 +223,15 @@ def _mode(spec: Spec, nodes: Nodes, params: Mapping[str, int], variants: Sequenc
     return Mode(params, nodes, tuple(map(tuple, alike.values())), schedules)
 
 
+def _places(path: Path) -> Hashable:
+    def without_dtype(place: Place) -> Hashable:
+        if isinstance(place, GlobalTensor):
+            return place.name, place.kind, place.ctype
+        return without_dtype(place.whole), place[1:]
+
+    return tuple((name, without_dtype(place)) for name, place in path.staged.places.items())
+
+
 def _outline(variant: Variant) -> Hashable:
     """All that the variants of one class must agree on."""
 
@@ -225,7 +240,14 @@ def _outline(variant: Variant) -> Hashable:
         return kernel._replace(tensors=(), methods=(), runs=0), tensors
 
     return tuple(
-        (number, each.stage.name, each.stage.waits, *map(frame, each.scheduled.kernels))
+        (
+            number,
+            each.stage.name,
+            each.stage.waits,
+            each.stage.loops,
+            _places(path),
+            *map(frame, each.scheduled.kernels),
+        )
         for number, path in enumerate(variant.paths)
         for each in path.stages
     )

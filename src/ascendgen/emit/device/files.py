@@ -85,7 +85,8 @@ def _headers(printer: Printer) -> list[str]:
 
 
 def _class(spec: Spec, kernel: Kernel, printer: Printer, tiling: str) -> _Class:
-    parameters = [*(f"GM_ADDR {name}" for name, _ in kernel.tensors), f"const {tiling}* tiling", "TPipe* pipe"]
+    parameters = [f"GM_ADDR {name}" for name, _ in kernel.tensors] + [f"int32_t {name}" for name in kernel.counters]
+    parameters += [f"const {tiling}* tiling", "TPipe* pipe"]
     setup = (*kernel.setup, *(statement for member in kernel.members for statement in member.setup))
     process, *others = (
         _Function(each.name, each.doc, [f"{type} {name}" for name, type in each.parameters], printer.lines(each.body))

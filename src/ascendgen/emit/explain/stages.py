@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from ascendgen.formula.graph import Host, Nodes
 from ascendgen.ir.access import Access, AxisSet, View
 from ascendgen.ir.plan import Option
+from ascendgen.ir.scalars import Variable
 from ascendgen.ir.stage import Stage
 from ascendgen.ir.symbols import Symbols, describe
-from ascendgen.ir.values import Choice, Constant, Load, Position, Value
+from ascendgen.ir.values import Choice, Constant, Load, Measure, Position, Value
 from ascendgen.spec.names import snake_case
 
 _SIGNS = {
@@ -70,6 +71,8 @@ def stage_lines(stage: Stage, title: str, nodes: Nodes) -> Iterator[str]:
     )
     yield f"{title}, {stage.name or 'the main one'}: over {host_text(stage.space.shape, nodes)}{groups}"
     yield from (f"  Apart because {reason}." for reason in stage.reasons)
+    for loop in stage.loops:
+        yield f"  It runs for each `{loop.counter}` from 0 to {host_text(loop.trips, nodes)}."
     if stage.waits:
         yield "  It starts once all cores have finished the stages before it."
     order = list(stage.all_values())
@@ -101,6 +104,8 @@ def _value_text(value: Value, operands: list[str], nodes: Nodes, is_inner: bool)
         return f"gather({', '.join([source, *operands])})" if operands else source
     if isinstance(value, Position):
         return f"positions({host_text(value.detail.dense, nodes)}){_steps_text(value.detail, nodes)}"
+    if isinstance(value, Measure) and isinstance(value.detail, Variable):
+        return value.detail.name.removesuffix("_")
     if isinstance(value, Choice):
         return f"({operands[0]} if {host_text(value.detail, nodes)} else {operands[1]})"
     return _applied(value.dtype.name if value.op == "cast" else value.op, operands, is_inner=is_inner)
