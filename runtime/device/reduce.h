@@ -71,6 +71,27 @@ public:
         tile_ = tile;
     }
 
+    // Whether vector functions do the work of the methods below. They walk the rows that the next three describe.
+    __aicore__ inline bool InRegisters() const
+    {
+        return plan_->mode == FOLD_REGISTERS;
+    }
+
+    __aicore__ inline int32_t Rows() const
+    {
+        return tile_->rows;
+    }
+
+    __aicore__ inline int32_t Pitch() const
+    {
+        return plan_->pitch;
+    }
+
+    __aicore__ inline int32_t Length() const
+    {
+        return tile_->length;
+    }
+
     template <typename T>
     __aicore__ inline void Sum(const LocalTensor<T>& dst, const LocalTensor<T>& src)
     {

@@ -94,9 +94,10 @@ struct PositionTiling {
     int32_t tableAt;
 };
 
-constexpr int32_t FOLD_ROWS = 0;      // the tile is [kept][folded]
-constexpr int32_t FOLD_COLUMNS = 1;   // the tile is [folded][kept]
-constexpr int32_t FOLD_PERMUTED = 2;  // the tile is first permuted into [folded][kept]
+constexpr int32_t FOLD_ROWS = 0;       // the tile is [kept][folded]
+constexpr int32_t FOLD_COLUMNS = 1;    // the tile is [folded][kept]
+constexpr int32_t FOLD_PERMUTED = 2;   // the tile is first permuted into [folded][kept]
+constexpr int32_t FOLD_REGISTERS = 3;  // the tile is [kept][folded], and vector functions reduce and spread
 constexpr int32_t SHIFT_LENGTH = 256;
 constexpr int32_t FEW_ROWS = 8;  // for which one slow instruction ends a reduction sooner than two quick ones
 

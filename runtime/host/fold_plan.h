@@ -40,6 +40,25 @@ struct FoldedLayout {
     int64_t pitch = 0;
 };
 
+// The time of a tile whose rows are walked in registers, or 0 if its layout rules that out or memory does better.
+template <int32_t RUNS>
+double RegisterCycles(const Work& work, const Folds& folds, const TileShape<RUNS>& tile, int64_t narrowestBytes)
+{
+    const Resources& resources = tile.resources;
+    if (!resources.is950 || work.stepCycles == 0) {
+        return 0;
+    }
+    const FoldedLayout layout(tile.space);
+    if (layout.turns > 2 || !layout.innerIsFolded || layout.pitch * narrowestBytes % BLOCK_BYTES != 0) {
+        return 0;
+    }
+    const int64_t eachRow = work.rowCycles + work.stepCycles * CountPieces(tile.length, kRepeatLanes);
+    const double cycles = resources.VectorCycles(1, 0) + static_cast<double>(tile.rows * eachRow);
+    const double inMemory = resources.VectorCycles(work.tileCalls + 2 * folds.totals, tile.space.tileLength) +
+        resources.VectorCycles(work.rowCalls, tile.rows);
+    return tile.length >= kRepeatLanes || cycles < inMemory ? cycles : 0;
+}
+
 // Follows Reducer::ReduceRows.
 inline double ReduceRowsCycles(const Resources& resources, int64_t rows, int64_t length, int64_t pitch, Ledger& ledger)
 {
@@ -67,7 +86,10 @@ void LayOutFold(FoldTiling& plan, const Folds& folds, const TileShape<RUNS>& til
     const auto [turns, innerIsFolded, pitch] = FoldedLayout(space);
     const bool aligned = pitch % kFloatBlock == 0;
     double cycles = 0;
-    if (turns <= 2 && innerIsFolded && aligned && folds.floats) {
+    if (tile.inRegisters) {
+        plan.mode = FOLD_REGISTERS;
+        plan.pitch = static_cast<int16_t>(pitch);
+    } else if (turns <= 2 && innerIsFolded && aligned && folds.floats) {
         plan.mode = FOLD_ROWS;
         plan.pitch = static_cast<int16_t>(turns == 2 ? pitch : PadTo(tile.length, kFloatBlock));
         cycles = ReduceRowsCycles(resources, tile.rows, tile.length, plan.pitch, ledger);
@@ -86,7 +108,7 @@ void LayOutFold(FoldTiling& plan, const Folds& folds, const TileShape<RUNS>& til
         ledger.perCore.vector += ArrangePlanner<RUNS>::TableCycles(resources, space.rowLayout, lanes);
         cycles = resources.rates.gatherLaneCycles * static_cast<double>(lanes);
     }
-    if (plan.mode != FOLD_ROWS) {
+    if (plan.mode == FOLD_COLUMNS || plan.mode == FOLD_PERMUTED) {
         cycles += resources.VectorCycles(1, space.tileLength) + resources.VectorCycles(Halvings(tile.length), 0);
     }
     plan.elementBytes = static_cast<uint8_t>(folds.elementBytes);
@@ -99,6 +121,10 @@ void LayOutFold(FoldTiling& plan, const Folds& folds, const TileShape<RUNS>& til
 template <int32_t RUNS>
 void LayOutSpread(const StageOperand<RUNS>& operand, const TileShape<RUNS>& tile, Ledger& ledger)
 {
+    if (tile.inRegisters) {
+        operand.template As<SpreadTiling>() = {};
+        return;
+    }
     const SpaceTiling<RUNS>& space = tile.space;
     const FoldedLayout layout(space);
     ArrangeTiling<RUNS> arranged = {};

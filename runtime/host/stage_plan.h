@@ -149,7 +149,9 @@ public:
             return false;
         }
         PairOperands();
-        const int64_t capacity = resources_.ubBytes / Greater(laneBytes_ + work_[0].tileBytes, 1);
+        const bool mayUseRegisters = resources_.is950 && work_[0].stepCycles > 0;
+        const int64_t workBytes = mayUseRegisters ? work_[0].stepBytes : work_[0].tileBytes;
+        const int64_t capacity = resources_.ubBytes / Greater(laneBytes_ + workBytes, 1);
         if (!TileSearch<RUNS, StagePlanner>(*this, space_, resources_, capacity).Run(runs_, fold_ != nullptr)) {
             return false;
         }
@@ -184,7 +186,10 @@ public:
         ledger.Limit(space_.tileLength, kLongestTile);
         ledger.possible = space_.keptTiles < INT32_MAX && space_.foldedTiles < INT32_MAX;
         const Work& work = work_[HasWholeRows() ? 0 : 1];
-        ledger.perTile.vector = resources_.VectorCycles(work.tileCalls, space_.tileLength) +
+        const double inRegisters = RegisterCycles(work, folds_, tile_, narrowest_);
+        tile_.inRegisters = inRegisters > 0;
+        ledger.perTile.vector = tile_.inRegisters ? inRegisters :
+            resources_.VectorCycles(work.tileCalls, space_.tileLength) +
             resources_.VectorCycles(work.rowCalls, tile_.rows);
         dense_.LayOut(tile_, ledger);
         for (int32_t follows = 0; follows <= (hasFollowers_ ? 1 : 0); ++follows) {
@@ -201,14 +206,14 @@ public:
         const Timing timing(ledger, resources_, candidate.buffers);
         const double cycles = HasWholeRows() ? ShareTiles(timing) : ShareRows(timing, ledger);
         space_.buffers = candidate.buffers;
-        space_.workBytes = work.tileBytes;
+        space_.workBytes = tile_.inRegisters ? work.stepBytes : work.tileBytes;
         space_.rowWorkBytes = static_cast<int16_t>(work.rowBytes);
         const int64_t inBytes = Greater(ledger.inBytes, ledger.leastInBytes);
         space_.inBytes = static_cast<int32_t>(inBytes);
         space_.outBytes = static_cast<int32_t>(ledger.outBytes);
         space_.tempAt = ledger.Scratch(ledger.tempBytes);
         space_.scratchBytes = static_cast<int32_t>(ledger.scratchBytes);
-        const int64_t workBytes = int64_t{work.tileBytes} * space_.tileLength +
+        const int64_t workBytes = int64_t{space_.workBytes} * space_.tileLength +
             int64_t{work.rowBytes} * space_.rowLength;
         ledger.Limit(candidate.buffers * (inBytes + ledger.outBytes) + ledger.scratchBytes + workBytes,
                      resources_.ubBytes);
