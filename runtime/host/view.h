@@ -29,6 +29,36 @@ struct View {
         return *this;
     }
 
+    // A reshape that merges no axes, which suits any strides.
+    View& Split(const Dims& finer)
+    {
+        const View before = *this;
+        int64_t step = 0;
+        int64_t covered = 1;  // of the axis that is being split
+        int64_t whole = 1;
+        rank = finer.rank;
+        for (int64_t axis = rank - 1, own = before.rank; axis >= 0; --axis) {
+            for (; covered >= whole && own > 0; covered = 1) {
+                step = before.stride[--own];
+                whole = before.extent[own];
+            }
+            extent[axis] = finer[axis];
+            stride[axis] = step;
+            step *= finer[axis];
+            covered *= finer[axis];
+        }
+        return *this;
+    }
+
+    // For a tensor that has strides of its own.
+    View& Strided(const Dims& strides)
+    {
+        for (int64_t axis = 0; axis < rank; ++axis) {
+            stride[axis] = strides[axis];
+        }
+        return *this;
+    }
+
     View& BroadcastTo(const Dims& wide)
     {
         for (int64_t axis = wide.rank - 1, own = rank - 1; axis >= 0; --axis, --own) {
@@ -80,6 +110,15 @@ struct View {
             stride[axis] = before.stride[order[axis]];
         }
         return *this;
+    }
+
+    View& Untranspose(const Dims& order)
+    {
+        Dims inverse = order;
+        for (int64_t axis = 0; axis < rank; ++axis) {
+            inverse[order[axis]] = axis;
+        }
+        return Transpose(inverse);
     }
 
     // A new last axis walks along `size` neighbours, from each place on `axis` that has so many.

@@ -8,7 +8,7 @@ from ascendgen.base.dtypes import DType
 from ascendgen.formula.graph import Host
 
 TensorKind = Literal["input", "output", "workspace"]
-_KEEP_ORDER = ("Reshape", "NewAxis")
+_KEEP_ORDER = ("Reshape", "Split", "NewAxis")
 
 
 class GlobalTensor(NamedTuple):

@@ -65,6 +65,7 @@ class Extents:
         self._known: dict[Host, Polynomial] = {}
         self._ordered: list[tuple[Host, Host, int]] = []  # the lesser, the greater, and by how much at least
         self._slack: list[Polynomial] = []
+        self._changes: dict[Host, Host] = {}
         self._extents = list(dict.fromkeys(part for tensor in tensors for part in host.parts(tensor.shape)))
         for condition in walk(conditions, lambda each: each.args if each.op == "and" else ()):
             self._assume(condition)
@@ -96,6 +97,7 @@ class Extents:
         nodes, simplest = self._nodes, dict[Polynomial, Host]()
         extents = sorted((each for each in self._extents if each.type == "int"), key=lambda each: each.depth)
         changes = {each: same for each in extents if (same := simplest.setdefault(self.of(each), each)) is not each}
+        self._changes = changes
         if not changes:
             return outputs
         new: dict[Tensor, Tensor] = {}
@@ -105,6 +107,10 @@ class Extents:
             made = args[0] if is_idle else nodes.tensor(node.op, node.dtype, shape, args, node.hosts, node.detail)
             new[node] = named_like(nodes, node, made)
         return {name: new[node] for name, node in outputs.items()}
+
+    def simplest(self, shape: Host) -> Host:
+        """As the graph that `unified` gave has it."""
+        return self._with(self._changes, shape)
 
     def _with(self, changes: Mapping[Host, Host], shape: Host) -> Host:
         if shape.type != "ints" or not shape.args:

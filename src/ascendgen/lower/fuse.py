@@ -17,8 +17,9 @@ from ascendgen.ir.access import Access, GlobalTensor, Index, View, ViewStep
 from ascendgen.ir.stage import AxisGroup, Space
 from ascendgen.ir.values import Constant, Load, Position, Role, Value, Values
 from ascendgen.lower.folds import Folds
+from ascendgen.lower.overlap import Overlap
 from ascendgen.lower.spills import is_elementwise
-from ascendgen.lower.views import VIEWS, view_of
+from ascendgen.lower.views import VIEWS, merges_axes, view_of
 from ascendgen.targets.runtime import MAX_GATHERED_AXES
 
 
@@ -38,13 +39,20 @@ class Fuser:
     """`spill` gives the tensor that holds a node, which is an input or is computed earlier for the given reason."""
 
     def __init__(
-        self, values: Values, folds: Folds, spilled: Mapping[Tensor, str], spill: Callable[[Tensor, str], GlobalTensor]
+        self,
+        values: Values,
+        folds: Folds,
+        overlap: Overlap,
+        spilled: Mapping[Tensor, str],
+        spill: Callable[[Tensor, str], GlobalTensor],
     ) -> None:
         self._values = values
         self._nodes = values.nodes
         self._folds = folds
         self._spilled = spilled
         self._spill = spill
+        self._overlap = overlap
+        self._accesses: dict[tuple[GlobalTensor, Host], list[Access]] = {}  # each different from the others
         self._dense: dict[Tensor, bool] = {}
         self._by_family: dict[Family, Callable[[Wanted, Space], Fusing]] = {
             "map": self._map,
@@ -132,7 +140,7 @@ class Fuser:
         if node.op == "broadcast_to" and view is None:
             return (yield Wanted(node.args[0], None, rows))
         inner = Wanted(node.args[0], view_of(self._nodes, node).followed_by(view), rows)
-        if node.op == "reshape" and not self._is_dense(inner.node):
+        if merges_axes(node) and not self._is_dense(inner.node):
             return self._named(node, self._load(inner, space, "it has gaps or broadcasts, and is then reshaped"))
         fused = yield inner
         return self._named(node, fused) if isinstance(fused, Load) and not fused.args else fused
@@ -157,6 +165,11 @@ class Fuser:
         node, view, rows = wanted
         seen = View.of(node.shape).followed_by(view)
         access = Access(self._spill(node, reason), seen.broadcast_to(rows) if rows else seen)
+        alike = self._accesses.setdefault((access.tensor, access.view.shape), [])
+        if same := next((each for each in alike if self._overlap.are_same(each.view, access.view)), None):
+            access = same
+        else:
+            alike.append(access)
         return self._values.make(Load, node.dtype, Role.PARALLEL if rows else varies_over(space, seen.shape), access)
 
     def _is_dense(self, root: Tensor) -> bool:
@@ -165,7 +178,7 @@ class Fuser:
             pending, seen, dense = [root], {root}, True
             while pending and dense:
                 node = pending.pop()
-                passes_on = is_elementwise(node) or (node.op in VIEWS and node.op != "reshape")
+                passes_on = is_elementwise(node) or (node.op in VIEWS and not merges_axes(node))
                 if node in self._spilled or not passes_on:
                     dense = family(node) != "gather"
                     continue
@@ -208,7 +221,7 @@ class Fuser:
         view = None
         while node.op in VIEWS:
             view = view_of(self._nodes, node).followed_by(view)
-            node, reshapes = node.args[0], node.op == "reshape"
+            node, reshapes = node.args[0], merges_axes(node)
             if reshapes and node.op != "input":
                 break
         return Access(self._spill(node, "a gather reads from it"), View.of(node.shape).followed_by(view))

@@ -18,6 +18,9 @@ from ascendgen.ir.values import Load, Role, Value, Values, below
 from ascendgen.lower.decompose import named_like
 from ascendgen.lower.folds import Folds
 from ascendgen.lower.fuse import Fuser
+from ascendgen.lower.overlap import Overlap
+from ascendgen.lower.pieces import Pieces
+from ascendgen.lower.reshapes import only_splits
 from ascendgen.lower.spills import spills
 from ascendgen.lower.writes import WRITES, Chains, region_view, unshaped
 from ascendgen.spec.model import Spec
@@ -54,6 +57,7 @@ class Jobs:
         outputs: Mapping[str, Tensor],
         chips: Sequence[Chip],
         chains: Chains,
+        overlap: Overlap,
         deferred: Collection[Tensor],
     ) -> None:
         self.jobs: list[Job] = []
@@ -70,7 +74,9 @@ class Jobs:
         self._versions: dict[Tensor, GlobalTensor] = {}
         self.workspace: dict[GlobalTensor, Host] = {}
         self._uses = Counter(arg for node in walk(outputs.values()) for arg in node.args)
-        self._fuser = Fuser(values, self.folds, spills(outputs.values()), self._tensor_of)
+        spilled = spills(outputs.values())
+        self._pieces = Pieces(values.nodes, spilled)
+        self._fuser = Fuser(values, self.folds, overlap, spilled, self._tensor_of)
         for name, node in outputs.items():
             if chains.outputs.get(unshaped(node)) == name:
                 self._version(unshaped(node))
@@ -151,15 +157,28 @@ class Jobs:
 
     def _fuse(self, pending: _Pending) -> None:
         inner, casts = _below_casts(pending.node)
-        is_whole = not pending.target.view.steps
-        if inner.op == "reshape" and is_whole:  # dense memory has no shape
+        target = pending.target
+        if view := self._undoing(inner, target.view):
             node = self._recast(inner.args[0], casts)
-            target = pending.target._replace(view=View.of(node.shape))
-            self._pending.appendleft(pending._replace(target=target, node=node))
-        elif inner.op == "concatenate" and (is_whole or self._uses[inner] == 1):
+            self._pending.appendleft(pending._replace(target=target._replace(view=view), node=node))
+        elif columns := self._pieces.columns(pending.node):
+            self._pending.extendleft(reversed(list(self._columns(pending, columns))))
+        elif inner.op == "concatenate" and (not target.view.steps or self._uses[inner] <= 1):
             self._pending.extendleft(reversed(list(self._parts(pending, inner, casts))))
+        elif inner.op != "reshape" and (node := self._pieces.for_storing(pending.node)) is not pending.node:
+            self._pending.appendleft(pending._replace(node=node))
         else:
             self._add(pending, *self._fuser.fuse(pending.node))
+
+    def _undoing(self, node: Tensor, target: View) -> View | None:
+        """Where to store the operand of a view, in place of reading it through that view."""
+        if node.op == "reshape" and not target.steps:  # dense memory has no shape
+            return View.of(node.args[0].shape)
+        if node.op == "reshape" and only_splits(target.shape, node.args[0].shape):
+            return target.then(node.args[0].shape, ViewStep("Split", (node.args[0].shape,)))
+        if node.op == "transpose" and self._pieces.may_fold(node.args[0]):
+            return target.then(node.args[0].shape, ViewStep("Untranspose", node.hosts))
+        return None
 
     def _add(self, pending: _Pending, space: Space, value: Value, over: Role) -> None:
         loads = tuple(each for each in below([value]) if isinstance(each, Load))
@@ -182,9 +201,19 @@ class Jobs:
         for place, part in enumerate(joined.args):
             length = shapes.item(nodes, part.shape, axis)
             view = target.view.then(part.shape, ViewStep("Slice", (axis, start, length, host.const(nodes, 1))))
-            name = camel(target.tensor.name, ORDINALS[place] if place < len(ORDINALS) else "later", "part")
+            name = _part_name(target, place, "part")
             yield _Pending(name, target._replace(view=view), self._recast(part, casts), pending.cause)
             start = host.apply(nodes, "add", start, length)
+
+    def _columns(self, pending: _Pending, columns: Sequence[Tensor]) -> Iterator[_Pending]:
+        nodes, target = self._nodes, pending.target
+        for place, column in enumerate(columns):
+            view = target.view.then(column.shape, ViewStep("At", (host.const(nodes, -1), host.const(nodes, place))))
+            yield _Pending(_part_name(target, place, "column"), target._replace(view=view), column, pending.cause)
+
+
+def _part_name(target: Access, place: int, kind: str) -> str:
+    return camel(target.tensor.name, ORDINALS[place] if place < len(ORDINALS) else "later", kind)
 
 
 def _below_casts(node: Tensor) -> tuple[Tensor, list[Tensor]]:

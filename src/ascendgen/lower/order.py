@@ -19,6 +19,7 @@ from ascendgen.lower.fuse import varies_over
 from ascendgen.lower.identities import identities
 from ascendgen.lower.jobs import Job, Jobs
 from ascendgen.lower.overlap import Overlap
+from ascendgen.lower.own_strides import OwnStrides
 from ascendgen.lower.pieces import with_readable_pieces
 from ascendgen.lower.spills import MOST_OPERANDS
 from ascendgen.lower.writes import WRITES, Chains, with_strided_regions
@@ -42,10 +43,15 @@ def stage_formula(spec: Spec, graph: Graph, values: Values, chips: Sequence[Chip
     required = (trace_expression(spec.scope, each, nodes, "bool") for each in spec.require)
     extents = Extents(nodes, required, walk(outputs.values()))
     outputs, overlap = extents.unified(outputs), Overlap(extents)
+    strides = OwnStrides(spec, nodes, extents)
     deferred: set[Tensor] = set()
     isolated: set[Tensor] = set()
     while True:
-        jobs = Jobs(spec, values, outputs, chips, Chains(outputs, spec.inputs, isolated), deferred)
+        jobs = Jobs(spec, values, outputs, chips, Chains(outputs, spec.inputs, isolated), overlap, deferred)
+        accesses = (each for job in jobs.jobs for each in (job.store.target, *(load.detail for load in job.loads)))
+        if (copied := strides.with_dense_copies(outputs, accesses)) is not outputs:
+            outputs, deferred, isolated = copied, set(), set()
+            continue
         batches = _in_order([job for job in jobs.jobs if not _changes_nothing(job, overlap)] or jobs.jobs, overlap)
         if not isinstance(batches, Job):
             break
@@ -69,7 +75,11 @@ def stage_formula(spec: Spec, graph: Graph, values: Values, chips: Sequence[Chip
                 identities=identities(graph.nodes, batch.jobs[0].original) if is_one_whole else (),
             )
         )
-    return Stages(tuple(stages), jobs.workspace, graph.nodes.host("checks", "bool", *jobs.folds.checks))
+    return Stages(
+        tuple(strides.applied(stage, values) for stage in stages),
+        jobs.workspace,
+        graph.nodes.host("checks", "bool", *jobs.folds.checks),
+    )
 
 
 def _changes_nothing(job: Job, overlap: Overlap) -> bool:

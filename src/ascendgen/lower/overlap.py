@@ -11,6 +11,7 @@ from ascendgen.ir.access import View, ViewStep
 from ascendgen.lower.extents import Extents, Polynomial, number
 
 _ONE = number(1)
+_RESHAPES = ("Reshape", "Split")
 
 
 class _Axis(NamedTuple):
@@ -69,7 +70,7 @@ class Overlap:
 
     def _region(self, view: View) -> _Region | None:
         dense, steps = view.dense, list(view.steps)
-        while steps and steps[0].method == "Reshape" and isinstance(shape := steps[0].arguments[0], Host):
+        while steps and steps[0].method in _RESHAPES and isinstance(shape := steps[0].arguments[0], Host):
             dense, steps = shape, steps[1:]
         axes: list[_Axis] | None = self._axes_of(dense)
         origin = [number(0)] * len(host.parts(dense))
@@ -81,7 +82,7 @@ class Overlap:
 
     def _after(self, step: ViewStep, axes: list[_Axis], origin: list[Polynomial]) -> list[_Axis] | None:
         arguments = [each for each in step.arguments if isinstance(each, Host)]
-        if step.method == "Reshape":
+        if step.method in _RESHAPES:
             return _split(axes, self._axes_of(arguments[0]))
         if step.method == "BroadcastTo":
             is_idle = [each.extent for each in self._axes_of(arguments[0])] == [each.extent for each in axes]

@@ -35,7 +35,8 @@ def is_elementwise(node: Tensor) -> bool:
 def spills(roots: Iterable[Tensor]) -> dict[Tensor, str]:
     """Each with the reason."""
     order = list(walk(roots))
-    return _stencils(order) | _crowded(order)
+    copies = (node for node in order if node.op == "bitcast" and node.dtype == node.args[0].dtype)
+    return dict.fromkeys(copies, "it is `strided`, and axes of it are merged") | _stencils(order) | _crowded(order)
 
 
 def _stencils(order: list[Tensor]) -> dict[Tensor, str]:

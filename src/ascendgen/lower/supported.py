@@ -40,8 +40,8 @@ def refuse_unsupported(spec: Spec) -> None:
             )
             findings.setdefault(position, Finding(position, f"no kernel can be generated for {tensor.dtype}", _HINT))
     for declared in spec.tensors:
-        if declared.type.strided:
+        if declared.type.strided and any(declared.dtype_in(each.dtypes).bits < 8 for each in spec.combinations):
             position = declared.type.position
-            findings[position] = Finding(position, "no kernel can be generated for a `strided` tensor", _HINT)
+            findings[position] = Finding(position, "a packed tensor cannot be `strided`", "leave the word out")
     if findings:
         raise SpecError(findings[position] for position in sorted(findings))

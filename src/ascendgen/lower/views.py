@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from ascendgen.formula import host, shapes
 from ascendgen.formula.graph import Host, Nodes, Tensor
 from ascendgen.ir.access import View, ViewStep
+from ascendgen.lower.reshapes import only_splits
 
 
 def view_of(nodes: Nodes, node: Tensor) -> View:
@@ -16,6 +17,15 @@ def view_of(nodes: Nodes, node: Tensor) -> View:
     if node.op == "broadcast_to":
         return view.broadcast_to(node.shape)
     return view.then(node.shape, *_STEPS[node.op](nodes, node))
+
+
+def reshaping(old: Host, new: Host) -> ViewStep:
+    return ViewStep("Split" if only_splits(old, new) else "Reshape", (new,))
+
+
+def merges_axes(node: Tensor) -> bool:
+    """Whether it is a view that only dense memory has."""
+    return node.op == "reshape" and not only_splits(node.args[0].shape, node.shape)
 
 
 def _subscript(nodes: Nodes, node: Tensor) -> list[ViewStep]:
@@ -49,7 +59,7 @@ def _subscript(nodes: Nodes, node: Tensor) -> list[ViewStep]:
 _STEPS: dict[str, Callable[[Nodes, Tensor], Sequence[ViewStep]]] = {
     "subscript": _subscript,
     "narrow": lambda nodes, node: [ViewStep("Slice", (*node.hosts, host.const(nodes, 1)))],
-    "reshape": lambda nodes, node: [ViewStep("Reshape", (node.shape,))],
+    "reshape": lambda nodes, node: [reshaping(node.args[0].shape, node.shape)],
     "slice": lambda nodes, node: [ViewStep("Slice", node.hosts)],
     "transpose": lambda nodes, node: [ViewStep("Transpose", node.hosts)],
     "window": lambda nodes, node: [ViewStep("Window", node.hosts)],

@@ -8,7 +8,7 @@ from ascendgen.formula import tensors
 from ascendgen.formula.graph import Nodes, Tensor, walk
 from ascendgen.ir.access import View
 from ascendgen.lower.decompose import named_like, placed_like
-from ascendgen.lower.views import view_of
+from ascendgen.lower.views import merges_axes, view_of
 
 WRITES = ("update", "scatter")
 
@@ -42,7 +42,7 @@ def with_strided_regions(nodes: Nodes, outputs: Mapping[str, Tensor]) -> Mapping
         x, _, *operands = write.args
         steps = list(_region_steps(write))
         for place, step in enumerate(steps):
-            if step.op == "reshape" and not all(view_of(nodes, each).keeps_order for each in steps[place:]):
+            if merges_axes(step) and not all(view_of(nodes, each).keeps_order for each in steps[place:]):
                 inner = nodes.tensor(
                     write.op, x.dtype, step.shape, (step, steps[0], *operands), write.hosts, write.detail
                 )

@@ -15,6 +15,7 @@ import numpy as np
 
 from ascendgen.base.errors import Finding, KernelError, Position, SetupError
 from ascendgen.formula.arrays import numpy_dtype
+from ascendgen.sim import strides
 from ascendgen.sim.chips import CHIPS
 from ascendgen.sim.coverage import lines_of, lines_run
 from ascendgen.sim.frames import frames_at, named
@@ -72,7 +73,9 @@ class _Memory:
         self._returns_data = self._holds_data and options.keeps_outputs
         self._end = 0
         self._offsets: list[int] = []
+        self._names: list[str] = []
         self._words: list[Word] = []
+        self.strays: list[str] = []
 
     def add(self, name: str, role: _Role, size: int, item_size: int, data: Any) -> int:
         travels = self._holds_data or role == _Role.TILING
@@ -84,6 +87,7 @@ class _Memory:
         places = [self._end if is_moved else _NOT_IN_FILE for is_moved in (loaded, stored)]
         self._words += [name, role, size, item_size, *places]
         self._offsets.append(self._end)
+        self._names.append(name)
         self._end += size if loaded or stored else 0
         return len(self._offsets) - 1
 
@@ -94,9 +98,13 @@ class _Memory:
     def read(self, region: int, operand: Operand) -> Operand:
         if not self._returns_data:
             return operand
-        data = np.empty(operand.bytes, np.uint8)
+        data = np.empty(operand.span, np.uint8)
         self._file.seek(self._offsets[region])
         self._file.readinto(data)  # type: ignore[attr-defined]
+        if operand.strides is not None:
+            if (byte := strides.first_stray_write(operand, data)) is not None:
+                self.strays.append(f"writes byte {byte} of {self._names[region]}, which lies between its elements")
+            return strides.taken_from(operand, data)
         return operand._replace(data=data.view(numpy_dtype(operand.dtype)).reshape(operand.shape))
 
 
@@ -133,7 +141,9 @@ def launch(
             wall_clock = max(seconds, _BASE_SECONDS) * _WALL_CLOCK_FACTOR
             answer = ask([program], words, wall_clock, [file.fileno()], tree.folder)  # findings quote the sources
             outcome, findings = _read(tree, program, chip.cores, answer)
-            results = {name: tuple(map(memory.read, outputs[name], plan.outputs[name])) for name in outputs}
+            written = {**plan.outputs, **{name: each for name, each in request.inputs.items() if _has_strides(each)}}
+            results = {name: tuple(map(memory.read, outputs[name], written[name])) for name in outputs}
+            findings += [Finding(tree.spec.position("outputs"), f"[out-of-bounds] {each}") for each in memory.strays]
     except OSError as error:
         raise SetupError(f"cannot run the CPU model: {error}") from None
     outcome = outcome._replace(outputs=results)
@@ -153,6 +163,10 @@ def skipped(plan: Plan) -> Outcome:
     return Outcome(outputs, _stats(Counts(), [], 0, 1), Trace())
 
 
+def _has_strides(operands: tuple[Operand, ...]) -> bool:
+    return any(operand.strides is not None for operand in operands)
+
+
 def _add_tensors(
     memory: _Memory, inputs: Operands, outputs: Operands, zeroed: Collection[str]
 ) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
@@ -160,8 +174,9 @@ def _add_tensors(
         regions = []
         for index, operand in enumerate(operands):
             label = f"{name}[{index}]" if len(operands) > 1 else name
-            data = None if operand.data is None else np.ascontiguousarray(operand.data).reshape(-1).view(np.uint8)
-            regions.append(memory.add(label, role, operand.bytes, operand.dtype.size, data))
+            data = operand.data if operand.data is None or operand.strides is None else strides.laid_out(operand)
+            data = None if data is None else np.ascontiguousarray(data).reshape(-1).view(np.uint8)
+            regions.append(memory.add(label, role, operand.span, operand.dtype.size, data))
         return regions
 
     read = {name: add(name, _Role.IN_PLACE if name in outputs else _Role.INPUT, inputs[name]) for name in inputs}

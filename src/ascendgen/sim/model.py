@@ -34,6 +34,14 @@ class Operand(NamedTuple):
             bits *= extent
         return (bits + 7) // 8
 
+    @property
+    def span(self) -> int:
+        """The bytes from its first element to its last."""
+        if self.strides is None or not self.bytes:
+            return self.bytes
+        last = sum((extent - 1) * stride for extent, stride in zip(self.shape, self.strides, strict=True))
+        return (last + 1) * self.dtype.size
+
 
 # By tensor name: no operand for an absent tensor, and one for each member of a list.
 Operands = Mapping[str, tuple[Operand, ...]]

@@ -193,6 +193,8 @@ class HostCode(HostPrinter):
             return Code(f"{operands[0].text}[{operands[1].text}]")
         if op == "output_shape" or (op == "shape" and name not in self.scope.inputs):
             return Code(f"host.Shape({self.output(name)}, {cpp.string(name)})")
+        if op == "strides":
+            return Code(f"host.Strides({self.input(name)})")
         if op not in LEAVES:
             return super().spell(node, operands)
         if (op, name) in self._leaves:

@@ -61,7 +61,10 @@ def make_request(spec: Spec, call: Call, combination: Combination, soc: str, arr
         shapes = members_of(tensor, call.shapes[name])
         data = members_of(tensor, arrays[name] if arrays else None) or [None] * len(shapes)
         dtype = tensor.dtype_in(call.dtypes)
-        inputs[name] = tuple(Operand(dtype, tuple(shape), each) for shape, each in zip(shapes, data, strict=True))
+        inputs[name] = tuple(
+            Operand(dtype, tuple(shape), each, _strides(spec, name, each))
+            for shape, each in zip(shapes, data, strict=True)
+        )
     outputs = {}
     for name, tensor in spec.outputs.items():
         unknown = [()] * (len(call.members) if tensor.presence == "list" else 1)
@@ -69,6 +72,17 @@ def make_request(spec: Spec, call: Call, combination: Combination, soc: str, arr
         outputs[name] = tuple(Operand(tensor.dtype_in(call.dtypes), shape) for shape in shapes)
     unshaped = frozenset(spec.outputs).difference(call.output_shapes)
     return Request(soc, combination, inputs, outputs, call.attrs, call.params, unshaped)
+
+
+def _strides(spec: Spec, name: str, array: Any) -> tuple[int, ...] | None:
+    """None for an array that is dense, or has to be made so: no framework passes strides that go backwards."""
+    if not spec.inputs[name].type.strided or array is None or array.flags.c_contiguous:
+        return None
+    if any(stride < 0 or stride % array.itemsize for stride in array.strides):
+        return None
+    if name in spec.outputs and any(n > 1 and not stride for n, stride in zip(array.shape, array.strides, strict=True)):
+        raise CallError(f"`{name}` is updated in place, so it cannot be a broadcast view")
+    return tuple(stride // array.itemsize for stride in array.strides)
 
 
 def output_arrays(spec: Spec, outputs: Operands) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from ascendgen.spec.model import Case, Combination, Spec
 from ascendgen.verify.binding import Call, is_free
 from ascendgen.verify.cases.data import Flavour, make_inputs
 from ascendgen.verify.cases.draw import bind_case, largest_tensor, measurer
+from ascendgen.verify.cases.layouts import with_drawn_strides
 from ascendgen.verify.cases.ranges import UndrawableError
 from ascendgen.verify.cases.sizes import BEYOND_32_BITS
 from ascendgen.verify.evaluate import Tensors, members_of
@@ -85,9 +86,11 @@ class Bench:
     def request(self, case: Case, call: Call, soc: str) -> Request:
         """For the host alone, which sees no elements but those of `value_depend` tensors."""
         needs_data = self._host_reads_data and largest_tensor(self.spec, call) <= MAX_ELEMENTS_WITH_DATA
-        return make_request(
-            self.spec, call, self.combination, soc, self._inputs(case, call, "plain") if needs_data else None
-        )
+        return self._request(call, soc, self._inputs(case, call, "plain") if needs_data else None)
+
+    def _request(self, call: Call, soc: str, inputs: Tensors | None) -> Request:
+        request = make_request(self.spec, call, self.combination, soc, inputs)
+        return with_drawn_strides(self.spec, request, self.choices.seed)
 
     def run(self, trial: Trial) -> Iterator[Result]:
         """Nothing comes for a chip on which the spec refuses the case."""
@@ -100,11 +103,7 @@ class Bench:
                     call = self.bind(trial.case, soc)
                     if trial.flavour and inputs is None:
                         inputs = self._inputs(trial.case, call, trial.flavour)
-                    request = (
-                        make_request(self.spec, call, self.combination, soc, inputs)
-                        if inputs
-                        else self.request(trial.case, call, soc)
-                    )
+                    request = self._request(call, soc, inputs) if inputs else self.request(trial.case, call, soc)
                 except CallError:
                     continue
                 plan = known if isinstance(known, Plan) and not self._host_reads_data else plan_one(self.model, request)
