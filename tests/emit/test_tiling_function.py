@@ -149,6 +149,3 @@ def test_a_users_names_may_be_those_of_the_generated_hosts_locals():
     assert op.simulate({"x": np.zeros(3, np.float32)}, {"planner": 1}).key >> 8 == 0b11
 
 
-def test_a_value_that_would_hide_a_vendor_function_is_refused():
-    with pytest.raises(ascendgen.SpecError, match="`Exp` collides"):
-        generated({"MODE": {"values": ["Exp"]}}).render()

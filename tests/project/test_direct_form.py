@@ -72,7 +72,7 @@ def test_a_project_builds_for_the_model_and_serves_another(project):
         "before: 1\nafter: -4 -8 -12\n",
     )
     status, output = run("ctest", "--test-dir", "build/my ops", "--output-on-failure")
-    assert status == 0 and "0 tests failed out of 2" in output and "Skipped" not in output, output
+    assert status == 0 and output.count(" Passed ") == 2 and "Skipped" not in output, output
 
     project.edit("x > 0", "x > 1", "my ops/positives/tests/positives_spec.json")
     status, output = run("ctest", "--test-dir", "build/my ops", "--output-on-failure", "-R", "positives")

@@ -18,7 +18,7 @@ def pip(*arguments):
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_an_installed_copy_generates_the_same_files(project, origin):
-    for name in ("src", "templates"):
+    for name in ("src", "templates", "runtime"):
         shutil.copytree(ROOT / name, name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, name)
@@ -31,7 +31,8 @@ def test_an_installed_copy_generates_the_same_files(project, origin):
     pip("install", source, "--no-compile", "--target", "installed/lib")
     assert project.files("installed/lib/ascendgen").keys() >= project.files("src/ascendgen").keys()
     assert project.files("installed/lib/ascendgen/templates") == project.files("templates")
-    for name in ("src", "templates"):
+    assert project.files("installed/lib/ascendgen/runtime") == project.files("runtime")
+    for name in ("src", "templates", "runtime"):
         shutil.rmtree(name)
 
     shutil.copy(ROOT / "specs/cdist_grad.yaml", "specs")

@@ -73,7 +73,7 @@ def test_a_fault_is_found_at_its_line_and_its_twin_passes(scenario):
         run(scenario, soc)
         with pytest.raises(ascendgen.Error) as caught:
             run(scenario, soc, broken=True)
-        (finding,) = caught.value.findings
+        finding = caught.value.findings[0]
         assert finding.message.startswith(f"[{rule}] ")
         assert Path(finding.position.path) == SOURCE
         if rule != "uninitialised":  # which is found only once it has reached the output

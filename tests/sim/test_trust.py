@@ -99,7 +99,7 @@ def test_the_hint_names_the_flag_that_is_missing(scaled_add):
 
 def test_a_time_limit_that_ends_inside_malloc_is_only_a_timeout(scaled_add):
     churn = "for (void* held = nullptr;;) { held = __builtin_realloc(held, 2000 + ++offset % 9000 * 8); }"
-    spec = load_spec(scaled_add(kernel={"CopyOut(offset, count);": churn}))
+    spec = load_spec(scaled_add({"op:": "waive: [device-compiler]\nop:"}, {"CopyOut(offset, count);": churn}))
     planned = plan(spec)
     model = open_model(planned.table, render_plan(planned, Renderer()))
     (combination,) = spec.combinations

@@ -4,52 +4,56 @@ import re
 
 import numpy as np
 import pytest
-from spec.spec_samples import GENERATED, changed, pointed_at
+from spec.spec_samples import pointed_at
 
 import ascendgen
 from ascendgen.base.errors import SpecError
-from ascendgen.emit.operator import render
-from ascendgen.emit.renderer import Renderer
-from ascendgen.spec import parse_spec
+
+SCALE = """
+op: Scale
+socs: [ascend910b]
+dtypes:
+  T: [float32]
+inputs:
+  x: T[R, C]
+outputs:
+  y: T[R, C]
+params:
+  MODE:
+    values: [FIRST, SECOND]
+    choose: {FIRST: R > 1, SECOND: else}
+compute: |
+  y = exp(x) - sum(x, 0) - sum(x, 1, keepdims=True)
+"""
 
 
-def render_with_mode(name):
-    return render(parse_spec(changed(GENERATED, "x * p", "exp(x)").replace("ONE", name)), Renderer())
-
-
-@pytest.mark.parametrize("name", ["Exp", "SCALE_H"])
-def test_a_mode_that_would_hide_a_function_or_a_type_is_refused(name):
-    with pytest.raises(SpecError, match="collides") as caught:
-        render_with_mode(name)
-    assert pointed_at(caught.value.findings[0]).startswith(f"{name}, ANY]")
-
-
-@pytest.mark.parametrize("name", ["EXP", "count", "Softplus", "none"])
-def test_a_mode_that_hides_nothing_is_kept(name):
-    assert f"NsScale::{name}" in render_with_mode(name)["op_kernel/scale.cpp"]
-
-
-def render_renamed(old, new):
-    text = changed(GENERATED, "x * p", "x * p - sum(x, 0) - sum(x, 1, keepdims=True)")
-    return render(parse_spec(re.sub(rf"\b{old}\b", new, text)), Renderer())
+def renamed(tmp_path, **names):
+    """Its stages and their driver have all the names that kernels use."""
+    names = {"T": "T", "x": "x", "FIRST": "FIRST", "SECOND": "SECOND"} | names
+    path = tmp_path / "scale.yaml"
+    path.write_text(re.sub(r"\b(T|x|FIRST|SECOND)\b", lambda word: names[word[0]], SCALE))
+    return ascendgen.load(path)
 
 
 @pytest.mark.parametrize(
-    ("old", "new"),
+    "names",
     [
-        *(("T", name) for name in ("Sum", "Reader", "SPLIT", "PIPE_V", "count", "SCH_MODE")),
-        *(("x", name) for name in ("tiling_", "yGm_", "SCHEDULE", "SCH_MODE")),
+        {"T": "Reader", "x": "tiling_", "FIRST": "Exp", "SECOND": "count"},
+        {"T": "SPLIT", "x": "yGm_", "FIRST": "Sum", "SECOND": "none"},
+        {"T": "count", "x": "SCHEDULE", "FIRST": "RUNS", "SECOND": "Share"},
     ],
 )
-def test_a_dtype_variable_or_a_tensor_that_would_hide_a_name_is_refused(old, new):
-    with pytest.raises(SpecError, match=f"`{new}` collides") as caught:
-        render_renamed(old, new)
-    assert pointed_at(caught.value.findings[0]).startswith(f"{new}: ")
+def test_names_that_kernels_use_themselves_hide_nothing(names, tmp_path):
+    x = np.array([[0, 1, 2], [3, 4, 5]], np.float32)
+    run = renamed(tmp_path, **names).simulate({names["x"]: x})
+    np.testing.assert_allclose(run.outputs["y"], np.exp(x) - x.sum(0) - x.sum(1, keepdims=True), rtol=1e-6)
 
 
-@pytest.mark.parametrize(("old", "new"), [("T", "In"), ("T", "dtype"), ("T", "op"), ("x", "count"), ("x", "X")])
-def test_a_dtype_variable_or_a_tensor_that_hides_nothing_is_kept(old, new):
-    assert re.search(rf"(using|GM_ADDR) {new}\b", render_renamed(old, new)["op_kernel/scale.cpp"])
+@pytest.mark.parametrize(("old", "new"), [("T", "SCH_MODE"), ("x", "SCH_MODE"), ("FIRST", "SCALE_H")])
+def test_a_name_that_cannot_be_kept_apart_is_refused_where_it_stands(old, new, tmp_path):
+    with pytest.raises(SpecError, match=f"`{new}`") as caught:
+        renamed(tmp_path, **{old: new}).render()
+    assert pointed_at(caught.value.findings[0]).startswith(new)
 
 
 def test_attributes_and_extents_are_renamed():

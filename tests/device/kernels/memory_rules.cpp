@@ -268,7 +268,7 @@ RULE(gather_repeats_wrap, "field-range", chip=2201)
     Load();
     Duplicate(offsets, 0u, 16384);
     PipeBarrier<PIPE_V>();
-    Gather(Scratch<float>(16384), a, offsets, 0, broken ? 16384 : 16320);  // caught
+    Gather(Scratch<float>(16384), offsets.ReinterpretCast<float>(), offsets, 0, broken ? 16384 : 16320);  // caught
     Store(a);
 }
 
