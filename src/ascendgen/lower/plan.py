@@ -102,8 +102,10 @@ def _work(schedule: Schedule, variants: Sequence[Variant], versions: Sequence[Lo
 
 def _by_dtypes(works: Sequence[tuple[Variant, Work]]) -> PlanArgument:
     limit = min(work.tileBytes for _, work in works) + _SPARE_WORK_BYTES
-    light = [each for each in works if each[1].tileBytes <= limit]
-    heavy = [each for each in works if each[1].tileBytes > limit]
+    heavy = [each for each in works if not each[1].stepCycles]  # planned for registers, these would go wrong
+    if len(heavy) in (0, len(works)):
+        heavy = [each for each in works if each[1].tileBytes > limit]
+    light = [each for each in works if not any(each is other for other in heavy)]
     if not heavy:
         return _most(light)
     test = dtype_test(*([variant.combination for variant, _ in group] for group in (heavy, light)))
@@ -111,7 +113,8 @@ def _by_dtypes(works: Sequence[tuple[Variant, Work]]) -> PlanArgument:
 
 
 def _most(works: Sequence[tuple[Variant, Work]]) -> Record:
-    return Record("Work", tuple((name, max(getattr(work, name) for _, work in works)) for name in Work._fields))
+    names = Work._fields if works[0][1].stepCycles else Work._fields[: -len(Work._field_defaults)]
+    return Record("Work", tuple((name, max(getattr(work, name) for _, work in works)) for name in names))
 
 
 def _tiling_struct(modes: Sequence[ModePlan], runs: Mapping[str, int]) -> TilingStruct:

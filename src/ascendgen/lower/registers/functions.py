@@ -56,18 +56,20 @@ class FunctionBuilder:
         types = dict.fromkeys(buffer.ctype for buffer in pointers if buffer.is_generic)
         subject = next((each for each in self._written if each.place is not None), next(iter(self._written)))
         stem = camel("compute", _label(subject), "rows" * by_rows)
-        integers = [buffer.dtype.name for buffer in self._pointers if not buffer.dtype.is_float]
+        operands = [buffer for buffer in self._pointers if buffer not in self._written]
+        integers = [buffer.dtype.name for buffer in operands if not buffer.dtype.is_float]
+        source = camel("from", *map(_label, operands[:1]))
         self.function = VectorFunction(
-            (camel(stem, "vf"), camel(stem, *integers[:1], "vf")),
+            (camel(stem, "vf"), camel(stem, *integers[:1], "vf"), camel(stem, source, "vf")),
             by_rows,
             tuple(types),
             (*pointers.values(), *self._scalars.values()),
             with_variables((*self._constants.values(), *body), self._wishes, self._symbols),
         )
 
-    def _register(self, buffer: Buffer, note: str) -> Register:
+    def _register(self, buffer: Buffer, note: str, is_named: bool = False) -> Register:
         number = str(len(self._wishes))
-        self._wishes[number] = Wish(_label(buffer), buffer.named or buffer.place is not None, note)
+        self._wishes[number] = Wish(_label(buffer), buffer.named or is_named, note)
         return Register(number, _ctype(buffer))
 
     def _pointer(self, buffer: Buffer) -> Parameter:
@@ -98,7 +100,7 @@ class FunctionBuilder:
     def _loop(self, loop: Loop, outer: Mapping[Buffer, Register]) -> RegisterLoop:
         registers = dict(outer)
         body: list[RegisterStatement] = []
-        for each in loop.body:
+        for each in _with_loads_noted(loop.body):
             if isinstance(each, Loop):
                 body += self._along_the_row(each, registers)
                 made = [step.writes()[0] for step in each.reductions]
@@ -137,7 +139,7 @@ class FunctionBuilder:
             total = registers[value]
             yield self._op(RegisterOp(op, total, (total, operand(source)), _COMBINES[step.mode], step.note))
         elif step.op == "Load" and isinstance(source, Tile):
-            lanes = registers[value] = self._register(value, step.note)
+            lanes = registers[value] = self._register(value, step.note, is_named=True)
             pointer = self._pointer(source.buffer)
             self._loads.setdefault(source.buffer, set()).add(lanes.name)
             self._comes_from[lanes.name] = {lanes.name}
@@ -165,8 +167,7 @@ class FunctionBuilder:
             number = describe_number(scalar.constant)
             name = {"0": "zeros", "1": "ones"}.get(number, f"all_{number}")
             name = f"{source.name}Lanes" if isinstance(source, Parameter) else name
-            lanes = self._register(Buffer(name, scalar.dtype, ROWS), "")
-            self._wishes[lanes.name] = self._wishes[lanes.name]._replace(named=True)
+            lanes = self._register(Buffer(name, scalar.dtype, ROWS), "", is_named=True)
             self._constants[key] = RegisterOp("Duplicate", lanes, (source,))
         register = self._constants[key].dst
         assert isinstance(register, Register)
@@ -181,6 +182,17 @@ class FunctionBuilder:
             return [store]
         self._loads.clear()
         return [Fence("LOAD", "STORE"), store]
+
+
+def _with_loads_noted(body: Sequence[Instr | Loop]) -> list[Instr | Loop]:
+    """A load belongs to the statement that it is for."""
+    noted, note = list(body), ""
+    for place, step in reversed(list(enumerate(body))):
+        if isinstance(step, Instr) and step.op == "Load":
+            noted[place] = step._replace(note=note)
+        else:
+            note = step.note if isinstance(step, Instr) else ""
+    return noted
 
 
 def _label(buffer: Buffer) -> str:

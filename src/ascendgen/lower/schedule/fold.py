@@ -68,6 +68,7 @@ def schedule(stage: Stage, values: Values) -> Scheduled:
         field = PlanField(spreader.field, runtime.SPREAD_TILING)
         requests.append(Request("Spread", (field, ElementBytes((spreader.ctype,)), spreads[dtype])))
     option = strided.option(requests, [*outcomes[:-1], ("", outcomes[-1][1])], Schedule.ROWS)
+    kernels = [kernel._replace(reducer=REDUCER) for kernel in kernels]
     return Scheduled(tuple(kernels), (option,), has_fixed_rows=length is not host.UNKNOWN)
 
 
