@@ -9,6 +9,14 @@
 
 namespace ascendgen::v1 {
 
+// Where a tile lies in a dense tensor of the space's shape, and the copies that move it.
+struct DenseBox {
+    int64_t origin;
+    int32_t burst;   // elements
+    int32_t bursts;  // in each call
+    int32_t calls;
+};
+
 // The tile that a core is working on. A tile at the end of a run is smaller, but keeps the layout of a whole one.
 template <int32_t RUNS>
 class TileCursor {
@@ -17,6 +25,10 @@ public:
     {
         space = tiling;
         pipe->InitBuffer(scratch_, space->scratchBytes);
+        stride[RUNS - 1] = 1;
+        for (int32_t run = RUNS - 1; run > 0; --run) {
+            stride[run - 1] = stride[run] * space->extent[run];
+        }
     }
 
     __aicore__ inline Share OwnTiles() const
@@ -27,6 +39,15 @@ public:
     __aicore__ inline Share RowTiles() const
     {
         return {0, space->foldedTiles};
+    }
+
+    __aicore__ inline int32_t MostRows() const
+    {
+        int32_t most = 1;
+        for (int32_t run = 0; run < RUNS; ++run) {
+            most += (space->box[run] - 1) * space->rowLayout[run];
+        }
+        return most;
     }
 
     // The first tile is the largest.
@@ -82,6 +103,10 @@ public:
     int32_t rows;       // kept elements
     int32_t length;     // folded elements in each row
     int64_t round = 0;  // the same for tiles at one place along the slow runs
+    int64_t stride[RUNS];  // of a dense tensor
+    DenseBox dense;
+    int32_t inBytes = 0;  // of the queues' buffers, as far as dense operands have claimed them
+    int32_t outBytes = 0;
 
 private:
     // The usual step needs no division. False if `runs` have come round to their start.
@@ -122,10 +147,13 @@ private:
         count = 1;
         rows = 1;
         length = 1;
+        dense = {0, 1, 1, 1};
         for (int32_t run = 0; run < RUNS; ++run) {
             size[run] = static_cast<int32_t>(Smaller<int64_t>(space->box[run], space->extent[run] - start[run]));
             count += (size[run] - 1) * space->tileLayout[run];
             (((space->foldedRuns >> run) & 1) != 0 ? length : rows) *= size[run];
+            (run >= space->burstRun ? dense.burst : run >= space->callRun ? dense.bursts : dense.calls) *= size[run];
+            dense.origin += start[run] * stride[run];
         }
     }
 

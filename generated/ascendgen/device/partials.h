@@ -21,19 +21,20 @@ struct RowPart {
 template <int32_t RUNS>
 class Partials {
 public:
-    __aicore__ inline void Init(GM_ADDR workspace, const FoldTiling<RUNS>* plan, TileCursor<RUNS>* tile,
+    __aicore__ inline void Init(GM_ADDR workspace, const FoldTiling* plan, TileCursor<RUNS>* tile,
                                 Reducer<RUNS>* reducer)
     {
         partials_ = workspace + plan->partialsAt;
         plan_ = plan;
         tile_ = tile;
         reducer_ = reducer;
+        pitch_ = RoundedUp(tile->MostRows(), FLOAT_BLOCK);
     }
 
     __aicore__ inline RowPart OwnPart()
     {
-        keptTile_ = GetBlockIdx() / plan_->parts;
-        const int64_t part = GetBlockIdx() - keptTile_ * plan_->parts;
+        keptTile_ = static_cast<int32_t>(GetBlockIdx()) / plan_->parts;
+        const int32_t part = GetBlockIdx() - keptTile_ * plan_->parts;
         const bool exists = keptTile_ < tile_->space->keptTiles;
         return {keptTile_, ShareOf(tile_->space->foldedTiles, plan_->parts, part), exists, exists && part == 0};
     }
@@ -48,42 +49,43 @@ public:
     template <typename T>
     __aicore__ inline void CollectSum(int32_t number, const LocalTensor<T>& total) const
     {
-        Collect<Reduction::SUM>(number, total);
+        Collect<Binary::ADD>(number, total);
     }
 
     template <typename T>
     __aicore__ inline void CollectGreatest(int32_t number, const LocalTensor<T>& total) const
     {
-        Collect<Reduction::MAX>(number, total);
+        Collect<Binary::MAX>(number, total);
     }
 
     template <typename T>
     __aicore__ inline void CollectLeast(int32_t number, const LocalTensor<T>& total) const
     {
-        Collect<Reduction::MIN>(number, total);
+        Collect<Binary::MIN>(number, total);
     }
 
 private:
     // Combines the parts of this core's rows, always in the same order.
-    template <Reduction OP, typename T>
+    template <Binary OP, typename T>
     __aicore__ inline void Collect(int32_t number, const LocalTensor<T>& total) const
     {
         const LocalTensor<T> lines = tile_->template Temp<T>();
         const uint16_t parts = plan_->parts;
-        const uint32_t gap = plan_->partialPitch * sizeof(T) - RowBytes<T>();
+        const uint32_t gap = pitch_ * sizeof(T) - RowBytes<T>();
         const DataCopyExtParams params{parts, RowBytes<T>(), gap, gap / BLOCK_BYTES, 0};
         Order<HardEvent::V_MTE2>();
         DataCopyPad(lines, Lines<T>(number, keptTile_ * parts), params, DataCopyPadExtParams<T>());
         Order<HardEvent::MTE2_V>();
-        reducer_->template ReduceColumns<OP>(total, lines, parts, plan_->partialPitch);
+        reducer_->template ReduceColumns<OP>(total, lines, parts, pitch_, true);
     }
 
     template <typename T>
     __aicore__ inline GlobalTensor<T> Lines(int32_t number, int64_t firstCore) const
     {
         GlobalTensor<T> lines;
-        lines.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(partials_ + int64_t{number} * plan_->partialBytes));
-        return lines[firstCore * plan_->partialPitch];
+        const int64_t totalBytes = int64_t{tile_->space->cores} * pitch_ * plan_->elementBytes;
+        lines.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(partials_ + number * totalBytes));
+        return lines[firstCore * pitch_];
     }
 
     template <typename T>
@@ -93,10 +95,11 @@ private:
     }
 
     GM_ADDR partials_;
-    const FoldTiling<RUNS>* plan_;
+    const FoldTiling* plan_;
     TileCursor<RUNS>* tile_;
     Reducer<RUNS>* reducer_;
-    int64_t keptTile_ = 0;
+    int32_t pitch_;  // of a core's line of totals
+    int32_t keptTile_ = 0;
 };
 
 }  // namespace ascendgen::v1

@@ -35,19 +35,21 @@ struct FlatTiling : BufferTiling {
 // Runs are listed outermost first. Those that a call does not need have an extent of 1.
 template <int32_t RUNS>
 struct SpaceTiling : BufferTiling {
-    int32_t rowLength;
-    int32_t rowWorkBytes;  // for each row
+    int16_t rowLength;
+    int16_t rowWorkBytes;  // for each row
     int32_t scratchBytes;  // fields that end in `At` are byte offsets into this buffer or a queue's
     int32_t tempAt;        // room that any step may use, and none may keep
     int16_t cores;
     uint8_t foldedRuns;  // a bit for each
     uint8_t slowRuns;    // a bit for each run that advances only once the others have come round
+    uint8_t burstRun;    // in a dense tensor, the runs from this one on make a burst
+    uint8_t callRun;     // and those from this one on make a call; the rest are loops
+    int32_t keptTiles;
+    int32_t foldedTiles;
     int32_t box[RUNS];         // the extents of a whole tile
     int32_t tileLayout[RUNS];  // strides within a tile; 0 where the box is 1
     int32_t rowLayout[RUNS];   // the same for values that a tile has once per row
     int64_t extent[RUNS];
-    int64_t keptTiles;
-    int64_t foldedTiles;
 };
 
 // How values get from the order in which they arrive to the layout of the tile.
@@ -95,23 +97,28 @@ struct PositionTiling {
     int32_t tableAt;
 };
 
-constexpr int32_t FOLD_ROWS = 0;      // the tile is [kept][folded]
-constexpr int32_t FOLD_COLUMNS = 1;   // the tile is [folded][kept]
-constexpr int32_t FOLD_PERMUTED = 2;  // the tile is first permuted into [folded][kept]
+constexpr int32_t FOLD_ROWS = 0;       // the tile is [kept][folded]
+constexpr int32_t FOLD_COLUMNS = 1;    // the tile is [folded][kept]
+constexpr int32_t FOLD_PERMUTED = 2;   // the tile is first permuted into [folded][kept]
+constexpr int32_t FOLD_REGISTERS = 3;  // the tile is [kept][folded], and vector functions reduce and spread
 constexpr int32_t SHIFT_LENGTH = 256;
+constexpr int32_t FEW_ROWS = 8;  // for which one slow instruction ends a reduction sooner than two quick ones
 
-template <int32_t RUNS>
 struct FoldTiling {
-    int64_t partialsAt;       // in the workspace
-    int32_t partialBytes;     // for each total, over all cores
-    int32_t parts;            // into which the tiles of each row are split
-    int32_t permuted[RUNS];
-    int32_t permutedLength;
-    int32_t mode;
-    int32_t pitch;
+    int64_t partialsAt;  // in the workspace
     int32_t tableAt;
     int32_t shiftAt;
-    int32_t partialPitch;
+    int16_t pitch;
+    int16_t parts;  // into which the tiles of each row are split
+    uint8_t mode;
+    uint8_t elementBytes;  // of the widest total
+};
+
+// How the value of each row reaches its elements.
+struct SpreadTiling {
+    int32_t tableAt;
+    int16_t pitch;  // of the rows for ARRANGE_COLUMN, and otherwise of the lines of a tile that is [folded][kept], or 0
+    uint8_t mode;
 };
 
 constexpr int32_t GATHER_WINDOWS = 0;     // load the part of the source that the indices cover, and gather on chip

@@ -9,6 +9,22 @@
 
 namespace ascendgen::v1::host {
 
+constexpr int64_t kMostBursts = 4095;
+
+// As loads, for calls that each have this many bursts.
+inline Effort CopyEffort(int64_t calls, int64_t bursts, int64_t burstBytes)
+{
+    constexpr int64_t kAlignedBytes = 512;
+    constexpr double kUnalignedRate = 0.7;
+    const double rate = kLinkBytesPerCycle * (burstBytes % kAlignedBytes == 0 ? 1 : kUnalignedRate);
+    const double moved = static_cast<double>(PadTo(burstBytes, BLOCK_BYTES));
+    Effort effort;
+    effort.loadedBytes = static_cast<double>(calls * bursts) * moved;
+    effort.load = static_cast<double>(calls) *
+        (kCopyCallCycles + static_cast<double>(bursts) * Maximum(kBurstCycles, moved / rate));
+    return effort;
+}
+
 // For an operand whose strides are set.
 template <int32_t DIMS>
 class CopyPlanner {
@@ -86,8 +102,6 @@ public:
     // Puts as many bursts in a call as its one stride allows. Returns a whole tile's calls as loads.
     Effort GroupBursts(Ledger& ledger)
     {
-        constexpr int64_t kAlignedBytes = 512;
-        constexpr double kUnalignedRate = 0.7;
         int64_t bursts = 1;
         int32_t place = operand_.burstEnd;
         for (; place < operand_.dims && JoinsCall(place, bursts); ++place) {
@@ -99,17 +113,10 @@ public:
         for (; place < operand_.dims; ++place) {
             calls *= box_.size[operand_.order[place]];
         }
-        const double rate = kLinkBytesPerCycle * (burst_ * bytes_ % kAlignedBytes == 0 ? 1 : kUnalignedRate);
-        const double burstBytes = static_cast<double>(PadTo(burst_ * bytes_, BLOCK_BYTES));
-        Effort effort;
-        effort.loadedBytes = static_cast<double>(calls * bursts) * burstBytes;
-        effort.load = static_cast<double>(calls) *
-            (kCopyCallCycles + static_cast<double>(bursts) * (kBurstCycles + burstBytes / rate));
-        return effort;
+        return CopyEffort(calls, bursts, burst_ * bytes_);
     }
 
 private:
-    static constexpr int64_t kMostBursts = 4095;
     static constexpr int64_t kWidestGap = 0xFFFFFFFF;
 
     int64_t Step(int32_t dim) const

@@ -95,6 +95,7 @@ struct TileShape {
     Footprint<RUNS> box = {};
     int64_t rows = 1;
     int64_t length = 1;      // of each row
+    bool inRegisters = false;
     int32_t gathers = 0;     // whose windows share the room
     int32_t indexCalls = 0;  // that a tile with the same indices as the one before does without
 };

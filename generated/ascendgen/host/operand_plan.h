@@ -128,22 +128,6 @@ void LayOutPositions(const StageOperand<RUNS>& operand, const TileShape<RUNS>& t
                                                                tile.space.tileLength);
 }
 
-template <int32_t RUNS>
-void LayOutSpread(const StageOperand<RUNS>& operand, const TileShape<RUNS>& tile, Ledger& ledger)
-{
-    auto& plan = operand.template As<ArrangeTiling<RUNS>>();
-    for (int32_t run = 0; run < RUNS; ++run) {
-        plan.packed[run] = tile.space.rowLayout[run];
-    }
-    plan.packedLength = static_cast<int32_t>(tile.rows);
-    ArrangePlanner<RUNS> arrange(plan, tile.resources, tile.space.tileLayout, tile.space.tileLength, operand.bytes);
-    if (!arrange.InPlace()) {
-        arrange.Elsewhere(ledger);
-        ledger.Temp(tile.rows * operand.bytes);
-    }
-    ledger.perRowOfTiles.vector += arrange.Cycles() * operand.times;
-}
-
 }  // namespace ascendgen::v1::host
 
 #endif  // ASCENDGEN_V1_HOST_OPERAND_PLAN_H

@@ -20,7 +20,7 @@ constexpr int64_t kRepeatLanes = 64;
 constexpr double kCoreStartCycles = 18;
 constexpr double kTileCycles = 60;  // of scalar work
 constexpr double kCopyCallCycles = 20;
-constexpr double kBurstCycles = 0.5;
+constexpr double kBurstCycles = 6;  // at least
 constexpr double kLinkBytesPerCycle = 64;
 constexpr double kLoadLatency = 405;
 constexpr double kStoreLatency = 147;
@@ -64,6 +64,10 @@ struct Work {
     int32_t rowBytes;   // for each row
     int32_t tileCalls;  // over the whole tile
     int32_t rowCalls;
+    // In place of those, where the 950 walks a tile's rows in registers. A kernel that cannot has no `stepCycles`.
+    int32_t stepBytes = 0;   // for each element of a tile
+    int32_t stepCycles = 0;  // for each register of a row
+    int32_t rowCycles = 0;
 };
 
 enum class Threads { kNever, kWhereTheChipHasThem };

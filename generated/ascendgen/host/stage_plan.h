@@ -7,6 +7,7 @@
 
 #include <initializer_list>
 
+#include "dense_plan.h"
 #include "fold_plan.h"
 #include "gather_plan.h"
 #include "tile_search.h"
@@ -27,13 +28,26 @@ public:
     }
 
     // Comes before the operands. `streamed` is the work on a row that takes several tiles, over all its passes.
-    void Fold(FoldTiling<RUNS>& plan, uint64_t axes, Folds folds, Work streamed = {})
+    void Fold(FoldTiling& plan, uint64_t axes, Folds folds, Work streamed = {})
     {
         fold_ = &plan;
         foldedAxes_ = axes;
         folds_ = folds;
         work_[1] = streamed;
         narrowest_ = sizeof(float);
+    }
+
+    // These two are for tensors that have the shape of the space.
+    void ReadDense(int64_t elementBytes, int32_t passes = 1)
+    {
+        dense_.Add(elementBytes, passes);
+        laneBytes_ += 2 * elementBytes;
+        narrowest_ = Lesser(narrowest_, elementBytes);
+    }
+
+    void WriteDense(int64_t elementBytes)
+    {
+        ReadDense(elementBytes, 0);
     }
 
     Operand& Read(OperandTiling<RUNS>& plan, const View& view, int64_t elementBytes, int32_t passes = 1)
@@ -75,8 +89,8 @@ public:
         laneBytes_ += sizeof(int32_t);
     }
 
-    // `values` of this type are spread for each kept tile.
-    void Spread(ArrangeTiling<RUNS>& plan, int64_t elementBytes, int32_t values)
+    // `values` of this type are spread for each tile.
+    void Spread(SpreadTiling& plan, int64_t elementBytes, int32_t values)
     {
         Add(LayOutSpread<RUNS>, &plan, View(), elementBytes).times = values;
     }
@@ -138,13 +152,15 @@ public:
             return false;
         }
         PairOperands();
-        const int64_t capacity = resources_.ubBytes / Greater(laneBytes_ + work_[0].tileBytes, 1);
+        const bool mayUseRegisters = resources_.is950 && work_[0].stepCycles > 0;
+        const int64_t workBytes = mayUseRegisters ? work_[0].stepBytes : work_[0].tileBytes;
+        const int64_t capacity = resources_.ubBytes / Greater(laneBytes_ + workBytes, 1);
         if (!TileSearch<RUNS, StagePlanner>(*this, space_, resources_, capacity).Run(runs_, fold_ != nullptr)) {
             return false;
         }
         resources_.UseCores(space_.cores);
         if (fold_ != nullptr && !HasWholeRows()) {
-            fold_->partialsAt = resources_.Reserve(int64_t{folds_.totals} * fold_->partialBytes);
+            fold_->partialsAt = resources_.Reserve(folds_.totals * space_.cores * PartialLineBytes());
         }
         return true;
     }
@@ -162,13 +178,26 @@ public:
     // Writes the candidate's plan into the tiling data, and says whether it can run.
     bool Try(Candidate& candidate)
     {
+        CutBox(candidate);
+        return TryBox(candidate);
+    }
+
+    // The same, for a box and layouts that are in the tiling data already.
+    bool TryBox(Candidate& candidate)
+    {
         Ledger ledger;
-        ledger.Limit(CutBox(candidate), kLongestTile);
+        ledger.Limit(space_.tileLength, kLongestTile);
+        ledger.possible = space_.keptTiles < INT32_MAX && space_.foldedTiles < INT32_MAX;
         const Work& work = work_[HasWholeRows() ? 0 : 1];
-        ledger.perTile.vector = resources_.VectorCycles(work.tileCalls, space_.tileLength) +
+        const double inRegisters = RegisterCycles(work, folds_, tile_, narrowest_);
+        tile_.inRegisters = inRegisters > 0;
+        ledger.perTile.vector = tile_.inRegisters ? inRegisters :
+            resources_.VectorCycles(work.tileCalls, space_.tileLength) +
             resources_.VectorCycles(work.rowCalls, tile_.rows);
+        dense_.LayOut(tile_, ledger);
         for (int32_t follows = 0; follows <= (hasFollowers_ ? 1 : 0); ++follows) {
-            for (const Operand& operand : operands_) {
+            for (int32_t each = 0; each < count_; ++each) {
+                const Operand& operand = operands_[each];
                 if (operand.layOut != nullptr && (operand.leader != nullptr) == (follows != 0)) {
                     operand.layOut(operand, tile_, ledger);
                 }
@@ -180,14 +209,14 @@ public:
         const Timing timing(ledger, resources_, candidate.buffers);
         const double cycles = HasWholeRows() ? ShareTiles(timing) : ShareRows(timing, ledger);
         space_.buffers = candidate.buffers;
-        space_.workBytes = work.tileBytes;
-        space_.rowWorkBytes = work.rowBytes;
+        space_.workBytes = tile_.inRegisters ? work.stepBytes : work.tileBytes;
+        space_.rowWorkBytes = static_cast<int16_t>(work.rowBytes);
         const int64_t inBytes = Greater(ledger.inBytes, ledger.leastInBytes);
         space_.inBytes = static_cast<int32_t>(inBytes);
         space_.outBytes = static_cast<int32_t>(ledger.outBytes);
         space_.tempAt = ledger.Scratch(ledger.tempBytes);
         space_.scratchBytes = static_cast<int32_t>(ledger.scratchBytes);
-        const int64_t workBytes = int64_t{work.tileBytes} * space_.tileLength +
+        const int64_t workBytes = int64_t{space_.workBytes} * space_.tileLength +
             int64_t{work.rowBytes} * space_.rowLength;
         ledger.Limit(candidate.buffers * (inBytes + ledger.outBytes) + ledger.scratchBytes + workBytes,
                      resources_.ubBytes);
@@ -197,7 +226,7 @@ public:
         return candidate.cycles < kImpossible;
     }
 
-private:
+protected:
     View WithFoldedAxes(View view) const
     {
         for (int64_t axis = 0; view.rank < shape_.rank; ++axis) {
@@ -266,8 +295,7 @@ private:
         }
     }
 
-    // Returns the lanes of a tile.
-    int64_t CutBox(Candidate& candidate)
+    void CutBox(Candidate& candidate)
     {
         const int64_t block = BLOCK_BYTES / narrowest_;
         int64_t left[2] = {candidate.elements[0], candidate.elements[1]};
@@ -311,11 +339,10 @@ private:
             lanes *= box;
             (folded != 0 ? tile_.length : tile_.rows) *= box;
         }
-        space_.keptTiles = tiles[0];
-        space_.foldedTiles = tiles[1];
+        space_.keptTiles = static_cast<int32_t>(Lesser(tiles[0], INT32_MAX));
+        space_.foldedTiles = static_cast<int32_t>(Lesser(tiles[1], INT32_MAX));
         space_.tileLength = static_cast<int32_t>(PadTo(lanes, kBufferStep));
-        space_.rowLength = static_cast<int32_t>(PadTo(tile_.rows, kBufferStep));
-        return space_.tileLength;
+        space_.rowLength = static_cast<int16_t>(Lesser(PadTo(tile_.rows, kBufferStep), kLongestTile));
     }
 
     double WholeTiles() const
@@ -331,15 +358,20 @@ private:
         return timing.Cycles(cores, tiles, tiles, WholeTiles());
     }
 
+    // What a core hands to the others of one total.
+    int64_t PartialLineBytes() const
+    {
+        return PadTo(tile_.rows, kFloatBlock) * folds_.elementBytes;
+    }
+
     // Decides whether cores share a row, and in how many parts. No core takes two.
     double ShareRows(const Timing& timing, Ledger& ledger)
     {
         constexpr double kExchangeCycles = 3 * (kLoadLatency + kStoreLatency);  // the barrier, and the copies around it
-        FoldTiling<RUNS>& fold = *fold_;
+        FoldTiling& fold = *fold_;
         const int64_t keptTiles = Greater(space_.keptTiles, 1);
         const double rowsOfTiles = static_cast<double>(CountPieces(keptTiles, resources_.cores));
-        fold.partialPitch = static_cast<int32_t>(PadTo(tile_.rows, BLOCK_BYTES / sizeof(float)));
-        const int64_t lineBytes = int64_t{fold.partialPitch} * folds_.elementBytes;
+        const int64_t lineBytes = PartialLineBytes();
         const int64_t most = Greater(Lesser(resources_.cores / keptTiles, space_.foldedTiles), 1);
         double least = kImpossible;
         for (const int64_t parts : {most, int64_t{1}}) {
@@ -354,11 +386,10 @@ private:
             }
             if (cycles < least) {
                 least = cycles;
-                fold.parts = static_cast<int32_t>(parts);
+                fold.parts = static_cast<int16_t>(parts);
                 space_.cores = static_cast<int16_t>(cores);
             }
         }
-        fold.partialBytes = static_cast<int32_t>(space_.cores * lineBytes);
         ledger.Temp(fold.parts * lineBytes);
         ledger.possible = ledger.possible && folds_.exchanges > 0;
         return least;
@@ -369,6 +400,7 @@ private:
     const Dims shape_;
     TileShape<RUNS> tile_;
     Work work_[2];  // on a tile of whole rows, and on others
+    DenseOperands<RUNS, OPERANDS> dense_;
     Operand operands_[OPERANDS];
     int64_t axisStride_[OPERANDS][kMaxLength];
     int32_t count_ = 0;
@@ -379,7 +411,7 @@ private:
     bool empty_[2] = {};  // among the kept axes, and among the folded
     bool hasFollowers_ = false;
     bool repeatsIndices_ = false;
-    FoldTiling<RUNS>* fold_ = nullptr;
+    FoldTiling* fold_ = nullptr;
     uint64_t foldedAxes_ = 0;
     Folds folds_ = {};
 };

@@ -12,8 +12,7 @@ namespace ascendgen::v1::host {
 constexpr double kImpossible = 1e300;
 
 // The runs fall in an inner and an outer group. In each, a tile takes the inner runs whole, part of the next, and one
-// step
-// of the rest.
+// step of the rest.
 struct Candidate {
     uint32_t innerRuns = 0;
     int64_t elements[2] = {1, 1};  // of the inner group, and of the outer

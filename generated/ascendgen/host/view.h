@@ -32,6 +32,36 @@ struct View {
         return *this;
     }
 
+    // A reshape that merges no axes, which suits any strides.
+    View& Split(const Dims& finer)
+    {
+        const View before = *this;
+        int64_t step = 0;
+        int64_t covered = 1;  // of the axis that is being split
+        int64_t whole = 1;
+        rank = finer.rank;
+        for (int64_t axis = rank - 1, own = before.rank; axis >= 0; --axis) {
+            for (; covered >= whole && own > 0; covered = 1) {
+                step = before.stride[--own];
+                whole = before.extent[own];
+            }
+            extent[axis] = finer[axis];
+            stride[axis] = step;
+            step *= finer[axis];
+            covered *= finer[axis];
+        }
+        return *this;
+    }
+
+    // For a tensor that has strides of its own.
+    View& Strided(const Dims& strides)
+    {
+        for (int64_t axis = 0; axis < rank; ++axis) {
+            stride[axis] = strides[axis];
+        }
+        return *this;
+    }
+
     View& BroadcastTo(const Dims& wide)
     {
         for (int64_t axis = wide.rank - 1, own = rank - 1; axis >= 0; --axis, --own) {
@@ -71,6 +101,44 @@ struct View {
             stride[later - 1] = stride[later];
         }
         --rank;
+        return *this;
+    }
+
+    // Each axis becomes the one that `order` has in its place.
+    View& Transpose(const Dims& order)
+    {
+        const View before = *this;
+        for (int64_t axis = 0; axis < rank; ++axis) {
+            extent[axis] = before.extent[order[axis]];
+            stride[axis] = before.stride[order[axis]];
+        }
+        return *this;
+    }
+
+    View& Untranspose(const Dims& order)
+    {
+        Dims inverse = order;
+        for (int64_t axis = 0; axis < rank; ++axis) {
+            inverse[order[axis]] = axis;
+        }
+        return Transpose(inverse);
+    }
+
+    // A new last axis walks along `size` neighbours, from each place on `axis` that has so many.
+    View& Window(int64_t axis, int64_t size)
+    {
+        const int64_t place = Place(axis);
+        extent[place] -= size - 1;
+        extent[rank] = size;
+        stride[rank++] = stride[place];
+        return *this;
+    }
+
+    // The last two axes become one.
+    View& Diagonal()
+    {
+        --rank;
+        stride[rank - 1] += stride[rank];
         return *this;
     }
 

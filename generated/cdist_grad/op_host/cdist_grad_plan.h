@@ -69,10 +69,12 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::CdistGradT
     if (pMode == pModeP1) {
         const Dims space = host.Join(dims, P, R, M);
         StagePlanner<8, 4> planner(tiling.space, resources, space,
-                                   Work{/* tileBytes */ 8, /* rowBytes */ 4, /* tileCalls */ 10, /* rowCalls */ 1});
+                                   Work{/* tileBytes */ 8, /* rowBytes */ 4, /* tileCalls */ 10, /* rowCalls */ 1,
+                                        /* stepBytes */ 0, /* stepCycles */ 6, /* rowCycles */ 4});
         planner.Fold(tiling.fold, host.Axes(host.Join(-2), dims.rank + 3),
                      Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
-                     Work{/* tileBytes */ 8, /* rowBytes */ 8, /* tileCalls */ 10, /* rowCalls */ 4});
+                     Work{/* tileBytes */ 8, /* rowBytes */ 8, /* tileCalls */ 10, /* rowCalls */ 4, /* stepBytes */ 0,
+                          /* stepCycles */ 6, /* rowCycles */ 5});
         planner.Read(tiling.gradOutputReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
         planner.Read(tiling.x1Reader, View(x1Shape).NewAxis(-2), BytesOf(dtypeDT));
         planner.Read(tiling.x2Reader, View(x2Shape).NewAxis(-3), BytesOf(dtypeDT));
@@ -84,10 +86,12 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::CdistGradT
         const Dims dShape = host.Join(dims, P, R, M);
         const int64_t count = dims.rank + 3;
         StagePlanner<8, 5> planner(tiling.space, resources, dShape,
-                                   Work{/* tileBytes */ 9, /* rowBytes */ 4, /* tileCalls */ 11, /* rowCalls */ 1});
+                                   Work{/* tileBytes */ 9, /* rowBytes */ 4, /* tileCalls */ 11, /* rowCalls */ 1,
+                                        /* stepBytes */ 0, /* stepCycles */ 8, /* rowCycles */ 4});
         planner.Fold(tiling.fold, host.Axes(host.Join(-2), count),
                      Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
-                     Work{/* tileBytes */ 9, /* rowBytes */ 8, /* tileCalls */ 11, /* rowCalls */ 4});
+                     Work{/* tileBytes */ 9, /* rowBytes */ 8, /* tileCalls */ 11, /* rowCalls */ 4, /* stepBytes */ 0,
+                          /* stepCycles */ 8, /* rowCycles */ 5});
         planner.Read(tiling.gradOutputReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
         planner.Read(tiling.cdistResultReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
         planner.Read(tiling.x1Reader, View(x1Shape).NewAxis(-2), BytesOf(dtypeDT));
@@ -103,10 +107,12 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::CdistGradT
             const int64_t count2 = dims.rank + 3;
             const Dims dMaxWriterDims = host.Join(dims, P, R, 1);
             StagePlanner<8, 3> planner(tiling.dMaxStage.space, resources, dShape2,
-                                       Work{/* tileBytes */ 8, /* rowBytes */ 0, /* tileCalls */ 4, /* rowCalls */ 0});
+                                       Work{/* tileBytes */ 8, /* rowBytes */ 0, /* tileCalls */ 4, /* rowCalls */ 0,
+                                            /* stepBytes */ 0, /* stepCycles */ 3, /* rowCycles */ 4});
             planner.Fold(tiling.dMaxStage.fold, host.Axes(host.Join(-1), count2),
                          Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
-                         Work{/* tileBytes */ 8, /* rowBytes */ 8, /* tileCalls */ 4, /* rowCalls */ 3});
+                         Work{/* tileBytes */ 8, /* rowBytes */ 8, /* tileCalls */ 4, /* rowCalls */ 3,
+                              /* stepBytes */ 0, /* stepCycles */ 3, /* rowCycles */ 5});
             planner.Read(tiling.dMaxStage.x1Reader, View(x1Shape).NewAxis(-2), BytesOf(dtypeDT));
             planner.Read(tiling.dMaxStage.x2Reader, View(x2Shape).NewAxis(-3), BytesOf(dtypeDT));
             planner.WriteRows(tiling.dMaxStage.dMaxWriter, View(dMaxWriterDims), sizeof(float));
@@ -117,10 +123,12 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::CdistGradT
             const int64_t count3 = dims.rank + 3;
             const Dims distShape = host.Join(dims, P, R, 1);
             StagePlanner<8, 5> planner(tiling.space, resources, dShape2,
-                                       Work{/* tileBytes */ 9, /* rowBytes */ 4, /* tileCalls */ 13, /* rowCalls */ 1});
+                                       Work{/* tileBytes */ 9, /* rowBytes */ 4, /* tileCalls */ 13, /* rowCalls */ 1,
+                                            /* stepBytes */ 0, /* stepCycles */ 8, /* rowCycles */ 4});
             planner.Fold(tiling.fold, host.Axes(host.Join(-2), count3),
                          Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
-                         Work{/* tileBytes */ 9, /* rowBytes */ 8, /* tileCalls */ 13, /* rowCalls */ 4});
+                         Work{/* tileBytes */ 9, /* rowBytes */ 8, /* tileCalls */ 13, /* rowCalls */ 4,
+                              /* stepBytes */ 0, /* stepCycles */ 8, /* rowCycles */ 5});
             planner.Read(tiling.gradOutputReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
             planner.Read(tiling.x1Reader, View(x1Shape).NewAxis(-2), BytesOf(dtypeDT));
             planner.Read(tiling.x2Reader, View(x2Shape).NewAxis(-3), BytesOf(dtypeDT));
@@ -135,10 +143,12 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::CdistGradT
         const Dims dShape3 = host.Join(dims, P, R, M);
         const int64_t count4 = dims.rank + 3;
         StagePlanner<8, 5> planner(tiling.space, resources, dShape3,
-                                   Work{/* tileBytes */ 17, /* rowBytes */ 4, /* tileCalls */ 26, /* rowCalls */ 1});
+                                   Work{/* tileBytes */ 17, /* rowBytes */ 4, /* tileCalls */ 26, /* rowCalls */ 1,
+                                        /* stepBytes */ 13, /* stepCycles */ 28, /* rowCycles */ 4});
         planner.Fold(tiling.fold, host.Axes(host.Join(-2), count4),
                      Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
-                     Work{/* tileBytes */ 17, /* rowBytes */ 8, /* tileCalls */ 26, /* rowCalls */ 4});
+                     Work{/* tileBytes */ 17, /* rowBytes */ 8, /* tileCalls */ 26, /* rowCalls */ 4,
+                          /* stepBytes */ 13, /* stepCycles */ 28, /* rowCycles */ 5});
         planner.Read(tiling.gradOutputReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
         planner.Read(tiling.cdistResultReader, View(gradOutputShape).NewAxis(-1), BytesOf(dtypeDT));
         planner.Read(tiling.x1Reader, View(x1Shape).NewAxis(-2), BytesOf(dtypeDT));

@@ -12,6 +12,7 @@
 #include "../../ascendgen/device/operands.h"
 #include "../../ascendgen/device/partials.h"
 #include "../../ascendgen/device/reduce.h"
+#include "../../ascendgen/device/registers.h"
 #include "../../ascendgen/device/work.h"
 #include "cdist_grad_math.h"
 #include "cdist_grad_tiling_data.h"
@@ -19,6 +20,385 @@
 
 namespace NsCdistGradKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename D_T>
+__simd_vf__ inline void ComputeGradX1RowsVf(__ubuf__ D_T* gradX1Local, __ubuf__ D_T* x1Local, __ubuf__ D_T* x2Local,
+                                            __ubuf__ D_T* gradOutputLocal, uint16_t rows, uint32_t pitch,
+                                            uint32_t length, uint16_t steps)
+{
+    RegTensor<float> gradX1, x1, x2, d, w, gradOutput, newGradX1;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // d = x1[..., :, None, :] - x2[..., None, :, :]
+        Reg::Duplicate(gradX1, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x1, x1Local + row * pitch + step * LANES, mask);
+            LoadLanes(x2, x2Local + row * pitch + step * LANES, mask);
+            Reg::Sub(d, x1, x2, mask);
+            // w = sign(d)
+            Reg::Muls(w, d, 1e+30f, mask);
+            Reg::Muls(w, w, 1e+30f, mask);
+            Reg::Maxs(w, w, -1.0f, mask);
+            Reg::Mins(w, w, 1.0f, mask);
+            Reg::Adds(w, w, 0.0f, mask);
+            // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
+            LoadLanes(gradOutput, gradOutputLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(newGradX1, gradOutput, w, mask);
+            Reg::Add(gradX1, gradX1, newGradX1, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(gradX1, all);
+        StoreOne(gradX1Local + row, gradX1, all);
+    }
+}
+
+template <typename D_T>
+__simd_vf__ inline void ComputeGradX1RowsFromX1Vf(__ubuf__ float* gradX1Local, __ubuf__ D_T* x1Local,
+                                                  __ubuf__ D_T* x2Local, __ubuf__ D_T* gradOutputLocal, uint16_t rows,
+                                                  uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> tileGradX1, x1, x2, d, w, gradOutput, gradX1TileGradX1, gradX1, total;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // d = x1[..., :, None, :] - x2[..., None, :, :]
+        Reg::Duplicate(tileGradX1, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x1, x1Local + row * pitch + step * LANES, mask);
+            LoadLanes(x2, x2Local + row * pitch + step * LANES, mask);
+            Reg::Sub(d, x1, x2, mask);
+            // w = sign(d)
+            Reg::Muls(w, d, 1e+30f, mask);
+            Reg::Muls(w, w, 1e+30f, mask);
+            Reg::Maxs(w, w, -1.0f, mask);
+            Reg::Mins(w, w, 1.0f, mask);
+            Reg::Adds(w, w, 0.0f, mask);
+            // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
+            LoadLanes(gradOutput, gradOutputLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(gradX1TileGradX1, gradOutput, w, mask);
+            Reg::Add(tileGradX1, tileGradX1, gradX1TileGradX1, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileGradX1, all);
+        LoadOne(gradX1, gradX1Local + row, all);
+        Reg::Add(total, gradX1, tileGradX1, all);
+        StoreOne(gradX1Local + row, total, all);
+    }
+}
+
+template <typename D_T>
+__simd_vf__ inline void SecondComputeGradX1RowsVf(__ubuf__ D_T* gradX1Local, __ubuf__ D_T* x1Local,
+                                                  __ubuf__ D_T* x2Local, __ubuf__ D_T* cdistResultLocal,
+                                                  __ubuf__ D_T* gradOutputLocal, uint16_t rows, uint32_t pitch,
+                                                  uint32_t length, uint16_t steps)
+{
+    RegTensor<float> zeros, gradX1, x1, x2, d, dist, w, gradOutput, newGradX1;
+    MaskReg mask, condition, all = Reg::CreateMask<float>();
+    Reg::Duplicate(zeros, 0.0f);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // d = x1[..., :, None, :] - x2[..., None, :, :]
+        Reg::Duplicate(gradX1, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x1, x1Local + row * pitch + step * LANES, mask);
+            LoadLanes(x2, x2Local + row * pitch + step * LANES, mask);
+            Reg::Sub(d, x1, x2, mask);
+            // w = where(dist == 0, 0, d / dist)
+            LoadLanes(dist, cdistResultLocal + row * pitch + step * LANES, mask);
+            Reg::Compares<float, CMPMODE::EQ>(condition, dist, 0.0f, mask);
+            Reg::Div(w, d, dist, mask);
+            Reg::Not(condition, condition, mask);
+            Reg::Select(w, w, zeros, condition);
+            // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
+            LoadLanes(gradOutput, gradOutputLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(newGradX1, gradOutput, w, mask);
+            Reg::Add(gradX1, gradX1, newGradX1, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(gradX1, all);
+        StoreOne(gradX1Local + row, gradX1, all);
+    }
+}
+
+template <typename D_T>
+__simd_vf__ inline void ThirdComputeGradX1RowsVf(__ubuf__ float* gradX1Local, __ubuf__ D_T* x1Local,
+                                                 __ubuf__ D_T* x2Local, __ubuf__ D_T* cdistResultLocal,
+                                                 __ubuf__ D_T* gradOutputLocal, uint16_t rows, uint32_t pitch,
+                                                 uint32_t length, uint16_t steps)
+{
+    RegTensor<float> zeros, tileGradX1, x1, x2, d, dist, w, gradOutput, gradX1TileGradX1, gradX1, total;
+    MaskReg mask, condition, all = Reg::CreateMask<float>();
+    Reg::Duplicate(zeros, 0.0f);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // d = x1[..., :, None, :] - x2[..., None, :, :]
+        Reg::Duplicate(tileGradX1, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x1, x1Local + row * pitch + step * LANES, mask);
+            LoadLanes(x2, x2Local + row * pitch + step * LANES, mask);
+            Reg::Sub(d, x1, x2, mask);
+            // w = where(dist == 0, 0, d / dist)
+            LoadLanes(dist, cdistResultLocal + row * pitch + step * LANES, mask);
+            Reg::Compares<float, CMPMODE::EQ>(condition, dist, 0.0f, mask);
+            Reg::Div(w, d, dist, mask);
+            Reg::Not(condition, condition, mask);
+            Reg::Select(w, w, zeros, condition);
+            // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
+            LoadLanes(gradOutput, gradOutputLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(gradX1TileGradX1, gradOutput, w, mask);
+            Reg::Add(tileGradX1, tileGradX1, gradX1TileGradX1, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileGradX1, all);
+        LoadOne(gradX1, gradX1Local + row, all);
+        Reg::Add(total, gradX1, tileGradX1, all);
+        StoreOne(gradX1Local + row, total, all);
+    }
+}
+
+template <typename D_T>
+__simd_vf__ inline void ComputeDMaxRowsVf(__ubuf__ float* dMaxLocal, __ubuf__ D_T* x1Local, __ubuf__ D_T* x2Local,
+                                          uint16_t rows, uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> dAbsMax, x1, x2, d, wDAbsMax;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // d = x1[..., :, None, :] - x2[..., None, :, :]
+        Reg::Duplicate(dAbsMax, -FLOAT_INF);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x1, x1Local + row * pitch + step * LANES, mask);
+            LoadLanes(x2, x2Local + row * pitch + step * LANES, mask);
+            Reg::Sub(d, x1, x2, mask);
+            // w = where(abs(d) == max(abs(d), axis=-1, keepdims=True), sign(d), 0)
+            Reg::Abs(wDAbsMax, d, mask);
+            Reg::Max<float, Reg::MaskMergeMode::MERGING>(dAbsMax, dAbsMax, wDAbsMax, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(dAbsMax, all);
+        StoreOne(dMaxLocal + row, dAbsMax, all);
+    }
+}
+
+template <typename D_T>
+__simd_vf__ inline void ComputeDAbsMaxRowsVf(__ubuf__ float* dAbsMaxLocal, __ubuf__ D_T* x1Local, __ubuf__ D_T* x2Local,
+                                             uint16_t rows, uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> tileDAbsMax, x1, x2, d, wTileDAbsMax, dAbsMax, larger;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // d = x1[..., :, None, :] - x2[..., None, :, :]
+        Reg::Duplicate(tileDAbsMax, -FLOAT_INF);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x1, x1Local + row * pitch + step * LANES, mask);
+            LoadLanes(x2, x2Local + row * pitch + step * LANES, mask);
+            Reg::Sub(d, x1, x2, mask);
+            // w = where(abs(d) == max(abs(d), axis=-1, keepdims=True), sign(d), 0)
+            Reg::Abs(wTileDAbsMax, d, mask);
+            Reg::Max<float, Reg::MaskMergeMode::MERGING>(tileDAbsMax, tileDAbsMax, wTileDAbsMax, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(tileDAbsMax, all);
+        LoadOne(dAbsMax, dAbsMaxLocal + row, all);
+        Reg::Max(larger, dAbsMax, tileDAbsMax, all);
+        StoreOne(dAbsMaxLocal + row, larger, all);
+    }
+}
+
+template <typename D_T>
+__simd_vf__ inline void FourthComputeGradX1RowsVf(__ubuf__ D_T* gradX1Local, __ubuf__ D_T* x1Local,
+                                                  __ubuf__ D_T* x2Local, __ubuf__ float* dMaxLocal,
+                                                  __ubuf__ D_T* gradOutputLocal, uint16_t rows, uint32_t pitch,
+                                                  uint32_t length, uint16_t steps)
+{
+    RegTensor<float> zeros, gradX1, x1, x2, d, magnitude, dMax, w, gradOutput, newGradX1;
+    MaskReg mask, magnitudeIsEqual, all = Reg::CreateMask<float>();
+    Reg::Duplicate(zeros, 0.0f);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // d = x1[..., :, None, :] - x2[..., None, :, :]
+        Reg::Duplicate(gradX1, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x1, x1Local + row * pitch + step * LANES, mask);
+            LoadLanes(x2, x2Local + row * pitch + step * LANES, mask);
+            Reg::Sub(d, x1, x2, mask);
+            // w = where(abs(d) == max(abs(d), axis=-1, keepdims=True), sign(d), 0)
+            Reg::Abs(magnitude, d, mask);
+            LoadLanes(dMax, dMaxLocal + row * pitch + step * LANES, mask);
+            Reg::Compare<float, CMPMODE::EQ>(magnitudeIsEqual, magnitude, dMax, mask);
+            Reg::Muls(w, d, 1e+30f, mask);
+            Reg::Muls(w, w, 1e+30f, mask);
+            Reg::Maxs(w, w, -1.0f, mask);
+            Reg::Mins(w, w, 1.0f, mask);
+            Reg::Adds(w, w, 0.0f, mask);
+            Reg::Select(w, w, zeros, magnitudeIsEqual);
+            // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
+            LoadLanes(gradOutput, gradOutputLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(newGradX1, gradOutput, w, mask);
+            Reg::Add(gradX1, gradX1, newGradX1, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(gradX1, all);
+        StoreOne(gradX1Local + row, gradX1, all);
+    }
+}
+
+template <typename D_T>
+__simd_vf__ inline void FifthComputeGradX1RowsVf(__ubuf__ float* gradX1Local, __ubuf__ D_T* x1Local,
+                                                 __ubuf__ D_T* x2Local, __ubuf__ float* dMaxLocal,
+                                                 __ubuf__ D_T* gradOutputLocal, uint16_t rows, uint32_t pitch,
+                                                 uint32_t length, uint16_t steps)
+{
+    RegTensor<float> zeros, tileGradX1, x1, x2, d, magnitude, dMax, w, gradOutput, gradX1TileGradX1, gradX1, total;
+    MaskReg mask, magnitudeIsEqual, all = Reg::CreateMask<float>();
+    Reg::Duplicate(zeros, 0.0f);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // d = x1[..., :, None, :] - x2[..., None, :, :]
+        Reg::Duplicate(tileGradX1, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x1, x1Local + row * pitch + step * LANES, mask);
+            LoadLanes(x2, x2Local + row * pitch + step * LANES, mask);
+            Reg::Sub(d, x1, x2, mask);
+            // w = where(abs(d) == max(abs(d), axis=-1, keepdims=True), sign(d), 0)
+            Reg::Abs(magnitude, d, mask);
+            LoadLanes(dMax, dMaxLocal + row * pitch + step * LANES, mask);
+            Reg::Compare<float, CMPMODE::EQ>(magnitudeIsEqual, magnitude, dMax, mask);
+            Reg::Muls(w, d, 1e+30f, mask);
+            Reg::Muls(w, w, 1e+30f, mask);
+            Reg::Maxs(w, w, -1.0f, mask);
+            Reg::Mins(w, w, 1.0f, mask);
+            Reg::Adds(w, w, 0.0f, mask);
+            Reg::Select(w, w, zeros, magnitudeIsEqual);
+            // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
+            LoadLanes(gradOutput, gradOutputLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(gradX1TileGradX1, gradOutput, w, mask);
+            Reg::Add(tileGradX1, tileGradX1, gradX1TileGradX1, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileGradX1, all);
+        LoadOne(gradX1, gradX1Local + row, all);
+        Reg::Add(total, gradX1, tileGradX1, all);
+        StoreOne(gradX1Local + row, total, all);
+    }
+}
+
+template <typename D_T>
+__simd_vf__ inline void ComputeQuotientRowsVf(__ubuf__ float* quotientLocal, __ubuf__ D_T* x1Local,
+                                              __ubuf__ D_T* x2Local, __ubuf__ D_T* cdistResultLocal, uint16_t rows,
+                                              uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> x1, x2, d, quotient, dist;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // d = x1[..., :, None, :] - x2[..., None, :, :]
+            LoadLanes(x1, x1Local + row * pitch + step * LANES, mask);
+            LoadLanes(x2, x2Local + row * pitch + step * LANES, mask);
+            Reg::Sub(d, x1, x2, mask);
+            // w = where((dist == 0) | (d == 0), 0, sign(d) * (abs(d) / dist) ** (p - 1))
+            Reg::Abs(quotient, d, mask);
+            LoadLanes(dist, cdistResultLocal + row * pitch + step * LANES, mask);
+            Reg::Div(quotient, quotient, dist, mask);
+            StoreLanes(quotientLocal + row * pitch + step * LANES, quotient, mask);
+        }
+    }
+}
+
+template <typename D_T>
+__simd_vf__ inline void ComputeGradX1RowsFromCdistResultVf(__ubuf__ D_T* gradX1Local, __ubuf__ D_T* cdistResultLocal,
+                                                           __ubuf__ D_T* x1Local, __ubuf__ D_T* x2Local,
+                                                           __ubuf__ float* powerLocal, __ubuf__ D_T* gradOutputLocal,
+                                                           uint16_t rows, uint32_t pitch, uint32_t length,
+                                                           uint16_t steps)
+{
+    RegTensor<float> zeros, gradX1, dist, x1, x2, d, w, power, gradOutput, newGradX1;
+    MaskReg mask, condition, dIsZero, all = Reg::CreateMask<float>();
+    Reg::Duplicate(zeros, 0.0f);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // w = where((dist == 0) | (d == 0), 0, sign(d) * (abs(d) / dist) ** (p - 1))
+        Reg::Duplicate(gradX1, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(dist, cdistResultLocal + row * pitch + step * LANES, mask);
+            Reg::Compares<float, CMPMODE::EQ>(condition, dist, 0.0f, mask);
+            // d = x1[..., :, None, :] - x2[..., None, :, :]
+            LoadLanes(x1, x1Local + row * pitch + step * LANES, mask);
+            LoadLanes(x2, x2Local + row * pitch + step * LANES, mask);
+            Reg::Sub(d, x1, x2, mask);
+            // w = where((dist == 0) | (d == 0), 0, sign(d) * (abs(d) / dist) ** (p - 1))
+            Reg::Compares<float, CMPMODE::EQ>(dIsZero, d, 0.0f, mask);
+            Reg::Or(condition, condition, dIsZero, mask);
+            Reg::Muls(w, d, 1e+30f, mask);
+            Reg::Muls(w, w, 1e+30f, mask);
+            Reg::Maxs(w, w, -1.0f, mask);
+            Reg::Mins(w, w, 1.0f, mask);
+            Reg::Adds(w, w, 0.0f, mask);
+            LoadLanes(power, powerLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(w, w, power, mask);
+            Reg::Not(condition, condition, mask);
+            Reg::Select(w, w, zeros, condition);
+            // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
+            LoadLanes(gradOutput, gradOutputLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(newGradX1, gradOutput, w, mask);
+            Reg::Add(gradX1, gradX1, newGradX1, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(gradX1, all);
+        StoreOne(gradX1Local + row, gradX1, all);
+    }
+}
+
+template <typename D_T>
+__simd_vf__ inline void SixthComputeGradX1RowsVf(__ubuf__ float* gradX1Local, __ubuf__ D_T* cdistResultLocal,
+                                                 __ubuf__ D_T* x1Local, __ubuf__ D_T* x2Local,
+                                                 __ubuf__ float* powerLocal, __ubuf__ D_T* gradOutputLocal,
+                                                 uint16_t rows, uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> zeros, tileGradX1, dist, x1, x2, d, w, power, gradOutput, gradX1TileGradX1, gradX1, total;
+    MaskReg mask, condition, dIsZero, all = Reg::CreateMask<float>();
+    Reg::Duplicate(zeros, 0.0f);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // w = where((dist == 0) | (d == 0), 0, sign(d) * (abs(d) / dist) ** (p - 1))
+        Reg::Duplicate(tileGradX1, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(dist, cdistResultLocal + row * pitch + step * LANES, mask);
+            Reg::Compares<float, CMPMODE::EQ>(condition, dist, 0.0f, mask);
+            // d = x1[..., :, None, :] - x2[..., None, :, :]
+            LoadLanes(x1, x1Local + row * pitch + step * LANES, mask);
+            LoadLanes(x2, x2Local + row * pitch + step * LANES, mask);
+            Reg::Sub(d, x1, x2, mask);
+            // w = where((dist == 0) | (d == 0), 0, sign(d) * (abs(d) / dist) ** (p - 1))
+            Reg::Compares<float, CMPMODE::EQ>(dIsZero, d, 0.0f, mask);
+            Reg::Or(condition, condition, dIsZero, mask);
+            Reg::Muls(w, d, 1e+30f, mask);
+            Reg::Muls(w, w, 1e+30f, mask);
+            Reg::Maxs(w, w, -1.0f, mask);
+            Reg::Mins(w, w, 1.0f, mask);
+            Reg::Adds(w, w, 0.0f, mask);
+            LoadLanes(power, powerLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(w, w, power, mask);
+            Reg::Not(condition, condition, mask);
+            Reg::Select(w, w, zeros, condition);
+            // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
+            LoadLanes(gradOutput, gradOutputLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(gradX1TileGradX1, gradOutput, w, mask);
+            Reg::Add(tileGradX1, tileGradX1, gradX1TileGradX1, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileGradX1, all);
+        LoadOne(gradX1, gradX1Local + row, all);
+        Reg::Add(total, gradX1, tileGradX1, all);
+        StoreOne(gradX1Local + row, total, all);
+    }
+}
+#endif
 
 // Each tile holds whole rows.
 template <typename D_T>
@@ -60,29 +440,35 @@ private:
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
         LocalTensor<D_T> gradX1Local = gradX1Writer_.Get(out);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        // d = x1[..., :, None, :] - x2[..., None, :, :]
-        LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
-        LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> d = work_.Slot<float>(0);
-        Sub(d, x1, x2, count);
-        PipeBarrier<PIPE_V>();
-        // w = sign(d)
-        LocalTensor<float> w = work_.Slot<float>(1);
-        ExactSign(w, d, count);
-        PipeBarrier<PIPE_V>();
-        // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
-        LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(1);
-        Mul(product, grad_output, w, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> grad_x1 = rowWork_.Result(0, gradX1Local);
-        reducer_.Sum(grad_x1, product);
-        PipeBarrier<PIPE_V>();
-        Narrow(gradX1Local, grad_x1, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            RunRows<ComputeGradX1RowsVf<D_T>>(reducer_, gradX1Local, x1Local, x2Local, gradOutputLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            // d = x1[..., :, None, :] - x2[..., None, :, :]
+            LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
+            LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> d = work_.Slot<float>(0);
+            Sub(d, x1, x2, count);
+            PipeBarrier<PIPE_V>();
+            // w = sign(d)
+            LocalTensor<float> w = work_.Slot<float>(1);
+            ExactSign(w, d, count);
+            PipeBarrier<PIPE_V>();
+            // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
+            LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> product = work_.Slot<float>(1);
+            Mul(product, grad_output, w, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> grad_x1 = rowWork_.Result(0, gradX1Local);
+            reducer_.Sum(grad_x1, product);
+            PipeBarrier<PIPE_V>();
+            Narrow(gradX1Local, grad_x1, rows);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -172,30 +558,37 @@ private:
         LocalTensor<D_T> gradOutputLocal = gradOutputReader_.Get(in);
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
-        // d = x1[..., :, None, :] - x2[..., None, :, :]
-        LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
-        LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> d = work_.Slot<float>(0);
-        Sub(d, x1, x2, count);
-        PipeBarrier<PIPE_V>();
-        // w = sign(d)
-        LocalTensor<float> w = work_.Slot<float>(1);
-        ExactSign(w, d, count);
-        PipeBarrier<PIPE_V>();
-        // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
-        LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(1);
-        Mul(product, grad_output, w, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileGradX1 = rowWork_.Slot<float>(1);
-        reducer_.Sum(tileGradX1, product);
-        PipeBarrier<PIPE_V>();
-        Add(gradX1, gradX1, tileGradX1, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
+            RunRows<ComputeGradX1RowsFromX1Vf<D_T>>(reducer_, gradX1, x1Local, x2Local, gradOutputLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
+            // d = x1[..., :, None, :] - x2[..., None, :, :]
+            LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
+            LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> d = work_.Slot<float>(0);
+            Sub(d, x1, x2, count);
+            PipeBarrier<PIPE_V>();
+            // w = sign(d)
+            LocalTensor<float> w = work_.Slot<float>(1);
+            ExactSign(w, d, count);
+            PipeBarrier<PIPE_V>();
+            // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
+            LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> product = work_.Slot<float>(1);
+            Mul(product, grad_output, w, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileGradX1 = rowWork_.Slot<float>(1);
+            reducer_.Sum(tileGradX1, product);
+            PipeBarrier<PIPE_V>();
+            Add(gradX1, gradX1, tileGradX1, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
@@ -269,36 +662,43 @@ private:
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
         LocalTensor<D_T> gradX1Local = gradX1Writer_.Get(out);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        // d = x1[..., :, None, :] - x2[..., None, :, :]
-        LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
-        LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> d = work_.Slot<float>(0);
-        Sub(d, x1, x2, count);
-        PipeBarrier<PIPE_V>();
-        // w = where(dist == 0, 0, d / dist)
-        LocalTensor<float> dist = work_.Widen(1, cdistResultLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> condition = work_.Mask(0);
-        CompareScalar(condition, dist, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
-        LocalTensor<float> w = work_.Slot<float>(0);
-        Div(w, d, dist, count);
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        Select(w, condition, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
-        LocalTensor<float> grad_output = work_.Widen(1, gradOutputLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, grad_output, w, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> grad_x1 = rowWork_.Result(0, gradX1Local);
-        reducer_.Sum(grad_x1, product);
-        PipeBarrier<PIPE_V>();
-        Narrow(gradX1Local, grad_x1, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            RunRows<SecondComputeGradX1RowsVf<D_T>>(reducer_, gradX1Local, x1Local, x2Local, cdistResultLocal,
+                                                    gradOutputLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            // d = x1[..., :, None, :] - x2[..., None, :, :]
+            LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
+            LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> d = work_.Slot<float>(0);
+            Sub(d, x1, x2, count);
+            PipeBarrier<PIPE_V>();
+            // w = where(dist == 0, 0, d / dist)
+            LocalTensor<float> dist = work_.Widen(1, cdistResultLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> condition = work_.Mask(0);
+            CompareScalar(condition, dist, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
+            LocalTensor<float> w = work_.Slot<float>(0);
+            Div(w, d, dist, count);
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            Select(w, condition, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
+            LocalTensor<float> grad_output = work_.Widen(1, gradOutputLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> product = work_.Slot<float>(0);
+            Mul(product, grad_output, w, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> grad_x1 = rowWork_.Result(0, gradX1Local);
+            reducer_.Sum(grad_x1, product);
+            PipeBarrier<PIPE_V>();
+            Narrow(gradX1Local, grad_x1, rows);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -391,37 +791,45 @@ private:
         LocalTensor<D_T> cdistResultLocal = cdistResultReader_.Get(in);
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
-        // d = x1[..., :, None, :] - x2[..., None, :, :]
-        LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
-        LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> d = work_.Slot<float>(0);
-        Sub(d, x1, x2, count);
-        PipeBarrier<PIPE_V>();
-        // w = where(dist == 0, 0, d / dist)
-        LocalTensor<float> dist = work_.Widen(1, cdistResultLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> condition = work_.Mask(0);
-        CompareScalar(condition, dist, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
-        LocalTensor<float> w = work_.Slot<float>(0);
-        Div(w, d, dist, count);
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        Select(w, condition, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
-        LocalTensor<float> grad_output = work_.Widen(1, gradOutputLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(0);
-        Mul(product, grad_output, w, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileGradX1 = rowWork_.Slot<float>(1);
-        reducer_.Sum(tileGradX1, product);
-        PipeBarrier<PIPE_V>();
-        Add(gradX1, gradX1, tileGradX1, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
+            RunRows<ThirdComputeGradX1RowsVf<D_T>>(reducer_, gradX1, x1Local, x2Local, cdistResultLocal,
+                                                   gradOutputLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
+            // d = x1[..., :, None, :] - x2[..., None, :, :]
+            LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
+            LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> d = work_.Slot<float>(0);
+            Sub(d, x1, x2, count);
+            PipeBarrier<PIPE_V>();
+            // w = where(dist == 0, 0, d / dist)
+            LocalTensor<float> dist = work_.Widen(1, cdistResultLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> condition = work_.Mask(0);
+            CompareScalar(condition, dist, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
+            LocalTensor<float> w = work_.Slot<float>(0);
+            Div(w, d, dist, count);
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            Select(w, condition, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
+            LocalTensor<float> grad_output = work_.Widen(1, gradOutputLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> product = work_.Slot<float>(0);
+            Mul(product, grad_output, w, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileGradX1 = rowWork_.Slot<float>(1);
+            reducer_.Sum(tileGradX1, product);
+            PipeBarrier<PIPE_V>();
+            Add(gradX1, gradX1, tileGradX1, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
@@ -490,20 +898,26 @@ private:
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
         LocalTensor<float> dMaxLocal = dMaxWriter_.Get(out);
-        const int32_t count = tile_.count;
-        PipeBarrier<PIPE_V>();
-        // d = x1[..., :, None, :] - x2[..., None, :, :]
-        LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
-        LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> d = work_.Slot<float>(0);
-        Sub(d, x1, x2, count);
-        PipeBarrier<PIPE_V>();
-        // w = where(abs(d) == max(abs(d), axis=-1, keepdims=True), sign(d), 0)
-        LocalTensor<float> magnitude = work_.Slot<float>(0);
-        Abs(magnitude, d, count);
-        PipeBarrier<PIPE_V>();
-        reducer_.Greatest(dMaxLocal, magnitude);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            RunRows<ComputeDMaxRowsVf<D_T>>(reducer_, dMaxLocal, x1Local, x2Local);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            PipeBarrier<PIPE_V>();
+            // d = x1[..., :, None, :] - x2[..., None, :, :]
+            LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
+            LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> d = work_.Slot<float>(0);
+            Sub(d, x1, x2, count);
+            PipeBarrier<PIPE_V>();
+            // w = where(abs(d) == max(abs(d), axis=-1, keepdims=True), sign(d), 0)
+            LocalTensor<float> magnitude = work_.Slot<float>(0);
+            Abs(magnitude, d, count);
+            PipeBarrier<PIPE_V>();
+            reducer_.Greatest(dMaxLocal, magnitude);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -590,24 +1004,31 @@ private:
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> dAbsMax = rowWork_.Kept<float>(0);
-        // d = x1[..., :, None, :] - x2[..., None, :, :]
-        LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
-        LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> d = work_.Slot<float>(0);
-        Sub(d, x1, x2, count);
-        PipeBarrier<PIPE_V>();
-        // w = where(abs(d) == max(abs(d), axis=-1, keepdims=True), sign(d), 0)
-        LocalTensor<float> magnitude = work_.Slot<float>(0);
-        Abs(magnitude, d, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileDAbsMax = rowWork_.Slot<float>(1);
-        reducer_.Greatest(tileDAbsMax, magnitude);
-        PipeBarrier<PIPE_V>();
-        Max(dAbsMax, dAbsMax, tileDAbsMax, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> dAbsMax = rowWork_.Kept<float>(0);
+            RunRows<ComputeDAbsMaxRowsVf<D_T>>(reducer_, dAbsMax, x1Local, x2Local);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> dAbsMax = rowWork_.Kept<float>(0);
+            // d = x1[..., :, None, :] - x2[..., None, :, :]
+            LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
+            LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> d = work_.Slot<float>(0);
+            Sub(d, x1, x2, count);
+            PipeBarrier<PIPE_V>();
+            // w = where(abs(d) == max(abs(d), axis=-1, keepdims=True), sign(d), 0)
+            LocalTensor<float> magnitude = work_.Slot<float>(0);
+            Abs(magnitude, d, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileDAbsMax = rowWork_.Slot<float>(1);
+            reducer_.Greatest(tileDAbsMax, magnitude);
+            PipeBarrier<PIPE_V>();
+            Max(dAbsMax, dAbsMax, tileDAbsMax, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
@@ -677,36 +1098,43 @@ private:
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
         LocalTensor<float> dMaxLocal = dMaxReader_.Get(in);
         LocalTensor<D_T> gradX1Local = gradX1Writer_.Get(out);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        // d = x1[..., :, None, :] - x2[..., None, :, :]
-        LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
-        LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> d = work_.Slot<float>(0);
-        Sub(d, x1, x2, count);
-        PipeBarrier<PIPE_V>();
-        // w = where(abs(d) == max(abs(d), axis=-1, keepdims=True), sign(d), 0)
-        LocalTensor<float> magnitude = work_.Slot<float>(1);
-        Abs(magnitude, d, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> magnitudeIsEqual = work_.Mask(0);
-        Compare(magnitudeIsEqual, magnitude, dMaxLocal, CMPMODE::EQ, WholeRepeats<float>(count));
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> w = work_.Slot<float>(1);
-        ExactSign(w, d, count);
-        PipeBarrier<PIPE_V>();
-        Select(w, magnitudeIsEqual, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
-        LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(1);
-        Mul(product, grad_output, w, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> grad_x1 = rowWork_.Result(0, gradX1Local);
-        reducer_.Sum(grad_x1, product);
-        PipeBarrier<PIPE_V>();
-        Narrow(gradX1Local, grad_x1, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            RunRows<FourthComputeGradX1RowsVf<D_T>>(reducer_, gradX1Local, x1Local, x2Local, dMaxLocal,
+                                                    gradOutputLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            // d = x1[..., :, None, :] - x2[..., None, :, :]
+            LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
+            LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> d = work_.Slot<float>(0);
+            Sub(d, x1, x2, count);
+            PipeBarrier<PIPE_V>();
+            // w = where(abs(d) == max(abs(d), axis=-1, keepdims=True), sign(d), 0)
+            LocalTensor<float> magnitude = work_.Slot<float>(1);
+            Abs(magnitude, d, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> magnitudeIsEqual = work_.Mask(0);
+            Compare(magnitudeIsEqual, magnitude, dMaxLocal, CMPMODE::EQ, WholeRepeats<float>(count));
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> w = work_.Slot<float>(1);
+            ExactSign(w, d, count);
+            PipeBarrier<PIPE_V>();
+            Select(w, magnitudeIsEqual, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
+            LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> product = work_.Slot<float>(1);
+            Mul(product, grad_output, w, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> grad_x1 = rowWork_.Result(0, gradX1Local);
+            reducer_.Sum(grad_x1, product);
+            PipeBarrier<PIPE_V>();
+            Narrow(gradX1Local, grad_x1, rows);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -799,37 +1227,44 @@ private:
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
         LocalTensor<float> dMaxLocal = dMaxReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
-        // d = x1[..., :, None, :] - x2[..., None, :, :]
-        LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
-        LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> d = work_.Slot<float>(0);
-        Sub(d, x1, x2, count);
-        PipeBarrier<PIPE_V>();
-        // w = where(abs(d) == max(abs(d), axis=-1, keepdims=True), sign(d), 0)
-        LocalTensor<float> magnitude = work_.Slot<float>(1);
-        Abs(magnitude, d, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> magnitudeIsEqual = work_.Mask(0);
-        Compare(magnitudeIsEqual, magnitude, dMaxLocal, CMPMODE::EQ, WholeRepeats<float>(count));
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> w = work_.Slot<float>(1);
-        ExactSign(w, d, count);
-        PipeBarrier<PIPE_V>();
-        Select(w, magnitudeIsEqual, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
-        LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(1);
-        Mul(product, grad_output, w, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileGradX1 = rowWork_.Slot<float>(1);
-        reducer_.Sum(tileGradX1, product);
-        PipeBarrier<PIPE_V>();
-        Add(gradX1, gradX1, tileGradX1, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
+            RunRows<FifthComputeGradX1RowsVf<D_T>>(reducer_, gradX1, x1Local, x2Local, dMaxLocal, gradOutputLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
+            // d = x1[..., :, None, :] - x2[..., None, :, :]
+            LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
+            LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> d = work_.Slot<float>(0);
+            Sub(d, x1, x2, count);
+            PipeBarrier<PIPE_V>();
+            // w = where(abs(d) == max(abs(d), axis=-1, keepdims=True), sign(d), 0)
+            LocalTensor<float> magnitude = work_.Slot<float>(1);
+            Abs(magnitude, d, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> magnitudeIsEqual = work_.Mask(0);
+            Compare(magnitudeIsEqual, magnitude, dMaxLocal, CMPMODE::EQ, WholeRepeats<float>(count));
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> w = work_.Slot<float>(1);
+            ExactSign(w, d, count);
+            PipeBarrier<PIPE_V>();
+            Select(w, magnitudeIsEqual, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
+            LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> product = work_.Slot<float>(1);
+            Mul(product, grad_output, w, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileGradX1 = rowWork_.Slot<float>(1);
+            reducer_.Sum(tileGradX1, product);
+            PipeBarrier<PIPE_V>();
+            Add(gradX1, gradX1, tileGradX1, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
@@ -959,48 +1394,60 @@ private:
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
         LocalTensor<D_T> gradX1Local = gradX1Writer_.Get(out);
         const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        // d = x1[..., :, None, :] - x2[..., None, :, :]
-        LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
-        LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> d = work_.Slot<float>(0);
-        Sub(d, x1, x2, count);
-        PipeBarrier<PIPE_V>();
-        // w = where((dist == 0) | (d == 0), 0, sign(d) * (abs(d) / dist) ** (p - 1))
-        LocalTensor<float> dist = work_.Widen(1, cdistResultLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> condition = work_.Mask(0);
-        CompareScalar(condition, dist, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
-        LocalTensor<uint8_t> dIsZero = work_.Mask(1);
-        CompareScalar(dIsZero, d, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
-        PipeBarrier<PIPE_V>();
-        MaskOr(condition, condition, dIsZero, count);
-        LocalTensor<float> w = work_.Slot<float>(2);
-        ExactSign(w, d, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> quotient = work_.Slot<float>(0);
-        Abs(quotient, d, count);
-        PipeBarrier<PIPE_V>();
-        Div(quotient, quotient, dist, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> power = work_.Slot<float>(1);
-        ScalarPower(power, quotient, tiling_->pMinus1, work_.Slot<uint32_t>(3), work_.Mask(1), count);
-        PipeBarrier<PIPE_V>();
-        Mul(w, w, power, count);
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        Select(w, condition, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
-        LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(2);
-        Mul(product, grad_output, w, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> grad_x1 = rowWork_.Result(0, gradX1Local);
-        reducer_.Sum(grad_x1, product);
-        PipeBarrier<PIPE_V>();
-        Narrow(gradX1Local, grad_x1, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> quotient = work_.Slot<float>(0);
+            RunRows<ComputeQuotientRowsVf<D_T>>(reducer_, quotient, x1Local, x2Local, cdistResultLocal);
+            // w = where((dist == 0) | (d == 0), 0, sign(d) * (abs(d) / dist) ** (p - 1))
+            LocalTensor<float> power = work_.Slot<float>(1);
+            ScalarPower(power, quotient, tiling_->pMinus1, work_.Slot<uint32_t>(2), work_.Mask(0), count);
+            RunRows<ComputeGradX1RowsFromCdistResultVf<D_T>>(reducer_, gradX1Local, cdistResultLocal, x1Local, x2Local,
+                                                             power, gradOutputLocal);
+#endif
+        } else {
+            const int32_t rows = tile_.rows;
+            // d = x1[..., :, None, :] - x2[..., None, :, :]
+            LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
+            LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> d = work_.Slot<float>(0);
+            Sub(d, x1, x2, count);
+            PipeBarrier<PIPE_V>();
+            // w = where((dist == 0) | (d == 0), 0, sign(d) * (abs(d) / dist) ** (p - 1))
+            LocalTensor<float> dist = work_.Widen(1, cdistResultLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> condition = work_.Mask(0);
+            CompareScalar(condition, dist, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
+            LocalTensor<uint8_t> dIsZero = work_.Mask(1);
+            CompareScalar(dIsZero, d, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
+            PipeBarrier<PIPE_V>();
+            MaskOr(condition, condition, dIsZero, count);
+            LocalTensor<float> w = work_.Slot<float>(2);
+            ExactSign(w, d, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> quotient = work_.Slot<float>(0);
+            Abs(quotient, d, count);
+            PipeBarrier<PIPE_V>();
+            Div(quotient, quotient, dist, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> power = work_.Slot<float>(1);
+            ScalarPower(power, quotient, tiling_->pMinus1, work_.Slot<uint32_t>(3), work_.Mask(1), count);
+            PipeBarrier<PIPE_V>();
+            Mul(w, w, power, count);
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            Select(w, condition, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
+            LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> product = work_.Slot<float>(2);
+            Mul(product, grad_output, w, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> grad_x1 = rowWork_.Result(0, gradX1Local);
+            reducer_.Sum(grad_x1, product);
+            PipeBarrier<PIPE_V>();
+            Narrow(gradX1Local, grad_x1, rows);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -1096,49 +1543,62 @@ private:
         LocalTensor<D_T> x1Local = x1Reader_.Get(in);
         LocalTensor<D_T> x2Local = x2Reader_.Get(in);
         const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
-        // d = x1[..., :, None, :] - x2[..., None, :, :]
-        LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
-        LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> d = work_.Slot<float>(0);
-        Sub(d, x1, x2, count);
-        PipeBarrier<PIPE_V>();
-        // w = where((dist == 0) | (d == 0), 0, sign(d) * (abs(d) / dist) ** (p - 1))
-        LocalTensor<float> dist = work_.Widen(1, cdistResultLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> condition = work_.Mask(0);
-        CompareScalar(condition, dist, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
-        LocalTensor<uint8_t> dIsZero = work_.Mask(1);
-        CompareScalar(dIsZero, d, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
-        PipeBarrier<PIPE_V>();
-        MaskOr(condition, condition, dIsZero, count);
-        LocalTensor<float> w = work_.Slot<float>(2);
-        ExactSign(w, d, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> quotient = work_.Slot<float>(0);
-        Abs(quotient, d, count);
-        PipeBarrier<PIPE_V>();
-        Div(quotient, quotient, dist, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> power = work_.Slot<float>(1);
-        ScalarPower(power, quotient, tiling_->pMinus1, work_.Slot<uint32_t>(3), work_.Mask(1), count);
-        PipeBarrier<PIPE_V>();
-        Mul(w, w, power, count);
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        Select(w, condition, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
-        LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(2);
-        Mul(product, grad_output, w, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileGradX1 = rowWork_.Slot<float>(1);
-        reducer_.Sum(tileGradX1, product);
-        PipeBarrier<PIPE_V>();
-        Add(gradX1, gradX1, tileGradX1, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
+            LocalTensor<float> quotient = work_.Slot<float>(0);
+            RunRows<ComputeQuotientRowsVf<D_T>>(reducer_, quotient, x1Local, x2Local, cdistResultLocal);
+            // w = where((dist == 0) | (d == 0), 0, sign(d) * (abs(d) / dist) ** (p - 1))
+            LocalTensor<float> power = work_.Slot<float>(1);
+            ScalarPower(power, quotient, tiling_->pMinus1, work_.Slot<uint32_t>(2), work_.Mask(0), count);
+            RunRows<SixthComputeGradX1RowsVf<D_T>>(reducer_, gradX1, cdistResultLocal, x1Local, x2Local, power,
+                                                   gradOutputLocal);
+#endif
+        } else {
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> gradX1 = rowWork_.Kept<float>(0);
+            // d = x1[..., :, None, :] - x2[..., None, :, :]
+            LocalTensor<float> x1 = work_.Widen(0, x1Local, count);
+            LocalTensor<float> x2 = work_.Widen(1, x2Local, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> d = work_.Slot<float>(0);
+            Sub(d, x1, x2, count);
+            PipeBarrier<PIPE_V>();
+            // w = where((dist == 0) | (d == 0), 0, sign(d) * (abs(d) / dist) ** (p - 1))
+            LocalTensor<float> dist = work_.Widen(1, cdistResultLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> condition = work_.Mask(0);
+            CompareScalar(condition, dist, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
+            LocalTensor<uint8_t> dIsZero = work_.Mask(1);
+            CompareScalar(dIsZero, d, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
+            PipeBarrier<PIPE_V>();
+            MaskOr(condition, condition, dIsZero, count);
+            LocalTensor<float> w = work_.Slot<float>(2);
+            ExactSign(w, d, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> quotient = work_.Slot<float>(0);
+            Abs(quotient, d, count);
+            PipeBarrier<PIPE_V>();
+            Div(quotient, quotient, dist, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> power = work_.Slot<float>(1);
+            ScalarPower(power, quotient, tiling_->pMinus1, work_.Slot<uint32_t>(3), work_.Mask(1), count);
+            PipeBarrier<PIPE_V>();
+            Mul(w, w, power, count);
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            Select(w, condition, w, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            // grad_x1 = sum(grad_output[..., None] * w, axis=-2)
+            LocalTensor<float> grad_output = work_.Widen(0, gradOutputLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> product = work_.Slot<float>(2);
+            Mul(product, grad_output, w, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileGradX1 = rowWork_.Slot<float>(1);
+            reducer_.Sum(tileGradX1, product);
+            PipeBarrier<PIPE_V>();
+            Add(gradX1, gradX1, tileGradX1, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 

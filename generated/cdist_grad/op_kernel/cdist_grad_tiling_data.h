@@ -11,7 +11,7 @@ namespace NsCdistGradKernels {
 
 struct DMaxStageTiling {
     ascendgen::v1::SpaceTiling<8> space;
-    ascendgen::v1::FoldTiling<8> fold;
+    ascendgen::v1::FoldTiling fold;
     ascendgen::v1::OperandTiling<8> x1Reader;
     ascendgen::v1::OperandTiling<8> x2Reader;
     ascendgen::v1::OperandTiling<8> dMaxWriter;
@@ -22,7 +22,7 @@ struct DMaxStageTiling {
 
 struct CdistGradTilingData {
     ascendgen::v1::SpaceTiling<8> space;
-    ascendgen::v1::FoldTiling<8> fold;
+    ascendgen::v1::FoldTiling fold;
     ascendgen::v1::OperandTiling<8> gradOutputReader;
     ascendgen::v1::OperandTiling<8> x1Reader;
     ascendgen::v1::OperandTiling<8> x2Reader;

@@ -52,11 +52,13 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ReduceVarT
     const double rowLength2 = static_cast<double>(Maximum<int64_t>(rowLength, 1));
     tiling.maximumRowLength1 = static_cast<float>(ToFloat32(rowLength2));
     StagePlanner<8, 4> planner(tiling.space, resources, xShape,
-                               Work{/* tileBytes */ 8, /* rowBytes */ 24, /* tileCalls */ 4, /* rowCalls */ 11});
+                               Work{/* tileBytes */ 8, /* rowBytes */ 24, /* tileCalls */ 2, /* rowCalls */ 11,
+                                    /* stepBytes */ 0, /* stepCycles */ 5, /* rowCycles */ 16});
     planner.Fold(tiling.fold, host.Axes(axes, xShape.rank),
                  Folds{/* totals */ 3, /* exchanges */ 2, /* elementBytes */ 4, /* floats */ true},
-                 Work{/* tileBytes */ 8, /* rowBytes */ 56, /* tileCalls */ 4, /* rowCalls */ 31});
-    planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT));
+                 Work{/* tileBytes */ 8, /* rowBytes */ 56, /* tileCalls */ 2, /* rowCalls */ 31, /* stepBytes */ 0,
+                      /* stepCycles */ 5, /* rowCycles */ 21});
+    planner.ReadDense(BytesOf(dtypeT));
     planner.WriteRows(tiling.varWriter, View(varShape), BytesOf(dtypeT));
     planner.WriteRows(tiling.meanWriter, View(varShape), BytesOf(dtypeT));
     planner.Spread(tiling.float32Spreader, sizeof(float), 1);

@@ -7,14 +7,122 @@
 #define REDUCE_VAR_H
 
 #include "../../ascendgen/device/cursor.h"
+#include "../../ascendgen/device/dense.h"
 #include "../../ascendgen/device/operands.h"
 #include "../../ascendgen/device/partials.h"
 #include "../../ascendgen/device/reduce.h"
+#include "../../ascendgen/device/registers.h"
+#include "../../ascendgen/device/spread.h"
 #include "../../ascendgen/device/work.h"
 #include "reduce_var_tiling_data.h"
 
 namespace NsReduceVarKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeMeanRowsVf(__ubuf__ T* meanLocal, __ubuf__ T* varLocal, __ubuf__ T* xLocal,
+                                          float rowLength, float share, float freedom, uint16_t rows, uint32_t pitch,
+                                          uint32_t length, uint16_t steps)
+{
+    RegTensor<float> rowLengthLanes, freedomLanes, xSum, x, centre, squares, drift, deviation, deviationSquared, excess,
+        var;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    Reg::Duplicate(rowLengthLanes, rowLength);
+    Reg::Duplicate(freedomLanes, freedom);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // var = np.var(x, axis=axes, ddof=correction, keepdims=keepdim)
+        Reg::Duplicate(xSum, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Add<float, Reg::MaskMergeMode::MERGING>(xSum, xSum, x, mask);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(xSum, all);
+        Reg::Div(centre, xSum, rowLengthLanes, all);
+        Reg::Duplicate(squares, 0.0f);
+        Reg::Duplicate(drift, 0.0f);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Sub(deviation, x, centre, mask);
+            Reg::Add(drift, drift, deviation, all);
+            Reg::Mul(deviationSquared, deviation, deviation, mask);
+            Reg::Add(squares, squares, deviationSquared, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(squares, all);
+        ReduceLanes<Reg::ReduceType::SUM>(drift, all);
+        StoreOne(meanLocal + row, centre, all);
+        Reg::Muls(excess, drift, share, all);
+        Reg::Mul(excess, excess, drift, all);
+        Reg::Mins(var, excess, 3e+38f, all);
+        Reg::Sub(var, squares, var, all);
+        Reg::Maxs(var, var, 0.0f, all);
+        Reg::Div(var, var, freedomLanes, all);
+        StoreOne(varLocal + row, var, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeSquaresRowsVf(__ubuf__ float* squaresLocal, __ubuf__ float* driftLocal,
+                                             __ubuf__ float* centreSoFarLocal, __ubuf__ float* seenLocal,
+                                             __ubuf__ float* xSumLocal, __ubuf__ T* xLocal, float tileLength,
+                                             uint16_t rows, uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> seen, term, tileXSum, x, xSum, total, centre, centreSoFar, shift, movedDrift, drift, gain, squares,
+        varTotal, tileSquares, tileDrift, deviation, deviationSquared, secondTotal;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // var = np.var(x, axis=axes, ddof=correction, keepdims=keepdim)
+        LoadOne(seen, seenLocal + row, all);
+        Reg::Adds(term, seen, tileLength, all);
+        Reg::Duplicate(tileXSum, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Add<float, Reg::MaskMergeMode::MERGING>(tileXSum, tileXSum, x, mask);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileXSum, all);
+        LoadOne(xSum, xSumLocal + row, all);
+        Reg::Add(total, xSum, tileXSum, all);
+        Reg::Div(centre, total, term, all);
+        LoadOne(centreSoFar, centreSoFarLocal + row, all);
+        Reg::Sub(shift, centreSoFar, centre, all);
+        Reg::Mul(movedDrift, seen, shift, all);
+        LoadOne(drift, driftLocal + row, all);
+        Reg::Add(movedDrift, drift, movedDrift, all);
+        Reg::Add(gain, drift, movedDrift, all);
+        Reg::Mul(gain, shift, gain, all);
+        Reg::Maxs(gain, gain, -3e+38f, all);
+        LoadOne(squares, squaresLocal + row, all);
+        Reg::Add(varTotal, squares, gain, all);
+        Reg::Duplicate(tileSquares, 0.0f);
+        Reg::Duplicate(tileDrift, 0.0f);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Sub(deviation, x, centre, mask);
+            Reg::Add(tileDrift, tileDrift, deviation, all);
+            Reg::Mul(deviationSquared, deviation, deviation, mask);
+            Reg::Add(tileSquares, tileSquares, deviationSquared, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileSquares, all);
+        ReduceLanes<Reg::ReduceType::SUM>(tileDrift, all);
+        Reg::Add(varTotal, varTotal, tileSquares, all);
+        Reg::Add(secondTotal, movedDrift, tileDrift, all);
+        StoreOne(squaresLocal + row, varTotal, all);
+        StoreOne(driftLocal + row, secondTotal, all);
+        Reg::LocalMemBar<Reg::MemType::VEC_LOAD, Reg::MemType::VEC_STORE>();
+        StoreOne(centreSoFarLocal + row, centre, all);
+        StoreOne(seenLocal + row, term, all);
+        StoreOne(xSumLocal + row, total, all);
+    }
+}
+#endif
 
 // Each tile holds whole rows.
 template <typename T>
@@ -29,7 +137,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         varWriter_.Init(var, &tiling->varWriter, &tile_);
         meanWriter_.Init(mean, &tiling->meanWriter, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
@@ -38,10 +146,12 @@ public:
 
     __aicore__ inline void Process()
     {
-        LocalTensor<float> rowLength = rowWork_.Kept<float>(0);
-        LocalTensor<float> rowFreedom = rowWork_.Kept<float>(1);
-        Duplicate(rowLength, tiling_->rowLength, rowWork_.length);
-        Duplicate(rowFreedom, tiling_->freedom, rowWork_.length);
+        if (!reducer_.InRegisters()) {
+            LocalTensor<float> rowLength = rowWork_.Kept<float>(0);
+            LocalTensor<float> rowFreedom = rowWork_.Kept<float>(1);
+            Duplicate(rowLength, tiling_->rowLength, rowWork_.length);
+            Duplicate(rowFreedom, tiling_->freedom, rowWork_.length);
+        }
         const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
@@ -59,54 +169,55 @@ private:
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> varLocal = varWriter_.Get(out);
         LocalTensor<T> meanLocal = meanWriter_.Get(out);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> rowLength = rowWork_.Kept<float>(0);
-        LocalTensor<float> rowFreedom = rowWork_.Kept<float>(1);
-        // var = np.var(x, axis=axes, ddof=correction, keepdims=keepdim)
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xCopy = work_.Slot<float>(1);
-        CopyTile(xCopy, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xSum = rowWork_.Result(2, meanLocal);
-        reducer_.Sum(xSum, xCopy);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centre = rowWork_.Result(2, meanLocal);
-        Div(centre, xSum, rowLength, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centreSpread = work_.Slot<float>(1);
-        float32Spreader_.Spread(centreSpread, centre);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> deviation = work_.Slot<float>(1);
-        Sub(deviation, x, centreSpread, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> deviationSquared = work_.Slot<float>(0);
-        Mul(deviationSquared, deviation, deviation, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> squares = rowWork_.Result(3, varLocal);
-        reducer_.Sum(squares, deviationSquared);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> drift = rowWork_.Slot<float>(4);
-        reducer_.Sum(drift, deviation);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> excess = rowWork_.Slot<float>(5);
-        Muls(excess, drift, tiling_->share, rows);
-        PipeBarrier<PIPE_V>();
-        Mul(excess, excess, drift, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> term = rowWork_.Slot<float>(5);
-        Mins(term, excess, 3e+38f, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> var = rowWork_.Result(3, varLocal);
-        Sub(var, squares, term, rows);
-        PipeBarrier<PIPE_V>();
-        Maxs(var, var, 0.0f, rows);
-        PipeBarrier<PIPE_V>();
-        Div(var, var, rowFreedom, rows);
-        PipeBarrier<PIPE_V>();
-        Narrow(varLocal, var, rows);
-        Narrow(meanLocal, centre, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            RunRows<ComputeMeanRowsVf<T>>(reducer_, meanLocal, varLocal, xLocal, tiling_->rowLength, tiling_->share,
+                                          tiling_->freedom);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> rowLength = rowWork_.Kept<float>(0);
+            LocalTensor<float> rowFreedom = rowWork_.Kept<float>(1);
+            // var = np.var(x, axis=axes, ddof=correction, keepdims=keepdim)
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> xSum = rowWork_.Result(2, meanLocal);
+            reducer_.Sum(xSum, x);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> centre = rowWork_.Result(2, meanLocal);
+            Div(centre, xSum, rowLength, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> deviation = work_.Slot<float>(1);
+            float32Spreader_.Sub(deviation, x, centre);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> deviationSquared = work_.Slot<float>(0);
+            Mul(deviationSquared, deviation, deviation, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> squares = rowWork_.Result(3, varLocal);
+            reducer_.Sum(squares, deviationSquared);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> drift = rowWork_.Slot<float>(4);
+            reducer_.Sum(drift, deviation);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> excess = rowWork_.Slot<float>(5);
+            Muls(excess, drift, tiling_->share, rows);
+            PipeBarrier<PIPE_V>();
+            Mul(excess, excess, drift, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> term = rowWork_.Slot<float>(5);
+            Mins(term, excess, 3e+38f, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> var = rowWork_.Result(3, varLocal);
+            Sub(var, squares, term, rows);
+            PipeBarrier<PIPE_V>();
+            Maxs(var, var, 0.0f, rows);
+            PipeBarrier<PIPE_V>();
+            Div(var, var, rowFreedom, rows);
+            PipeBarrier<PIPE_V>();
+            Narrow(varLocal, var, rows);
+            Narrow(meanLocal, centre, rows);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -118,7 +229,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Writer<T, RUNS> varWriter_;
     Writer<T, RUNS> meanWriter_;
     Spreader<float, RUNS> float32Spreader_;
@@ -139,7 +250,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         varWriter_.Init(var, &tiling->varWriter, &tile_);
         meanWriter_.Init(mean, &tiling->meanWriter, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
@@ -222,66 +333,72 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> xSum = rowWork_.Kept<float>(0);
-        LocalTensor<float> seen = rowWork_.Kept<float>(4);
-        LocalTensor<float> centreSoFar = rowWork_.Kept<float>(3);
-        LocalTensor<float> drift = rowWork_.Kept<float>(2);
-        LocalTensor<float> squares = rowWork_.Kept<float>(1);
-        // var = np.var(x, axis=axes, ddof=correction, keepdims=keepdim)
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xCopy = work_.Slot<float>(1);
-        CopyTile(xCopy, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileXSum = rowWork_.Slot<float>(8);
-        reducer_.Sum(tileXSum, xCopy);
-        PipeBarrier<PIPE_V>();
-        Add(xSum, xSum, tileXSum, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> term = rowWork_.Slot<float>(8);
-        Adds(term, seen, static_cast<float>(tile_.length), rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centre = rowWork_.Slot<float>(9);
-        Div(centre, xSum, term, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centreSpread = work_.Slot<float>(1);
-        float32Spreader_.Spread(centreSpread, centre);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> deviation = work_.Slot<float>(1);
-        Sub(deviation, x, centreSpread, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> deviationSquared = work_.Slot<float>(0);
-        Mul(deviationSquared, deviation, deviation, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileSquares = rowWork_.Slot<float>(10);
-        reducer_.Sum(tileSquares, deviationSquared);
-        LocalTensor<float> shift = rowWork_.Slot<float>(11);
-        Sub(shift, centreSoFar, centre, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> movedDrift = rowWork_.Slot<float>(12);
-        Mul(movedDrift, seen, shift, rows);
-        PipeBarrier<PIPE_V>();
-        Add(movedDrift, drift, movedDrift, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> total = rowWork_.Slot<float>(13);
-        Add(total, drift, movedDrift, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> gain = rowWork_.Slot<float>(11);
-        Mul(gain, shift, total, rows);
-        PipeBarrier<PIPE_V>();
-        Maxs(gain, gain, -3e+38f, rows);
-        PipeBarrier<PIPE_V>();
-        Add(squares, squares, gain, rows);
-        PipeBarrier<PIPE_V>();
-        Add(squares, squares, tileSquares, rows);
-        LocalTensor<float> tileDrift = drift;
-        reducer_.Sum(tileDrift, deviation);
-        PipeBarrier<PIPE_V>();
-        Add(drift, movedDrift, tileDrift, rows);
-        CopyTile(centreSoFar, centre, rows);
-        CopyTile(seen, term, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> squares = rowWork_.Kept<float>(1);
+            LocalTensor<float> drift = rowWork_.Kept<float>(2);
+            LocalTensor<float> centreSoFar = rowWork_.Kept<float>(3);
+            LocalTensor<float> seen = rowWork_.Kept<float>(4);
+            LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+            RunRows<ComputeSquaresRowsVf<T>>(reducer_, squares, drift, centreSoFar, seen, xSum, xLocal,
+                                             static_cast<float>(tile_.length));
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+            LocalTensor<float> seen = rowWork_.Kept<float>(4);
+            LocalTensor<float> centreSoFar = rowWork_.Kept<float>(3);
+            LocalTensor<float> drift = rowWork_.Kept<float>(2);
+            LocalTensor<float> squares = rowWork_.Kept<float>(1);
+            // var = np.var(x, axis=axes, ddof=correction, keepdims=keepdim)
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileXSum = rowWork_.Slot<float>(8);
+            reducer_.Sum(tileXSum, x);
+            PipeBarrier<PIPE_V>();
+            Add(xSum, xSum, tileXSum, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> term = rowWork_.Slot<float>(8);
+            Adds(term, seen, static_cast<float>(tile_.length), rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> centre = rowWork_.Slot<float>(9);
+            Div(centre, xSum, term, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> deviation = work_.Slot<float>(1);
+            float32Spreader_.Sub(deviation, x, centre);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> deviationSquared = work_.Slot<float>(0);
+            Mul(deviationSquared, deviation, deviation, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileSquares = rowWork_.Slot<float>(10);
+            reducer_.Sum(tileSquares, deviationSquared);
+            LocalTensor<float> shift = rowWork_.Slot<float>(11);
+            Sub(shift, centreSoFar, centre, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> movedDrift = rowWork_.Slot<float>(12);
+            Mul(movedDrift, seen, shift, rows);
+            PipeBarrier<PIPE_V>();
+            Add(movedDrift, drift, movedDrift, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> total = rowWork_.Slot<float>(13);
+            Add(total, drift, movedDrift, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> gain = rowWork_.Slot<float>(11);
+            Mul(gain, shift, total, rows);
+            PipeBarrier<PIPE_V>();
+            Maxs(gain, gain, -3e+38f, rows);
+            PipeBarrier<PIPE_V>();
+            Add(squares, squares, gain, rows);
+            PipeBarrier<PIPE_V>();
+            Add(squares, squares, tileSquares, rows);
+            LocalTensor<float> tileDrift = drift;
+            reducer_.Sum(tileDrift, deviation);
+            PipeBarrier<PIPE_V>();
+            Add(drift, movedDrift, tileDrift, rows);
+            CopyTile(centreSoFar, centre, rows);
+            CopyTile(seen, term, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
@@ -364,7 +481,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Writer<T, RUNS> varWriter_;
     Writer<T, RUNS> meanWriter_;
     Spreader<float, RUNS> float32Spreader_;

@@ -9,11 +9,10 @@
 
 struct ReduceVarTilingData {
     ascendgen::v1::SpaceTiling<8> space;
-    ascendgen::v1::FoldTiling<8> fold;
-    ascendgen::v1::OperandTiling<8> xReader;
+    ascendgen::v1::FoldTiling fold;
     ascendgen::v1::OperandTiling<8> varWriter;
     ascendgen::v1::OperandTiling<8> meanWriter;
-    ascendgen::v1::ArrangeTiling<8> float32Spreader;
+    ascendgen::v1::SpreadTiling float32Spreader;
     float rowLength;
     float freedom;
     float share;

@@ -46,13 +46,15 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::RmsNormTil
     tiling.dExtent = static_cast<float>(ToFloat32(static_cast<double>(D)));
     tiling.epsilon = static_cast<float>(epsilon);
     StagePlanner<2, 4> planner(tiling.space, resources, xShape,
-                               Work{/* tileBytes */ 12, /* rowBytes */ 12, /* tileCalls */ 5, /* rowCalls */ 7});
+                               Work{/* tileBytes */ 12, /* rowBytes */ 12, /* tileCalls */ 4, /* rowCalls */ 7,
+                                    /* stepBytes */ 4, /* stepCycles */ 5, /* rowCycles */ 10});
     planner.Fold(tiling.fold, host.Axes(host.Join(-1), dims.rank + 1),
                  Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
-                 Work{/* tileBytes */ 12, /* rowBytes */ 16, /* tileCalls */ 7, /* rowCalls */ 1});
-    planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT), 2);
+                 Work{/* tileBytes */ 8, /* rowBytes */ 20, /* tileCalls */ 6, /* rowCalls */ 1, /* stepBytes */ 0,
+                      /* stepCycles */ 5, /* rowCycles */ 6});
+    planner.ReadDense(BytesOf(dtypeT), 2);
     planner.ReadOnce(tiling.gammaReader, View(gammaShape), BytesOf(dtypeT));
-    planner.Write(tiling.yWriter, View(xShape), BytesOf(dtypeT));
+    planner.WriteDense(BytesOf(dtypeT));
     planner.Spread(tiling.float32Spreader, sizeof(float), 1);
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
     schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;

@@ -7,14 +7,101 @@
 #define RMS_NORM_H
 
 #include "../../ascendgen/device/cursor.h"
+#include "../../ascendgen/device/dense.h"
 #include "../../ascendgen/device/operands.h"
 #include "../../ascendgen/device/partials.h"
 #include "../../ascendgen/device/reduce.h"
+#include "../../ascendgen/device/registers.h"
+#include "../../ascendgen/device/spread.h"
 #include "../../ascendgen/device/work.h"
 #include "rms_norm_tiling_data.h"
 
 namespace NsRmsNormKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeYRowsVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, __ubuf__ float* gammaLocal,
+                                       float dExtent, float epsilon, uint16_t rows, uint32_t pitch, uint32_t length,
+                                       uint16_t steps)
+{
+    RegTensor<float> dExtentLanes, ones, xSquaredSum, x, xSquared, xSquaredMean, scale, y, gamma;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    Reg::Duplicate(dExtentLanes, dExtent);
+    Reg::Duplicate(ones, 1.0f);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // scale = rsqrt(mean(x * x, axis=-1, keepdims=True) + epsilon)
+        Reg::Duplicate(xSquaredSum, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(xSquared, x, x, mask);
+            Reg::Add(xSquaredSum, xSquaredSum, xSquared, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(xSquaredSum, all);
+        Reg::Div(xSquaredMean, xSquaredSum, dExtentLanes, all);
+        Reg::Adds(scale, xSquaredMean, epsilon, all);
+        Reg::Sqrt(scale, scale, all);
+        Reg::Div(scale, ones, scale, all);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // y = x * scale * gamma
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(y, x, scale, mask);
+            LoadLanes(gamma, gammaLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(y, y, gamma, mask);
+            StoreLanes(yLocal + row * pitch + step * LANES, y, mask);
+        }
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeXSquaredSumRowsVf(__ubuf__ float* xSquaredSumLocal, __ubuf__ T* xLocal, uint16_t rows,
+                                                 uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> tileXSquaredSum, x, xSquared, xSquaredSum, total;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // scale = rsqrt(mean(x * x, axis=-1, keepdims=True) + epsilon)
+        Reg::Duplicate(tileXSquaredSum, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(xSquared, x, x, mask);
+            Reg::Add(tileXSquaredSum, tileXSquaredSum, xSquared, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileXSquaredSum, all);
+        LoadOne(xSquaredSum, xSquaredSumLocal + row, all);
+        Reg::Add(total, xSquaredSum, tileXSquaredSum, all);
+        StoreOne(xSquaredSumLocal + row, total, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeYRowsFromScaleVf(__ubuf__ T* yLocal, __ubuf__ float* scaleLocal, __ubuf__ T* xLocal,
+                                                __ubuf__ T* gammaLocal, uint16_t rows, uint32_t pitch, uint32_t length,
+                                                uint16_t steps)
+{
+    RegTensor<float> scale, x, y, gamma;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        LoadOne(scale, scaleLocal + row, all);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // y = x * scale * gamma
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(y, x, scale, mask);
+            LoadLanes(gamma, gammaLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(y, y, gamma, mask);
+            StoreLanes(yLocal + row * pitch + step * LANES, y, mask);
+        }
+    }
+}
+#endif
 
 // Each tile holds whole rows.
 template <typename T>
@@ -29,19 +116,21 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         gammaReader_.Init(gamma, &tiling->gammaReader, space.tileLayout, &tile_);
-        yWriter_.Init(y, &tiling->yWriter, &tile_);
+        yWriter_.Init(y, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
-        LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
-        Duplicate(rowDExtent, tiling_->dExtent, rowWork_.length);
-        Duplicate(rowOnes, 1.0f, rowWork_.length);
+        if (!reducer_.InRegisters()) {
+            LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
+            LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
+            Duplicate(rowDExtent, tiling_->dExtent, rowWork_.length);
+            Duplicate(rowOnes, 1.0f, rowWork_.length);
+        }
         const Share tiles = tile_.OwnTiles();
         if (tiles.begin < tiles.end) {
             tile_.Seek(0);
@@ -74,40 +163,44 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
-        LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
-        LocalTensor<float> gamma = work_.Kept<float>(0);
-        // scale = rsqrt(mean(x * x, axis=-1, keepdims=True) + epsilon)
-        LocalTensor<float> x = work_.Widen(1, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xSquared = work_.Slot<float>(2);
-        Mul(xSquared, x, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xSquaredSum = rowWork_.Slot<float>(2);
-        reducer_.Sum(xSquaredSum, xSquared);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xSquaredMean = rowWork_.Slot<float>(2);
-        Div(xSquaredMean, xSquaredSum, rowDExtent, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> scale = rowWork_.Slot<float>(2);
-        Adds(scale, xSquaredMean, tiling_->epsilon, rows);
-        PipeBarrier<PIPE_V>();
-        Sqrt(scale, scale, rows);
-        PipeBarrier<PIPE_V>();
-        Div(scale, rowOnes, scale, rows);
-        PipeBarrier<PIPE_V>();
-        // y = x * scale * gamma
-        LocalTensor<float> scaleSpread = work_.Result(2, yLocal);
-        float32Spreader_.Spread(scaleSpread, scale);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = work_.Result(2, yLocal);
-        Mul(y, x, scaleSpread, count);
-        PipeBarrier<PIPE_V>();
-        Mul(y, y, gamma, count);
-        PipeBarrier<PIPE_V>();
-        Narrow(yLocal, y, count);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> gamma = work_.Kept<float>(0);
+            RunRows<ComputeYRowsVf<T>>(reducer_, yLocal, xLocal, gamma, tiling_->dExtent, tiling_->epsilon);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
+            LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
+            LocalTensor<float> gamma = work_.Kept<float>(0);
+            // scale = rsqrt(mean(x * x, axis=-1, keepdims=True) + epsilon)
+            LocalTensor<float> x = work_.Widen(1, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> xSquared = work_.Slot<float>(2);
+            Mul(xSquared, x, x, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> xSquaredSum = rowWork_.Slot<float>(2);
+            reducer_.Sum(xSquaredSum, xSquared);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> xSquaredMean = rowWork_.Slot<float>(2);
+            Div(xSquaredMean, xSquaredSum, rowDExtent, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> scale = rowWork_.Slot<float>(2);
+            Adds(scale, xSquaredMean, tiling_->epsilon, rows);
+            PipeBarrier<PIPE_V>();
+            Sqrt(scale, scale, rows);
+            PipeBarrier<PIPE_V>();
+            Div(scale, rowOnes, scale, rows);
+            PipeBarrier<PIPE_V>();
+            // y = x * scale * gamma
+            LocalTensor<float> y = work_.Result(2, yLocal);
+            float32Spreader_.Mul(y, x, scale);
+            PipeBarrier<PIPE_V>();
+            Mul(y, y, gamma, count);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, y, count);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -119,9 +212,9 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Reader<T, RUNS> gammaReader_;
-    Writer<T, RUNS> yWriter_;
+    DenseWriter<T, RUNS> yWriter_;
     Spreader<float, RUNS> float32Spreader_;
     Reducer<RUNS> reducer_;
 };
@@ -140,9 +233,9 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         gammaReader_.Init(gamma, &tiling->gammaReader, space.tileLayout, &tile_);
-        yWriter_.Init(y, &tiling->yWriter, &tile_);
+        yWriter_.Init(y, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
         partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
@@ -161,7 +254,7 @@ public:
             for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
                 FindXSquaredSum(keptTile, tile_.RowTiles());
-                SpreadScale();
+                ComputeScale();
                 WriteY(keptTile, tile_.RowTiles());
             }
         }
@@ -181,7 +274,7 @@ private:
         SyncAll();
         if (part.exists) {
             partials_.CollectSum(0, xSquaredSum);
-            SpreadScale();
+            ComputeScale();
             WriteY(part.keptTile, part.tiles);
         }
     }
@@ -201,45 +294,47 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> xSquaredSum = rowWork_.Kept<float>(0);
-        PipeBarrier<PIPE_V>();
-        // scale = rsqrt(mean(x * x, axis=-1, keepdims=True) + epsilon)
-        LocalTensor<float> x = work_.Widen(1, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xSquared = work_.Slot<float>(1);
-        Mul(xSquared, x, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileXSquaredSum = rowWork_.Slot<float>(3);
-        reducer_.Sum(tileXSquaredSum, xSquared);
-        PipeBarrier<PIPE_V>();
-        Add(xSquaredSum, xSquaredSum, tileXSquaredSum, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> xSquaredSum = rowWork_.Kept<float>(0);
+            RunRows<ComputeXSquaredSumRowsVf<T>>(reducer_, xSquaredSum, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> xSquaredSum = rowWork_.Kept<float>(0);
+            // scale = rsqrt(mean(x * x, axis=-1, keepdims=True) + epsilon)
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> xSquared = work_.Slot<float>(0);
+            Mul(xSquared, x, x, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileXSquaredSum = rowWork_.Slot<float>(4);
+            reducer_.Sum(tileXSquaredSum, xSquared);
+            PipeBarrier<PIPE_V>();
+            Add(xSquaredSum, xSquaredSum, tileXSquaredSum, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
     // The same for every tile of the rows.
-    __aicore__ inline void SpreadScale()
+    __aicore__ inline void ComputeScale()
     {
         const int32_t rows = tile_.rows;
         LocalTensor<float> xSquaredSum = rowWork_.Kept<float>(0);
         LocalTensor<float> rowDExtent = rowWork_.Kept<float>(1);
         LocalTensor<float> rowOnes = rowWork_.Kept<float>(2);
-        LocalTensor<float> scaleSpread = work_.Kept<float>(0);
+        LocalTensor<float> scale = rowWork_.Kept<float>(3);
         PipeBarrier<PIPE_V>();
         // scale = rsqrt(mean(x * x, axis=-1, keepdims=True) + epsilon)
-        LocalTensor<float> xSquaredMean = rowWork_.Slot<float>(3);
+        LocalTensor<float> xSquaredMean = scale;
         Div(xSquaredMean, xSquaredSum, rowDExtent, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> scale = rowWork_.Slot<float>(3);
         Adds(scale, xSquaredMean, tiling_->epsilon, rows);
         PipeBarrier<PIPE_V>();
         Sqrt(scale, scale, rows);
         PipeBarrier<PIPE_V>();
         Div(scale, rowOnes, scale, rows);
-        PipeBarrier<PIPE_V>();
-        // y = x * scale * gamma
-        float32Spreader_.Spread(scaleSpread, scale);
     }
 
     __aicore__ inline void WriteY(int64_t keptTile, Share tiles)
@@ -259,19 +354,26 @@ private:
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> gammaLocal = gammaReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        const int32_t count = tile_.count;
-        LocalTensor<float> scaleSpread = work_.Kept<float>(0);
-        PipeBarrier<PIPE_V>();
-        // y = x * scale * gamma
-        LocalTensor<float> x = work_.Widen(1, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = work_.Result(1, yLocal);
-        Mul(y, x, scaleSpread, count);
-        LocalTensor<float> gamma = work_.Widen(2, gammaLocal, count);
-        PipeBarrier<PIPE_V>();
-        Mul(y, y, gamma, count);
-        PipeBarrier<PIPE_V>();
-        Narrow(yLocal, y, count);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> scale = rowWork_.Kept<float>(3);
+            RunRows<ComputeYRowsFromScaleVf<T>>(reducer_, yLocal, scale, xLocal, gammaLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            LocalTensor<float> scale = rowWork_.Kept<float>(3);
+            // y = x * scale * gamma
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> y = work_.Result(1, yLocal);
+            float32Spreader_.Mul(y, x, scale);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> gamma = work_.Widen(0, gammaLocal, count);
+            PipeBarrier<PIPE_V>();
+            Mul(y, y, gamma, count);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, y, count);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -283,9 +385,9 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Reader<T, RUNS> gammaReader_;
-    Writer<T, RUNS> yWriter_;
+    DenseWriter<T, RUNS> yWriter_;
     Spreader<float, RUNS> float32Spreader_;
     Reducer<RUNS> reducer_;
     Partials<RUNS> partials_;

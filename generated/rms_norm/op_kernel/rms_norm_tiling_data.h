@@ -9,11 +9,9 @@
 
 struct RmsNormTilingData {
     ascendgen::v1::SpaceTiling<2> space;
-    ascendgen::v1::FoldTiling<2> fold;
-    ascendgen::v1::OperandTiling<2> xReader;
+    ascendgen::v1::FoldTiling fold;
     ascendgen::v1::OperandTiling<2> gammaReader;
-    ascendgen::v1::OperandTiling<2> yWriter;
-    ascendgen::v1::ArrangeTiling<2> float32Spreader;
+    ascendgen::v1::SpreadTiling float32Spreader;
     float dExtent;
     float epsilon;
 };

@@ -117,6 +117,8 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::UpsampleNe
         const Dims secondOwnPositionsDims = host.Join(outputSize1);
         const Dims thirdOwnPositionsDims = host.Join(outputSize2);
         StagePlanner<5, 8> planner(tiling.space, resources, yShape,
+                                   resources.is950 ?
+                                   Work{/* tileBytes */ 24, /* rowBytes */ 0, /* tileCalls */ 5, /* rowCalls */ 0} :
                                    Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 12, /* rowCalls */ 0});
         planner.Positions(tiling.ownPositions, View(ownPositionsDims).Along(-3, 5));
         planner.Positions(tiling.secondOwnPositions, View(secondOwnPositionsDims).Along(-2, 5));
@@ -127,7 +129,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::UpsampleNe
         planner.Index(View(ownPositionsDims).Along(-3, 5), true);
         planner.Index(View(secondOwnPositionsDims).Along(-2, 5), true);
         planner.Index(View(thirdOwnPositionsDims).Along(-1, 5), true);
-        planner.Write(tiling.yWriter, View(yShape), BytesOf(dtypeT));
+        planner.WriteDense(BytesOf(dtypeT));
         planner.RepeatIndices(21);
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
         schMode = schGather;

@@ -7,14 +7,56 @@
 #define UPSAMPLE_NEAREST3D_H
 
 #include "../../ascendgen/device/cursor.h"
+#include "../../ascendgen/device/dense.h"
 #include "../../ascendgen/device/flat.h"
 #include "../../ascendgen/device/gather.h"
 #include "../../ascendgen/device/operands.h"
+#include "../../ascendgen/device/registers.h"
 #include "../../ascendgen/device/work.h"
 #include "upsample_nearest3d_tiling_data.h"
 
 namespace NsUpsampleNearest3dKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+__simd_vf__ inline void ComputeTermVf(__ubuf__ int32_t* termLocal, __ubuf__ int32_t* secondTermLocal,
+                                      __ubuf__ int32_t* thirdTermLocal, __ubuf__ int32_t* positionLocal,
+                                      __ubuf__ int32_t* secondPositionLocal, __ubuf__ int32_t* thirdPositionLocal,
+                                      float secondStep, int32_t dExtentMinus1, float thirdStep, int32_t hExtentMinus1,
+                                      float fourthStep, int32_t wExtentMinus1, uint32_t count, uint16_t steps)
+{
+    RegTensor<int32_t> position, term;
+    RegTensor<float> newPosition;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // position = cast(cast(arange(wanted), float32) * step, float32)
+        LoadLanes(position, positionLocal + step * LANES, mask);
+        CastLanes<RoundMode::CAST_RINT>(newPosition, position, mask);
+        Reg::Muls(newPosition, newPosition, secondStep, mask);
+        // return minimum(cast(floor(position), int32), extent - 1)
+        CastLanes<RoundMode::CAST_FLOOR>(term, newPosition, mask);
+        Reg::Mins(term, term, dExtentMinus1, mask);
+        StoreLanes(termLocal + step * LANES, term, mask);
+        // position = cast(cast(arange(wanted), float32) * step, float32)
+        LoadLanes(position, secondPositionLocal + step * LANES, mask);
+        CastLanes<RoundMode::CAST_RINT>(newPosition, position, mask);
+        Reg::Muls(newPosition, newPosition, thirdStep, mask);
+        // return minimum(cast(floor(position), int32), extent - 1)
+        CastLanes<RoundMode::CAST_FLOOR>(term, newPosition, mask);
+        Reg::Mins(term, term, hExtentMinus1, mask);
+        StoreLanes(secondTermLocal + step * LANES, term, mask);
+        // position = cast(cast(arange(wanted), float32) * step, float32)
+        LoadLanes(position, thirdPositionLocal + step * LANES, mask);
+        CastLanes<RoundMode::CAST_RINT>(newPosition, position, mask);
+        Reg::Muls(newPosition, newPosition, fourthStep, mask);
+        // return minimum(cast(floor(position), int32), extent - 1)
+        CastLanes<RoundMode::CAST_FLOOR>(term, newPosition, mask);
+        Reg::Mins(term, term, wExtentMinus1, mask);
+        StoreLanes(thirdTermLocal + step * LANES, term, mask);
+    }
+}
+#endif
 
 // The result is the input as it stands, so the vector unit has nothing to do.
 template <typename T>
@@ -61,7 +103,7 @@ public:
         secondOwnPositions_.Init(&tiling->secondOwnPositions, &tile_);
         thirdOwnPositions_.Init(&tiling->thirdOwnPositions, &tile_);
         x3dGatherer_.Init(x, &tiling->x3dGatherer, &tile_);
-        yWriter_.Init(y, &tiling->yWriter, &tile_);
+        yWriter_.Init(y, &tile_);
     }
 
     __aicore__ inline void Process()
@@ -84,50 +126,86 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> yLocal = yWriter_.Get(out);
         const int32_t count = tile_.count;
-        PipeBarrier<PIPE_V>();
-        // position = cast(cast(arange(wanted), float32) * step, float32)
-        LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
-        ownPositions_.Fill(position);
-        LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(1);
-        secondOwnPositions_.Fill(newPosition);
-        LocalTensor<int32_t> secondPosition = work_.Slot<int32_t>(2);
-        thirdOwnPositions_.Fill(secondPosition);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> thirdPosition = work_.Slot<float>(0);
-        Cast(thirdPosition, position, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(thirdPosition, thirdPosition, tiling_->step, count);
-        PipeBarrier<PIPE_V>();
-        // return minimum(cast(floor(position), int32), extent - 1)
-        LocalTensor<int32_t> term = work_.Slot<int32_t>(0);
-        Cast(term, thirdPosition, RoundMode::CAST_FLOOR, count);
-        PipeBarrier<PIPE_V>();
-        Mins(term, term, tiling_->dExtentMinus1, count);
-        // position = cast(cast(arange(wanted), float32) * step, float32)
-        thirdPosition = work_.Slot<float>(1);
-        Cast(thirdPosition, newPosition, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(thirdPosition, thirdPosition, tiling_->secondStep, count);
-        PipeBarrier<PIPE_V>();
-        // return minimum(cast(floor(position), int32), extent - 1)
-        LocalTensor<int32_t> newTerm = work_.Slot<int32_t>(1);
-        Cast(newTerm, thirdPosition, RoundMode::CAST_FLOOR, count);
-        PipeBarrier<PIPE_V>();
-        Mins(newTerm, newTerm, tiling_->hExtentMinus1, count);
-        // position = cast(cast(arange(wanted), float32) * step, float32)
-        thirdPosition = work_.Slot<float>(2);
-        Cast(thirdPosition, secondPosition, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(thirdPosition, thirdPosition, tiling_->thirdStep, count);
-        PipeBarrier<PIPE_V>();
-        // return minimum(cast(floor(position), int32), extent - 1)
-        LocalTensor<int32_t> secondTerm = work_.Slot<int32_t>(2);
-        Cast(secondTerm, thirdPosition, RoundMode::CAST_FLOOR, count);
-        PipeBarrier<PIPE_V>();
-        Mins(secondTerm, secondTerm, tiling_->wExtentMinus1, count);
-        PipeBarrier<PIPE_V>();
-        // y = take(y, source(W, output_size[2], scale_w), axis=4)
-        x3dGatherer_.Gather(yLocal, term, newTerm, secondTerm);
+        if constexpr (IsSameType<T, uint8_t>::value || IsSameType<T, double>::value) {
+            // position = cast(cast(arange(wanted), float32) * step, float32)
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
+            ownPositions_.Fill(position);
+            LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(1);
+            secondOwnPositions_.Fill(newPosition);
+            LocalTensor<int32_t> secondPosition = work_.Slot<int32_t>(2);
+            thirdOwnPositions_.Fill(secondPosition);
+            LocalTensor<int32_t> term = work_.Slot<int32_t>(3);
+            LocalTensor<int32_t> newTerm = work_.Slot<int32_t>(4);
+            LocalTensor<int32_t> secondTerm = work_.Slot<int32_t>(5);
+            RunSteps<ComputeTermVf>(count, term, newTerm, secondTerm, position, newPosition, secondPosition,
+                                    tiling_->step, tiling_->dExtentMinus1, tiling_->secondStep, tiling_->hExtentMinus1,
+                                    tiling_->thirdStep, tiling_->wExtentMinus1);
+            // y = take(y, source(W, output_size[2], scale_w), axis=4)
+            x3dGatherer_.Gather(yLocal, term, newTerm, secondTerm);
+        } else {
+#if __NPU_ARCH__ == 3510
+            // position = cast(cast(arange(wanted), float32) * step, float32)
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
+            ownPositions_.Fill(position);
+            LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(1);
+            secondOwnPositions_.Fill(newPosition);
+            LocalTensor<int32_t> secondPosition = work_.Slot<int32_t>(2);
+            thirdOwnPositions_.Fill(secondPosition);
+            LocalTensor<int32_t> term = work_.Slot<int32_t>(3);
+            LocalTensor<int32_t> newTerm = work_.Slot<int32_t>(4);
+            LocalTensor<int32_t> secondTerm = work_.Slot<int32_t>(5);
+            RunSteps<ComputeTermVf>(count, term, newTerm, secondTerm, position, newPosition, secondPosition,
+                                    tiling_->step, tiling_->dExtentMinus1, tiling_->secondStep, tiling_->hExtentMinus1,
+                                    tiling_->thirdStep, tiling_->wExtentMinus1);
+            // y = take(y, source(W, output_size[2], scale_w), axis=4)
+            x3dGatherer_.Gather(yLocal, term, newTerm, secondTerm);
+#else
+            PipeBarrier<PIPE_V>();
+            // position = cast(cast(arange(wanted), float32) * step, float32)
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
+            ownPositions_.Fill(position);
+            LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(1);
+            secondOwnPositions_.Fill(newPosition);
+            LocalTensor<int32_t> secondPosition = work_.Slot<int32_t>(2);
+            thirdOwnPositions_.Fill(secondPosition);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> thirdPosition = work_.Slot<float>(0);
+            Cast(thirdPosition, position, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Muls(thirdPosition, thirdPosition, tiling_->step, count);
+            PipeBarrier<PIPE_V>();
+            // return minimum(cast(floor(position), int32), extent - 1)
+            LocalTensor<int32_t> term = work_.Slot<int32_t>(0);
+            Cast(term, thirdPosition, RoundMode::CAST_FLOOR, count);
+            PipeBarrier<PIPE_V>();
+            Mins(term, term, tiling_->dExtentMinus1, count);
+            // position = cast(cast(arange(wanted), float32) * step, float32)
+            thirdPosition = work_.Slot<float>(1);
+            Cast(thirdPosition, newPosition, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Muls(thirdPosition, thirdPosition, tiling_->secondStep, count);
+            PipeBarrier<PIPE_V>();
+            // return minimum(cast(floor(position), int32), extent - 1)
+            LocalTensor<int32_t> newTerm = work_.Slot<int32_t>(1);
+            Cast(newTerm, thirdPosition, RoundMode::CAST_FLOOR, count);
+            PipeBarrier<PIPE_V>();
+            Mins(newTerm, newTerm, tiling_->hExtentMinus1, count);
+            // position = cast(cast(arange(wanted), float32) * step, float32)
+            thirdPosition = work_.Slot<float>(2);
+            Cast(thirdPosition, secondPosition, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Muls(thirdPosition, thirdPosition, tiling_->thirdStep, count);
+            PipeBarrier<PIPE_V>();
+            // return minimum(cast(floor(position), int32), extent - 1)
+            LocalTensor<int32_t> secondTerm = work_.Slot<int32_t>(2);
+            Cast(secondTerm, thirdPosition, RoundMode::CAST_FLOOR, count);
+            PipeBarrier<PIPE_V>();
+            Mins(secondTerm, secondTerm, tiling_->wExtentMinus1, count);
+            PipeBarrier<PIPE_V>();
+            // y = take(y, source(W, output_size[2], scale_w), axis=4)
+            x3dGatherer_.Gather(yLocal, term, newTerm, secondTerm);
+#endif
+        }
         outQueue_.EnQue(out);
     }
 
@@ -151,7 +229,7 @@ private:
     Positions<RUNS> secondOwnPositions_;
     Positions<RUNS> thirdOwnPositions_;
     Gatherer<T, RUNS, 3> x3dGatherer_;
-    Writer<T, RUNS> yWriter_;
+    DenseWriter<T, RUNS> yWriter_;
 };
 
 }  // namespace NsUpsampleNearest3dKernels

@@ -11,7 +11,6 @@ struct UpsampleNearest3dTilingData {
     ascendgen::v1::FlatTiling flat;
     ascendgen::v1::SpaceTiling<5> space;
     ascendgen::v1::GatherTiling<5, 3> x3dGatherer;
-    ascendgen::v1::OperandTiling<5> yWriter;
     ascendgen::v1::PositionTiling<5> ownPositions;
     ascendgen::v1::PositionTiling<5> secondOwnPositions;
     ascendgen::v1::PositionTiling<5> thirdOwnPositions;

@@ -124,14 +124,14 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyRotar
     }
 
     if (pairs == pairsHalves) {
-        const int64_t sliceLength3 = host.SliceLength(D, kOpen, H, 1);
-        const int64_t sliceLength4 = host.SliceLength(D, H, kOpen, 1);
-        const int64_t extent10 = host.BroadcastExtent(host.BroadcastExtent(H, sliceLength3), sliceLength4);
-        const Dims queryOutFirstPartSpace = host.Join(extent2, extent3, extent4, extent10);
+        const Dims queryOutFirstPartSpace = host.Join(extent2, extent3, extent4, H);
         {
-            const int64_t count5 = extent10 + extent10;
-            const Dims resultShape = host.Join(extent2, extent3, extent4, count5);
+            const int64_t sliceLength3 = host.SliceLength(D, kOpen, H, 1);
+            const int64_t sliceLength4 = host.SliceLength(D, H, kOpen, 1);
+            const Dims queryOutFirstPartWriterDims = host.Join(extent2, extent3, extent4, D);
             StagePlanner<4, 6> planner(tiling.queryOutFirstPartStage.space, resources, queryOutFirstPartSpace,
+                                       resources.is950 ?
+                                       Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 4, /* rowCalls */ 0} :
                                        Work{/* tileBytes */ 24, /* rowBytes */ 0, /* tileCalls */ 12,
                                             /* rowCalls */ 0});
             planner.Read(tiling.queryOutFirstPartStage.aReader, View(queryShape).Slice(-1, 0, sliceLength3, 1),
@@ -142,27 +142,30 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyRotar
             planner.Read(tiling.queryOutFirstPartStage.sinReader, View(cosShape).Reshape(angles), BytesOf(dtypeT));
             planner.SameTensor(tiling.queryOutFirstPartStage.aReader, tiling.queryOutFirstPartStage.bReader);
             planner.Write<true>(tiling.queryOutFirstPartStage.queryOutFirstPartWriter,
-                                View(resultShape).Slice(-1, 0, extent10, 1), BytesOf(dtypeT));
+                                View(queryOutFirstPartWriterDims).Slice(-1, 0, H, 1), BytesOf(dtypeT));
             planner.Write<true>(tiling.queryOutFirstPartStage.queryOutSecondPartWriter,
-                                View(resultShape).Slice(-1, extent10, extent10, 1), BytesOf(dtypeT));
+                                View(queryOutFirstPartWriterDims).Slice(-1, H, H, 1), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
         }
-        const Dims space = host.Join(extent2, extent5, extent6, extent10);
+        const Dims space = host.Join(extent2, extent5, extent6, H);
         {
+            const int64_t sliceLength5 = host.SliceLength(D, kOpen, H, 1);
             const int64_t sliceStart = host.SliceStart(D, H, kOpen, 1);
-            const int64_t count6 = extent10 + extent10;
-            const Dims resultShape2 = host.Join(extent2, extent5, extent6, count6);
+            const int64_t sliceLength6 = host.SliceLength(D, H, kOpen, 1);
+            const Dims keyOutFirstPartWriterDims = host.Join(extent2, extent5, extent6, D);
             StagePlanner<5, 6> planner(tiling.space, resources, space,
+                                       resources.is950 ?
+                                       Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 4, /* rowCalls */ 0} :
                                        Work{/* tileBytes */ 24, /* rowBytes */ 0, /* tileCalls */ 12,
                                             /* rowCalls */ 0});
-            planner.Read(tiling.aReader, View(keyShape).Slice(-1, 0, sliceLength3, 1), BytesOf(dtypeT));
+            planner.Read(tiling.aReader, View(keyShape).Slice(-1, 0, sliceLength5, 1), BytesOf(dtypeT));
             planner.Read(tiling.cosReader, View(cosShape).Reshape(angles), BytesOf(dtypeT));
-            planner.Read(tiling.bReader, View(keyShape).Slice(-1, sliceStart, sliceLength4, 1), BytesOf(dtypeT));
+            planner.Read(tiling.bReader, View(keyShape).Slice(-1, sliceStart, sliceLength6, 1), BytesOf(dtypeT));
             planner.Read(tiling.sinReader, View(cosShape).Reshape(angles), BytesOf(dtypeT));
             planner.SameTensor(tiling.aReader, tiling.bReader);
-            planner.Write<true>(tiling.keyOutFirstPartWriter, View(resultShape2).Slice(-1, 0, extent10, 1),
+            planner.Write<true>(tiling.keyOutFirstPartWriter, View(keyOutFirstPartWriterDims).Slice(-1, 0, H, 1),
                                 BytesOf(dtypeT));
-            planner.Write<true>(tiling.keyOutSecondPartWriter, View(resultShape2).Slice(-1, extent10, extent10, 1),
+            planner.Write<true>(tiling.keyOutSecondPartWriter, View(keyOutFirstPartWriterDims).Slice(-1, H, H, 1),
                                 BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
         }
@@ -172,15 +175,17 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyRotar
             const Dims pairsShape = host.Join(B, A1, A2, H, 2);
             const Dims ownPositionsDims = host.Join(2);
             StagePlanner<5, 6> planner(tiling.queryOutStage.space, resources, shape,
+                                       resources.is950 ?
+                                       Work{/* tileBytes */ 4, /* rowBytes */ 0, /* tileCalls */ 4, /* rowCalls */ 0} :
                                        Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 12,
                                             /* rowCalls */ 0});
-            planner.Read(tiling.queryOutStage.pairsReader, View(queryShape).Reshape(pairsShape), BytesOf(dtypeT));
+            planner.Read(tiling.queryOutStage.pairsReader, View(queryShape).Split(pairsShape), BytesOf(dtypeT));
             planner.Read(tiling.queryOutStage.cosReader, View(cosShape).Reshape(angles).NewAxis(-1), BytesOf(dtypeT));
-            planner.Read(tiling.queryOutStage.queryReader, View(queryShape).Reshape(pairsShape).Slice(-1, 1, 2, -1),
+            planner.Read(tiling.queryOutStage.queryReader, View(queryShape).Split(pairsShape).Slice(-1, 1, 2, -1),
                          BytesOf(dtypeT));
             planner.Positions(tiling.queryOutStage.ownPositions, View(ownPositionsDims));
             planner.Read(tiling.queryOutStage.sinReader, View(cosShape).Reshape(angles).NewAxis(-1), BytesOf(dtypeT));
-            planner.Write(tiling.queryOutStage.queryOutWriter, View(shape), BytesOf(dtypeT));
+            planner.WriteDense(BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
         }
         const Dims shape2 = host.Join(extent2, extent5, extent6, H, 2);
@@ -188,14 +193,16 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyRotar
             const Dims pairsShape2 = host.Join(B, K1, K2, H, 2);
             const Dims ownPositionsDims2 = host.Join(2);
             StagePlanner<5, 6> planner(tiling.space, resources, shape2,
+                                       resources.is950 ?
+                                       Work{/* tileBytes */ 4, /* rowBytes */ 0, /* tileCalls */ 4, /* rowCalls */ 0} :
                                        Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 12,
                                             /* rowCalls */ 0});
-            planner.Read(tiling.pairsReader, View(keyShape).Reshape(pairsShape2), BytesOf(dtypeT));
+            planner.Read(tiling.pairsReader, View(keyShape).Split(pairsShape2), BytesOf(dtypeT));
             planner.Read(tiling.cosReader, View(cosShape).Reshape(angles).NewAxis(-1), BytesOf(dtypeT));
-            planner.Read(tiling.keyReader, View(keyShape).Reshape(pairsShape2).Slice(-1, 1, 2, -1), BytesOf(dtypeT));
+            planner.Read(tiling.keyReader, View(keyShape).Split(pairsShape2).Slice(-1, 1, 2, -1), BytesOf(dtypeT));
             planner.Positions(tiling.ownPositions, View(ownPositionsDims2));
             planner.Read(tiling.sinReader, View(cosShape).Reshape(angles).NewAxis(-1), BytesOf(dtypeT));
-            planner.Write(tiling.keyOutWriter, View(shape2), BytesOf(dtypeT));
+            planner.WriteDense(BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
         }
     }

@@ -9,13 +9,124 @@
 #define APPLY_ROTARY_POS_EMB_H
 
 #include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/dense.h"
 #include "../../../ascendgen/device/operands.h"
+#include "../../../ascendgen/device/registers.h"
 #include "../../../ascendgen/device/work.h"
 #include "apply_rotary_pos_emb_tiling_data.h"
 #include "apply_rotary_pos_emb_tiling_key.h"
 
 namespace NsApplyRotaryPosEmbKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeQueryOutFirstPartVf(__ubuf__ T* queryOutFirstPartLocal,
+                                                   __ubuf__ T* queryOutSecondPartLocal, __ubuf__ T* aLocal,
+                                                   __ubuf__ T* cosLocal, __ubuf__ T* bLocal, __ubuf__ T* sinLocal,
+                                                   uint32_t count, uint16_t steps)
+{
+    RegTensor<float> a, c, difference, b, s, product, total;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // result = concatenate([a * c - b * s, b * c + a * s], axis=-1)
+        LoadLanes(a, aLocal + step * LANES, mask);
+        LoadLanes(c, cosLocal + step * LANES, mask);
+        Reg::Mul(difference, a, c, mask);
+        LoadLanes(b, bLocal + step * LANES, mask);
+        LoadLanes(s, sinLocal + step * LANES, mask);
+        Reg::Mul(product, b, s, mask);
+        Reg::Sub(difference, difference, product, mask);
+        StoreLanes(queryOutFirstPartLocal + step * LANES, difference, mask);
+        Reg::Mul(total, b, c, mask);
+        Reg::Mul(product, a, s, mask);
+        Reg::Add(total, total, product, mask);
+        StoreLanes(queryOutSecondPartLocal + step * LANES, total, mask);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeKeyOutFirstPartVf(__ubuf__ T* keyOutFirstPartLocal, __ubuf__ T* keyOutSecondPartLocal,
+                                                 __ubuf__ T* aLocal, __ubuf__ T* cosLocal, __ubuf__ T* bLocal,
+                                                 __ubuf__ T* sinLocal, uint32_t count, uint16_t steps)
+{
+    RegTensor<float> a, c, difference, b, s, product, total;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // result = concatenate([a * c - b * s, b * c + a * s], axis=-1)
+        LoadLanes(a, aLocal + step * LANES, mask);
+        LoadLanes(c, cosLocal + step * LANES, mask);
+        Reg::Mul(difference, a, c, mask);
+        LoadLanes(b, bLocal + step * LANES, mask);
+        LoadLanes(s, sinLocal + step * LANES, mask);
+        Reg::Mul(product, b, s, mask);
+        Reg::Sub(difference, difference, product, mask);
+        StoreLanes(keyOutFirstPartLocal + step * LANES, difference, mask);
+        Reg::Mul(total, b, c, mask);
+        Reg::Mul(product, a, s, mask);
+        Reg::Add(total, total, product, mask);
+        StoreLanes(keyOutSecondPartLocal + step * LANES, total, mask);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeQueryOutVf(__ubuf__ T* queryOutLocal, __ubuf__ int32_t* positionLocal,
+                                          __ubuf__ T* pairsLocal, __ubuf__ T* cosLocal, __ubuf__ T* queryLocal,
+                                          __ubuf__ T* sinLocal, uint32_t count, uint16_t steps)
+{
+    RegTensor<int32_t> position, signs;
+    RegTensor<float> pairs, c, total, product, s;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // signs = 2 * arange(2) - 1
+        LoadLanes(position, positionLocal + step * LANES, mask);
+        Reg::Muls(signs, position, 2, mask);
+        Reg::Adds(signs, signs, -1, mask);
+        // result = reshape(pairs * c[..., None] + pairs[..., ::-1] * signs * s[..., None], x.shape)
+        LoadLanes(pairs, pairsLocal + step * LANES, mask);
+        LoadLanes(c, cosLocal + step * LANES, mask);
+        Reg::Mul(total, pairs, c, mask);
+        CastLanes<RoundMode::CAST_RINT>(product, signs, mask);
+        LoadLanes(pairs, queryLocal + step * LANES, mask);
+        Reg::Mul(product, pairs, product, mask);
+        LoadLanes(s, sinLocal + step * LANES, mask);
+        Reg::Mul(product, product, s, mask);
+        Reg::Add(total, total, product, mask);
+        StoreLanes(queryOutLocal + step * LANES, total, mask);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeKeyOutVf(__ubuf__ T* keyOutLocal, __ubuf__ int32_t* positionLocal,
+                                        __ubuf__ T* pairsLocal, __ubuf__ T* cosLocal, __ubuf__ T* keyLocal,
+                                        __ubuf__ T* sinLocal, uint32_t count, uint16_t steps)
+{
+    RegTensor<int32_t> position, signs;
+    RegTensor<float> pairs, c, total, product, s;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // signs = 2 * arange(2) - 1
+        LoadLanes(position, positionLocal + step * LANES, mask);
+        Reg::Muls(signs, position, 2, mask);
+        Reg::Adds(signs, signs, -1, mask);
+        // result = reshape(pairs * c[..., None] + pairs[..., ::-1] * signs * s[..., None], x.shape)
+        LoadLanes(pairs, pairsLocal + step * LANES, mask);
+        LoadLanes(c, cosLocal + step * LANES, mask);
+        Reg::Mul(total, pairs, c, mask);
+        CastLanes<RoundMode::CAST_RINT>(product, signs, mask);
+        LoadLanes(pairs, keyLocal + step * LANES, mask);
+        Reg::Mul(product, pairs, product, mask);
+        LoadLanes(s, sinLocal + step * LANES, mask);
+        Reg::Mul(product, product, s, mask);
+        Reg::Add(total, total, product, mask);
+        StoreLanes(keyOutLocal + step * LANES, total, mask);
+    }
+}
+#endif
 
 // Each operand is read through its own strides, a tile at a time.
 template <typename T>
@@ -62,6 +173,10 @@ private:
         LocalTensor<T> queryOutFirstPartLocal = queryOutFirstPartWriter_.Get(out);
         LocalTensor<T> queryOutSecondPartLocal = queryOutSecondPartWriter_.Get(out);
         const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        RunSteps<ComputeQueryOutFirstPartVf<T>>(count, queryOutFirstPartLocal, queryOutSecondPartLocal, aLocal,
+                                                cosLocal, bLocal, sinLocal);
+#else
         // result = concatenate([a * c - b * s, b * c + a * s], axis=-1)
         LocalTensor<float> a = work_.Widen(0, aLocal, count);
         PipeBarrier<PIPE_V>();
@@ -86,6 +201,7 @@ private:
         Add(total, total, product, count);
         PipeBarrier<PIPE_V>();
         Narrow(queryOutSecondPartLocal, total, count);
+#endif
         queryOutFirstPartWriter_.Pack(out);
         queryOutSecondPartWriter_.Pack(out);
         outQueue_.EnQue(out);
@@ -148,6 +264,10 @@ private:
         LocalTensor<T> keyOutFirstPartLocal = keyOutFirstPartWriter_.Get(out);
         LocalTensor<T> keyOutSecondPartLocal = keyOutSecondPartWriter_.Get(out);
         const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        RunSteps<ComputeKeyOutFirstPartVf<T>>(count, keyOutFirstPartLocal, keyOutSecondPartLocal, aLocal, cosLocal,
+                                              bLocal, sinLocal);
+#else
         // result = concatenate([a * c - b * s, b * c + a * s], axis=-1)
         LocalTensor<float> a = work_.Widen(0, aLocal, count);
         PipeBarrier<PIPE_V>();
@@ -172,6 +292,7 @@ private:
         Add(total, total, product, count);
         PipeBarrier<PIPE_V>();
         Narrow(keyOutSecondPartLocal, total, count);
+#endif
         keyOutFirstPartWriter_.Pack(out);
         keyOutSecondPartWriter_.Pack(out);
         outQueue_.EnQue(out);
@@ -247,7 +368,7 @@ public:
         queryReader_.Init(query, &tiling->queryOutStage.queryReader, space.tileLayout, &tile_);
         ownPositions_.Init(&tiling->queryOutStage.ownPositions, &tile_);
         sinReader_.Init(sin, &tiling->queryOutStage.sinReader, space.tileLayout, &tile_);
-        queryOutWriter_.Init(queryOut, &tiling->queryOutStage.queryOutWriter, &tile_);
+        queryOutWriter_.Init(queryOut, &tile_);
     }
 
     __aicore__ inline void Process()
@@ -272,6 +393,12 @@ private:
         LocalTensor<T> sinLocal = sinReader_.Get(in);
         LocalTensor<T> queryOutLocal = queryOutWriter_.Get(out);
         const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        // signs = 2 * arange(2) - 1
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
+        ownPositions_.Fill(position);
+        RunSteps<ComputeQueryOutVf<T>>(count, queryOutLocal, position, pairsLocal, cosLocal, queryLocal, sinLocal);
+#else
         // signs = 2 * arange(2) - 1
         LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
         ownPositions_.Fill(position);
@@ -300,6 +427,7 @@ private:
         Add(total, total, product, count);
         PipeBarrier<PIPE_V>();
         Narrow(queryOutLocal, total, count);
+#endif
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -314,7 +442,7 @@ private:
     Reader<T, RUNS> queryReader_;
     Positions<RUNS> ownPositions_;
     Reader<T, RUNS> sinReader_;
-    Writer<T, RUNS> queryOutWriter_;
+    DenseWriter<T, RUNS> queryOutWriter_;
 };
 
 // Each operand is read through its own strides, a tile at a time.
@@ -334,7 +462,7 @@ public:
         keyReader_.Init(key, &tiling->keyReader, space.tileLayout, &tile_);
         ownPositions_.Init(&tiling->ownPositions, &tile_);
         sinReader_.Init(sin, &tiling->sinReader, space.tileLayout, &tile_);
-        keyOutWriter_.Init(keyOut, &tiling->keyOutWriter, &tile_);
+        keyOutWriter_.Init(keyOut, &tile_);
     }
 
     __aicore__ inline void Process()
@@ -359,6 +487,12 @@ private:
         LocalTensor<T> sinLocal = sinReader_.Get(in);
         LocalTensor<T> keyOutLocal = keyOutWriter_.Get(out);
         const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        // signs = 2 * arange(2) - 1
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
+        ownPositions_.Fill(position);
+        RunSteps<ComputeKeyOutVf<T>>(count, keyOutLocal, position, pairsLocal, cosLocal, keyLocal, sinLocal);
+#else
         // signs = 2 * arange(2) - 1
         LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
         ownPositions_.Fill(position);
@@ -387,6 +521,7 @@ private:
         Add(total, total, product, count);
         PipeBarrier<PIPE_V>();
         Narrow(keyOutLocal, total, count);
+#endif
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -401,7 +536,7 @@ private:
     Reader<T, RUNS> keyReader_;
     Positions<RUNS> ownPositions_;
     Reader<T, RUNS> sinReader_;
-    Writer<T, RUNS> keyOutWriter_;
+    DenseWriter<T, RUNS> keyOutWriter_;
 };
 
 // Runs the stages that the host planned. SCHEDULE is that of the main one, where the key names it.

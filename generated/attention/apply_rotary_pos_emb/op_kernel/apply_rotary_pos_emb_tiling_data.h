@@ -25,7 +25,6 @@ struct QueryOutStageTiling {
     ascendgen::v1::OperandTiling<5> cosReader;
     ascendgen::v1::OperandTiling<5> queryReader;
     ascendgen::v1::OperandTiling<5> sinReader;
-    ascendgen::v1::OperandTiling<5> queryOutWriter;
     ascendgen::v1::PositionTiling<5> ownPositions;
 };
 
@@ -41,7 +40,6 @@ struct ApplyRotaryPosEmbTilingData {
     ascendgen::v1::OperandTiling<5> keyOutSecondPartWriter;
     ascendgen::v1::OperandTiling<5> pairsReader;
     ascendgen::v1::OperandTiling<5> keyReader;
-    ascendgen::v1::OperandTiling<5> keyOutWriter;
     NsApplyRotaryPosEmbKernels::QueryOutFirstPartStageTiling queryOutFirstPartStage;
     NsApplyRotaryPosEmbKernels::QueryOutStageTiling queryOutStage;
     ascendgen::v1::PositionTiling<5> ownPositions;

@@ -48,6 +48,8 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ExpTilingD
     const double logBase = base > 0.0 ? std::log(base) : 1.0;
     tiling.logBase = static_cast<float>(ToFloat32(logBase));
     FlatPlanner planner(tiling.flat, resources, host.Size(dims), BytesOf(dtypeT), BytesOf(dtypeT),
+                        resources.is950 ?
+                        Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 3, /* rowCalls */ 0} :
                         Work{/* tileBytes */ 4, /* rowBytes */ 0, /* tileCalls */ 7, /* rowCalls */ 0});
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
 

@@ -7,11 +7,32 @@
 #define EXP_H
 
 #include "../../../ascendgen/device/flat.h"
+#include "../../../ascendgen/device/registers.h"
 #include "../../../ascendgen/device/work.h"
 #include "exp_tiling_data.h"
 
 namespace NsExpKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeYVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, float scale, float shift, float logBase,
+                                   uint32_t count, uint16_t steps)
+{
+    RegTensor<float> x, y;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // y = exp((scale * x + shift) * logBase)
+        LoadLanes(x, xLocal + step * LANES, mask);
+        Reg::Muls(y, x, scale, mask);
+        Reg::Adds(y, y, shift, mask);
+        Reg::Muls(y, y, logBase, mask);
+        Reg::Exp(y, y, mask);
+        StoreLanes(yLocal + step * LANES, y, mask);
+    }
+}
+#endif
 
 // Every tensor has the same shape, so the cores share them out from end to end.
 template <typename T>
@@ -48,6 +69,9 @@ private:
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
         const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        RunSteps<ComputeYVf<T>>(count, yLocal, xLocal, tiling_->scale, tiling_->shift, tiling_->logBase);
+#else
         PipeBarrier<PIPE_V>();
         // y = exp((scale * x + shift) * logBase)
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
@@ -62,6 +86,7 @@ private:
         Exp(y, y, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
+#endif
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }

@@ -50,11 +50,15 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::GeluTiling
 
     if (form == formExact) {
         FlatPlanner planner(tiling.flat, resources, host.Size(dims), BytesOf(dtypeT), BytesOf(dtypeT),
+                            resources.is950 ?
+                            Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 11, /* rowCalls */ 0} :
                             Work{/* tileBytes */ 21, /* rowBytes */ 0, /* tileCalls */ 40, /* rowCalls */ 0});
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
     } else {
         const int64_t xSize = host.Size(dims);
         FlatPlanner planner(tiling.flat, resources, xSize, BytesOf(dtypeT), BytesOf(dtypeT),
+                            resources.is950 ?
+                            Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 5, /* rowCalls */ 0} :
                             Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 12, /* rowCalls */ 0});
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
     }

@@ -7,12 +7,86 @@
 #define GELU_H
 
 #include "../../../ascendgen/device/flat.h"
+#include "../../../ascendgen/device/registers.h"
 #include "../../../ascendgen/device/work.h"
 #include "gelu_math.h"
 #include "gelu_tiling_data.h"
 
 namespace NsGeluKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeYVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, uint32_t count, uint16_t steps)
+{
+    RegTensor<float> x, y, term, magnitude, tail, sign, far, square, near;
+    MaskReg mask, squareIsBelow;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // y = 0.5 * x * (1 + erf(x * sqrt(0.5)))
+        LoadLanes(x, xLocal + step * LANES, mask);
+        Reg::Muls(y, x, 0.5f, mask);
+        Reg::Muls(term, x, 0.70710677f, mask);
+        Reg::Abs(magnitude, term, mask);
+        Reg::Mins(magnitude, magnitude, 4.0f, mask);
+        Reg::Muls(tail, magnitude, 0.00011269922f, mask);
+        Reg::Adds(tail, tail, -0.0021400023f, mask);
+        Reg::Mul(tail, tail, magnitude, mask);
+        Reg::Adds(tail, tail, 0.018251449f, mask);
+        Reg::Mul(tail, tail, magnitude, mask);
+        Reg::Adds(tail, tail, -0.09485072f, mask);
+        Reg::Mul(tail, tail, magnitude, mask);
+        Reg::Adds(tail, tail, -0.64853567f, mask);
+        Reg::Mul(tail, tail, magnitude, mask);
+        Reg::Adds(tail, tail, -1.1203059f, mask);
+        Reg::Mul(tail, tail, magnitude, mask);
+        Reg::Adds(tail, tail, -0.0021376999f, mask);
+        Reg::Exp(tail, tail, mask);
+        Reg::Maxs(sign, term, -1.0f, mask);
+        Reg::Mins(sign, sign, 1.0f, mask);
+        Reg::Mul(far, tail, sign, mask);
+        Reg::Sub(far, sign, far, mask);
+        Reg::Mul(square, term, term, mask);
+        Reg::Compares<float, CMPMODE::LT>(squareIsBelow, square, 1.0f, mask);
+        Reg::Muls(near, square, -0.0005631422f, mask);
+        Reg::Adds(near, near, 0.0049175513f, mask);
+        Reg::Mul(near, near, square, mask);
+        Reg::Adds(near, near, -0.026711311f, mask);
+        Reg::Mul(near, near, square, mask);
+        Reg::Adds(near, near, 0.1128018f, mask);
+        Reg::Mul(near, near, square, mask);
+        Reg::Adds(near, near, -0.37612325f, mask);
+        Reg::Mul(near, near, square, mask);
+        Reg::Adds(near, near, 1.1283791f, mask);
+        Reg::Mul(near, near, term, mask);
+        Reg::Select(term, near, far, squareIsBelow);
+        Reg::Adds(term, term, 1.0f, mask);
+        Reg::Mul(y, y, term, mask);
+        StoreLanes(yLocal + step * LANES, y, mask);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeYFromXVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, uint32_t count, uint16_t steps)
+{
+    RegTensor<float> x, y;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // y = x * sigmoid(2 * sqrt(2 / pi) * (x + 0.044715 * x * x * x))
+        LoadLanes(x, xLocal + step * LANES, mask);
+        Reg::Muls(y, x, 0.044715f, mask);
+        Reg::Mul(y, y, x, mask);
+        Reg::Mul(y, y, x, mask);
+        Reg::Add(y, x, y, mask);
+        Reg::Muls(y, y, -1.5957692f, mask);
+        Reg::Exp(y, y, mask);
+        Reg::Adds(y, y, 1.0f, mask);
+        Reg::Div(y, x, y, mask);
+        StoreLanes(yLocal + step * LANES, y, mask);
+    }
+}
+#endif
 
 // Every tensor has the same shape, so the cores share them out from end to end.
 template <typename T>
@@ -48,6 +122,9 @@ private:
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
         const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        RunSteps<ComputeYVf<T>>(count, yLocal, xLocal);
+#else
         // y = 0.5 * x * (1 + erf(x * sqrt(0.5)))
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
@@ -66,6 +143,7 @@ private:
         Mul(y, y, term, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
+#endif
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -95,8 +173,10 @@ public:
 
     __aicore__ inline void Process()
     {
+#if __NPU_ARCH__ != 3510
         LocalTensor<float> ones = work_.Kept<float>(0);
         Duplicate(ones, 1.0f, work_.length);
+#endif
         const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
@@ -114,6 +194,9 @@ private:
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
         const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        RunSteps<ComputeYFromXVf<T>>(count, yLocal, xLocal);
+#else
         // y = x * sigmoid(2 * sqrt(2 / pi) * (x + 0.044715 * x * x * x))
         LocalTensor<float> x = work_.Widen(1, xLocal, count);
         PipeBarrier<PIPE_V>();
@@ -135,6 +218,7 @@ private:
         Div(y, x, y, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
+#endif
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }

@@ -46,6 +46,8 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::MaskedScal
 
     tiling.scale = static_cast<float>(scale);
     FlatPlanner planner(tiling.flat, resources, host.Size(dims), BytesOf(dtypeT) + BytesOf(dtypeM), BytesOf(dtypeT),
+                        resources.is950 ?
+                        Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 2, /* rowCalls */ 0} :
                         Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 6, /* rowCalls */ 0});
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
 

@@ -7,11 +7,73 @@
 #define MASKED_SCALE_H
 
 #include "../../../ascendgen/device/flat.h"
+#include "../../../ascendgen/device/registers.h"
 #include "../../../ascendgen/device/work.h"
 #include "masked_scale_tiling_data.h"
 
 namespace NsMaskedScaleKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeYVf(__ubuf__ T* yLocal, __ubuf__ int8_t* maskLocal, __ubuf__ T* xLocal, float scale,
+                                   uint32_t count, uint16_t steps)
+{
+    RegTensor<int8_t> yMask;
+    RegTensor<half> maskFloat16;
+    RegTensor<float> y, x;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // y = x * mask * scale
+        LoadLanes(yMask, maskLocal + step * LANES, mask);
+        CastLanes(maskFloat16, yMask, mask);
+        CastLanes(y, maskFloat16, mask);
+        LoadLanes(x, xLocal + step * LANES, mask);
+        Reg::Mul(y, x, y, mask);
+        Reg::Muls(y, y, scale, mask);
+        StoreLanes(yLocal + step * LANES, y, mask);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeYUint8Vf(__ubuf__ T* yLocal, __ubuf__ uint8_t* maskLocal, __ubuf__ T* xLocal,
+                                        float scale, uint32_t count, uint16_t steps)
+{
+    RegTensor<uint8_t> yMask;
+    RegTensor<half> maskFloat16;
+    RegTensor<float> y, x;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // y = x * mask * scale
+        LoadLanes(yMask, maskLocal + step * LANES, mask);
+        CastLanes(maskFloat16, yMask, mask);
+        CastLanes(y, maskFloat16, mask);
+        LoadLanes(x, xLocal + step * LANES, mask);
+        Reg::Mul(y, x, y, mask);
+        Reg::Muls(y, y, scale, mask);
+        StoreLanes(yLocal + step * LANES, y, mask);
+    }
+}
+
+template <typename T, typename M>
+__simd_vf__ inline void ComputeYFromXVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, __ubuf__ M* maskLocal, float scale,
+                                        uint32_t count, uint16_t steps)
+{
+    RegTensor<float> x, yMask, y;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // y = x * mask * scale
+        LoadLanes(x, xLocal + step * LANES, mask);
+        LoadLanes(yMask, maskLocal + step * LANES, mask);
+        Reg::Mul(y, x, yMask, mask);
+        Reg::Muls(y, y, scale, mask);
+        StoreLanes(yLocal + step * LANES, y, mask);
+    }
+}
+#endif
 
 // Every tensor has the same shape, so the cores share them out from end to end.
 template <typename T, typename M>
@@ -50,7 +112,10 @@ private:
         LocalTensor<M> maskLocal = maskReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
         const int32_t count = tile_.count;
-        if constexpr (IsSameType<M, int8_t>::value || IsSameType<M, uint8_t>::value) {
+        if constexpr (IsSameType<M, int8_t>::value) {
+#if __NPU_ARCH__ == 3510
+            RunSteps<ComputeYVf<T>>(count, yLocal, maskLocal, xLocal, tiling_->scale);
+#else
             // y = x * mask * scale
             LocalTensor<half> maskFloat16 = work_.Slot<half>(0);
             Cast(maskFloat16, maskLocal, RoundMode::CAST_NONE, count);
@@ -64,7 +129,29 @@ private:
             Muls(y, y, tiling_->scale, count);
             PipeBarrier<PIPE_V>();
             Narrow(yLocal, y, count);
+#endif
+        } else if constexpr (IsSameType<M, uint8_t>::value) {
+#if __NPU_ARCH__ == 3510
+            RunSteps<ComputeYUint8Vf<T>>(count, yLocal, maskLocal, xLocal, tiling_->scale);
+#else
+            // y = x * mask * scale
+            LocalTensor<half> maskFloat16 = work_.Slot<half>(0);
+            Cast(maskFloat16, maskLocal, RoundMode::CAST_NONE, count);
+            LocalTensor<float> x = work_.Widen(1, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> y = work_.Result(2, yLocal);
+            Cast(y, maskFloat16, RoundMode::CAST_NONE, count);
+            PipeBarrier<PIPE_V>();
+            Mul(y, x, y, count);
+            PipeBarrier<PIPE_V>();
+            Muls(y, y, tiling_->scale, count);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, y, count);
+#endif
         } else {
+#if __NPU_ARCH__ == 3510
+            RunSteps<ComputeYFromXVf<T, M>>(count, yLocal, xLocal, maskLocal, tiling_->scale);
+#else
             PipeBarrier<PIPE_V>();
             // y = x * mask * scale
             LocalTensor<float> x = work_.Widen(0, xLocal, count);
@@ -76,6 +163,7 @@ private:
             Muls(y, y, tiling_->scale, count);
             PipeBarrier<PIPE_V>();
             Narrow(yLocal, y, count);
+#endif
         }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);

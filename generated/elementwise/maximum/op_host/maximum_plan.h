@@ -60,7 +60,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::MaximumTil
                                     Work{/* tileBytes */ 8, /* rowBytes */ 0, /* tileCalls */ 4, /* rowCalls */ 0}));
         planner.Read(tiling.x1Reader, View(x1Shape), BytesOf(dtypeT));
         planner.Read(tiling.x2Reader, View(x2Shape), BytesOf(dtypeT));
-        planner.Write(tiling.yWriter, View(yShape), BytesOf(dtypeT));
+        planner.WriteDense(BytesOf(dtypeT));
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
         schMode = schBroadcast;
     }

@@ -7,6 +7,7 @@
 #define MAXIMUM_H
 
 #include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/dense.h"
 #include "../../../ascendgen/device/flat.h"
 #include "../../../ascendgen/device/masks.h"
 #include "../../../ascendgen/device/operands.h"
@@ -35,8 +36,7 @@ public:
     __aicore__ inline void Process()
     {
         if constexpr (IsSameType<T, int64_t>::value) {
-#if __NPU_ARCH__ == 3510
-#else
+#if __NPU_ARCH__ != 3510
             LocalTensor<float> allNeg1 = work_.Kept<float>(0);
             Duplicate(allNeg1, -1.0f, work_.length);
 #endif
@@ -158,14 +158,13 @@ public:
         work_.Init(pipe, space.tileLength, space.workBytes);
         x1Reader_.Init(x1, &tiling->x1Reader, space.tileLayout, &tile_);
         x2Reader_.Init(x2, &tiling->x2Reader, space.tileLayout, &tile_);
-        yWriter_.Init(y, &tiling->yWriter, &tile_);
+        yWriter_.Init(y, &tile_);
     }
 
     __aicore__ inline void Process()
     {
         if constexpr (IsSameType<T, int64_t>::value) {
-#if __NPU_ARCH__ == 3510
-#else
+#if __NPU_ARCH__ != 3510
             LocalTensor<float> allNeg1 = work_.Kept<float>(0);
             Duplicate(allNeg1, -1.0f, work_.length);
 #endif
@@ -272,7 +271,7 @@ private:
     WorkArea work_;
     Reader<T, RUNS> x1Reader_;
     Reader<T, RUNS> x2Reader_;
-    Writer<T, RUNS> yWriter_;
+    DenseWriter<T, RUNS> yWriter_;
 };
 
 }  // namespace NsMaximumKernels

@@ -12,7 +12,6 @@ struct MaximumTilingData {
     ascendgen::v1::SpaceTiling<8> space;
     ascendgen::v1::OperandTiling<8> x1Reader;
     ascendgen::v1::OperandTiling<8> x2Reader;
-    ascendgen::v1::OperandTiling<8> yWriter;
 };
 
 #endif  // MAXIMUM_TILING_DATA_H

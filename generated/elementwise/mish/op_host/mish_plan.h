@@ -39,6 +39,8 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::MishTiling
     }
 
     FlatPlanner planner(tiling.flat, resources, host.Size(dims), BytesOf(dtypeT), BytesOf(dtypeT),
+                        resources.is950 ?
+                        Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 4, /* rowCalls */ 0} :
                         Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 11, /* rowCalls */ 0});
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
 

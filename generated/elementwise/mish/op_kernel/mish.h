@@ -7,11 +7,36 @@
 #define MISH_H
 
 #include "../../../ascendgen/device/flat.h"
+#include "../../../ascendgen/device/registers.h"
 #include "../../../ascendgen/device/work.h"
 #include "mish_tiling_data.h"
 
 namespace NsMishKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeYVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, uint32_t count, uint16_t steps)
+{
+    RegTensor<float> x, e, n, y;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // e = exp(minimum(x, 20))
+        LoadLanes(x, xLocal + step * LANES, mask);
+        Reg::Mins(e, x, 20.0f, mask);
+        Reg::Exp(e, e, mask);
+        // n = e * (e + 2)
+        Reg::Adds(n, e, 2.0f, mask);
+        Reg::Mul(n, e, n, mask);
+        // y = x * (n / (n + 2))
+        Reg::Adds(y, n, 2.0f, mask);
+        Reg::Div(y, n, y, mask);
+        Reg::Mul(y, x, y, mask);
+        StoreLanes(yLocal + step * LANES, y, mask);
+    }
+}
+#endif
 
 // Every tensor has the same shape, so the cores share them out from end to end.
 template <typename T>
@@ -47,6 +72,9 @@ private:
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
         const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        RunSteps<ComputeYVf<T>>(count, yLocal, xLocal);
+#else
         // e = exp(minimum(x, 20))
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
         PipeBarrier<PIPE_V>();
@@ -71,6 +99,7 @@ private:
         Mul(y, x, y, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
+#endif
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }

@@ -7,11 +7,32 @@
 #define SIGMOID_H
 
 #include "../../../ascendgen/device/flat.h"
+#include "../../../ascendgen/device/registers.h"
 #include "../../../ascendgen/device/work.h"
 #include "sigmoid_tiling_data.h"
 
 namespace NsSigmoidKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeYVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, uint32_t count, uint16_t steps)
+{
+    RegTensor<float> ones, x, y;
+    MaskReg mask;
+    Reg::Duplicate(ones, 1.0f);
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // y = sigmoid(x)
+        LoadLanes(x, xLocal + step * LANES, mask);
+        Reg::Muls(y, x, -1.0f, mask);
+        Reg::Exp(y, y, mask);
+        Reg::Adds(y, y, 1.0f, mask);
+        Reg::Div(y, ones, y, mask);
+        StoreLanes(yLocal + step * LANES, y, mask);
+    }
+}
+#endif
 
 // Every tensor has the same shape, so the cores share them out from end to end.
 template <typename T>
@@ -30,8 +51,10 @@ public:
 
     __aicore__ inline void Process()
     {
+#if __NPU_ARCH__ != 3510
         LocalTensor<float> ones = work_.Kept<float>(0);
         Duplicate(ones, 1.0f, work_.length);
+#endif
         const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
@@ -49,6 +72,9 @@ private:
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
         const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        RunSteps<ComputeYVf<T>>(count, yLocal, xLocal);
+#else
         LocalTensor<float> ones = work_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
         // y = sigmoid(x)
@@ -64,6 +90,7 @@ private:
         Div(y, ones, y, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
+#endif
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }

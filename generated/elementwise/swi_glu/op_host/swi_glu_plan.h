@@ -41,11 +41,13 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::SwiGluTili
     }
 
     StagePlanner<8, 3> planner(tiling.space, resources, gateShape,
+                               resources.is950 ?
+                               Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 4, /* rowCalls */ 0} :
                                Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 10, /* rowCalls */ 0});
     planner.Read(tiling.gateReader, View(inputShape).Slice(dim, 0, partLength, 1), BytesOf(dtypeT));
     planner.Read(tiling.valueReader, View(inputShape).Slice(dim, partLength, partLength, 1), BytesOf(dtypeT));
     planner.SameTensor(tiling.gateReader, tiling.valueReader);
-    planner.Write(tiling.outputWriter, View(gateShape), BytesOf(dtypeT));
+    planner.WriteDense(BytesOf(dtypeT));
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
 
     const bool isBuilt = schMode == schBroadcast;

@@ -7,12 +7,36 @@
 #define SWI_GLU_H
 
 #include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/dense.h"
 #include "../../../ascendgen/device/operands.h"
+#include "../../../ascendgen/device/registers.h"
 #include "../../../ascendgen/device/work.h"
 #include "swi_glu_tiling_data.h"
 
 namespace NsSwiGluKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeOutputVf(__ubuf__ T* outputLocal, __ubuf__ T* gateLocal, __ubuf__ T* valueLocal,
+                                        uint32_t count, uint16_t steps)
+{
+    RegTensor<float> gate, output, value;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // output = gate * sigmoid(gate) * value
+        LoadLanes(gate, gateLocal + step * LANES, mask);
+        Reg::Muls(output, gate, -1.0f, mask);
+        Reg::Exp(output, output, mask);
+        Reg::Adds(output, output, 1.0f, mask);
+        Reg::Div(output, gate, output, mask);
+        LoadLanes(value, valueLocal + step * LANES, mask);
+        Reg::Mul(output, output, value, mask);
+        StoreLanes(outputLocal + step * LANES, output, mask);
+    }
+}
+#endif
 
 // Each operand is read through its own strides, a tile at a time.
 template <typename T>
@@ -27,13 +51,15 @@ public:
         work_.Init(pipe, space.tileLength, space.workBytes);
         gateReader_.Init(input, &tiling->gateReader, space.tileLayout, &tile_);
         valueReader_.Init(input, &tiling->valueReader, space.tileLayout, &tile_);
-        outputWriter_.Init(output, &tiling->outputWriter, &tile_);
+        outputWriter_.Init(output, &tile_);
     }
 
     __aicore__ inline void Process()
     {
+#if __NPU_ARCH__ != 3510
         LocalTensor<float> ones = work_.Kept<float>(0);
         Duplicate(ones, 1.0f, work_.length);
+#endif
         const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
@@ -52,6 +78,9 @@ private:
         LocalTensor<T> valueLocal = valueReader_.Get(in);
         LocalTensor<T> outputLocal = outputWriter_.Get(out);
         const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        RunSteps<ComputeOutputVf<T>>(count, outputLocal, gateLocal, valueLocal);
+#else
         // output = gate * sigmoid(gate) * value
         LocalTensor<float> gate = work_.Widen(1, gateLocal, count);
         PipeBarrier<PIPE_V>();
@@ -69,6 +98,7 @@ private:
         Mul(output, output, value, count);
         PipeBarrier<PIPE_V>();
         Narrow(outputLocal, output, count);
+#endif
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -80,7 +110,7 @@ private:
     WorkArea work_;
     Reader<T, RUNS> gateReader_;
     Reader<T, RUNS> valueReader_;
-    Writer<T, RUNS> outputWriter_;
+    DenseWriter<T, RUNS> outputWriter_;
 };
 
 }  // namespace NsSwiGluKernels

@@ -11,7 +11,6 @@ struct SwiGluTilingData {
     ascendgen::v1::SpaceTiling<8> space;
     ascendgen::v1::OperandTiling<8> gateReader;
     ascendgen::v1::OperandTiling<8> valueReader;
-    ascendgen::v1::OperandTiling<8> outputWriter;
 };
 
 #endif  // SWI_GLU_TILING_DATA_H

@@ -99,6 +99,8 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ResizeBili
     const Dims ownPositionsDims = host.Join(wanted2);
     const Dims secondOwnPositionsDims = host.Join(wanted5);
     StagePlanner<4, 17> planner(tiling.space, resources, yShape,
+                                resources.is950 ?
+                                Work{/* tileBytes */ 36, /* rowBytes */ 0, /* tileCalls */ 22, /* rowCalls */ 0} :
                                 Work{/* tileBytes */ 36, /* rowBytes */ 0, /* tileCalls */ 59, /* rowCalls */ 0});
     planner.Positions(tiling.ownPositions, View(ownPositionsDims).Along(-2, 4));
     planner.Positions(tiling.secondOwnPositions, View(secondOwnPositionsDims).Along(-1, 4));
@@ -120,7 +122,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ResizeBili
                    View(xShape).Indexed(-2, ownPositionsDims).Indexed(-1, secondOwnPositionsDims), BytesOf(dtypeT));
     planner.Index(View(ownPositionsDims).Along(-2, 4), true);
     planner.Index(View(secondOwnPositionsDims).Along(-1, 4), true);
-    planner.Write(tiling.yWriter, View(yShape), BytesOf(dtypeT));
+    planner.WriteDense(BytesOf(dtypeT));
     planner.RepeatIndices(20);
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
 

@@ -7,13 +7,144 @@
 #define RESIZE_BILINEAR_H
 
 #include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/dense.h"
 #include "../../../ascendgen/device/gather.h"
 #include "../../../ascendgen/device/operands.h"
+#include "../../../ascendgen/device/registers.h"
 #include "../../../ascendgen/device/work.h"
 #include "resize_bilinear_tiling_data.h"
 
 namespace NsResizeBilinearKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+__simd_vf__ inline void ComputeBeforeVf(__ubuf__ int32_t* beforeLocal, __ubuf__ int32_t* secondBeforeLocal,
+                                        __ubuf__ int32_t* positionLocal, __ubuf__ int32_t* secondPositionLocal,
+                                        float centre, float secondStep, float minusCentre, int32_t hExtentMinus1,
+                                        float thirdStep, int32_t wExtentMinus1, uint32_t count, uint16_t steps)
+{
+    RegTensor<int32_t> position, before;
+    RegTensor<float> newPosition;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // position = maximum((arange(wanted) + centre) * step - centre, 0)
+        LoadLanes(position, positionLocal + step * LANES, mask);
+        CastLanes<RoundMode::CAST_RINT>(newPosition, position, mask);
+        Reg::Adds(newPosition, newPosition, centre, mask);
+        Reg::Muls(newPosition, newPosition, secondStep, mask);
+        Reg::Adds(newPosition, newPosition, minusCentre, mask);
+        Reg::Maxs(newPosition, newPosition, 0.0f, mask);
+        // before = minimum(cast(position, int32), extent - 1)
+        CastLanes<RoundMode::CAST_TRUNC>(before, newPosition, mask);
+        Reg::Mins(before, before, hExtentMinus1, mask);
+        StoreLanes(beforeLocal + step * LANES, before, mask);
+        // position = maximum((arange(wanted) + centre) * step - centre, 0)
+        LoadLanes(position, secondPositionLocal + step * LANES, mask);
+        CastLanes<RoundMode::CAST_RINT>(newPosition, position, mask);
+        Reg::Adds(newPosition, newPosition, centre, mask);
+        Reg::Muls(newPosition, newPosition, thirdStep, mask);
+        Reg::Adds(newPosition, newPosition, minusCentre, mask);
+        Reg::Maxs(newPosition, newPosition, 0.0f, mask);
+        // before = minimum(cast(position, int32), extent - 1)
+        CastLanes<RoundMode::CAST_TRUNC>(before, newPosition, mask);
+        Reg::Mins(before, before, wExtentMinus1, mask);
+        StoreLanes(secondBeforeLocal + step * LANES, before, mask);
+    }
+}
+
+__simd_vf__ inline void ComputeRightVf(__ubuf__ int32_t* rightLocal, __ubuf__ int32_t* beforeLocal,
+                                       int32_t wExtentMinus1, uint32_t count, uint16_t steps)
+{
+    RegTensor<int32_t> before, right;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // return before, minimum(before + 1, extent - 1), position - before
+        LoadLanes(before, beforeLocal + step * LANES, mask);
+        Reg::Adds(right, before, 1, mask);
+        Reg::Mins(right, right, wExtentMinus1, mask);
+        StoreLanes(rightLocal + step * LANES, right, mask);
+    }
+}
+
+__simd_vf__ inline void ComputeBottomVf(__ubuf__ int32_t* bottomLocal, __ubuf__ int32_t* beforeLocal,
+                                        int32_t hExtentMinus1, uint32_t count, uint16_t steps)
+{
+    RegTensor<int32_t> before, bottom;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // return before, minimum(before + 1, extent - 1), position - before
+        LoadLanes(before, beforeLocal + step * LANES, mask);
+        Reg::Adds(bottom, before, 1, mask);
+        Reg::Mins(bottom, bottom, hExtentMinus1, mask);
+        StoreLanes(bottomLocal + step * LANES, bottom, mask);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeYVf(__ubuf__ T* yLocal, __ubuf__ int32_t* positionLocal, __ubuf__ T* xLocal,
+                                   __ubuf__ T* secondXLocal, __ubuf__ int32_t* secondPositionLocal,
+                                   __ubuf__ T* thirdXLocal, __ubuf__ T* fourthXLocal, float centre, float secondStep,
+                                   float minusCentre, int32_t wExtentMinus1, float thirdStep, int32_t hExtentMinus1,
+                                   uint32_t count, uint16_t steps)
+{
+    RegTensor<int32_t> position, before;
+    RegTensor<float> newPosition, across, total, xWide, newTotal, product, down, y;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // position = maximum((arange(wanted) + centre) * step - centre, 0)
+        LoadLanes(position, positionLocal + step * LANES, mask);
+        CastLanes<RoundMode::CAST_RINT>(newPosition, position, mask);
+        Reg::Adds(newPosition, newPosition, centre, mask);
+        Reg::Muls(newPosition, newPosition, secondStep, mask);
+        Reg::Adds(newPosition, newPosition, minusCentre, mask);
+        Reg::Maxs(newPosition, newPosition, 0.0f, mask);
+        // before = minimum(cast(position, int32), extent - 1)
+        CastLanes<RoundMode::CAST_TRUNC>(before, newPosition, mask);
+        Reg::Mins(before, before, wExtentMinus1, mask);
+        // return before, minimum(before + 1, extent - 1), position - before
+        CastLanes<RoundMode::CAST_RINT>(across, before, mask);
+        Reg::Sub(across, newPosition, across, mask);
+        // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
+        Reg::Muls(total, across, -1.0f, mask);
+        Reg::Adds(total, total, 1.0f, mask);
+        LoadLanes(xWide, xLocal + step * LANES, mask);
+        Reg::Mul(newTotal, xWide, total, mask);
+        LoadLanes(xWide, secondXLocal + step * LANES, mask);
+        Reg::Mul(product, xWide, across, mask);
+        Reg::Add(newTotal, newTotal, product, mask);
+        // position = maximum((arange(wanted) + centre) * step - centre, 0)
+        LoadLanes(position, secondPositionLocal + step * LANES, mask);
+        CastLanes<RoundMode::CAST_RINT>(newPosition, position, mask);
+        Reg::Adds(newPosition, newPosition, centre, mask);
+        Reg::Muls(newPosition, newPosition, thirdStep, mask);
+        Reg::Adds(newPosition, newPosition, minusCentre, mask);
+        Reg::Maxs(newPosition, newPosition, 0.0f, mask);
+        // before = minimum(cast(position, int32), extent - 1)
+        CastLanes<RoundMode::CAST_TRUNC>(before, newPosition, mask);
+        Reg::Mins(before, before, hExtentMinus1, mask);
+        // return before, minimum(before + 1, extent - 1), position - before
+        CastLanes<RoundMode::CAST_RINT>(down, before, mask);
+        Reg::Sub(down, newPosition, down, mask);
+        // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
+        LoadLanes(xWide, thirdXLocal + step * LANES, mask);
+        Reg::Mul(total, xWide, total, mask);
+        LoadLanes(xWide, fourthXLocal + step * LANES, mask);
+        Reg::Mul(product, xWide, across, mask);
+        Reg::Add(total, total, product, mask);
+        // y = line(top) * (1 - down[:, None]) + line(bottom) * down[:, None]
+        Reg::Muls(y, down, -1.0f, mask);
+        Reg::Adds(y, y, 1.0f, mask);
+        Reg::Mul(y, newTotal, y, mask);
+        Reg::Mul(product, total, down, mask);
+        Reg::Add(y, y, product, mask);
+        StoreLanes(yLocal + step * LANES, y, mask);
+    }
+}
+#endif
 
 // Each tile computes its indices, and then fetches the elements that they name.
 template <typename T>
@@ -34,7 +165,7 @@ public:
         fourthOwnPositions_.Init(&tiling->fourthOwnPositions, &tile_);
         thirdX2dGatherer_.Init(x, &tiling->thirdX2dGatherer, &tile_);
         fourthX2dGatherer_.Init(x, &tiling->fourthX2dGatherer, &tile_);
-        yWriter_.Init(y, &tiling->yWriter, &tile_);
+        yWriter_.Init(y, &tile_);
     }
 
     __aicore__ inline void Process()
@@ -57,6 +188,51 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> yLocal = yWriter_.Get(out);
         const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        // position = maximum((arange(wanted) + centre) * step - centre, 0)
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
+        ownPositions_.Fill(position);
+        LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(1);
+        secondOwnPositions_.Fill(newPosition);
+        LocalTensor<int32_t> before = work_.Slot<int32_t>(2);
+        LocalTensor<int32_t> newBefore = work_.Slot<int32_t>(3);
+        RunSteps<ComputeBeforeVf>(count, before, newBefore, position, newPosition, tiling_->centre, tiling_->step,
+                                  -tiling_->centre, tiling_->hExtentMinus1, tiling_->secondStep,
+                                  tiling_->wExtentMinus1);
+        // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
+        LocalTensor<int32_t> beforeCopy = work_.Slot<int32_t>(0);
+        CopyTile(beforeCopy, before, count);
+        LocalTensor<int32_t> newBeforeCopy = work_.Slot<int32_t>(1);
+        CopyTile(newBeforeCopy, newBefore, count);
+        LocalTensor<T> x = work_.Slot<T>(4);
+        x2dGatherer_.Gather(x, beforeCopy, newBeforeCopy);
+        // position = maximum((arange(wanted) + centre) * step - centre, 0)
+        thirdOwnPositions_.Fill(position);
+        LocalTensor<int32_t> right = work_.Slot<int32_t>(1);
+        RunSteps<ComputeRightVf>(count, right, newBefore, tiling_->wExtentMinus1);
+        // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
+        beforeCopy = work_.Slot<int32_t>(5);
+        CopyTile(beforeCopy, before, count);
+        LocalTensor<int32_t> rightCopy = work_.Slot<int32_t>(6);
+        CopyTile(rightCopy, right, count);
+        LocalTensor<T> newX = work_.Slot<T>(7);
+        secondX2dGatherer_.Gather(newX, beforeCopy, rightCopy);
+        // position = maximum((arange(wanted) + centre) * step - centre, 0)
+        newPosition = work_.Slot<int32_t>(5);
+        fourthOwnPositions_.Fill(newPosition);
+        LocalTensor<int32_t> bottom = work_.Slot<int32_t>(6);
+        RunSteps<ComputeBottomVf>(count, bottom, before, tiling_->hExtentMinus1);
+        // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
+        LocalTensor<int32_t> bottomCopy = work_.Slot<int32_t>(2);
+        CopyTile(bottomCopy, bottom, count);
+        LocalTensor<T> secondX = work_.Slot<T>(8);
+        thirdX2dGatherer_.Gather(secondX, bottomCopy, newBefore);
+        LocalTensor<T> thirdX = work_.Slot<T>(2);
+        fourthX2dGatherer_.Gather(thirdX, bottom, right);
+        RunSteps<ComputeYVf<T>>(count, yLocal, position, x, newX, newPosition, secondX, thirdX, tiling_->centre,
+                                tiling_->secondStep, -tiling_->centre, tiling_->wExtentMinus1, tiling_->step,
+                                tiling_->hExtentMinus1);
+#else
         // position = maximum((arange(wanted) + centre) * step - centre, 0)
         LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
         ownPositions_.Fill(position);
@@ -235,6 +411,7 @@ private:
         Add(y, y, product, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
+#endif
         outQueue_.EnQue(out);
     }
 
@@ -244,6 +421,28 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> yLocal = yWriter_.Get(out);
         const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
+        LocalTensor<T> x = work_.Slot<T>(0);
+        x2dGatherer_.GatherAgain(x);
+        // position = maximum((arange(wanted) + centre) * step - centre, 0)
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(1);
+        thirdOwnPositions_.Fill(position);
+        // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
+        LocalTensor<T> newX = work_.Slot<T>(2);
+        secondX2dGatherer_.GatherAgain(newX);
+        // position = maximum((arange(wanted) + centre) * step - centre, 0)
+        LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(3);
+        fourthOwnPositions_.Fill(newPosition);
+        // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
+        LocalTensor<T> secondX = work_.Slot<T>(4);
+        thirdX2dGatherer_.GatherAgain(secondX);
+        LocalTensor<T> thirdX = work_.Slot<T>(5);
+        fourthX2dGatherer_.GatherAgain(thirdX);
+        RunSteps<ComputeYVf<T>>(count, yLocal, position, x, newX, newPosition, secondX, thirdX, tiling_->centre,
+                                tiling_->secondStep, -tiling_->centre, tiling_->wExtentMinus1, tiling_->step,
+                                tiling_->hExtentMinus1);
+#else
         // return take(picked, left, axis=3) * (1 - across) + take(picked, right, axis=3) * across
         LocalTensor<T> x = work_.Slot<T>(0);
         x2dGatherer_.GatherAgain(x);
@@ -355,6 +554,7 @@ private:
         Add(y, y, product, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
+#endif
         outQueue_.EnQue(out);
     }
 
@@ -371,7 +571,7 @@ private:
     Positions<RUNS> fourthOwnPositions_;
     Gatherer<T, RUNS, 2> thirdX2dGatherer_;
     Gatherer<T, RUNS, 2> fourthX2dGatherer_;
-    Writer<T, RUNS> yWriter_;
+    DenseWriter<T, RUNS> yWriter_;
 };
 
 }  // namespace NsResizeBilinearKernels

@@ -13,7 +13,6 @@ struct ResizeBilinearTilingData {
     ascendgen::v1::GatherTiling<4, 2> secondX2dGatherer;
     ascendgen::v1::GatherTiling<4, 2> thirdX2dGatherer;
     ascendgen::v1::GatherTiling<4, 2> fourthX2dGatherer;
-    ascendgen::v1::OperandTiling<4> yWriter;
     ascendgen::v1::PositionTiling<4> ownPositions;
     ascendgen::v1::PositionTiling<4> secondOwnPositions;
     ascendgen::v1::PositionTiling<4> thirdOwnPositions;

@@ -51,10 +51,10 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::GatherTili
                                resources.is950 ?
                                Work{/* tileBytes */ 4, /* rowBytes */ 0, /* tileCalls */ 1, /* rowCalls */ 0} :
                                Work{/* tileBytes */ 8, /* rowBytes */ 0, /* tileCalls */ 2, /* rowCalls */ 0});
-    planner.Read(tiling.indexReader, View(indexShape), BytesOf(dtypeI));
+    planner.ReadDense(BytesOf(dtypeI));
     planner.Gather(tiling.xGatherer, View(xShape).IndexedAlong(dim, indexShape), BytesOf(dtypeT));
     planner.Index(View(indexShape), false);
-    planner.Write(tiling.yWriter, View(indexShape), BytesOf(dtypeT));
+    planner.WriteDense(BytesOf(dtypeT));
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
 
     const bool isBuilt = schMode == schGather;

@@ -7,8 +7,8 @@
 #define GATHER_H
 
 #include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/dense.h"
 #include "../../../ascendgen/device/gather.h"
-#include "../../../ascendgen/device/operands.h"
 #include "../../../ascendgen/device/work.h"
 #include "gather_tiling_data.h"
 
@@ -26,9 +26,9 @@ public:
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
-        indexReader_.Init(index, &tiling->indexReader, space.tileLayout, &tile_);
+        indexReader_.Init(index, &tile_);
         xGatherer_.Init(x, &tiling->xGatherer, &tile_);
-        yWriter_.Init(y, &tiling->yWriter, &tile_);
+        yWriter_.Init(y, &tile_);
     }
 
     __aicore__ inline void Process()
@@ -92,9 +92,9 @@ private:
     InQueue inQueue_;
     OutQueue outQueue_;
     WorkArea work_;
-    Reader<I, RUNS> indexReader_;
+    DenseReader<I, RUNS> indexReader_;
     Gatherer<T, RUNS, 1> xGatherer_;
-    Writer<T, RUNS> yWriter_;
+    DenseWriter<T, RUNS> yWriter_;
 };
 
 }  // namespace NsGatherKernels

@@ -9,9 +9,7 @@
 
 struct GatherTilingData {
     ascendgen::v1::SpaceTiling<8> space;
-    ascendgen::v1::OperandTiling<8> indexReader;
     ascendgen::v1::GatherTiling<8, 1> xGatherer;
-    ascendgen::v1::OperandTiling<8> yWriter;
 };
 
 #endif  // GATHER_TILING_DATA_H

@@ -63,14 +63,16 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::GroupNormT
     const Dims groupedShape = host.Join(N, num_groups, channels, count);
     const Dims gammaReaderDims = host.Join(num_groups, channels, 1);
     StagePlanner<4, 5> planner(tiling.space, resources, groupedShape,
-                               Work{/* tileBytes */ 16, /* rowBytes */ 12, /* tileCalls */ 12, /* rowCalls */ 9});
+                               Work{/* tileBytes */ 12, /* rowBytes */ 16, /* tileCalls */ 8, /* rowCalls */ 9,
+                                    /* stepBytes */ 0, /* stepCycles */ 9, /* rowCycles */ 14});
     planner.Fold(tiling.fold, host.Axes(host.Join(-2, -1), 4),
                  Folds{/* totals */ 2, /* exchanges */ 2, /* elementBytes */ 4, /* floats */ true},
-                 Work{/* tileBytes */ 16, /* rowBytes */ 20, /* tileCalls */ 13, /* rowCalls */ 2});
-    planner.Read(tiling.xReader, View(xShape).Reshape(groupedShape), BytesOf(dtypeT), 3);
-    planner.Read(tiling.gammaReader, View(gammaShape).Reshape(gammaReaderDims), BytesOf(dtypeT));
-    planner.Read(tiling.betaReader, View(gammaShape).Reshape(gammaReaderDims), BytesOf(dtypeT));
-    planner.Write(tiling.yWriter, View(groupedShape), BytesOf(dtypeT));
+                 Work{/* tileBytes */ 12, /* rowBytes */ 28, /* tileCalls */ 10, /* rowCalls */ 2, /* stepBytes */ 0,
+                      /* stepCycles */ 9, /* rowCycles */ 11});
+    planner.ReadDense(BytesOf(dtypeT), 3);
+    planner.Read(tiling.gammaReader, View(gammaShape).Split(gammaReaderDims), BytesOf(dtypeT));
+    planner.Read(tiling.betaReader, View(gammaShape).Split(gammaReaderDims), BytesOf(dtypeT));
+    planner.WriteDense(BytesOf(dtypeT));
     planner.Spread(tiling.float32Spreader, sizeof(float), 2);
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
     schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;

@@ -7,14 +7,152 @@
 #define GROUP_NORM_H
 
 #include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/dense.h"
 #include "../../../ascendgen/device/operands.h"
 #include "../../../ascendgen/device/partials.h"
 #include "../../../ascendgen/device/reduce.h"
+#include "../../../ascendgen/device/registers.h"
+#include "../../../ascendgen/device/spread.h"
 #include "../../../ascendgen/device/work.h"
 #include "group_norm_tiling_data.h"
 
 namespace NsGroupNormKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeYRowsVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, __ubuf__ T* gammaLocal,
+                                       __ubuf__ T* betaLocal, float rowLength, float epsilon, uint16_t rows,
+                                       uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> rowLengthLanes, ones, groupedSum, grouped, centre, differenceSquaredSum, differenceSquared,
+        differenceSquaredMean, scale, weight, total, product, shift;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    Reg::Duplicate(rowLengthLanes, rowLength);
+    Reg::Duplicate(ones, 1.0f);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // centre = mean(grouped, axis=(2, 3), keepdims=True)
+        Reg::Duplicate(groupedSum, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(grouped, xLocal + row * pitch + step * LANES, mask);
+            Reg::Add<float, Reg::MaskMergeMode::MERGING>(groupedSum, groupedSum, grouped, mask);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(groupedSum, all);
+        Reg::Div(centre, groupedSum, rowLengthLanes, all);
+        Reg::Duplicate(differenceSquaredSum, 0.0f);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
+            LoadLanes(grouped, xLocal + row * pitch + step * LANES, mask);
+            // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
+            Reg::Sub(differenceSquared, grouped, centre, mask);
+            Reg::Mul(differenceSquared, differenceSquared, differenceSquared, mask);
+            Reg::Add(differenceSquaredSum, differenceSquaredSum, differenceSquared, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(differenceSquaredSum, all);
+        Reg::Div(differenceSquaredMean, differenceSquaredSum, rowLengthLanes, all);
+        Reg::Adds(scale, differenceSquaredMean, epsilon, all);
+        Reg::Sqrt(scale, scale, all);
+        Reg::Div(scale, ones, scale, all);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
+            LoadLanes(grouped, xLocal + row * pitch + step * LANES, mask);
+            LoadLanes(weight, gammaLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(total, grouped, weight, mask);
+            Reg::Mul(product, centre, weight, mask);
+            Reg::Sub(total, total, product, mask);
+            Reg::Mul(total, total, scale, mask);
+            LoadLanes(shift, betaLocal + row * pitch + step * LANES, mask);
+            Reg::Add(total, total, shift, mask);
+            StoreLanes(yLocal + row * pitch + step * LANES, total, mask);
+        }
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeGroupedSumRowsVf(__ubuf__ float* groupedSumLocal, __ubuf__ T* xLocal, uint16_t rows,
+                                                uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> tileGroupedSum, grouped, groupedSum, total;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // centre = mean(grouped, axis=(2, 3), keepdims=True)
+        Reg::Duplicate(tileGroupedSum, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(grouped, xLocal + row * pitch + step * LANES, mask);
+            Reg::Add<float, Reg::MaskMergeMode::MERGING>(tileGroupedSum, tileGroupedSum, grouped, mask);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileGroupedSum, all);
+        LoadOne(groupedSum, groupedSumLocal + row, all);
+        Reg::Add(total, groupedSum, tileGroupedSum, all);
+        StoreOne(groupedSumLocal + row, total, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeDifferenceSquaredSumRowsVf(__ubuf__ float* differenceSquaredSumLocal,
+                                                          __ubuf__ float* centreLocal, __ubuf__ T* xLocal,
+                                                          uint16_t rows, uint32_t pitch, uint32_t length,
+                                                          uint16_t steps)
+{
+    RegTensor<float> centre, tileDifferenceSquaredSum, grouped, differenceSquared, differenceSquaredSum, total;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        LoadOne(centre, centreLocal + row, all);
+        // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
+        Reg::Duplicate(tileDifferenceSquaredSum, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
+            LoadLanes(grouped, xLocal + row * pitch + step * LANES, mask);
+            // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
+            Reg::Sub(differenceSquared, grouped, centre, mask);
+            Reg::Mul(differenceSquared, differenceSquared, differenceSquared, mask);
+            Reg::Add(tileDifferenceSquaredSum, tileDifferenceSquaredSum, differenceSquared, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileDifferenceSquaredSum, all);
+        LoadOne(differenceSquaredSum, differenceSquaredSumLocal + row, all);
+        Reg::Add(total, differenceSquaredSum, tileDifferenceSquaredSum, all);
+        StoreOne(differenceSquaredSumLocal + row, total, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeYRowsFromCentreVf(__ubuf__ T* yLocal, __ubuf__ float* centreLocal,
+                                                 __ubuf__ float* scaleLocal, __ubuf__ T* xLocal, __ubuf__ T* gammaLocal,
+                                                 __ubuf__ T* betaLocal, uint16_t rows, uint32_t pitch, uint32_t length,
+                                                 uint16_t steps)
+{
+    RegTensor<float> centre, scale, grouped, weight, total, product, shift;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        LoadOne(centre, centreLocal + row, all);
+        LoadOne(scale, scaleLocal + row, all);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
+            LoadLanes(grouped, xLocal + row * pitch + step * LANES, mask);
+            LoadLanes(weight, gammaLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(total, grouped, weight, mask);
+            Reg::Mul(product, centre, weight, mask);
+            Reg::Sub(total, total, product, mask);
+            Reg::Mul(total, total, scale, mask);
+            LoadLanes(shift, betaLocal + row * pitch + step * LANES, mask);
+            Reg::Add(total, total, shift, mask);
+            StoreLanes(yLocal + row * pitch + step * LANES, total, mask);
+        }
+    }
+}
+#endif
 
 // Each tile holds whole rows.
 template <typename T>
@@ -30,20 +168,22 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         gammaReader_.Init(gamma, &tiling->gammaReader, space.tileLayout, &tile_);
         betaReader_.Init(beta, &tiling->betaReader, space.tileLayout, &tile_);
-        yWriter_.Init(y, &tiling->yWriter, &tile_);
+        yWriter_.Init(y, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        LocalTensor<float> rowLength = rowWork_.Kept<float>(0);
-        LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
-        Duplicate(rowLength, tiling_->rowLength, rowWork_.length);
-        Duplicate(rowOnes, 1.0f, rowWork_.length);
+        if (!reducer_.InRegisters()) {
+            LocalTensor<float> rowLength = rowWork_.Kept<float>(0);
+            LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
+            Duplicate(rowLength, tiling_->rowLength, rowWork_.length);
+            Duplicate(rowOnes, 1.0f, rowWork_.length);
+        }
         const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
@@ -62,64 +202,61 @@ private:
         LocalTensor<T> gammaLocal = gammaReader_.Get(in);
         LocalTensor<T> betaLocal = betaReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> rowLength = rowWork_.Kept<float>(0);
-        LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
-        PipeBarrier<PIPE_V>();
-        // centre = mean(grouped, axis=(2, 3), keepdims=True)
-        LocalTensor<float> grouped = work_.Widen(0, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> groupedCopy = work_.Slot<float>(1);
-        CopyTile(groupedCopy, grouped, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> groupedSum = rowWork_.Slot<float>(2);
-        reducer_.Sum(groupedSum, groupedCopy);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centre = rowWork_.Slot<float>(2);
-        Div(centre, groupedSum, rowLength, rows);
-        PipeBarrier<PIPE_V>();
-        // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
-        LocalTensor<float> centreSpread = work_.Slot<float>(1);
-        float32Spreader_.Spread(centreSpread, centre);
-        PipeBarrier<PIPE_V>();
-        // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
-        LocalTensor<float> differenceSquared = work_.Slot<float>(2);
-        Sub(differenceSquared, grouped, centreSpread, count);
-        PipeBarrier<PIPE_V>();
-        Mul(differenceSquared, differenceSquared, differenceSquared, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> differenceSquaredSum = rowWork_.Slot<float>(2);
-        reducer_.Sum(differenceSquaredSum, differenceSquared);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> differenceSquaredMean = rowWork_.Slot<float>(2);
-        Div(differenceSquaredMean, differenceSquaredSum, rowLength, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> scale = rowWork_.Slot<float>(2);
-        Adds(scale, differenceSquaredMean, tiling_->epsilon, rows);
-        PipeBarrier<PIPE_V>();
-        Sqrt(scale, scale, rows);
-        PipeBarrier<PIPE_V>();
-        Div(scale, rowOnes, scale, rows);
-        PipeBarrier<PIPE_V>();
-        // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
-        LocalTensor<float> scaleSpread = work_.Slot<float>(2);
-        float32Spreader_.Spread(scaleSpread, scale);
-        LocalTensor<float> weight = work_.Widen(3, gammaLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> total = work_.Result(0, yLocal);
-        Mul(total, grouped, weight, count);
-        LocalTensor<float> product = work_.Slot<float>(1);
-        Mul(product, centreSpread, weight, count);
-        PipeBarrier<PIPE_V>();
-        Sub(total, total, product, count);
-        PipeBarrier<PIPE_V>();
-        Mul(total, total, scaleSpread, count);
-        LocalTensor<float> shift = work_.Widen(1, betaLocal, count);
-        PipeBarrier<PIPE_V>();
-        Add(total, total, shift, count);
-        PipeBarrier<PIPE_V>();
-        Narrow(yLocal, total, count);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            RunRows<ComputeYRowsVf<T>>(reducer_, yLocal, xLocal, gammaLocal, betaLocal, tiling_->rowLength,
+                                       tiling_->epsilon);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> rowLength = rowWork_.Kept<float>(0);
+            LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
+            PipeBarrier<PIPE_V>();
+            // centre = mean(grouped, axis=(2, 3), keepdims=True)
+            LocalTensor<float> grouped = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> groupedSum = rowWork_.Slot<float>(2);
+            reducer_.Sum(groupedSum, grouped);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> centre = rowWork_.Slot<float>(2);
+            Div(centre, groupedSum, rowLength, rows);
+            PipeBarrier<PIPE_V>();
+            // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
+            LocalTensor<float> differenceSquared = work_.Slot<float>(1);
+            float32Spreader_.Sub(differenceSquared, grouped, centre);
+            PipeBarrier<PIPE_V>();
+            Mul(differenceSquared, differenceSquared, differenceSquared, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> differenceSquaredSum = rowWork_.Slot<float>(3);
+            reducer_.Sum(differenceSquaredSum, differenceSquared);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> differenceSquaredMean = rowWork_.Slot<float>(3);
+            Div(differenceSquaredMean, differenceSquaredSum, rowLength, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> scale = rowWork_.Slot<float>(3);
+            Adds(scale, differenceSquaredMean, tiling_->epsilon, rows);
+            PipeBarrier<PIPE_V>();
+            Sqrt(scale, scale, rows);
+            PipeBarrier<PIPE_V>();
+            Div(scale, rowOnes, scale, rows);
+            // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
+            LocalTensor<float> weight = work_.Widen(1, gammaLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> total = work_.Result(0, yLocal);
+            Mul(total, grouped, weight, count);
+            LocalTensor<float> product = work_.Slot<float>(2);
+            float32Spreader_.Mul(product, weight, centre);
+            PipeBarrier<PIPE_V>();
+            Sub(total, total, product, count);
+            PipeBarrier<PIPE_V>();
+            float32Spreader_.Mul(total, total, scale);
+            LocalTensor<float> shift = work_.Widen(1, betaLocal, count);
+            PipeBarrier<PIPE_V>();
+            Add(total, total, shift, count);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, total, count);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -131,10 +268,10 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Reader<T, RUNS> gammaReader_;
     Reader<T, RUNS> betaReader_;
-    Writer<T, RUNS> yWriter_;
+    DenseWriter<T, RUNS> yWriter_;
     Spreader<float, RUNS> float32Spreader_;
     Reducer<RUNS> reducer_;
 };
@@ -153,10 +290,10 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         gammaReader_.Init(gamma, &tiling->gammaReader, space.tileLayout, &tile_);
         betaReader_.Init(beta, &tiling->betaReader, space.tileLayout, &tile_);
-        yWriter_.Init(y, &tiling->yWriter, &tile_);
+        yWriter_.Init(y, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
         partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
@@ -165,7 +302,7 @@ public:
     __aicore__ inline void Process()
     {
         LocalTensor<float> rowLength = rowWork_.Kept<float>(2);
-        LocalTensor<float> rowOnes = rowWork_.Kept<float>(3);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(4);
         Duplicate(rowLength, tiling_->rowLength, rowWork_.length);
         Duplicate(rowOnes, 1.0f, rowWork_.length);
         if constexpr (SPLIT) {
@@ -175,9 +312,9 @@ public:
             for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
                 FindGroupedSum(keptTile, tile_.RowTiles());
-                SpreadCentre();
+                ComputeCentre();
                 FindDifferenceSquaredSum(keptTile, tile_.RowTiles());
-                SpreadScale();
+                ComputeScale();
                 WriteY(keptTile, tile_.RowTiles());
             }
         }
@@ -198,7 +335,7 @@ private:
         SyncAll();
         if (part.exists) {
             partials_.CollectSum(0, groupedSum);
-            SpreadCentre();
+            ComputeCentre();
             FindDifferenceSquaredSum(part.keptTile, part.tiles);
             Order<HardEvent::V_MTE3>();
             partials_.Publish(1, differenceSquaredSum);
@@ -206,7 +343,7 @@ private:
         SyncAll();
         if (part.exists) {
             partials_.CollectSum(1, differenceSquaredSum);
-            SpreadScale();
+            ComputeScale();
             WriteY(part.keptTile, part.tiles);
         }
     }
@@ -226,35 +363,37 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> groupedSum = rowWork_.Kept<float>(0);
-        PipeBarrier<PIPE_V>();
-        // centre = mean(grouped, axis=(2, 3), keepdims=True)
-        LocalTensor<float> grouped = work_.Slot<float>(2);
-        WidenInto(grouped, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileGroupedSum = rowWork_.Slot<float>(4);
-        reducer_.Sum(tileGroupedSum, grouped);
-        PipeBarrier<PIPE_V>();
-        Add(groupedSum, groupedSum, tileGroupedSum, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> groupedSum = rowWork_.Kept<float>(0);
+            RunRows<ComputeGroupedSumRowsVf<T>>(reducer_, groupedSum, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> groupedSum = rowWork_.Kept<float>(0);
+            PipeBarrier<PIPE_V>();
+            // centre = mean(grouped, axis=(2, 3), keepdims=True)
+            LocalTensor<float> grouped = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileGroupedSum = rowWork_.Slot<float>(6);
+            reducer_.Sum(tileGroupedSum, grouped);
+            PipeBarrier<PIPE_V>();
+            Add(groupedSum, groupedSum, tileGroupedSum, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
     // The same for every tile of the rows.
-    __aicore__ inline void SpreadCentre()
+    __aicore__ inline void ComputeCentre()
     {
         const int32_t rows = tile_.rows;
         LocalTensor<float> groupedSum = rowWork_.Kept<float>(0);
         LocalTensor<float> rowLength = rowWork_.Kept<float>(2);
-        LocalTensor<float> centreSpread = work_.Kept<float>(0);
+        LocalTensor<float> centre = rowWork_.Kept<float>(3);
         PipeBarrier<PIPE_V>();
         // centre = mean(grouped, axis=(2, 3), keepdims=True)
-        LocalTensor<float> centre = rowWork_.Slot<float>(4);
         Div(centre, groupedSum, rowLength, rows);
-        PipeBarrier<PIPE_V>();
-        // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
-        float32Spreader_.Spread(centreSpread, centre);
     }
 
     __aicore__ inline void FindDifferenceSquaredSum(int64_t keptTile, Share tiles)
@@ -272,47 +411,51 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> centreSpread = work_.Kept<float>(0);
-        LocalTensor<float> differenceSquaredSum = rowWork_.Kept<float>(1);
-        // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
-        LocalTensor<float> grouped = work_.Widen(2, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> differenceSquared = work_.Slot<float>(2);
-        Sub(differenceSquared, grouped, centreSpread, count);
-        PipeBarrier<PIPE_V>();
-        Mul(differenceSquared, differenceSquared, differenceSquared, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileDifferenceSquaredSum = rowWork_.Slot<float>(4);
-        reducer_.Sum(tileDifferenceSquaredSum, differenceSquared);
-        PipeBarrier<PIPE_V>();
-        Add(differenceSquaredSum, differenceSquaredSum, tileDifferenceSquaredSum, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> differenceSquaredSum = rowWork_.Kept<float>(1);
+            LocalTensor<float> centre = rowWork_.Kept<float>(3);
+            RunRows<ComputeDifferenceSquaredSumRowsVf<T>>(reducer_, differenceSquaredSum, centre, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> centre = rowWork_.Kept<float>(3);
+            LocalTensor<float> differenceSquaredSum = rowWork_.Kept<float>(1);
+            // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
+            LocalTensor<float> grouped = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> differenceSquared = work_.Slot<float>(1);
+            float32Spreader_.Sub(differenceSquared, grouped, centre);
+            PipeBarrier<PIPE_V>();
+            Mul(differenceSquared, differenceSquared, differenceSquared, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileDifferenceSquaredSum = rowWork_.Slot<float>(6);
+            reducer_.Sum(tileDifferenceSquaredSum, differenceSquared);
+            PipeBarrier<PIPE_V>();
+            Add(differenceSquaredSum, differenceSquaredSum, tileDifferenceSquaredSum, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
     // The same for every tile of the rows.
-    __aicore__ inline void SpreadScale()
+    __aicore__ inline void ComputeScale()
     {
         const int32_t rows = tile_.rows;
         LocalTensor<float> differenceSquaredSum = rowWork_.Kept<float>(1);
         LocalTensor<float> rowLength = rowWork_.Kept<float>(2);
-        LocalTensor<float> rowOnes = rowWork_.Kept<float>(3);
-        LocalTensor<float> scaleSpread = work_.Kept<float>(1);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(4);
+        LocalTensor<float> scale = rowWork_.Kept<float>(5);
         PipeBarrier<PIPE_V>();
         // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
-        LocalTensor<float> differenceSquaredMean = rowWork_.Slot<float>(4);
+        LocalTensor<float> differenceSquaredMean = scale;
         Div(differenceSquaredMean, differenceSquaredSum, rowLength, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> scale = rowWork_.Slot<float>(4);
         Adds(scale, differenceSquaredMean, tiling_->epsilon, rows);
         PipeBarrier<PIPE_V>();
         Sqrt(scale, scale, rows);
         PipeBarrier<PIPE_V>();
         Div(scale, rowOnes, scale, rows);
-        PipeBarrier<PIPE_V>();
-        // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
-        float32Spreader_.Spread(scaleSpread, scale);
     }
 
     __aicore__ inline void WriteY(int64_t keptTile, Share tiles)
@@ -333,28 +476,35 @@ private:
         LocalTensor<T> gammaLocal = gammaReader_.Get(in);
         LocalTensor<T> betaLocal = betaReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        const int32_t count = tile_.count;
-        LocalTensor<float> centreSpread = work_.Kept<float>(0);
-        LocalTensor<float> scaleSpread = work_.Kept<float>(1);
-        PipeBarrier<PIPE_V>();
-        // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
-        LocalTensor<float> grouped = work_.Widen(2, xLocal, count);
-        LocalTensor<float> weight = work_.Widen(3, gammaLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> total = work_.Result(2, yLocal);
-        Mul(total, grouped, weight, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> product = work_.Slot<float>(3);
-        Mul(product, centreSpread, weight, count);
-        PipeBarrier<PIPE_V>();
-        Sub(total, total, product, count);
-        PipeBarrier<PIPE_V>();
-        Mul(total, total, scaleSpread, count);
-        LocalTensor<float> shift = work_.Widen(3, betaLocal, count);
-        PipeBarrier<PIPE_V>();
-        Add(total, total, shift, count);
-        PipeBarrier<PIPE_V>();
-        Narrow(yLocal, total, count);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> centre = rowWork_.Kept<float>(3);
+            LocalTensor<float> scale = rowWork_.Kept<float>(5);
+            RunRows<ComputeYRowsFromCentreVf<T>>(reducer_, yLocal, centre, scale, xLocal, gammaLocal, betaLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            LocalTensor<float> centre = rowWork_.Kept<float>(3);
+            LocalTensor<float> scale = rowWork_.Kept<float>(5);
+            PipeBarrier<PIPE_V>();
+            // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
+            LocalTensor<float> grouped = work_.Widen(0, xLocal, count);
+            LocalTensor<float> weight = work_.Widen(1, gammaLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> total = work_.Result(0, yLocal);
+            Mul(total, grouped, weight, count);
+            LocalTensor<float> product = work_.Slot<float>(2);
+            float32Spreader_.Mul(product, weight, centre);
+            PipeBarrier<PIPE_V>();
+            Sub(total, total, product, count);
+            PipeBarrier<PIPE_V>();
+            float32Spreader_.Mul(total, total, scale);
+            LocalTensor<float> shift = work_.Widen(1, betaLocal, count);
+            PipeBarrier<PIPE_V>();
+            Add(total, total, shift, count);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, total, count);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -366,10 +516,10 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Reader<T, RUNS> gammaReader_;
     Reader<T, RUNS> betaReader_;
-    Writer<T, RUNS> yWriter_;
+    DenseWriter<T, RUNS> yWriter_;
     Spreader<float, RUNS> float32Spreader_;
     Reducer<RUNS> reducer_;
     Partials<RUNS> partials_;

@@ -9,12 +9,10 @@
 
 struct GroupNormTilingData {
     ascendgen::v1::SpaceTiling<4> space;
-    ascendgen::v1::FoldTiling<4> fold;
-    ascendgen::v1::OperandTiling<4> xReader;
+    ascendgen::v1::FoldTiling fold;
     ascendgen::v1::OperandTiling<4> gammaReader;
     ascendgen::v1::OperandTiling<4> betaReader;
-    ascendgen::v1::OperandTiling<4> yWriter;
-    ascendgen::v1::ArrangeTiling<4> float32Spreader;
+    ascendgen::v1::SpreadTiling float32Spreader;
     float rowLength;
     float epsilon;
 };

@@ -51,13 +51,15 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::LayerNormT
         tiling.dExtent = static_cast<float>(ToFloat32(static_cast<double>(D)));
         tiling.epsilon = static_cast<float>(epsilon);
         StagePlanner<2, 4> planner(tiling.space, resources, xShape,
-                                   Work{/* tileBytes */ 12, /* rowBytes */ 12, /* tileCalls */ 7, /* rowCalls */ 9});
+                                   Work{/* tileBytes */ 12, /* rowBytes */ 12, /* tileCalls */ 4, /* rowCalls */ 9,
+                                        /* stepBytes */ 4, /* stepCycles */ 8, /* rowCycles */ 14});
         planner.Fold(tiling.fold, host.Axes(host.Join(-1), dims.rank + 1),
                      Folds{/* totals */ 2, /* exchanges */ 2, /* elementBytes */ 4, /* floats */ true},
-                     Work{/* tileBytes */ 16, /* rowBytes */ 20, /* tileCalls */ 10, /* rowCalls */ 2});
-        planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT), 3);
+                     Work{/* tileBytes */ 8, /* rowBytes */ 28, /* tileCalls */ 7, /* rowCalls */ 2, /* stepBytes */ 0,
+                          /* stepCycles */ 8, /* rowCycles */ 11});
+        planner.ReadDense(BytesOf(dtypeT), 3);
         planner.ReadOnce(tiling.weightReader, View(weightShape), BytesOf(dtypeT));
-        planner.Write(tiling.yWriter, View(xShape), BytesOf(dtypeT));
+        planner.WriteDense(BytesOf(dtypeT));
         planner.Spread(tiling.float32Spreader, sizeof(float), 2);
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
         schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
@@ -68,14 +70,16 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::LayerNormT
         tiling.epsilon = static_cast<float>(epsilon);
         const int64_t count = dims.rank + 1;
         StagePlanner<2, 5> planner(tiling.space, resources, xShape,
-                                   Work{/* tileBytes */ 16, /* rowBytes */ 12, /* tileCalls */ 8, /* rowCalls */ 9});
+                                   Work{/* tileBytes */ 16, /* rowBytes */ 12, /* tileCalls */ 5, /* rowCalls */ 9,
+                                        /* stepBytes */ 8, /* stepCycles */ 9, /* rowCycles */ 14});
         planner.Fold(tiling.fold, host.Axes(host.Join(-1), count),
                      Folds{/* totals */ 2, /* exchanges */ 2, /* elementBytes */ 4, /* floats */ true},
-                     Work{/* tileBytes */ 16, /* rowBytes */ 20, /* tileCalls */ 12, /* rowCalls */ 2});
-        planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT), 3);
+                     Work{/* tileBytes */ 8, /* rowBytes */ 28, /* tileCalls */ 9, /* rowCalls */ 2, /* stepBytes */ 0,
+                          /* stepCycles */ 9, /* rowCycles */ 11});
+        planner.ReadDense(BytesOf(dtypeT), 3);
         planner.ReadOnce(tiling.weightReader, View(weightShape), BytesOf(dtypeT));
         planner.ReadOnce(tiling.biasReader, View(weightShape), BytesOf(dtypeT));
-        planner.Write(tiling.yWriter, View(xShape), BytesOf(dtypeT));
+        planner.WriteDense(BytesOf(dtypeT));
         planner.Spread(tiling.float32Spreader, sizeof(float), 2);
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
         schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;

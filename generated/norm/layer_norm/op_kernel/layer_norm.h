@@ -7,15 +7,227 @@
 #define LAYER_NORM_H
 
 #include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/dense.h"
 #include "../../../ascendgen/device/operands.h"
 #include "../../../ascendgen/device/partials.h"
 #include "../../../ascendgen/device/reduce.h"
+#include "../../../ascendgen/device/registers.h"
+#include "../../../ascendgen/device/spread.h"
 #include "../../../ascendgen/device/work.h"
 #include "layer_norm_tiling_data.h"
 #include "layer_norm_tiling_key.h"
 
 namespace NsLayerNormKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeYRowsVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, __ubuf__ float* weightLocal,
+                                       float dExtent, float epsilon, uint16_t rows, uint32_t pitch, uint32_t length,
+                                       uint16_t steps)
+{
+    RegTensor<float> dExtentLanes, ones, xSum, x, xMean, centredSquaredSum, centred, centredSquared, centredSquaredMean,
+        scale, scaled, weight;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    Reg::Duplicate(dExtentLanes, dExtent);
+    Reg::Duplicate(ones, 1.0f);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // centred = x - mean(x, axis=-1, keepdims=True)
+        Reg::Duplicate(xSum, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Add<float, Reg::MaskMergeMode::MERGING>(xSum, xSum, x, mask);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(xSum, all);
+        Reg::Div(xMean, xSum, dExtentLanes, all);
+        Reg::Duplicate(centredSquaredSum, 0.0f);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Sub(centred, x, xMean, mask);
+            // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
+            Reg::Mul(centredSquared, centred, centred, mask);
+            Reg::Add(centredSquaredSum, centredSquaredSum, centredSquared, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(centredSquaredSum, all);
+        Reg::Div(centredSquaredMean, centredSquaredSum, dExtentLanes, all);
+        Reg::Adds(scale, centredSquaredMean, epsilon, all);
+        Reg::Sqrt(scale, scale, all);
+        Reg::Div(scale, ones, scale, all);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // centred = x - mean(x, axis=-1, keepdims=True)
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Sub(centred, x, xMean, mask);
+            // scaled = centred * scale * weight
+            Reg::Mul(scaled, centred, scale, mask);
+            LoadLanes(weight, weightLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(scaled, scaled, weight, mask);
+            StoreLanes(yLocal + row * pitch + step * LANES, scaled, mask);
+        }
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeXSumRowsVf(__ubuf__ float* xSumLocal, __ubuf__ T* xLocal, uint16_t rows, uint32_t pitch,
+                                          uint32_t length, uint16_t steps)
+{
+    RegTensor<float> tileXSum, x, xSum, total;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // centred = x - mean(x, axis=-1, keepdims=True)
+        Reg::Duplicate(tileXSum, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Add<float, Reg::MaskMergeMode::MERGING>(tileXSum, tileXSum, x, mask);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileXSum, all);
+        LoadOne(xSum, xSumLocal + row, all);
+        Reg::Add(total, xSum, tileXSum, all);
+        StoreOne(xSumLocal + row, total, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeCentredSquaredSumRowsVf(__ubuf__ float* centredSquaredSumLocal,
+                                                       __ubuf__ float* xMeanLocal, __ubuf__ T* xLocal, uint16_t rows,
+                                                       uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> xMean, tileCentredSquaredSum, x, centred, centredSquared, centredSquaredSum, total;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        LoadOne(xMean, xMeanLocal + row, all);
+        // centred = x - mean(x, axis=-1, keepdims=True)
+        Reg::Duplicate(tileCentredSquaredSum, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Sub(centred, x, xMean, mask);
+            // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
+            Reg::Mul(centredSquared, centred, centred, mask);
+            Reg::Add(tileCentredSquaredSum, tileCentredSquaredSum, centredSquared, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileCentredSquaredSum, all);
+        LoadOne(centredSquaredSum, centredSquaredSumLocal + row, all);
+        Reg::Add(total, centredSquaredSum, tileCentredSquaredSum, all);
+        StoreOne(centredSquaredSumLocal + row, total, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeYRowsFromXMeanVf(__ubuf__ T* yLocal, __ubuf__ float* xMeanLocal,
+                                                __ubuf__ float* scaleLocal, __ubuf__ T* xLocal, __ubuf__ T* weightLocal,
+                                                uint16_t rows, uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> xMean, scale, x, centred, scaled, weight;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        LoadOne(xMean, xMeanLocal + row, all);
+        LoadOne(scale, scaleLocal + row, all);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // centred = x - mean(x, axis=-1, keepdims=True)
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Sub(centred, x, xMean, mask);
+            // scaled = centred * scale * weight
+            Reg::Mul(scaled, centred, scale, mask);
+            LoadLanes(weight, weightLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(scaled, scaled, weight, mask);
+            StoreLanes(yLocal + row * pitch + step * LANES, scaled, mask);
+        }
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeYRowsFromXVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, __ubuf__ float* weightLocal,
+                                            __ubuf__ float* biasLocal, float dExtent, float epsilon, uint16_t rows,
+                                            uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> dExtentLanes, ones, xSum, x, xMean, centredSquaredSum, centred, centredSquared, centredSquaredMean,
+        scale, scaled, weight, bias, y;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    Reg::Duplicate(dExtentLanes, dExtent);
+    Reg::Duplicate(ones, 1.0f);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // centred = x - mean(x, axis=-1, keepdims=True)
+        Reg::Duplicate(xSum, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Add<float, Reg::MaskMergeMode::MERGING>(xSum, xSum, x, mask);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(xSum, all);
+        Reg::Div(xMean, xSum, dExtentLanes, all);
+        Reg::Duplicate(centredSquaredSum, 0.0f);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Sub(centred, x, xMean, mask);
+            // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
+            Reg::Mul(centredSquared, centred, centred, mask);
+            Reg::Add(centredSquaredSum, centredSquaredSum, centredSquared, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(centredSquaredSum, all);
+        Reg::Div(centredSquaredMean, centredSquaredSum, dExtentLanes, all);
+        Reg::Adds(scale, centredSquaredMean, epsilon, all);
+        Reg::Sqrt(scale, scale, all);
+        Reg::Div(scale, ones, scale, all);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // centred = x - mean(x, axis=-1, keepdims=True)
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Sub(centred, x, xMean, mask);
+            // scaled = centred * scale * weight
+            Reg::Mul(scaled, centred, scale, mask);
+            LoadLanes(weight, weightLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(scaled, scaled, weight, mask);
+            // y = scaled if bias is None else scaled + bias
+            LoadLanes(bias, biasLocal + row * pitch + step * LANES, mask);
+            Reg::Add(y, scaled, bias, mask);
+            StoreLanes(yLocal + row * pitch + step * LANES, y, mask);
+        }
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void SecondComputeYRowsVf(__ubuf__ T* yLocal, __ubuf__ float* xMeanLocal, __ubuf__ float* scaleLocal,
+                                             __ubuf__ T* xLocal, __ubuf__ T* weightLocal, __ubuf__ T* biasLocal,
+                                             uint16_t rows, uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> xMean, scale, x, centred, scaled, weight, bias, y;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        LoadOne(xMean, xMeanLocal + row, all);
+        LoadOne(scale, scaleLocal + row, all);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // centred = x - mean(x, axis=-1, keepdims=True)
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Sub(centred, x, xMean, mask);
+            // scaled = centred * scale * weight
+            Reg::Mul(scaled, centred, scale, mask);
+            LoadLanes(weight, weightLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(scaled, scaled, weight, mask);
+            // y = scaled if bias is None else scaled + bias
+            LoadLanes(bias, biasLocal + row * pitch + step * LANES, mask);
+            Reg::Add(y, scaled, bias, mask);
+            StoreLanes(yLocal + row * pitch + step * LANES, y, mask);
+        }
+    }
+}
+#endif
 
 // Each tile holds whole rows.
 template <typename T>
@@ -30,19 +242,21 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         weightReader_.Init(weight, &tiling->weightReader, space.tileLayout, &tile_);
-        yWriter_.Init(y, &tiling->yWriter, &tile_);
+        yWriter_.Init(y, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
-        LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
-        Duplicate(rowDExtent, tiling_->dExtent, rowWork_.length);
-        Duplicate(rowOnes, 1.0f, rowWork_.length);
+        if (!reducer_.InRegisters()) {
+            LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
+            LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
+            Duplicate(rowDExtent, tiling_->dExtent, rowWork_.length);
+            Duplicate(rowOnes, 1.0f, rowWork_.length);
+        }
         const Share tiles = tile_.OwnTiles();
         if (tiles.begin < tiles.end) {
             tile_.Seek(0);
@@ -75,56 +289,54 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
-        LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
-        LocalTensor<float> weight = work_.Kept<float>(0);
-        // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> x = work_.Widen(1, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xCopy = work_.Slot<float>(2);
-        CopyTile(xCopy, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xSum = rowWork_.Slot<float>(2);
-        reducer_.Sum(xSum, xCopy);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xMean = rowWork_.Slot<float>(2);
-        Div(xMean, xSum, rowDExtent, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xMeanSpread = work_.Result(2, yLocal);
-        float32Spreader_.Spread(xMeanSpread, xMean);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centred = work_.Result(2, yLocal);
-        Sub(centred, x, xMeanSpread, count);
-        PipeBarrier<PIPE_V>();
-        // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
-        LocalTensor<float> centredSquared = work_.Slot<float>(1);
-        Mul(centredSquared, centred, centred, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centredSquaredSum = rowWork_.Slot<float>(2);
-        reducer_.Sum(centredSquaredSum, centredSquared);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centredSquaredMean = rowWork_.Slot<float>(2);
-        Div(centredSquaredMean, centredSquaredSum, rowDExtent, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> scale = rowWork_.Slot<float>(2);
-        Adds(scale, centredSquaredMean, tiling_->epsilon, rows);
-        PipeBarrier<PIPE_V>();
-        Sqrt(scale, scale, rows);
-        PipeBarrier<PIPE_V>();
-        Div(scale, rowOnes, scale, rows);
-        PipeBarrier<PIPE_V>();
-        // scaled = centred * scale * weight
-        LocalTensor<float> scaleSpread = work_.Slot<float>(1);
-        float32Spreader_.Spread(scaleSpread, scale);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> scaled = work_.Result(2, yLocal);
-        Mul(scaled, centred, scaleSpread, count);
-        PipeBarrier<PIPE_V>();
-        Mul(scaled, scaled, weight, count);
-        PipeBarrier<PIPE_V>();
-        Narrow(yLocal, scaled, count);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> weight = work_.Kept<float>(0);
+            RunRows<ComputeYRowsVf<T>>(reducer_, yLocal, xLocal, weight, tiling_->dExtent, tiling_->epsilon);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
+            LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
+            LocalTensor<float> weight = work_.Kept<float>(0);
+            // centred = x - mean(x, axis=-1, keepdims=True)
+            LocalTensor<float> x = work_.Widen(1, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> xSum = rowWork_.Slot<float>(2);
+            reducer_.Sum(xSum, x);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> xMean = rowWork_.Slot<float>(2);
+            Div(xMean, xSum, rowDExtent, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> centred = work_.Result(2, yLocal);
+            float32Spreader_.Sub(centred, x, xMean);
+            PipeBarrier<PIPE_V>();
+            // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
+            LocalTensor<float> centredSquared = work_.Slot<float>(1);
+            Mul(centredSquared, centred, centred, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> centredSquaredSum = rowWork_.Slot<float>(2);
+            reducer_.Sum(centredSquaredSum, centredSquared);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> centredSquaredMean = rowWork_.Slot<float>(2);
+            Div(centredSquaredMean, centredSquaredSum, rowDExtent, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> scale = rowWork_.Slot<float>(2);
+            Adds(scale, centredSquaredMean, tiling_->epsilon, rows);
+            PipeBarrier<PIPE_V>();
+            Sqrt(scale, scale, rows);
+            PipeBarrier<PIPE_V>();
+            Div(scale, rowOnes, scale, rows);
+            PipeBarrier<PIPE_V>();
+            // scaled = centred * scale * weight
+            LocalTensor<float> scaled = work_.Result(2, yLocal);
+            float32Spreader_.Mul(scaled, centred, scale);
+            PipeBarrier<PIPE_V>();
+            Mul(scaled, scaled, weight, count);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, scaled, count);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -136,9 +348,9 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Reader<T, RUNS> weightReader_;
-    Writer<T, RUNS> yWriter_;
+    DenseWriter<T, RUNS> yWriter_;
     Spreader<float, RUNS> float32Spreader_;
     Reducer<RUNS> reducer_;
 };
@@ -157,9 +369,9 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         weightReader_.Init(weight, &tiling->weightReader, space.tileLayout, &tile_);
-        yWriter_.Init(y, &tiling->yWriter, &tile_);
+        yWriter_.Init(y, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
         partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
@@ -168,7 +380,7 @@ public:
     __aicore__ inline void Process()
     {
         LocalTensor<float> rowDExtent = rowWork_.Kept<float>(2);
-        LocalTensor<float> rowOnes = rowWork_.Kept<float>(3);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(4);
         Duplicate(rowDExtent, tiling_->dExtent, rowWork_.length);
         Duplicate(rowOnes, 1.0f, rowWork_.length);
         if constexpr (SPLIT) {
@@ -178,9 +390,9 @@ public:
             for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
                 FindXSum(keptTile, tile_.RowTiles());
-                SpreadXMean();
+                ComputeXMean();
                 FindCentredSquaredSum(keptTile, tile_.RowTiles());
-                SpreadScale();
+                ComputeScale();
                 WriteY(keptTile, tile_.RowTiles());
             }
         }
@@ -201,7 +413,7 @@ private:
         SyncAll();
         if (part.exists) {
             partials_.CollectSum(0, xSum);
-            SpreadXMean();
+            ComputeXMean();
             FindCentredSquaredSum(part.keptTile, part.tiles);
             Order<HardEvent::V_MTE3>();
             partials_.Publish(1, centredSquaredSum);
@@ -209,7 +421,7 @@ private:
         SyncAll();
         if (part.exists) {
             partials_.CollectSum(1, centredSquaredSum);
-            SpreadScale();
+            ComputeScale();
             WriteY(part.keptTile, part.tiles);
         }
     }
@@ -229,34 +441,36 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> xSum = rowWork_.Kept<float>(0);
-        PipeBarrier<PIPE_V>();
-        // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> x = work_.Slot<float>(2);
-        WidenInto(x, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileXSum = rowWork_.Slot<float>(4);
-        reducer_.Sum(tileXSum, x);
-        PipeBarrier<PIPE_V>();
-        Add(xSum, xSum, tileXSum, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+            RunRows<ComputeXSumRowsVf<T>>(reducer_, xSum, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+            // centred = x - mean(x, axis=-1, keepdims=True)
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileXSum = rowWork_.Slot<float>(6);
+            reducer_.Sum(tileXSum, x);
+            PipeBarrier<PIPE_V>();
+            Add(xSum, xSum, tileXSum, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
     // The same for every tile of the rows.
-    __aicore__ inline void SpreadXMean()
+    __aicore__ inline void ComputeXMean()
     {
         const int32_t rows = tile_.rows;
         LocalTensor<float> xSum = rowWork_.Kept<float>(0);
         LocalTensor<float> rowDExtent = rowWork_.Kept<float>(2);
-        LocalTensor<float> xMeanSpread = work_.Kept<float>(0);
+        LocalTensor<float> xMean = rowWork_.Kept<float>(3);
         PipeBarrier<PIPE_V>();
         // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> xMean = rowWork_.Slot<float>(4);
         Div(xMean, xSum, rowDExtent, rows);
-        PipeBarrier<PIPE_V>();
-        float32Spreader_.Spread(xMeanSpread, xMean);
     }
 
     __aicore__ inline void FindCentredSquaredSum(int64_t keptTile, Share tiles)
@@ -274,49 +488,53 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> xMeanSpread = work_.Kept<float>(0);
-        LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
-        // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> x = work_.Widen(2, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centred = work_.Slot<float>(2);
-        Sub(centred, x, xMeanSpread, count);
-        PipeBarrier<PIPE_V>();
-        // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
-        LocalTensor<float> centredSquared = work_.Slot<float>(2);
-        Mul(centredSquared, centred, centred, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileCentredSquaredSum = rowWork_.Slot<float>(4);
-        reducer_.Sum(tileCentredSquaredSum, centredSquared);
-        PipeBarrier<PIPE_V>();
-        Add(centredSquaredSum, centredSquaredSum, tileCentredSquaredSum, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
+            LocalTensor<float> xMean = rowWork_.Kept<float>(3);
+            RunRows<ComputeCentredSquaredSumRowsVf<T>>(reducer_, centredSquaredSum, xMean, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> xMean = rowWork_.Kept<float>(3);
+            LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
+            // centred = x - mean(x, axis=-1, keepdims=True)
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> centred = work_.Slot<float>(1);
+            float32Spreader_.Sub(centred, x, xMean);
+            PipeBarrier<PIPE_V>();
+            // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
+            LocalTensor<float> centredSquared = work_.Slot<float>(1);
+            Mul(centredSquared, centred, centred, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileCentredSquaredSum = rowWork_.Slot<float>(6);
+            reducer_.Sum(tileCentredSquaredSum, centredSquared);
+            PipeBarrier<PIPE_V>();
+            Add(centredSquaredSum, centredSquaredSum, tileCentredSquaredSum, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
     // The same for every tile of the rows.
-    __aicore__ inline void SpreadScale()
+    __aicore__ inline void ComputeScale()
     {
         const int32_t rows = tile_.rows;
         LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
         LocalTensor<float> rowDExtent = rowWork_.Kept<float>(2);
-        LocalTensor<float> rowOnes = rowWork_.Kept<float>(3);
-        LocalTensor<float> scaleSpread = work_.Kept<float>(1);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(4);
+        LocalTensor<float> scale = rowWork_.Kept<float>(5);
         PipeBarrier<PIPE_V>();
         // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
-        LocalTensor<float> centredSquaredMean = rowWork_.Slot<float>(4);
+        LocalTensor<float> centredSquaredMean = scale;
         Div(centredSquaredMean, centredSquaredSum, rowDExtent, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> scale = rowWork_.Slot<float>(4);
         Adds(scale, centredSquaredMean, tiling_->epsilon, rows);
         PipeBarrier<PIPE_V>();
         Sqrt(scale, scale, rows);
         PipeBarrier<PIPE_V>();
         Div(scale, rowOnes, scale, rows);
-        PipeBarrier<PIPE_V>();
-        // scaled = centred * scale * weight
-        float32Spreader_.Spread(scaleSpread, scale);
     }
 
     __aicore__ inline void WriteY(int64_t keptTile, Share tiles)
@@ -336,24 +554,31 @@ private:
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> weightLocal = weightReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        const int32_t count = tile_.count;
-        LocalTensor<float> xMeanSpread = work_.Kept<float>(0);
-        LocalTensor<float> scaleSpread = work_.Kept<float>(1);
-        PipeBarrier<PIPE_V>();
-        // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> x = work_.Widen(2, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centred = work_.Result(2, yLocal);
-        Sub(centred, x, xMeanSpread, count);
-        PipeBarrier<PIPE_V>();
-        // scaled = centred * scale * weight
-        LocalTensor<float> scaled = work_.Result(2, yLocal);
-        Mul(scaled, centred, scaleSpread, count);
-        LocalTensor<float> weight = work_.Widen(3, weightLocal, count);
-        PipeBarrier<PIPE_V>();
-        Mul(scaled, scaled, weight, count);
-        PipeBarrier<PIPE_V>();
-        Narrow(yLocal, scaled, count);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> xMean = rowWork_.Kept<float>(3);
+            LocalTensor<float> scale = rowWork_.Kept<float>(5);
+            RunRows<ComputeYRowsFromXMeanVf<T>>(reducer_, yLocal, xMean, scale, xLocal, weightLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            LocalTensor<float> xMean = rowWork_.Kept<float>(3);
+            LocalTensor<float> scale = rowWork_.Kept<float>(5);
+            // centred = x - mean(x, axis=-1, keepdims=True)
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> centred = work_.Result(1, yLocal);
+            float32Spreader_.Sub(centred, x, xMean);
+            PipeBarrier<PIPE_V>();
+            // scaled = centred * scale * weight
+            LocalTensor<float> scaled = work_.Result(1, yLocal);
+            float32Spreader_.Mul(scaled, centred, scale);
+            LocalTensor<float> weight = work_.Widen(0, weightLocal, count);
+            PipeBarrier<PIPE_V>();
+            Mul(scaled, scaled, weight, count);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, scaled, count);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -365,9 +590,9 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Reader<T, RUNS> weightReader_;
-    Writer<T, RUNS> yWriter_;
+    DenseWriter<T, RUNS> yWriter_;
     Spreader<float, RUNS> float32Spreader_;
     Reducer<RUNS> reducer_;
     Partials<RUNS> partials_;
@@ -387,20 +612,22 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         weightReader_.Init(weight, &tiling->weightReader, space.tileLayout, &tile_);
         biasReader_.Init(bias, &tiling->biasReader, space.tileLayout, &tile_);
-        yWriter_.Init(y, &tiling->yWriter, &tile_);
+        yWriter_.Init(y, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
-        LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
-        Duplicate(rowDExtent, tiling_->dExtent, rowWork_.length);
-        Duplicate(rowOnes, 1.0f, rowWork_.length);
+        if (!reducer_.InRegisters()) {
+            LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
+            LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
+            Duplicate(rowDExtent, tiling_->dExtent, rowWork_.length);
+            Duplicate(rowOnes, 1.0f, rowWork_.length);
+        }
         const Share tiles = tile_.OwnTiles();
         if (tiles.begin < tiles.end) {
             tile_.Seek(0);
@@ -446,61 +673,60 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
-        LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
-        LocalTensor<float> weight = work_.Kept<float>(0);
-        LocalTensor<float> bias = work_.Kept<float>(1);
-        // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> x = work_.Widen(2, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xCopy = work_.Slot<float>(3);
-        CopyTile(xCopy, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xSum = rowWork_.Slot<float>(2);
-        reducer_.Sum(xSum, xCopy);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xMean = rowWork_.Slot<float>(2);
-        Div(xMean, xSum, rowDExtent, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xMeanSpread = work_.Result(3, yLocal);
-        float32Spreader_.Spread(xMeanSpread, xMean);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centred = work_.Result(3, yLocal);
-        Sub(centred, x, xMeanSpread, count);
-        PipeBarrier<PIPE_V>();
-        // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
-        LocalTensor<float> centredSquared = work_.Slot<float>(2);
-        Mul(centredSquared, centred, centred, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centredSquaredSum = rowWork_.Slot<float>(2);
-        reducer_.Sum(centredSquaredSum, centredSquared);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centredSquaredMean = rowWork_.Slot<float>(2);
-        Div(centredSquaredMean, centredSquaredSum, rowDExtent, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> scale = rowWork_.Slot<float>(2);
-        Adds(scale, centredSquaredMean, tiling_->epsilon, rows);
-        PipeBarrier<PIPE_V>();
-        Sqrt(scale, scale, rows);
-        PipeBarrier<PIPE_V>();
-        Div(scale, rowOnes, scale, rows);
-        PipeBarrier<PIPE_V>();
-        // scaled = centred * scale * weight
-        LocalTensor<float> scaleSpread = work_.Slot<float>(2);
-        float32Spreader_.Spread(scaleSpread, scale);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> scaled = work_.Result(3, yLocal);
-        Mul(scaled, centred, scaleSpread, count);
-        PipeBarrier<PIPE_V>();
-        Mul(scaled, scaled, weight, count);
-        PipeBarrier<PIPE_V>();
-        // y = scaled if bias is None else scaled + bias
-        LocalTensor<float> y = work_.Result(3, yLocal);
-        Add(y, scaled, bias, count);
-        PipeBarrier<PIPE_V>();
-        Narrow(yLocal, y, count);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> weight = work_.Kept<float>(0);
+            LocalTensor<float> bias = work_.Kept<float>(1);
+            RunRows<ComputeYRowsFromXVf<T>>(reducer_, yLocal, xLocal, weight, bias, tiling_->dExtent, tiling_->epsilon);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> rowDExtent = rowWork_.Kept<float>(0);
+            LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
+            LocalTensor<float> weight = work_.Kept<float>(0);
+            LocalTensor<float> bias = work_.Kept<float>(1);
+            // centred = x - mean(x, axis=-1, keepdims=True)
+            LocalTensor<float> x = work_.Widen(2, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> xSum = rowWork_.Slot<float>(2);
+            reducer_.Sum(xSum, x);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> xMean = rowWork_.Slot<float>(2);
+            Div(xMean, xSum, rowDExtent, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> centred = work_.Result(3, yLocal);
+            float32Spreader_.Sub(centred, x, xMean);
+            PipeBarrier<PIPE_V>();
+            // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
+            LocalTensor<float> centredSquared = work_.Slot<float>(2);
+            Mul(centredSquared, centred, centred, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> centredSquaredSum = rowWork_.Slot<float>(2);
+            reducer_.Sum(centredSquaredSum, centredSquared);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> centredSquaredMean = rowWork_.Slot<float>(2);
+            Div(centredSquaredMean, centredSquaredSum, rowDExtent, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> scale = rowWork_.Slot<float>(2);
+            Adds(scale, centredSquaredMean, tiling_->epsilon, rows);
+            PipeBarrier<PIPE_V>();
+            Sqrt(scale, scale, rows);
+            PipeBarrier<PIPE_V>();
+            Div(scale, rowOnes, scale, rows);
+            PipeBarrier<PIPE_V>();
+            // scaled = centred * scale * weight
+            LocalTensor<float> scaled = work_.Result(3, yLocal);
+            float32Spreader_.Mul(scaled, centred, scale);
+            PipeBarrier<PIPE_V>();
+            Mul(scaled, scaled, weight, count);
+            PipeBarrier<PIPE_V>();
+            // y = scaled if bias is None else scaled + bias
+            LocalTensor<float> y = work_.Result(3, yLocal);
+            Add(y, scaled, bias, count);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, y, count);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -512,10 +738,10 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Reader<T, RUNS> weightReader_;
     Reader<T, RUNS> biasReader_;
-    Writer<T, RUNS> yWriter_;
+    DenseWriter<T, RUNS> yWriter_;
     Spreader<float, RUNS> float32Spreader_;
     Reducer<RUNS> reducer_;
 };
@@ -534,10 +760,10 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         weightReader_.Init(weight, &tiling->weightReader, space.tileLayout, &tile_);
         biasReader_.Init(bias, &tiling->biasReader, space.tileLayout, &tile_);
-        yWriter_.Init(y, &tiling->yWriter, &tile_);
+        yWriter_.Init(y, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
         partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
@@ -546,7 +772,7 @@ public:
     __aicore__ inline void Process()
     {
         LocalTensor<float> rowDExtent = rowWork_.Kept<float>(2);
-        LocalTensor<float> rowOnes = rowWork_.Kept<float>(3);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(4);
         Duplicate(rowDExtent, tiling_->dExtent, rowWork_.length);
         Duplicate(rowOnes, 1.0f, rowWork_.length);
         if constexpr (SPLIT) {
@@ -556,9 +782,9 @@ public:
             for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
                 FindXSum(keptTile, tile_.RowTiles());
-                SpreadXMean();
+                ComputeXMean();
                 FindCentredSquaredSum(keptTile, tile_.RowTiles());
-                SpreadScale();
+                ComputeScale();
                 WriteY(keptTile, tile_.RowTiles());
             }
         }
@@ -579,7 +805,7 @@ private:
         SyncAll();
         if (part.exists) {
             partials_.CollectSum(0, xSum);
-            SpreadXMean();
+            ComputeXMean();
             FindCentredSquaredSum(part.keptTile, part.tiles);
             Order<HardEvent::V_MTE3>();
             partials_.Publish(1, centredSquaredSum);
@@ -587,7 +813,7 @@ private:
         SyncAll();
         if (part.exists) {
             partials_.CollectSum(1, centredSquaredSum);
-            SpreadScale();
+            ComputeScale();
             WriteY(part.keptTile, part.tiles);
         }
     }
@@ -607,34 +833,36 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> xSum = rowWork_.Kept<float>(0);
-        PipeBarrier<PIPE_V>();
-        // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> x = work_.Slot<float>(2);
-        WidenInto(x, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileXSum = rowWork_.Slot<float>(4);
-        reducer_.Sum(tileXSum, x);
-        PipeBarrier<PIPE_V>();
-        Add(xSum, xSum, tileXSum, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+            RunRows<ComputeXSumRowsVf<T>>(reducer_, xSum, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> xSum = rowWork_.Kept<float>(0);
+            // centred = x - mean(x, axis=-1, keepdims=True)
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileXSum = rowWork_.Slot<float>(6);
+            reducer_.Sum(tileXSum, x);
+            PipeBarrier<PIPE_V>();
+            Add(xSum, xSum, tileXSum, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
     // The same for every tile of the rows.
-    __aicore__ inline void SpreadXMean()
+    __aicore__ inline void ComputeXMean()
     {
         const int32_t rows = tile_.rows;
         LocalTensor<float> xSum = rowWork_.Kept<float>(0);
         LocalTensor<float> rowDExtent = rowWork_.Kept<float>(2);
-        LocalTensor<float> xMeanSpread = work_.Kept<float>(0);
+        LocalTensor<float> xMean = rowWork_.Kept<float>(3);
         PipeBarrier<PIPE_V>();
         // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> xMean = rowWork_.Slot<float>(4);
         Div(xMean, xSum, rowDExtent, rows);
-        PipeBarrier<PIPE_V>();
-        float32Spreader_.Spread(xMeanSpread, xMean);
     }
 
     __aicore__ inline void FindCentredSquaredSum(int64_t keptTile, Share tiles)
@@ -652,49 +880,53 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> xMeanSpread = work_.Kept<float>(0);
-        LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
-        // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> x = work_.Widen(2, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centred = work_.Slot<float>(2);
-        Sub(centred, x, xMeanSpread, count);
-        PipeBarrier<PIPE_V>();
-        // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
-        LocalTensor<float> centredSquared = work_.Slot<float>(2);
-        Mul(centredSquared, centred, centred, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileCentredSquaredSum = rowWork_.Slot<float>(4);
-        reducer_.Sum(tileCentredSquaredSum, centredSquared);
-        PipeBarrier<PIPE_V>();
-        Add(centredSquaredSum, centredSquaredSum, tileCentredSquaredSum, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
+            LocalTensor<float> xMean = rowWork_.Kept<float>(3);
+            RunRows<ComputeCentredSquaredSumRowsVf<T>>(reducer_, centredSquaredSum, xMean, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> xMean = rowWork_.Kept<float>(3);
+            LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
+            // centred = x - mean(x, axis=-1, keepdims=True)
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> centred = work_.Slot<float>(1);
+            float32Spreader_.Sub(centred, x, xMean);
+            PipeBarrier<PIPE_V>();
+            // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
+            LocalTensor<float> centredSquared = work_.Slot<float>(1);
+            Mul(centredSquared, centred, centred, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileCentredSquaredSum = rowWork_.Slot<float>(6);
+            reducer_.Sum(tileCentredSquaredSum, centredSquared);
+            PipeBarrier<PIPE_V>();
+            Add(centredSquaredSum, centredSquaredSum, tileCentredSquaredSum, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
     // The same for every tile of the rows.
-    __aicore__ inline void SpreadScale()
+    __aicore__ inline void ComputeScale()
     {
         const int32_t rows = tile_.rows;
         LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
         LocalTensor<float> rowDExtent = rowWork_.Kept<float>(2);
-        LocalTensor<float> rowOnes = rowWork_.Kept<float>(3);
-        LocalTensor<float> scaleSpread = work_.Kept<float>(1);
+        LocalTensor<float> rowOnes = rowWork_.Kept<float>(4);
+        LocalTensor<float> scale = rowWork_.Kept<float>(5);
         PipeBarrier<PIPE_V>();
         // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
-        LocalTensor<float> centredSquaredMean = rowWork_.Slot<float>(4);
+        LocalTensor<float> centredSquaredMean = scale;
         Div(centredSquaredMean, centredSquaredSum, rowDExtent, rows);
         PipeBarrier<PIPE_V>();
-        LocalTensor<float> scale = rowWork_.Slot<float>(4);
         Adds(scale, centredSquaredMean, tiling_->epsilon, rows);
         PipeBarrier<PIPE_V>();
         Sqrt(scale, scale, rows);
         PipeBarrier<PIPE_V>();
         Div(scale, rowOnes, scale, rows);
-        PipeBarrier<PIPE_V>();
-        // scaled = centred * scale * weight
-        float32Spreader_.Spread(scaleSpread, scale);
     }
 
     __aicore__ inline void WriteY(int64_t keptTile, Share tiles)
@@ -715,30 +947,37 @@ private:
         LocalTensor<T> weightLocal = weightReader_.Get(in);
         LocalTensor<T> biasLocal = biasReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        const int32_t count = tile_.count;
-        LocalTensor<float> xMeanSpread = work_.Kept<float>(0);
-        LocalTensor<float> scaleSpread = work_.Kept<float>(1);
-        PipeBarrier<PIPE_V>();
-        // centred = x - mean(x, axis=-1, keepdims=True)
-        LocalTensor<float> x = work_.Widen(2, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> centred = work_.Result(2, yLocal);
-        Sub(centred, x, xMeanSpread, count);
-        PipeBarrier<PIPE_V>();
-        // scaled = centred * scale * weight
-        LocalTensor<float> scaled = work_.Result(2, yLocal);
-        Mul(scaled, centred, scaleSpread, count);
-        LocalTensor<float> weight = work_.Widen(3, weightLocal, count);
-        PipeBarrier<PIPE_V>();
-        Mul(scaled, scaled, weight, count);
-        PipeBarrier<PIPE_V>();
-        // y = scaled if bias is None else scaled + bias
-        LocalTensor<float> bias = work_.Widen(3, biasLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = work_.Result(2, yLocal);
-        Add(y, scaled, bias, count);
-        PipeBarrier<PIPE_V>();
-        Narrow(yLocal, y, count);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> xMean = rowWork_.Kept<float>(3);
+            LocalTensor<float> scale = rowWork_.Kept<float>(5);
+            RunRows<SecondComputeYRowsVf<T>>(reducer_, yLocal, xMean, scale, xLocal, weightLocal, biasLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            LocalTensor<float> xMean = rowWork_.Kept<float>(3);
+            LocalTensor<float> scale = rowWork_.Kept<float>(5);
+            // centred = x - mean(x, axis=-1, keepdims=True)
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> centred = work_.Result(1, yLocal);
+            float32Spreader_.Sub(centred, x, xMean);
+            PipeBarrier<PIPE_V>();
+            // scaled = centred * scale * weight
+            LocalTensor<float> scaled = work_.Result(1, yLocal);
+            float32Spreader_.Mul(scaled, centred, scale);
+            LocalTensor<float> weight = work_.Widen(0, weightLocal, count);
+            PipeBarrier<PIPE_V>();
+            Mul(scaled, scaled, weight, count);
+            PipeBarrier<PIPE_V>();
+            // y = scaled if bias is None else scaled + bias
+            LocalTensor<float> bias = work_.Widen(0, biasLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> y = work_.Result(1, yLocal);
+            Add(y, scaled, bias, count);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, y, count);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -750,10 +989,10 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Reader<T, RUNS> weightReader_;
     Reader<T, RUNS> biasReader_;
-    Writer<T, RUNS> yWriter_;
+    DenseWriter<T, RUNS> yWriter_;
     Spreader<float, RUNS> float32Spreader_;
     Reducer<RUNS> reducer_;
     Partials<RUNS> partials_;

@@ -41,12 +41,14 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::SoftmaxTil
     }
 
     StagePlanner<3, 3> planner(tiling.space, resources, xShape,
-                               Work{/* tileBytes */ 8, /* rowBytes */ 4, /* tileCalls */ 9, /* rowCalls */ 0});
+                               Work{/* tileBytes */ 8, /* rowBytes */ 4, /* tileCalls */ 4, /* rowCalls */ 0,
+                                    /* stepBytes */ 4, /* stepCycles */ 10, /* rowCycles */ 7});
     planner.Fold(tiling.fold, host.Axes(host.Join(dim), xShape.rank),
                  Folds{/* totals */ 2, /* exchanges */ 2, /* elementBytes */ 4, /* floats */ true},
-                 Work{/* tileBytes */ 12, /* rowBytes */ 12, /* tileCalls */ 12, /* rowCalls */ 2});
-    planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT), 3);
-    planner.Write(tiling.yWriter, View(xShape), BytesOf(dtypeT));
+                 Work{/* tileBytes */ 8, /* rowBytes */ 12, /* tileCalls */ 8, /* rowCalls */ 2, /* stepBytes */ 0,
+                      /* stepCycles */ 12, /* rowCycles */ 11});
+    planner.ReadDense(BytesOf(dtypeT), 3);
+    planner.WriteDense(BytesOf(dtypeT));
     planner.Spread(tiling.float32Spreader, sizeof(float), 2);
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
     schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;

@@ -7,14 +7,136 @@
 #define SOFTMAX_H
 
 #include "../../../ascendgen/device/cursor.h"
-#include "../../../ascendgen/device/operands.h"
+#include "../../../ascendgen/device/dense.h"
 #include "../../../ascendgen/device/partials.h"
 #include "../../../ascendgen/device/reduce.h"
+#include "../../../ascendgen/device/registers.h"
+#include "../../../ascendgen/device/spread.h"
 #include "../../../ascendgen/device/work.h"
 #include "softmax_tiling_data.h"
 
 namespace NsSoftmaxKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeYRowsVf(__ubuf__ float* eLocal, __ubuf__ float* totalLocal, __ubuf__ T* yLocal,
+                                       __ubuf__ T* xLocal, uint16_t rows, uint32_t pitch, uint32_t length,
+                                       uint16_t steps)
+{
+    RegTensor<float> peak, x, total, e, y;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // peak = max(x, axis=dim, keepdims=True)
+        Reg::Duplicate(peak, -FLOAT_INF);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Max<float, Reg::MaskMergeMode::MERGING>(peak, peak, x, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(peak, all);
+        Reg::Duplicate(total, 0.0f);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // e = exp(x - peak)
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Sub(e, x, peak, mask);
+            Reg::Exp(e, e, mask);
+            StoreLanes(eLocal + row * pitch + step * LANES, e, mask);
+            // total = sum(e, axis=dim, keepdims=True)
+            Reg::Add(total, total, e, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(total, all);
+        StoreOne(totalLocal + row, total, all);
+    }
+    Reg::LocalMemBar<Reg::MemType::VEC_STORE, Reg::MemType::VEC_LOAD>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        LoadOne(total, totalLocal + row, all);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // y = e / total
+            LoadLanes(e, eLocal + row * pitch + step * LANES, mask);
+            Reg::Div(y, e, total, mask);
+            StoreLanes(yLocal + row * pitch + step * LANES, y, mask);
+        }
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputePeakRowsVf(__ubuf__ float* peakLocal, __ubuf__ T* xLocal, uint16_t rows, uint32_t pitch,
+                                          uint32_t length, uint16_t steps)
+{
+    RegTensor<float> tilePeak, x, peak, larger;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // peak = max(x, axis=dim, keepdims=True)
+        Reg::Duplicate(tilePeak, -FLOAT_INF);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Max<float, Reg::MaskMergeMode::MERGING>(tilePeak, tilePeak, x, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(tilePeak, all);
+        LoadOne(peak, peakLocal + row, all);
+        Reg::Max(larger, peak, tilePeak, all);
+        StoreOne(peakLocal + row, larger, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeTotalRowsVf(__ubuf__ float* totalLocal, __ubuf__ float* peakLocal, __ubuf__ T* xLocal,
+                                           uint16_t rows, uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> peak, tileTotal, x, e, total;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        LoadOne(peak, peakLocal + row, all);
+        // e = exp(x - peak)
+        Reg::Duplicate(tileTotal, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Sub(e, x, peak, mask);
+            Reg::Exp(e, e, mask);
+            // total = sum(e, axis=dim, keepdims=True)
+            Reg::Add(tileTotal, tileTotal, e, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileTotal, all);
+        LoadOne(total, totalLocal + row, all);
+        Reg::Add(total, total, tileTotal, all);
+        StoreOne(totalLocal + row, total, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeYRowsFromPeakVf(__ubuf__ T* yLocal, __ubuf__ float* peakLocal,
+                                               __ubuf__ float* totalLocal, __ubuf__ T* xLocal, uint16_t rows,
+                                               uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> peak, total, x, e, y;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        LoadOne(peak, peakLocal + row, all);
+        LoadOne(total, totalLocal + row, all);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // e = exp(x - peak)
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Sub(e, x, peak, mask);
+            Reg::Exp(e, e, mask);
+            // y = e / total
+            Reg::Div(y, e, total, mask);
+            StoreLanes(yLocal + row * pitch + step * LANES, y, mask);
+        }
+    }
+}
+#endif
 
 // Each tile holds whole rows.
 template <typename T>
@@ -28,8 +150,8 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        yWriter_.Init(y, &tiling->yWriter, &tile_);
+        xReader_.Init(x, &tile_);
+        yWriter_.Init(y, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
     }
@@ -52,40 +174,36 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        const int32_t count = tile_.count;
-        // peak = max(x, axis=dim, keepdims=True)
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xCopy = work_.Slot<float>(1);
-        CopyTile(xCopy, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> peak = rowWork_.Slot<float>(0);
-        reducer_.Greatest(peak, xCopy);
-        PipeBarrier<PIPE_V>();
-        // e = exp(x - peak)
-        LocalTensor<float> peakSpread = work_.Result(1, yLocal);
-        float32Spreader_.Spread(peakSpread, peak);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> e = work_.Result(1, yLocal);
-        Sub(e, x, peakSpread, count);
-        PipeBarrier<PIPE_V>();
-        Exp(e, e, count);
-        PipeBarrier<PIPE_V>();
-        // total = sum(e, axis=dim, keepdims=True)
-        LocalTensor<float> eCopy = work_.Slot<float>(0);
-        CopyTile(eCopy, e, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> total = rowWork_.Slot<float>(0);
-        reducer_.Sum(total, eCopy);
-        PipeBarrier<PIPE_V>();
-        // y = e / total
-        LocalTensor<float> totalSpread = work_.Slot<float>(0);
-        float32Spreader_.Spread(totalSpread, total);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = work_.Result(1, yLocal);
-        Div(y, e, totalSpread, count);
-        PipeBarrier<PIPE_V>();
-        Narrow(yLocal, y, count);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> total = rowWork_.Slot<float>(0);
+            LocalTensor<float> e = work_.Slot<float>(0);
+            RunRows<ComputeYRowsVf<T>>(reducer_, e, total, yLocal, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            // peak = max(x, axis=dim, keepdims=True)
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> peak = rowWork_.Slot<float>(0);
+            reducer_.Greatest(peak, x);
+            PipeBarrier<PIPE_V>();
+            // e = exp(x - peak)
+            LocalTensor<float> e = work_.Result(1, yLocal);
+            float32Spreader_.Sub(e, x, peak);
+            PipeBarrier<PIPE_V>();
+            Exp(e, e, count);
+            PipeBarrier<PIPE_V>();
+            // total = sum(e, axis=dim, keepdims=True)
+            LocalTensor<float> total = rowWork_.Slot<float>(0);
+            reducer_.Sum(total, e);
+            PipeBarrier<PIPE_V>();
+            // y = e / total
+            LocalTensor<float> y = work_.Result(1, yLocal);
+            float32Spreader_.Div(y, e, total);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, y, count);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -96,8 +214,8 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
-    Writer<T, RUNS> yWriter_;
+    DenseReader<T, RUNS> xReader_;
+    DenseWriter<T, RUNS> yWriter_;
     Spreader<float, RUNS> float32Spreader_;
     Reducer<RUNS> reducer_;
 };
@@ -114,8 +232,8 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        yWriter_.Init(y, &tiling->yWriter, &tile_);
+        xReader_.Init(x, &tile_);
+        yWriter_.Init(y, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
         partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
@@ -130,9 +248,7 @@ public:
             for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
                 FindPeak(keptTile, tile_.RowTiles());
-                SpreadPeak();
                 FindTotal(keptTile, tile_.RowTiles());
-                SpreadTotal();
                 WriteY(keptTile, tile_.RowTiles());
             }
         }
@@ -153,7 +269,6 @@ private:
         SyncAll();
         if (part.exists) {
             partials_.CollectGreatest(0, peak);
-            SpreadPeak();
             FindTotal(part.keptTile, part.tiles);
             Order<HardEvent::V_MTE3>();
             partials_.Publish(1, total);
@@ -161,7 +276,6 @@ private:
         SyncAll();
         if (part.exists) {
             partials_.CollectSum(1, total);
-            SpreadTotal();
             WriteY(part.keptTile, part.tiles);
         }
     }
@@ -169,6 +283,7 @@ private:
     __aicore__ inline void FindPeak(int64_t keptTile, Share tiles)
     {
         LocalTensor<float> peak = rowWork_.Kept<float>(0);
+        PipeBarrier<PIPE_V>();
         Duplicate(peak, -FLOAT_INF, tile_.rows);
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(keptTile, index);
@@ -181,29 +296,24 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> peak = rowWork_.Kept<float>(0);
-        PipeBarrier<PIPE_V>();
-        // peak = max(x, axis=dim, keepdims=True)
-        LocalTensor<float> x = work_.Slot<float>(2);
-        WidenInto(x, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tilePeak = rowWork_.Slot<float>(2);
-        reducer_.Greatest(tilePeak, x);
-        PipeBarrier<PIPE_V>();
-        Max(peak, peak, tilePeak, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> peak = rowWork_.Kept<float>(0);
+            RunRows<ComputePeakRowsVf<T>>(reducer_, peak, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> peak = rowWork_.Kept<float>(0);
+            // peak = max(x, axis=dim, keepdims=True)
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tilePeak = rowWork_.Slot<float>(2);
+            reducer_.Greatest(tilePeak, x);
+            PipeBarrier<PIPE_V>();
+            Max(peak, peak, tilePeak, rows);
+        }
         inQueue_.FreeTensor(in);
-    }
-
-    // The same for every tile of the rows.
-    __aicore__ inline void SpreadPeak()
-    {
-        LocalTensor<float> peak = rowWork_.Kept<float>(0);
-        LocalTensor<float> peakSpread = work_.Kept<float>(0);
-        PipeBarrier<PIPE_V>();
-        // e = exp(x - peak)
-        float32Spreader_.Spread(peakSpread, peak);
     }
 
     __aicore__ inline void FindTotal(int64_t keptTile, Share tiles)
@@ -221,34 +331,32 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> peakSpread = work_.Kept<float>(0);
-        LocalTensor<float> total = rowWork_.Kept<float>(1);
-        // e = exp(x - peak)
-        LocalTensor<float> x = work_.Widen(2, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> e = work_.Slot<float>(2);
-        Sub(e, x, peakSpread, count);
-        PipeBarrier<PIPE_V>();
-        Exp(e, e, count);
-        PipeBarrier<PIPE_V>();
-        // total = sum(e, axis=dim, keepdims=True)
-        LocalTensor<float> tileTotal = rowWork_.Slot<float>(2);
-        reducer_.Sum(tileTotal, e);
-        PipeBarrier<PIPE_V>();
-        Add(total, total, tileTotal, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> total = rowWork_.Kept<float>(1);
+            LocalTensor<float> peak = rowWork_.Kept<float>(0);
+            RunRows<ComputeTotalRowsVf<T>>(reducer_, total, peak, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> peak = rowWork_.Kept<float>(0);
+            LocalTensor<float> total = rowWork_.Kept<float>(1);
+            // e = exp(x - peak)
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> e = work_.Slot<float>(1);
+            float32Spreader_.Sub(e, x, peak);
+            PipeBarrier<PIPE_V>();
+            Exp(e, e, count);
+            PipeBarrier<PIPE_V>();
+            // total = sum(e, axis=dim, keepdims=True)
+            LocalTensor<float> tileTotal = rowWork_.Slot<float>(2);
+            reducer_.Sum(tileTotal, e);
+            PipeBarrier<PIPE_V>();
+            Add(total, total, tileTotal, rows);
+        }
         inQueue_.FreeTensor(in);
-    }
-
-    // The same for every tile of the rows.
-    __aicore__ inline void SpreadTotal()
-    {
-        LocalTensor<float> total = rowWork_.Kept<float>(1);
-        LocalTensor<float> totalSpread = work_.Kept<float>(1);
-        PipeBarrier<PIPE_V>();
-        // y = e / total
-        float32Spreader_.Spread(totalSpread, total);
     }
 
     __aicore__ inline void WriteY(int64_t keptTile, Share tiles)
@@ -267,23 +375,30 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        const int32_t count = tile_.count;
-        LocalTensor<float> peakSpread = work_.Kept<float>(0);
-        LocalTensor<float> totalSpread = work_.Kept<float>(1);
-        PipeBarrier<PIPE_V>();
-        // e = exp(x - peak)
-        LocalTensor<float> x = work_.Widen(2, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> e = work_.Result(2, yLocal);
-        Sub(e, x, peakSpread, count);
-        PipeBarrier<PIPE_V>();
-        Exp(e, e, count);
-        PipeBarrier<PIPE_V>();
-        // y = e / total
-        LocalTensor<float> y = work_.Result(2, yLocal);
-        Div(y, e, totalSpread, count);
-        PipeBarrier<PIPE_V>();
-        Narrow(yLocal, y, count);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> peak = rowWork_.Kept<float>(0);
+            LocalTensor<float> total = rowWork_.Kept<float>(1);
+            RunRows<ComputeYRowsFromPeakVf<T>>(reducer_, yLocal, peak, total, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            LocalTensor<float> peak = rowWork_.Kept<float>(0);
+            LocalTensor<float> total = rowWork_.Kept<float>(1);
+            // e = exp(x - peak)
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> e = work_.Result(1, yLocal);
+            float32Spreader_.Sub(e, x, peak);
+            PipeBarrier<PIPE_V>();
+            Exp(e, e, count);
+            PipeBarrier<PIPE_V>();
+            // y = e / total
+            LocalTensor<float> y = work_.Result(1, yLocal);
+            float32Spreader_.Div(y, e, total);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, y, count);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -294,8 +409,8 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
-    Writer<T, RUNS> yWriter_;
+    DenseReader<T, RUNS> xReader_;
+    DenseWriter<T, RUNS> yWriter_;
     Spreader<float, RUNS> float32Spreader_;
     Reducer<RUNS> reducer_;
     Partials<RUNS> partials_;

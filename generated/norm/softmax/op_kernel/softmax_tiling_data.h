@@ -9,10 +9,8 @@
 
 struct SoftmaxTilingData {
     ascendgen::v1::SpaceTiling<3> space;
-    ascendgen::v1::FoldTiling<3> fold;
-    ascendgen::v1::OperandTiling<3> xReader;
-    ascendgen::v1::OperandTiling<3> yWriter;
-    ascendgen::v1::ArrangeTiling<3> float32Spreader;
+    ascendgen::v1::FoldTiling fold;
+    ascendgen::v1::SpreadTiling float32Spreader;
 };
 
 #endif  // SOFTMAX_TILING_DATA_H

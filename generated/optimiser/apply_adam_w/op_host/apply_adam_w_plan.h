@@ -82,6 +82,8 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyAdamW
         const double rate = maximize ? lr : -lr;
         tiling.rate = static_cast<float>(ToFloat32(rate));
         FlatPlanner planner(tiling.flat, resources, host.Size(dims), 4 * BytesOf(dtypeT), BytesOf(dtypeT),
+                            resources.is950 ?
+                            Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 7, /* rowCalls */ 0} :
                             Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 21, /* rowCalls */ 0});
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
     } else {
@@ -100,6 +102,8 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyAdamW
         tiling.rate = static_cast<float>(rate3);
         const int64_t mSize = host.Size(dims);
         FlatPlanner planner(tiling.flat, resources, mSize, 4 * BytesOf(dtypeT), BytesOf(dtypeT),
+                            resources.is950 ?
+                            Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 6, /* rowCalls */ 0} :
                             Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 19, /* rowCalls */ 0});
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
     }

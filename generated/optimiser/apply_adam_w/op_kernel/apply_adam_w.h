@@ -7,12 +7,89 @@
 #define APPLY_ADAM_W_H
 
 #include "../../../ascendgen/device/flat.h"
+#include "../../../ascendgen/device/registers.h"
 #include "../../../ascendgen/device/work.h"
 #include "apply_adam_w_tiling_data.h"
 #include "apply_adam_w_tiling_key.h"
 
 namespace NsApplyAdamWKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeYVf(__ubuf__ T* yLocal, __ubuf__ T* mLocal, __ubuf__ T* gradLocal, __ubuf__ T* vLocal,
+                                   __ubuf__ T* varLocal, float decayOverWeight, float oneMinusDecayOverWeight,
+                                   float secondDecayOverWeight, float secondOneMinusDecayOverWeight, float epsilon,
+                                   float weightDecay, float rate, uint32_t count, uint16_t steps)
+{
+    RegTensor<float> m, momentum, grad, term, gradSquared, v, energy, update, var, decayed, y;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // return average * (decay / weight) + sample * ((1 - decay) / weight)
+        LoadLanes(m, mLocal + step * LANES, mask);
+        Reg::Muls(momentum, m, decayOverWeight, mask);
+        LoadLanes(grad, gradLocal + step * LANES, mask);
+        Reg::Muls(term, grad, oneMinusDecayOverWeight, mask);
+        Reg::Add(momentum, momentum, term, mask);
+        // energy = debiased(v, grad * grad, beta2)
+        Reg::Mul(gradSquared, grad, grad, mask);
+        // return average * (decay / weight) + sample * ((1 - decay) / weight)
+        LoadLanes(v, vLocal + step * LANES, mask);
+        Reg::Muls(energy, v, secondDecayOverWeight, mask);
+        Reg::Muls(term, gradSquared, secondOneMinusDecayOverWeight, mask);
+        Reg::Add(energy, energy, term, mask);
+        // update = momentum / (sqrt(energy) + epsilon)
+        Reg::Sqrt(update, energy, mask);
+        Reg::Adds(update, update, epsilon, mask);
+        Reg::Div(update, momentum, update, mask);
+        // decayed = update + var * weight_decay if weight_decay != 0 else update
+        LoadLanes(var, varLocal + step * LANES, mask);
+        Reg::Muls(decayed, var, weightDecay, mask);
+        Reg::Add(decayed, update, decayed, mask);
+        // y = var + rate * decayed
+        Reg::Muls(y, decayed, rate, mask);
+        Reg::Add(y, var, y, mask);
+        StoreLanes(yLocal + step * LANES, y, mask);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeYFromMVf(__ubuf__ T* yLocal, __ubuf__ T* mLocal, __ubuf__ T* gradLocal,
+                                        __ubuf__ T* vLocal, __ubuf__ T* varLocal, float decayOverWeight,
+                                        float oneMinusDecayOverWeight, float secondDecayOverWeight,
+                                        float secondOneMinusDecayOverWeight, float epsilon, float rate, uint32_t count,
+                                        uint16_t steps)
+{
+    RegTensor<float> m, momentum, grad, term, gradSquared, v, energy, update, y, var;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // return average * (decay / weight) + sample * ((1 - decay) / weight)
+        LoadLanes(m, mLocal + step * LANES, mask);
+        Reg::Muls(momentum, m, decayOverWeight, mask);
+        LoadLanes(grad, gradLocal + step * LANES, mask);
+        Reg::Muls(term, grad, oneMinusDecayOverWeight, mask);
+        Reg::Add(momentum, momentum, term, mask);
+        // energy = debiased(v, grad * grad, beta2)
+        Reg::Mul(gradSquared, grad, grad, mask);
+        // return average * (decay / weight) + sample * ((1 - decay) / weight)
+        LoadLanes(v, vLocal + step * LANES, mask);
+        Reg::Muls(energy, v, secondDecayOverWeight, mask);
+        Reg::Muls(term, gradSquared, secondOneMinusDecayOverWeight, mask);
+        Reg::Add(energy, energy, term, mask);
+        // update = momentum / (sqrt(energy) + epsilon)
+        Reg::Sqrt(update, energy, mask);
+        Reg::Adds(update, update, epsilon, mask);
+        Reg::Div(update, momentum, update, mask);
+        // y = var + rate * decayed
+        Reg::Muls(y, update, rate, mask);
+        LoadLanes(var, varLocal + step * LANES, mask);
+        Reg::Add(y, var, y, mask);
+        StoreLanes(yLocal + step * LANES, y, mask);
+    }
+}
+#endif
 
 // Every tensor has the same shape, so the cores share them out from end to end.
 template <typename T>
@@ -56,6 +133,12 @@ private:
         LocalTensor<T> vLocal = vReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
         const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        RunSteps<ComputeYVf<T>>(count, yLocal, mLocal, gradLocal, vLocal, varLocal, tiling_->decayOverWeight,
+                                tiling_->oneMinusDecayOverWeight, tiling_->secondDecayOverWeight,
+                                tiling_->secondOneMinusDecayOverWeight, tiling_->epsilon, tiling_->weight_decay,
+                                tiling_->rate);
+#else
         PipeBarrier<PIPE_V>();
         // return average * (decay / weight) + sample * ((1 - decay) / weight)
         LocalTensor<float> m = work_.Widen(0, mLocal, count);
@@ -105,6 +188,7 @@ private:
         Add(y, var, y, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
+#endif
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -163,6 +247,11 @@ private:
         LocalTensor<T> vLocal = vReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
         const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        RunSteps<ComputeYFromMVf<T>>(count, yLocal, mLocal, gradLocal, vLocal, varLocal, tiling_->decayOverWeight,
+                                     tiling_->oneMinusDecayOverWeight, tiling_->secondDecayOverWeight,
+                                     tiling_->secondOneMinusDecayOverWeight, tiling_->epsilon, tiling_->rate);
+#else
         PipeBarrier<PIPE_V>();
         // return average * (decay / weight) + sample * ((1 - decay) / weight)
         LocalTensor<float> m = work_.Widen(0, mLocal, count);
@@ -206,6 +295,7 @@ private:
         Add(y, var, y, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
+#endif
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }

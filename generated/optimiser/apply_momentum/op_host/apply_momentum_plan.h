@@ -51,6 +51,8 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ApplyMomen
     tiling.momentum = static_cast<float>(momentum);
     tiling.lr = static_cast<float>(lr);
     FlatPlanner planner(tiling.flat, resources, host.Size(dims), 3 * BytesOf(dtypeT), 2 * BytesOf(dtypeT),
+                        resources.is950 ?
+                        Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 3, /* rowCalls */ 0} :
                         Work{/* tileBytes */ 12, /* rowBytes */ 0, /* tileCalls */ 9, /* rowCalls */ 0});
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
 

@@ -7,11 +7,37 @@
 #define APPLY_MOMENTUM_H
 
 #include "../../../ascendgen/device/flat.h"
+#include "../../../ascendgen/device/registers.h"
 #include "../../../ascendgen/device/work.h"
 #include "apply_momentum_tiling_data.h"
 
 namespace NsApplyMomentumKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeNewVelocityVf(__ubuf__ T* newVelocityLocal, __ubuf__ T* newWeightsLocal,
+                                             __ubuf__ T* velocityLocal, __ubuf__ T* gradLocal, __ubuf__ T* weightsLocal,
+                                             float momentum, float lr, uint32_t count, uint16_t steps)
+{
+    RegTensor<float> velocity, grad, weights, newWeights;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // velocity = momentum * velocity + grad
+        LoadLanes(velocity, velocityLocal + step * LANES, mask);
+        Reg::Muls(velocity, velocity, momentum, mask);
+        LoadLanes(grad, gradLocal + step * LANES, mask);
+        Reg::Add(velocity, velocity, grad, mask);
+        StoreLanes(newVelocityLocal + step * LANES, velocity, mask);
+        // weights = weights - lr * velocity
+        Reg::Muls(weights, velocity, lr, mask);
+        LoadLanes(newWeights, weightsLocal + step * LANES, mask);
+        Reg::Sub(weights, newWeights, weights, mask);
+        StoreLanes(newWeightsLocal + step * LANES, weights, mask);
+    }
+}
+#endif
 
 // Every tensor has the same shape, so the cores share them out from end to end.
 template <typename T>
@@ -55,6 +81,10 @@ private:
         LocalTensor<T> newWeightsLocal = newWeightsWriter_.Get(out);
         LocalTensor<T> newVelocityLocal = newVelocityWriter_.Get(out);
         const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        RunSteps<ComputeNewVelocityVf<T>>(count, newVelocityLocal, newWeightsLocal, velocityLocal, gradLocal,
+                                          weightsLocal, tiling_->momentum, tiling_->lr);
+#else
         PipeBarrier<PIPE_V>();
         // velocity = momentum * velocity + grad
         LocalTensor<float> velocity = work_.Widen(0, velocityLocal, count);
@@ -75,6 +105,7 @@ private:
         PipeBarrier<PIPE_V>();
         Narrow(newWeightsLocal, weights, count);
         Narrow(newVelocityLocal, velocity, count);
+#endif
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }

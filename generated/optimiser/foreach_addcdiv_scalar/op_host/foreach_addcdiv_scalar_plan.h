@@ -62,6 +62,8 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ForeachAdd
         ::NsForeachAddcdivScalarKernels::MemberTiling& plan = tiling.members[member];
         plan.scalar = static_cast<float>(scalar);
         FlatPlanner planner(plan.flat, resources, host.Size(dims), 3 * BytesOf(dtypeT), BytesOf(dtypeT),
+                            resources.is950 ?
+                            Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 3, /* rowCalls */ 0} :
                             Work{/* tileBytes */ 8, /* rowBytes */ 0, /* tileCalls */ 8, /* rowCalls */ 0});
         host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
     }

@@ -8,12 +8,34 @@
 
 #include "../../../ascendgen/device/flat.h"
 #include "../../../ascendgen/device/lists.h"
+#include "../../../ascendgen/device/registers.h"
 #include "../../../ascendgen/device/work.h"
 #include "foreach_addcdiv_scalar_tiling_data.h"
 #include "foreach_addcdiv_scalar_tiling_key.h"
 
 namespace NsForeachAddcdivScalarKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeYVf(__ubuf__ T* yLocal, __ubuf__ T* x2Local, __ubuf__ T* x3Local, __ubuf__ T* x1Local,
+                                   float scalar, uint32_t count, uint16_t steps)
+{
+    RegTensor<float> x2, x3, y, x1;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // y = x1 + x2 / x3 * scalar
+        LoadLanes(x2, x2Local + step * LANES, mask);
+        LoadLanes(x3, x3Local + step * LANES, mask);
+        Reg::Div(y, x2, x3, mask);
+        Reg::Muls(y, y, scalar, mask);
+        LoadLanes(x1, x1Local + step * LANES, mask);
+        Reg::Add(y, x1, y, mask);
+        StoreLanes(yLocal + step * LANES, y, mask);
+    }
+}
+#endif
 
 // Every tensor has the same shape, so the cores share them out from end to end.
 template <typename T>
@@ -54,6 +76,9 @@ private:
         LocalTensor<T> x3Local = x3Reader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
         const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        RunSteps<ComputeYVf<T>>(count, yLocal, x2Local, x3Local, x1Local, tiling_->scalar);
+#else
         PipeBarrier<PIPE_V>();
         // y = x1 + x2 / x3 * scalar
         LocalTensor<float> x2 = work_.Widen(0, x2Local, count);
@@ -68,6 +93,7 @@ private:
         Add(y, x1, y, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
+#endif
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }

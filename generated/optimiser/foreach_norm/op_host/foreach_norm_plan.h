@@ -85,11 +85,13 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ForeachNor
         if (order == orderL1) {
             const Dims yWriterDims = Dims();
             StagePlanner<1, 2> planner(plan.space, resources, xShape,
-                                       Work{/* tileBytes */ 4, /* rowBytes */ 4, /* tileCalls */ 2, /* rowCalls */ 1});
+                                       Work{/* tileBytes */ 4, /* rowBytes */ 4, /* tileCalls */ 2, /* rowCalls */ 1,
+                                            /* stepBytes */ 0, /* stepCycles */ 2, /* rowCycles */ 4});
             planner.Fold(plan.fold, host.Axes(kNone, xShape.rank),
                          Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
-                         Work{/* tileBytes */ 4, /* rowBytes */ 8, /* tileCalls */ 2, /* rowCalls */ 1});
-            planner.Read(plan.xReader, View(xShape), BytesOf(dtypeT));
+                         Work{/* tileBytes */ 4, /* rowBytes */ 8, /* tileCalls */ 2, /* rowCalls */ 1,
+                              /* stepBytes */ 0, /* stepCycles */ 2, /* rowCycles */ 5});
+            planner.ReadDense(BytesOf(dtypeT));
             planner.WriteRows(plan.yWriter, View(yWriterDims), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
             plan.schedule = planner.HasWholeRows() ? schRows : schSplit;
@@ -97,11 +99,13 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ForeachNor
         } else if (order == orderL2) {
             const Dims yWriterDims2 = Dims();
             StagePlanner<1, 2> planner(plan.space, resources, xShape,
-                                       Work{/* tileBytes */ 4, /* rowBytes */ 4, /* tileCalls */ 2, /* rowCalls */ 3});
+                                       Work{/* tileBytes */ 4, /* rowBytes */ 4, /* tileCalls */ 2, /* rowCalls */ 3,
+                                            /* stepBytes */ 0, /* stepCycles */ 2, /* rowCycles */ 6});
             planner.Fold(plan.fold, host.Axes(kNone, xShape.rank),
                          Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
-                         Work{/* tileBytes */ 4, /* rowBytes */ 8, /* tileCalls */ 2, /* rowCalls */ 1});
-            planner.Read(plan.xReader, View(xShape), BytesOf(dtypeT));
+                         Work{/* tileBytes */ 4, /* rowBytes */ 8, /* tileCalls */ 2, /* rowCalls */ 1,
+                              /* stepBytes */ 0, /* stepCycles */ 2, /* rowCycles */ 5});
+            planner.ReadDense(BytesOf(dtypeT));
             planner.WriteRows(plan.yWriter, View(yWriterDims2), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
             plan.schedule = planner.HasWholeRows() ? schRows : schSplit;
@@ -109,11 +113,13 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ForeachNor
         } else if (order == orderLargest) {
             const Dims yWriterDims3 = Dims();
             StagePlanner<1, 2> planner(plan.space, resources, xShape,
-                                       Work{/* tileBytes */ 4, /* rowBytes */ 4, /* tileCalls */ 2, /* rowCalls */ 1});
+                                       Work{/* tileBytes */ 4, /* rowBytes */ 4, /* tileCalls */ 2, /* rowCalls */ 1,
+                                            /* stepBytes */ 0, /* stepCycles */ 2, /* rowCycles */ 4});
             planner.Fold(plan.fold, host.Axes(kNone, xShape.rank),
                          Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
-                         Work{/* tileBytes */ 4, /* rowBytes */ 8, /* tileCalls */ 2, /* rowCalls */ 1});
-            planner.Read(plan.xReader, View(xShape), BytesOf(dtypeT));
+                         Work{/* tileBytes */ 4, /* rowBytes */ 8, /* tileCalls */ 2, /* rowCalls */ 1,
+                              /* stepBytes */ 0, /* stepCycles */ 2, /* rowCycles */ 5});
+            planner.ReadDense(BytesOf(dtypeT));
             planner.WriteRows(plan.yWriter, View(yWriterDims3), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
             plan.schedule = planner.HasWholeRows() ? schRows : schSplit;
@@ -121,11 +127,13 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ForeachNor
         } else if (order == orderSmallest) {
             const Dims yWriterDims4 = Dims();
             StagePlanner<1, 2> planner(plan.space, resources, xShape,
-                                       Work{/* tileBytes */ 4, /* rowBytes */ 4, /* tileCalls */ 2, /* rowCalls */ 1});
+                                       Work{/* tileBytes */ 4, /* rowBytes */ 4, /* tileCalls */ 2, /* rowCalls */ 1,
+                                            /* stepBytes */ 0, /* stepCycles */ 2, /* rowCycles */ 4});
             planner.Fold(plan.fold, host.Axes(kNone, xShape.rank),
                          Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
-                         Work{/* tileBytes */ 4, /* rowBytes */ 8, /* tileCalls */ 2, /* rowCalls */ 1});
-            planner.Read(plan.xReader, View(xShape), BytesOf(dtypeT));
+                         Work{/* tileBytes */ 4, /* rowBytes */ 8, /* tileCalls */ 2, /* rowCalls */ 1,
+                              /* stepBytes */ 0, /* stepCycles */ 2, /* rowCycles */ 5});
+            planner.ReadDense(BytesOf(dtypeT));
             planner.WriteRows(plan.yWriter, View(yWriterDims4), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
             plan.schedule = planner.HasWholeRows() ? schRows : schSplit;
@@ -133,11 +141,13 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ForeachNor
         } else if (order == orderNonzero) {
             const Dims yWriterDims5 = Dims();
             StagePlanner<1, 2> planner(plan.space, resources, xShape,
-                                       Work{/* tileBytes */ 9, /* rowBytes */ 4, /* tileCalls */ 3, /* rowCalls */ 1});
+                                       Work{/* tileBytes */ 9, /* rowBytes */ 4, /* tileCalls */ 3, /* rowCalls */ 1,
+                                            /* stepBytes */ 0, /* stepCycles */ 3, /* rowCycles */ 4});
             planner.Fold(plan.fold, host.Axes(kNone, xShape.rank),
                          Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
-                         Work{/* tileBytes */ 9, /* rowBytes */ 8, /* tileCalls */ 3, /* rowCalls */ 1});
-            planner.Read(plan.xReader, View(xShape), BytesOf(dtypeT));
+                         Work{/* tileBytes */ 9, /* rowBytes */ 8, /* tileCalls */ 3, /* rowCalls */ 1,
+                              /* stepBytes */ 0, /* stepCycles */ 3, /* rowCycles */ 5});
+            planner.ReadDense(BytesOf(dtypeT));
             planner.WriteRows(plan.yWriter, View(yWriterDims5), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
             plan.schedule = planner.HasWholeRows() ? schRows : schSplit;
@@ -148,12 +158,13 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ForeachNor
             plan.oneOverScalar = static_cast<float>(value2);
             const Dims yWriterDims6 = Dims();
             StagePlanner<1, 2> planner(plan.space, resources, xShape,
-                                       Work{/* tileBytes */ 13, /* rowBytes */ 13, /* tileCalls */ 8,
-                                            /* rowCalls */ 7});
+                                       Work{/* tileBytes */ 13, /* rowBytes */ 13, /* tileCalls */ 8, /* rowCalls */ 7,
+                                            /* stepBytes */ 13, /* stepCycles */ 16, /* rowCycles */ 4});
             planner.Fold(plan.fold, host.Axes(kNone, xShape.rank),
                          Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
-                         Work{/* tileBytes */ 13, /* rowBytes */ 13, /* tileCalls */ 8, /* rowCalls */ 1});
-            planner.Read(plan.xReader, View(xShape), BytesOf(dtypeT));
+                         Work{/* tileBytes */ 13, /* rowBytes */ 13, /* tileCalls */ 8, /* rowCalls */ 1,
+                              /* stepBytes */ 13, /* stepCycles */ 16, /* rowCycles */ 5});
+            planner.ReadDense(BytesOf(dtypeT));
             planner.WriteRows(plan.yWriter, View(yWriterDims6), BytesOf(dtypeT));
             host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
             plan.schedule = planner.HasWholeRows() ? schRows : schSplit;

@@ -7,18 +7,308 @@
 #define FOREACH_NORM_H
 
 #include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/dense.h"
 #include "../../../ascendgen/device/lists.h"
 #include "../../../ascendgen/device/masks.h"
 #include "../../../ascendgen/device/math/power.h"
 #include "../../../ascendgen/device/operands.h"
 #include "../../../ascendgen/device/partials.h"
 #include "../../../ascendgen/device/reduce.h"
+#include "../../../ascendgen/device/registers.h"
 #include "../../../ascendgen/device/work.h"
 #include "foreach_norm_tiling_data.h"
 #include "foreach_norm_tiling_key.h"
 
 namespace NsForeachNormKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeYRowsVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, uint16_t rows, uint32_t pitch,
+                                       uint32_t length, uint16_t steps)
+{
+    RegTensor<float> y, x, newY;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // y = sum(abs(x))
+        Reg::Duplicate(y, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Abs(newY, x, mask);
+            Reg::Add(y, y, newY, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(y, all);
+        StoreOne(yLocal + row, y, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeYRowsFromXVf(__ubuf__ float* yLocal, __ubuf__ T* xLocal, uint16_t rows, uint32_t pitch,
+                                            uint32_t length, uint16_t steps)
+{
+    RegTensor<float> tileY, x, yTileY, y, total;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // y = sum(abs(x))
+        Reg::Duplicate(tileY, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Abs(yTileY, x, mask);
+            Reg::Add(tileY, tileY, yTileY, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileY, all);
+        LoadOne(y, yLocal + row, all);
+        Reg::Add(total, y, tileY, all);
+        StoreOne(yLocal + row, total, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void SecondComputeYRowsVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, uint16_t rows, uint32_t pitch,
+                                             uint32_t length, uint16_t steps)
+{
+    RegTensor<float> xSquaredSum, x, xSquared, y;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // y = sqrt(sum(x * x))
+        Reg::Duplicate(xSquaredSum, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(xSquared, x, x, mask);
+            Reg::Add(xSquaredSum, xSquaredSum, xSquared, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(xSquaredSum, all);
+        Reg::Sqrt(y, xSquaredSum, all);
+        StoreOne(yLocal + row, y, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeXSquaredSumRowsVf(__ubuf__ float* xSquaredSumLocal, __ubuf__ T* xLocal, uint16_t rows,
+                                                 uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> tileXSquaredSum, x, xSquared, xSquaredSum, total;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // y = sqrt(sum(x * x))
+        Reg::Duplicate(tileXSquaredSum, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Mul(xSquared, x, x, mask);
+            Reg::Add(tileXSquaredSum, tileXSquaredSum, xSquared, all);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileXSquaredSum, all);
+        LoadOne(xSquaredSum, xSquaredSumLocal + row, all);
+        Reg::Add(total, xSquaredSum, tileXSquaredSum, all);
+        StoreOne(xSquaredSumLocal + row, total, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ThirdComputeYRowsVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, uint16_t rows, uint32_t pitch,
+                                            uint32_t length, uint16_t steps)
+{
+    RegTensor<float> y, x, newY;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // y = max(abs(x))
+        Reg::Duplicate(y, -FLOAT_INF);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Abs(newY, x, mask);
+            Reg::Max<float, Reg::MaskMergeMode::MERGING>(y, y, newY, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(y, all);
+        StoreOne(yLocal + row, y, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void FourthComputeYRowsVf(__ubuf__ float* yLocal, __ubuf__ T* xLocal, uint16_t rows, uint32_t pitch,
+                                             uint32_t length, uint16_t steps)
+{
+    RegTensor<float> tileY, x, yTileY, y, larger;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // y = max(abs(x))
+        Reg::Duplicate(tileY, -FLOAT_INF);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Abs(yTileY, x, mask);
+            Reg::Max<float, Reg::MaskMergeMode::MERGING>(tileY, tileY, yTileY, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(tileY, all);
+        LoadOne(y, yLocal + row, all);
+        Reg::Max(larger, y, tileY, all);
+        StoreOne(yLocal + row, larger, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void FifthComputeYRowsVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, uint16_t rows, uint32_t pitch,
+                                            uint32_t length, uint16_t steps)
+{
+    RegTensor<float> y, x, newY;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // y = min(abs(x))
+        Reg::Duplicate(y, FLOAT_INF);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Abs(newY, x, mask);
+            Reg::Min<float, Reg::MaskMergeMode::MERGING>(y, y, newY, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MIN>(y, all);
+        StoreOne(yLocal + row, y, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void SixthComputeYRowsVf(__ubuf__ float* yLocal, __ubuf__ T* xLocal, uint16_t rows, uint32_t pitch,
+                                            uint32_t length, uint16_t steps)
+{
+    RegTensor<float> tileY, x, yTileY, y, smaller;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // y = min(abs(x))
+        Reg::Duplicate(tileY, FLOAT_INF);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Abs(yTileY, x, mask);
+            Reg::Min<float, Reg::MaskMergeMode::MERGING>(tileY, tileY, yTileY, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MIN>(tileY, all);
+        LoadOne(y, yLocal + row, all);
+        Reg::Min(smaller, y, tileY, all);
+        StoreOne(yLocal + row, smaller, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void SeventhComputeYRowsVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, uint16_t rows, uint32_t pitch,
+                                              uint32_t length, uint16_t steps)
+{
+    RegTensor<float> zeros, ones, y, x, newY;
+    MaskReg mask, xIsZero, all = Reg::CreateMask<float>();
+    Reg::Duplicate(zeros, 0.0f);
+    Reg::Duplicate(ones, 1.0f);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // y = sum(cast(x != 0, float32))
+        Reg::Duplicate(y, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Compares<float, CMPMODE::EQ>(xIsZero, x, 0.0f, mask);
+            Reg::Select(newY, zeros, ones, xIsZero);
+            Reg::Add<float, Reg::MaskMergeMode::MERGING>(y, y, newY, mask);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(y, all);
+        StoreOne(yLocal + row, y, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void EighthComputeYRowsVf(__ubuf__ float* yLocal, __ubuf__ T* xLocal, uint16_t rows, uint32_t pitch,
+                                             uint32_t length, uint16_t steps)
+{
+    RegTensor<float> zeros, ones, tileY, x, yTileY, y, total;
+    MaskReg mask, xIsZero, all = Reg::CreateMask<float>();
+    Reg::Duplicate(zeros, 0.0f);
+    Reg::Duplicate(ones, 1.0f);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // y = sum(cast(x != 0, float32))
+        Reg::Duplicate(tileY, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Compares<float, CMPMODE::EQ>(xIsZero, x, 0.0f, mask);
+            Reg::Select(yTileY, zeros, ones, xIsZero);
+            Reg::Add<float, Reg::MaskMergeMode::MERGING>(tileY, tileY, yTileY, mask);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileY, all);
+        LoadOne(y, yLocal + row, all);
+        Reg::Add(total, y, tileY, all);
+        StoreOne(yLocal + row, total, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeMagnitudeRowsVf(__ubuf__ float* magnitudeLocal, __ubuf__ T* xLocal, uint16_t rows,
+                                               uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> x, magnitude;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // y = sum(abs(x) ** scalar) ** (1 / scalar)
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Abs(magnitude, x, mask);
+            StoreLanes(magnitudeLocal + row * pitch + step * LANES, magnitude, mask);
+        }
+    }
+}
+
+__simd_vf__ inline void ComputeXAbsPowerSumRowsVf(__ubuf__ float* xAbsPowerSumLocal, __ubuf__ float* powerLocal,
+                                                  uint16_t rows, uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> xAbsPowerSum, power;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // y = sum(abs(x) ** scalar) ** (1 / scalar)
+        Reg::Duplicate(xAbsPowerSum, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(power, powerLocal + row * pitch + step * LANES, mask);
+            Reg::Add<float, Reg::MaskMergeMode::MERGING>(xAbsPowerSum, xAbsPowerSum, power, mask);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(xAbsPowerSum, all);
+        StoreOne(xAbsPowerSumLocal + row, xAbsPowerSum, all);
+    }
+}
+
+__simd_vf__ inline void ComputeXAbsPowerSumRowsFromPowerVf(__ubuf__ float* xAbsPowerSumLocal,
+                                                           __ubuf__ float* powerLocal, uint16_t rows, uint32_t pitch,
+                                                           uint32_t length, uint16_t steps)
+{
+    RegTensor<float> tileXAbsPowerSum, power, xAbsPowerSum, total;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // y = sum(abs(x) ** scalar) ** (1 / scalar)
+        Reg::Duplicate(tileXAbsPowerSum, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(power, powerLocal + row * pitch + step * LANES, mask);
+            Reg::Add<float, Reg::MaskMergeMode::MERGING>(tileXAbsPowerSum, tileXAbsPowerSum, power, mask);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileXAbsPowerSum, all);
+        LoadOne(xAbsPowerSum, xAbsPowerSumLocal + row, all);
+        Reg::Add(total, xAbsPowerSum, tileXAbsPowerSum, all);
+        StoreOne(xAbsPowerSumLocal + row, total, all);
+    }
+}
+#endif
 
 // Each tile holds whole rows.
 template <typename T>
@@ -32,7 +322,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
     }
@@ -55,18 +345,24 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        // y = sum(abs(x))
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> magnitude = work_.Slot<float>(0);
-        Abs(magnitude, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = rowWork_.Result(0, yLocal);
-        reducer_.Sum(y, magnitude);
-        PipeBarrier<PIPE_V>();
-        Narrow(yLocal, y, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            RunRows<ComputeYRowsVf<T>>(reducer_, yLocal, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            // y = sum(abs(x))
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> magnitude = work_.Slot<float>(0);
+            Abs(magnitude, x, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> y = rowWork_.Result(0, yLocal);
+            reducer_.Sum(y, magnitude);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, y, rows);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -77,7 +373,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Writer<T, RUNS> yWriter_;
     Reducer<RUNS> reducer_;
 };
@@ -94,7 +390,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
         partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
@@ -134,19 +430,26 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> y = rowWork_.Kept<float>(0);
-        // y = sum(abs(x))
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> magnitude = work_.Slot<float>(0);
-        Abs(magnitude, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileY = rowWork_.Slot<float>(1);
-        reducer_.Sum(tileY, magnitude);
-        PipeBarrier<PIPE_V>();
-        Add(y, y, tileY, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> y = rowWork_.Kept<float>(0);
+            RunRows<ComputeYRowsFromXVf<T>>(reducer_, y, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> y = rowWork_.Kept<float>(0);
+            // y = sum(abs(x))
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> magnitude = work_.Slot<float>(0);
+            Abs(magnitude, x, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileY = rowWork_.Slot<float>(1);
+            reducer_.Sum(tileY, magnitude);
+            PipeBarrier<PIPE_V>();
+            Add(y, y, tileY, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
@@ -170,7 +473,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Writer<T, RUNS> yWriter_;
     Reducer<RUNS> reducer_;
     Partials<RUNS> partials_;
@@ -225,7 +528,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
     }
@@ -248,21 +551,27 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        // y = sqrt(sum(x * x))
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xSquared = work_.Slot<float>(0);
-        Mul(xSquared, x, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xSquaredSum = rowWork_.Result(0, yLocal);
-        reducer_.Sum(xSquaredSum, xSquared);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = rowWork_.Result(0, yLocal);
-        Sqrt(y, xSquaredSum, rows);
-        PipeBarrier<PIPE_V>();
-        Narrow(yLocal, y, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            RunRows<SecondComputeYRowsVf<T>>(reducer_, yLocal, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            // y = sqrt(sum(x * x))
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> xSquared = work_.Slot<float>(0);
+            Mul(xSquared, x, x, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> xSquaredSum = rowWork_.Result(0, yLocal);
+            reducer_.Sum(xSquaredSum, xSquared);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> y = rowWork_.Result(0, yLocal);
+            Sqrt(y, xSquaredSum, rows);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, y, rows);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -273,7 +582,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Writer<T, RUNS> yWriter_;
     Reducer<RUNS> reducer_;
 };
@@ -290,7 +599,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
         partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
@@ -330,19 +639,26 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> xSquaredSum = rowWork_.Kept<float>(0);
-        // y = sqrt(sum(x * x))
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xSquared = work_.Slot<float>(0);
-        Mul(xSquared, x, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileXSquaredSum = rowWork_.Slot<float>(1);
-        reducer_.Sum(tileXSquaredSum, xSquared);
-        PipeBarrier<PIPE_V>();
-        Add(xSquaredSum, xSquaredSum, tileXSquaredSum, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> xSquaredSum = rowWork_.Kept<float>(0);
+            RunRows<ComputeXSquaredSumRowsVf<T>>(reducer_, xSquaredSum, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> xSquaredSum = rowWork_.Kept<float>(0);
+            // y = sqrt(sum(x * x))
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> xSquared = work_.Slot<float>(0);
+            Mul(xSquared, x, x, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileXSquaredSum = rowWork_.Slot<float>(1);
+            reducer_.Sum(tileXSquaredSum, xSquared);
+            PipeBarrier<PIPE_V>();
+            Add(xSquaredSum, xSquaredSum, tileXSquaredSum, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
@@ -367,7 +683,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Writer<T, RUNS> yWriter_;
     Reducer<RUNS> reducer_;
     Partials<RUNS> partials_;
@@ -422,7 +738,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
     }
@@ -445,18 +761,24 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        // y = max(abs(x))
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> magnitude = work_.Slot<float>(0);
-        Abs(magnitude, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = rowWork_.Result(0, yLocal);
-        reducer_.Greatest(y, magnitude);
-        PipeBarrier<PIPE_V>();
-        Narrow(yLocal, y, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            RunRows<ThirdComputeYRowsVf<T>>(reducer_, yLocal, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            // y = max(abs(x))
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> magnitude = work_.Slot<float>(0);
+            Abs(magnitude, x, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> y = rowWork_.Result(0, yLocal);
+            reducer_.Greatest(y, magnitude);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, y, rows);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -467,7 +789,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Writer<T, RUNS> yWriter_;
     Reducer<RUNS> reducer_;
 };
@@ -484,7 +806,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
         partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
@@ -524,19 +846,26 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> y = rowWork_.Kept<float>(0);
-        // y = max(abs(x))
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> magnitude = work_.Slot<float>(0);
-        Abs(magnitude, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileY = rowWork_.Slot<float>(1);
-        reducer_.Greatest(tileY, magnitude);
-        PipeBarrier<PIPE_V>();
-        Max(y, y, tileY, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> y = rowWork_.Kept<float>(0);
+            RunRows<FourthComputeYRowsVf<T>>(reducer_, y, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> y = rowWork_.Kept<float>(0);
+            // y = max(abs(x))
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> magnitude = work_.Slot<float>(0);
+            Abs(magnitude, x, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileY = rowWork_.Slot<float>(1);
+            reducer_.Greatest(tileY, magnitude);
+            PipeBarrier<PIPE_V>();
+            Max(y, y, tileY, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
@@ -560,7 +889,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Writer<T, RUNS> yWriter_;
     Reducer<RUNS> reducer_;
     Partials<RUNS> partials_;
@@ -615,7 +944,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
     }
@@ -638,18 +967,24 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        // y = min(abs(x))
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> magnitude = work_.Slot<float>(0);
-        Abs(magnitude, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = rowWork_.Result(0, yLocal);
-        reducer_.Least(y, magnitude);
-        PipeBarrier<PIPE_V>();
-        Narrow(yLocal, y, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            RunRows<FifthComputeYRowsVf<T>>(reducer_, yLocal, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            // y = min(abs(x))
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> magnitude = work_.Slot<float>(0);
+            Abs(magnitude, x, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> y = rowWork_.Result(0, yLocal);
+            reducer_.Least(y, magnitude);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, y, rows);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -660,7 +995,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Writer<T, RUNS> yWriter_;
     Reducer<RUNS> reducer_;
 };
@@ -677,7 +1012,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
         partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
@@ -717,19 +1052,26 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> y = rowWork_.Kept<float>(0);
-        // y = min(abs(x))
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> magnitude = work_.Slot<float>(0);
-        Abs(magnitude, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileY = rowWork_.Slot<float>(1);
-        reducer_.Least(tileY, magnitude);
-        PipeBarrier<PIPE_V>();
-        Min(y, y, tileY, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> y = rowWork_.Kept<float>(0);
+            RunRows<SixthComputeYRowsVf<T>>(reducer_, y, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> y = rowWork_.Kept<float>(0);
+            // y = min(abs(x))
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> magnitude = work_.Slot<float>(0);
+            Abs(magnitude, x, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileY = rowWork_.Slot<float>(1);
+            reducer_.Least(tileY, magnitude);
+            PipeBarrier<PIPE_V>();
+            Min(y, y, tileY, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
@@ -753,7 +1095,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Writer<T, RUNS> yWriter_;
     Reducer<RUNS> reducer_;
     Partials<RUNS> partials_;
@@ -808,15 +1150,17 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
-        LocalTensor<float> zeros = work_.Kept<float>(0);
-        Duplicate(zeros, 0.0f, work_.length);
+        if (!reducer_.InRegisters()) {
+            LocalTensor<float> zeros = work_.Kept<float>(0);
+            Duplicate(zeros, 0.0f, work_.length);
+        }
         const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
@@ -833,22 +1177,28 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> zeros = work_.Kept<float>(0);
-        // y = sum(cast(x != 0, float32))
-        LocalTensor<float> x = work_.Widen(1, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> xIsZero = work_.Mask(0);
-        CompareScalar(xIsZero, x, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> chosen = work_.Slot<float>(1);
-        Select(chosen, xIsZero, zeros, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = rowWork_.Result(0, yLocal);
-        reducer_.Sum(y, chosen);
-        PipeBarrier<PIPE_V>();
-        Narrow(yLocal, y, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            RunRows<SeventhComputeYRowsVf<T>>(reducer_, yLocal, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> zeros = work_.Kept<float>(0);
+            // y = sum(cast(x != 0, float32))
+            LocalTensor<float> x = work_.Widen(1, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> xIsZero = work_.Mask(0);
+            CompareScalar(xIsZero, x, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> chosen = work_.Slot<float>(1);
+            Select(chosen, xIsZero, zeros, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> y = rowWork_.Result(0, yLocal);
+            reducer_.Sum(y, chosen);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, y, rows);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -859,7 +1209,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Writer<T, RUNS> yWriter_;
     Reducer<RUNS> reducer_;
 };
@@ -876,7 +1226,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
         partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
@@ -884,21 +1234,40 @@ public:
 
     __aicore__ inline void Process()
     {
-        LocalTensor<float> zeros = work_.Kept<float>(0);
-        LocalTensor<float> y = rowWork_.Kept<float>(0);
-        Duplicate(zeros, 0.0f, work_.length);
-        const RowPart part = partials_.OwnPart();
-        if (part.exists) {
-            tile_.Seek(part.keptTile);
-            FindY(part.keptTile, part.tiles);
-            Order<HardEvent::V_MTE3>();
-            partials_.Publish(0, y);
-        }
-        SyncAll();
-        if (part.isFirst) {
-            partials_.CollectSum(0, y);
-            ComputeY();
-            CopyOut(outQueue_, yWriter_);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> y = rowWork_.Kept<float>(0);
+            const RowPart part = partials_.OwnPart();
+            if (part.exists) {
+                tile_.Seek(part.keptTile);
+                FindY(part.keptTile, part.tiles);
+                Order<HardEvent::V_MTE3>();
+                partials_.Publish(0, y);
+            }
+            SyncAll();
+            if (part.isFirst) {
+                partials_.CollectSum(0, y);
+                ComputeY();
+                CopyOut(outQueue_, yWriter_);
+            }
+#endif
+        } else {
+            LocalTensor<float> zeros = work_.Kept<float>(0);
+            LocalTensor<float> y = rowWork_.Kept<float>(0);
+            Duplicate(zeros, 0.0f, work_.length);
+            const RowPart part = partials_.OwnPart();
+            if (part.exists) {
+                tile_.Seek(part.keptTile);
+                FindY(part.keptTile, part.tiles);
+                Order<HardEvent::V_MTE3>();
+                partials_.Publish(0, y);
+            }
+            SyncAll();
+            if (part.isFirst) {
+                partials_.CollectSum(0, y);
+                ComputeY();
+                CopyOut(outQueue_, yWriter_);
+            }
         }
     }
 
@@ -918,23 +1287,30 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> zeros = work_.Kept<float>(0);
-        LocalTensor<float> y = rowWork_.Kept<float>(0);
-        // y = sum(cast(x != 0, float32))
-        LocalTensor<float> x = work_.Widen(1, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> xIsZero = work_.Mask(0);
-        CompareScalar(xIsZero, x, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> chosen = work_.Slot<float>(1);
-        Select(chosen, xIsZero, zeros, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileY = rowWork_.Slot<float>(1);
-        reducer_.Sum(tileY, chosen);
-        PipeBarrier<PIPE_V>();
-        Add(y, y, tileY, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> y = rowWork_.Kept<float>(0);
+            RunRows<EighthComputeYRowsVf<T>>(reducer_, y, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> zeros = work_.Kept<float>(0);
+            LocalTensor<float> y = rowWork_.Kept<float>(0);
+            // y = sum(cast(x != 0, float32))
+            LocalTensor<float> x = work_.Widen(1, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> xIsZero = work_.Mask(0);
+            CompareScalar(xIsZero, x, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> chosen = work_.Slot<float>(1);
+            Select(chosen, xIsZero, zeros, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileY = rowWork_.Slot<float>(1);
+            reducer_.Sum(tileY, chosen);
+            PipeBarrier<PIPE_V>();
+            Add(y, y, tileY, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
@@ -958,7 +1334,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Writer<T, RUNS> yWriter_;
     Reducer<RUNS> reducer_;
     Partials<RUNS> partials_;
@@ -1014,7 +1390,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
     }
@@ -1039,22 +1415,37 @@ private:
         LocalTensor<T> yLocal = yWriter_.Get(out);
         const int32_t count = tile_.count;
         const int32_t rows = tile_.rows;
-        // y = sum(abs(x) ** scalar) ** (1 / scalar)
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> magnitude = work_.Slot<float>(0);
-        Abs(magnitude, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> power = work_.Slot<float>(1);
-        ScalarPower(power, magnitude, tiling_->scalar, work_.Slot<uint32_t>(2), work_.Mask(0), count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xAbsPowerSum = rowWork_.Slot<float>(0);
-        reducer_.Sum(xAbsPowerSum, power);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> y = rowWork_.Result(1, yLocal);
-        ScalarPower(y, xAbsPowerSum, tiling_->oneOverScalar, rowWork_.Slot<uint32_t>(2), rowWork_.Mask(0), rows);
-        PipeBarrier<PIPE_V>();
-        Narrow(yLocal, y, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> magnitude = work_.Slot<float>(0);
+            RunRows<ComputeMagnitudeRowsVf<T>>(reducer_, magnitude, xLocal);
+            // y = sum(abs(x) ** scalar) ** (1 / scalar)
+            LocalTensor<float> power = work_.Slot<float>(1);
+            ScalarPower(power, magnitude, tiling_->scalar, work_.Slot<uint32_t>(2), work_.Mask(0), count);
+            LocalTensor<float> xAbsPowerSum = rowWork_.Slot<float>(0);
+            RunRows<ComputeXAbsPowerSumRowsVf>(reducer_, xAbsPowerSum, power);
+            LocalTensor<float> y = rowWork_.Result(1, yLocal);
+            ScalarPower(y, xAbsPowerSum, tiling_->oneOverScalar, rowWork_.Slot<uint32_t>(2), rowWork_.Mask(0), rows);
+            Narrow(yLocal, y, rows);
+#endif
+        } else {
+            // y = sum(abs(x) ** scalar) ** (1 / scalar)
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> magnitude = work_.Slot<float>(0);
+            Abs(magnitude, x, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> power = work_.Slot<float>(1);
+            ScalarPower(power, magnitude, tiling_->scalar, work_.Slot<uint32_t>(2), work_.Mask(0), count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> xAbsPowerSum = rowWork_.Slot<float>(0);
+            reducer_.Sum(xAbsPowerSum, power);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> y = rowWork_.Result(1, yLocal);
+            ScalarPower(y, xAbsPowerSum, tiling_->oneOverScalar, rowWork_.Slot<uint32_t>(2), rowWork_.Mask(0), rows);
+            PipeBarrier<PIPE_V>();
+            Narrow(yLocal, y, rows);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -1066,7 +1457,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Writer<T, RUNS> yWriter_;
     Reducer<RUNS> reducer_;
 };
@@ -1084,7 +1475,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
+        xReader_.Init(x, &tile_);
         yWriter_.Init(y, &tiling->yWriter, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
         partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
@@ -1125,21 +1516,33 @@ private:
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> xAbsPowerSum = rowWork_.Kept<float>(0);
-        // y = sum(abs(x) ** scalar) ** (1 / scalar)
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> magnitude = work_.Slot<float>(0);
-        Abs(magnitude, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> power = work_.Slot<float>(1);
-        ScalarPower(power, magnitude, tiling_->scalar, work_.Slot<uint32_t>(2), work_.Mask(0), count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileXAbsPowerSum = rowWork_.Slot<float>(1);
-        reducer_.Sum(tileXAbsPowerSum, power);
-        PipeBarrier<PIPE_V>();
-        Add(xAbsPowerSum, xAbsPowerSum, tileXAbsPowerSum, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> xAbsPowerSum = rowWork_.Kept<float>(0);
+            LocalTensor<float> magnitude = work_.Slot<float>(0);
+            RunRows<ComputeMagnitudeRowsVf<T>>(reducer_, magnitude, xLocal);
+            // y = sum(abs(x) ** scalar) ** (1 / scalar)
+            LocalTensor<float> power = work_.Slot<float>(1);
+            ScalarPower(power, magnitude, tiling_->scalar, work_.Slot<uint32_t>(2), work_.Mask(0), count);
+            RunRows<ComputeXAbsPowerSumRowsFromPowerVf>(reducer_, xAbsPowerSum, power);
+#endif
+        } else {
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> xAbsPowerSum = rowWork_.Kept<float>(0);
+            // y = sum(abs(x) ** scalar) ** (1 / scalar)
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> magnitude = work_.Slot<float>(0);
+            Abs(magnitude, x, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> power = work_.Slot<float>(1);
+            ScalarPower(power, magnitude, tiling_->scalar, work_.Slot<uint32_t>(2), work_.Mask(0), count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileXAbsPowerSum = rowWork_.Slot<float>(1);
+            reducer_.Sum(tileXAbsPowerSum, power);
+            PipeBarrier<PIPE_V>();
+            Add(xAbsPowerSum, xAbsPowerSum, tileXAbsPowerSum, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
@@ -1165,7 +1568,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
+    DenseReader<T, RUNS> xReader_;
     Writer<T, RUNS> yWriter_;
     Reducer<RUNS> reducer_;
     Partials<RUNS> partials_;

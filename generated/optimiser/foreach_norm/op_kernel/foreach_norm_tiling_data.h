@@ -13,8 +13,7 @@ constexpr int32_t MAX_MEMBERS = 64;
 
 struct MemberTiling {
     ascendgen::v1::SpaceTiling<1> space;
-    ascendgen::v1::FoldTiling<1> fold;
-    ascendgen::v1::OperandTiling<1> xReader;
+    ascendgen::v1::FoldTiling fold;
     ascendgen::v1::OperandTiling<1> yWriter;
     int32_t schedule;
     float scalar;

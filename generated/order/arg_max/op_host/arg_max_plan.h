@@ -47,13 +47,18 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ArgMaxTili
         host.Expect(rowLength < 2113929216, "`argmax` takes rows of fewer than 2113929216 elements");
         StagePlanner<8, 4> planner(tiling.space, resources, inputShape,
                                    resources.is950 ?
-                                   Work{/* tileBytes */ 9, /* rowBytes */ 4, /* tileCalls */ 3, /* rowCalls */ 1} :
-                                   Work{/* tileBytes */ 13, /* rowBytes */ 4, /* tileCalls */ 3, /* rowCalls */ 1});
+                                   Work{/* tileBytes */ 9, /* rowBytes */ 4, /* tileCalls */ 2, /* rowCalls */ 1,
+                                        /* stepBytes */ 4, /* stepCycles */ 5, /* rowCycles */ 6} :
+                                   Work{/* tileBytes */ 13, /* rowBytes */ 4, /* tileCalls */ 2, /* rowCalls */ 1,
+                                        /* stepBytes */ 4, /* stepCycles */ 5, /* rowCycles */ 6});
         planner.Fold(tiling.fold, host.Axes(host.Join(dim), inputShape.rank),
                      Folds{/* totals */ 2, /* exchanges */ 2, /* elementBytes */ 4, /* floats */ false},
-                     resources.is950 ? Work{/* tileBytes */ 9, /* rowBytes */ 17, /* tileCalls */ 3, /* rowCalls */ 9} :
-                     Work{/* tileBytes */ 13, /* rowBytes */ 21, /* tileCalls */ 3, /* rowCalls */ 9});
-        planner.Read(tiling.inputReader, View(inputShape), BytesOf(dtypeT));
+                     resources.is950 ?
+                     Work{/* tileBytes */ 9, /* rowBytes */ 17, /* tileCalls */ 2, /* rowCalls */ 9, /* stepBytes */ 4,
+                          /* stepCycles */ 5, /* rowCycles */ 11} :
+                     Work{/* tileBytes */ 13, /* rowBytes */ 21, /* tileCalls */ 2, /* rowCalls */ 9, /* stepBytes */ 4,
+                          /* stepCycles */ 5, /* rowCycles */ 11});
+        planner.ReadDense(BytesOf(dtypeT));
         planner.Positions(tiling.ownPositions, View(inputShape).WithinRows(host.Axes(host.Join(dim), inputShape.rank)));
         planner.WriteRows(tiling.indicesWriter, View(indicesShape), sizeof(int64_t));
         planner.Spread(tiling.int32Spreader, sizeof(int32_t), 1);
@@ -63,14 +68,18 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ArgMaxTili
         host.Expect(rowLength < 2113929216, "`argmax` takes rows of fewer than 2113929216 elements");
         StagePlanner<8, 5> planner(tiling.space, resources, inputShape,
                                    resources.is950 ?
-                                   Work{/* tileBytes */ 29, /* rowBytes */ 4, /* tileCalls */ 18, /* rowCalls */ 1} :
-                                   Work{/* tileBytes */ 49, /* rowBytes */ 4, /* tileCalls */ 48, /* rowCalls */ 1});
+                                   Work{/* tileBytes */ 29, /* rowBytes */ 8, /* tileCalls */ 16, /* rowCalls */ 1,
+                                        /* stepBytes */ 24, /* stepCycles */ 24, /* rowCycles */ 13} :
+                                   Work{/* tileBytes */ 49, /* rowBytes */ 8, /* tileCalls */ 46, /* rowCalls */ 1,
+                                        /* stepBytes */ 24, /* stepCycles */ 24, /* rowCycles */ 13});
         planner.Fold(tiling.fold, host.Axes(host.Join(dim), inputShape.rank),
                      Folds{/* totals */ 4, /* exchanges */ 4, /* elementBytes */ 4, /* floats */ false},
                      resources.is950 ?
-                     Work{/* tileBytes */ 37, /* rowBytes */ 25, /* tileCalls */ 25, /* rowCalls */ 17} :
-                     Work{/* tileBytes */ 57, /* rowBytes */ 29, /* tileCalls */ 92, /* rowCalls */ 17});
-        planner.Read(tiling.inputReader, View(inputShape), BytesOf(dtypeT), 3);
+                     Work{/* tileBytes */ 37, /* rowBytes */ 29, /* tileCalls */ 24, /* rowCalls */ 17,
+                          /* stepBytes */ 24, /* stepCycles */ 38, /* rowCycles */ 26} :
+                     Work{/* tileBytes */ 57, /* rowBytes */ 29, /* tileCalls */ 91, /* rowCalls */ 17,
+                          /* stepBytes */ 24, /* stepCycles */ 38, /* rowCycles */ 26});
+        planner.ReadDense(BytesOf(dtypeT), 3);
         planner.Positions(tiling.ownPositions, View(inputShape).WithinRows(host.Axes(host.Join(dim), inputShape.rank)));
         planner.WriteRows(tiling.indicesWriter, View(indicesShape), sizeof(int64_t));
         planner.Spread(tiling.int32Spreader, sizeof(int32_t), 2);
@@ -81,14 +90,18 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::ArgMaxTili
         host.Expect(rowLength < 2113929216, "`argmax` takes rows of fewer than 2113929216 elements");
         StagePlanner<8, 4> planner(tiling.space, resources, inputShape,
                                    resources.is950 ?
-                                   Work{/* tileBytes */ 13, /* rowBytes */ 4, /* tileCalls */ 8, /* rowCalls */ 1} :
-                                   Work{/* tileBytes */ 17, /* rowBytes */ 4, /* tileCalls */ 8, /* rowCalls */ 1});
+                                   Work{/* tileBytes */ 13, /* rowBytes */ 4, /* tileCalls */ 7, /* rowCalls */ 1,
+                                        /* stepBytes */ 4, /* stepCycles */ 7, /* rowCycles */ 6} :
+                                   Work{/* tileBytes */ 17, /* rowBytes */ 4, /* tileCalls */ 7, /* rowCalls */ 1,
+                                        /* stepBytes */ 4, /* stepCycles */ 7, /* rowCycles */ 6});
         planner.Fold(tiling.fold, host.Axes(host.Join(dim), inputShape.rank),
                      Folds{/* totals */ 2, /* exchanges */ 2, /* elementBytes */ 4, /* floats */ true},
                      resources.is950 ?
-                     Work{/* tileBytes */ 13, /* rowBytes */ 17, /* tileCalls */ 8, /* rowCalls */ 13} :
-                     Work{/* tileBytes */ 17, /* rowBytes */ 21, /* tileCalls */ 8, /* rowCalls */ 13});
-        planner.Read(tiling.inputReader, View(inputShape), BytesOf(dtypeT));
+                     Work{/* tileBytes */ 13, /* rowBytes */ 17, /* tileCalls */ 7, /* rowCalls */ 13,
+                          /* stepBytes */ 4, /* stepCycles */ 7, /* rowCycles */ 13} :
+                     Work{/* tileBytes */ 17, /* rowBytes */ 21, /* tileCalls */ 7, /* rowCalls */ 13,
+                          /* stepBytes */ 4, /* stepCycles */ 7, /* rowCycles */ 13});
+        planner.ReadDense(BytesOf(dtypeT));
         planner.Positions(tiling.ownPositions, View(inputShape).WithinRows(host.Axes(host.Join(dim), inputShape.rank)));
         planner.WriteRows(tiling.indicesWriter, View(indicesShape), sizeof(int64_t));
         planner.Spread(tiling.float32Spreader, sizeof(float), 1);

@@ -7,15 +7,386 @@
 #define ARG_MAX_H
 
 #include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/dense.h"
 #include "../../../ascendgen/device/masks.h"
 #include "../../../ascendgen/device/operands.h"
 #include "../../../ascendgen/device/partials.h"
 #include "../../../ascendgen/device/reduce.h"
+#include "../../../ascendgen/device/registers.h"
+#include "../../../ascendgen/device/spread.h"
 #include "../../../ascendgen/device/work.h"
 #include "arg_max_tiling_data.h"
 
 namespace NsArgMaxKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeIndexRowsVf(__ubuf__ int32_t* indexLocal, __ubuf__ T* inputLocal,
+                                           __ubuf__ int32_t* positionLocal, uint16_t rows, uint32_t pitch,
+                                           uint32_t length, uint16_t steps)
+{
+    RegTensor<int32_t> all2113929216, index, position, candidates;
+    RegTensor<float> extreme, input;
+    MaskReg mask, condition, inputIsEqual, all = Reg::CreateMask<float>();
+    Reg::Duplicate(all2113929216, 2113929216);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        Reg::Duplicate(extreme, -FLOAT_INF);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(input, inputLocal + row * pitch + step * LANES, mask);
+            Reg::Max<float, Reg::MaskMergeMode::MERGING>(extreme, extreme, input, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(extreme, all);
+        Reg::Duplicate(index, 2113929216);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(input, inputLocal + row * pitch + step * LANES, mask);
+            Reg::Compare<float, CMPMODE::EQ>(condition, input, extreme, mask);
+            Reg::Compare<float, CMPMODE::EQ>(inputIsEqual, input, input, mask);
+            Reg::Not(condition, condition, mask);
+            Reg::And(condition, condition, inputIsEqual, mask);
+            Reg::Not(condition, condition, mask);
+            LoadLanes(position, positionLocal + row * pitch + step * LANES, mask);
+            Reg::Select(candidates, position, all2113929216, condition);
+            Reg::Min<int32_t, Reg::MaskMergeMode::MERGING>(index, index, candidates, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MIN>(index, all);
+        StoreOne(indexLocal + row, index, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeIndicesRowsVf(__ubuf__ int32_t* indicesLocal, __ubuf__ float* extremeSoFarLocal,
+                                             __ubuf__ float* inputMaxLocal, __ubuf__ T* inputLocal,
+                                             __ubuf__ int32_t* positionLocal, uint16_t rows, uint32_t pitch,
+                                             uint32_t length, uint16_t steps)
+{
+    RegTensor<int32_t> all2113929216, indices, smaller, tileIndices, position, candidates;
+    RegTensor<float> extremeSoFar, tileInputMax, input, inputMax, extreme;
+    MaskReg mask, extremeSoFarIsEqual, condition, inputIsEqual, all = Reg::CreateMask<float>();
+    Reg::Duplicate(all2113929216, 2113929216);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        LoadOne(extremeSoFar, extremeSoFarLocal + row, all);
+        Reg::Compare<float, CMPMODE::EQ>(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, all);
+        Reg::Duplicate(tileInputMax, -FLOAT_INF);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(input, inputLocal + row * pitch + step * LANES, mask);
+            Reg::Max<float, Reg::MaskMergeMode::MERGING>(tileInputMax, tileInputMax, input, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(tileInputMax, all);
+        LoadOne(inputMax, inputMaxLocal + row, all);
+        Reg::Max(extreme, inputMax, tileInputMax, all);
+        Reg::Compare<float, CMPMODE::EQ>(condition, extremeSoFar, extreme, all);
+        Reg::Not(condition, condition, all);
+        Reg::And(condition, condition, extremeSoFarIsEqual, all);
+        Reg::Not(condition, condition, all);
+        LoadOne(indices, indicesLocal + row, all);
+        Reg::Select(smaller, indices, all2113929216, condition);
+        Reg::Duplicate(tileIndices, 2113929216);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(input, inputLocal + row * pitch + step * LANES, mask);
+            Reg::Compare<float, CMPMODE::EQ>(condition, input, extreme, mask);
+            Reg::Compare<float, CMPMODE::EQ>(inputIsEqual, input, input, mask);
+            Reg::Not(condition, condition, mask);
+            Reg::And(condition, condition, inputIsEqual, mask);
+            Reg::Not(condition, condition, mask);
+            LoadLanes(position, positionLocal + row * pitch + step * LANES, mask);
+            Reg::Select(candidates, position, all2113929216, condition);
+            Reg::Min<int32_t, Reg::MaskMergeMode::MERGING>(tileIndices, tileIndices, candidates, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MIN>(tileIndices, all);
+        Reg::Min(smaller, smaller, tileIndices, all);
+        StoreOne(indicesLocal + row, smaller, all);
+        Reg::LocalMemBar<Reg::MemType::VEC_LOAD, Reg::MemType::VEC_STORE>();
+        StoreOne(extremeSoFarLocal + row, extreme, all);
+        StoreOne(inputMaxLocal + row, extreme, all);
+    }
+}
+
+__simd_vf__ inline void ComputeIndexRowsInt32Vf(__ubuf__ int32_t* indexLocal, __ubuf__ int32_t* inputLocal,
+                                                __ubuf__ int32_t* positionLocal, uint16_t rows, uint32_t pitch,
+                                                uint32_t length, uint16_t steps)
+{
+    RegTensor<int32_t> all2113929216, extreme, input, index, position, candidates;
+    MaskReg mask, inputIsEqual, all = Reg::CreateMask<float>();
+    Reg::Duplicate(all2113929216, 2113929216);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        Reg::Duplicate(extreme, -2147483647 - 1);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(input, inputLocal + row * pitch + step * LANES, mask);
+            Reg::Max<int32_t, Reg::MaskMergeMode::MERGING>(extreme, extreme, input, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(extreme, all);
+        Reg::Duplicate(index, 2113929216);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(input, inputLocal + row * pitch + step * LANES, mask);
+            Reg::Compare<int32_t, CMPMODE::EQ>(inputIsEqual, input, extreme, mask);
+            LoadLanes(position, positionLocal + row * pitch + step * LANES, mask);
+            Reg::Select(candidates, position, all2113929216, inputIsEqual);
+            Reg::Min<int32_t, Reg::MaskMergeMode::MERGING>(index, index, candidates, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MIN>(index, all);
+        StoreOne(indexLocal + row, index, all);
+    }
+}
+
+__simd_vf__ inline void ComputeIndicesRowsInt32Vf(__ubuf__ int32_t* indicesLocal, __ubuf__ int32_t* extremeSoFarLocal,
+                                                  __ubuf__ int32_t* inputMaxLocal, __ubuf__ int32_t* inputLocal,
+                                                  __ubuf__ int32_t* positionLocal, uint16_t rows, uint32_t pitch,
+                                                  uint32_t length, uint16_t steps)
+{
+    RegTensor<int32_t> all2113929216, tileInputMax, input, inputMax, extreme, extremeSoFar, indices, smaller,
+        tileIndices, position, candidates;
+    MaskReg mask, extremeSoFarIsEqual, inputIsEqual, all = Reg::CreateMask<float>();
+    Reg::Duplicate(all2113929216, 2113929216);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        Reg::Duplicate(tileInputMax, -2147483647 - 1);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(input, inputLocal + row * pitch + step * LANES, mask);
+            Reg::Max<int32_t, Reg::MaskMergeMode::MERGING>(tileInputMax, tileInputMax, input, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(tileInputMax, all);
+        LoadOne(inputMax, inputMaxLocal + row, all);
+        Reg::Max(extreme, inputMax, tileInputMax, all);
+        LoadOne(extremeSoFar, extremeSoFarLocal + row, all);
+        Reg::Compare<int32_t, CMPMODE::EQ>(extremeSoFarIsEqual, extremeSoFar, extreme, all);
+        LoadOne(indices, indicesLocal + row, all);
+        Reg::Select(smaller, indices, all2113929216, extremeSoFarIsEqual);
+        Reg::Duplicate(tileIndices, 2113929216);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(input, inputLocal + row * pitch + step * LANES, mask);
+            Reg::Compare<int32_t, CMPMODE::EQ>(inputIsEqual, input, extreme, mask);
+            LoadLanes(position, positionLocal + row * pitch + step * LANES, mask);
+            Reg::Select(candidates, position, all2113929216, inputIsEqual);
+            Reg::Min<int32_t, Reg::MaskMergeMode::MERGING>(tileIndices, tileIndices, candidates, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MIN>(tileIndices, all);
+        Reg::Min(smaller, smaller, tileIndices, all);
+        StoreOne(indicesLocal + row, smaller, all);
+        Reg::LocalMemBar<Reg::MemType::VEC_LOAD, Reg::MemType::VEC_STORE>();
+        StoreOne(extremeSoFarLocal + row, extreme, all);
+        StoreOne(inputMaxLocal + row, extreme, all);
+    }
+}
+
+__simd_vf__ inline void ComputeChosenRowsVf(__ubuf__ float* chosenLocal, __ubuf__ float* extremeLocal,
+                                            __ubuf__ int32_t* indexLocal, __ubuf__ int32_t* bitsInt32Local,
+                                            __ubuf__ int32_t* termInt32Local, __ubuf__ int32_t* positionLocal,
+                                            uint16_t rows, uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<int32_t> allNeg2147483648, all2113929216, inputRightShiftMax, bitsInt32, chosenMax, termInt32,
+        indicesChosenMax, index, position, candidates;
+    RegTensor<float> ones, zeros, extreme, indicesExtreme, chosen;
+    MaskReg mask, bitsInt32IsEqual, termInt32IsEqual, condition, chosenIsEqual, all = Reg::CreateMask<float>();
+    Reg::Duplicate(allNeg2147483648, -2147483647 - 1);
+    Reg::Duplicate(ones, 1.0f);
+    Reg::Duplicate(zeros, 0.0f);
+    Reg::Duplicate(all2113929216, 2113929216);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        Reg::Duplicate(inputRightShiftMax, -2147483647 - 1);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(bitsInt32, bitsInt32Local + row * pitch + step * LANES, mask);
+            Reg::Max<int32_t, Reg::MaskMergeMode::MERGING>(inputRightShiftMax, inputRightShiftMax, bitsInt32, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(inputRightShiftMax, all);
+        Reg::Duplicate(chosenMax, -2147483647 - 1);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(bitsInt32, bitsInt32Local + row * pitch + step * LANES, mask);
+            Reg::Compare<int32_t, CMPMODE::EQ>(bitsInt32IsEqual, bitsInt32, inputRightShiftMax, mask);
+            LoadLanes(termInt32, termInt32Local + row * pitch + step * LANES, mask);
+            Reg::Select(indicesChosenMax, termInt32, allNeg2147483648, bitsInt32IsEqual);
+            Reg::Max<int32_t, Reg::MaskMergeMode::MERGING>(chosenMax, chosenMax, indicesChosenMax, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(chosenMax, all);
+        Reg::Duplicate(extreme, -FLOAT_INF);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(termInt32, termInt32Local + row * pitch + step * LANES, mask);
+            Reg::Compare<int32_t, CMPMODE::EQ>(termInt32IsEqual, termInt32, chosenMax, mask);
+            LoadLanes(bitsInt32, bitsInt32Local + row * pitch + step * LANES, mask);
+            Reg::Compare<int32_t, CMPMODE::EQ>(condition, bitsInt32, inputRightShiftMax, mask);
+            Reg::And(condition, condition, termInt32IsEqual, mask);
+            Reg::Select(indicesExtreme, ones, zeros, condition);
+            StoreLanes(chosenLocal + row * pitch + step * LANES, indicesExtreme, mask);
+            Reg::Max<float, Reg::MaskMergeMode::MERGING>(extreme, extreme, indicesExtreme, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(extreme, all);
+        StoreOne(extremeLocal + row, extreme, all);
+    }
+    Reg::LocalMemBar<Reg::MemType::VEC_STORE, Reg::MemType::VEC_LOAD>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        LoadOne(extreme, extremeLocal + row, all);
+        Reg::Duplicate(index, 2113929216);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(chosen, chosenLocal + row * pitch + step * LANES, mask);
+            Reg::Compare<float, CMPMODE::EQ>(condition, chosen, extreme, mask);
+            Reg::Compare<float, CMPMODE::EQ>(chosenIsEqual, chosen, chosen, mask);
+            Reg::Not(condition, condition, mask);
+            Reg::And(condition, condition, chosenIsEqual, mask);
+            Reg::Not(condition, condition, mask);
+            LoadLanes(position, positionLocal + row * pitch + step * LANES, mask);
+            Reg::Select(candidates, position, all2113929216, condition);
+            Reg::Min<int32_t, Reg::MaskMergeMode::MERGING>(index, index, candidates, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MIN>(index, all);
+        StoreOne(indexLocal + row, index, all);
+    }
+}
+
+__simd_vf__ inline void ComputeInputRightShiftMaxRowsVf(__ubuf__ int32_t* inputRightShiftMaxLocal,
+                                                        __ubuf__ int32_t* bitsInt32Local, uint16_t rows, uint32_t pitch,
+                                                        uint32_t length, uint16_t steps)
+{
+    RegTensor<int32_t> tileInputRightShiftMax, bitsInt32, inputRightShiftMax, larger;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        Reg::Duplicate(tileInputRightShiftMax, -2147483647 - 1);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(bitsInt32, bitsInt32Local + row * pitch + step * LANES, mask);
+            Reg::Max<int32_t, Reg::MaskMergeMode::MERGING>(tileInputRightShiftMax, tileInputRightShiftMax, bitsInt32,
+                                                           mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(tileInputRightShiftMax, all);
+        LoadOne(inputRightShiftMax, inputRightShiftMaxLocal + row, all);
+        Reg::Max(larger, inputRightShiftMax, tileInputRightShiftMax, all);
+        StoreOne(inputRightShiftMaxLocal + row, larger, all);
+    }
+}
+
+__simd_vf__ inline void ComputeChosenMaxRowsVf(__ubuf__ int32_t* chosenMaxLocal,
+                                               __ubuf__ int32_t* inputRightShiftMaxLocal,
+                                               __ubuf__ int32_t* bitsInt32Local, __ubuf__ int32_t* termInt32Local,
+                                               uint16_t rows, uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<int32_t> allNeg2147483648, inputRightShiftMax, tileChosenMax, bitsInt32, termInt32, indicesTileChosenMax,
+        chosenMax, larger;
+    MaskReg mask, bitsInt32IsEqual, all = Reg::CreateMask<float>();
+    Reg::Duplicate(allNeg2147483648, -2147483647 - 1);
+    for (uint16_t row = 0; row < rows; ++row) {
+        LoadOne(inputRightShiftMax, inputRightShiftMaxLocal + row, all);
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        Reg::Duplicate(tileChosenMax, -2147483647 - 1);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(bitsInt32, bitsInt32Local + row * pitch + step * LANES, mask);
+            Reg::Compare<int32_t, CMPMODE::EQ>(bitsInt32IsEqual, bitsInt32, inputRightShiftMax, mask);
+            LoadLanes(termInt32, termInt32Local + row * pitch + step * LANES, mask);
+            Reg::Select(indicesTileChosenMax, termInt32, allNeg2147483648, bitsInt32IsEqual);
+            Reg::Max<int32_t, Reg::MaskMergeMode::MERGING>(tileChosenMax, tileChosenMax, indicesTileChosenMax, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(tileChosenMax, all);
+        LoadOne(chosenMax, chosenMaxLocal + row, all);
+        Reg::Max(larger, chosenMax, tileChosenMax, all);
+        StoreOne(chosenMaxLocal + row, larger, all);
+    }
+}
+
+__simd_vf__ inline void ComputeIndicesRowsFromInputRightShiftMaxVf(__ubuf__ float* chosenLocal,
+    __ubuf__ float* extremeLocal, __ubuf__ int32_t* secondChosenLocal, __ubuf__ int32_t* indicesLocal,
+    __ubuf__ float* extremeSoFarLocal, __ubuf__ float* inputRightShiftEqualBitwiseAndMaxLocal,
+    __ubuf__ int32_t* inputRightShiftMaxLocal, __ubuf__ int32_t* chosenMaxLocal, __ubuf__ int32_t* bitsInt32Local,
+    __ubuf__ int32_t* termInt32Local, __ubuf__ int32_t* positionLocal, uint16_t rows, uint32_t pitch, uint32_t length,
+    uint16_t steps)
+{
+    RegTensor<float> ones, zeros, extremeSoFar, tileInputRightShiftEqualBitwiseAndMax,
+        indicesTileInputRightShiftEqualBitwiseAndMax, inputRightShiftEqualBitwiseAndMax, extreme, indicesChosen;
+    RegTensor<int32_t> all2113929216, inputRightShiftMax, chosenMax, bitsInt32, termInt32, indices, chosen, tileIndices,
+        position, candidates, smaller;
+    MaskReg mask, extremeSoFarIsEqual, condition, termInt32IsEqual, chosenIsEqual, all = Reg::CreateMask<float>();
+    Reg::Duplicate(ones, 1.0f);
+    Reg::Duplicate(zeros, 0.0f);
+    Reg::Duplicate(all2113929216, 2113929216);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // indices = argmax(input, axis=dim, keepdims=keepdim)
+        LoadOne(extremeSoFar, extremeSoFarLocal + row, all);
+        Reg::Compare<float, CMPMODE::EQ>(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, all);
+        LoadOne(inputRightShiftMax, inputRightShiftMaxLocal + row, all);
+        LoadOne(chosenMax, chosenMaxLocal + row, all);
+        Reg::Duplicate(tileInputRightShiftEqualBitwiseAndMax, -FLOAT_INF);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(bitsInt32, bitsInt32Local + row * pitch + step * LANES, mask);
+            Reg::Compare<int32_t, CMPMODE::EQ>(condition, bitsInt32, inputRightShiftMax, mask);
+            LoadLanes(termInt32, termInt32Local + row * pitch + step * LANES, mask);
+            Reg::Compare<int32_t, CMPMODE::EQ>(termInt32IsEqual, termInt32, chosenMax, mask);
+            Reg::And(condition, condition, termInt32IsEqual, mask);
+            Reg::Select(indicesTileInputRightShiftEqualBitwiseAndMax, ones, zeros, condition);
+            StoreLanes(chosenLocal + row * pitch + step * LANES, indicesTileInputRightShiftEqualBitwiseAndMax, mask);
+            Reg::Max<float, Reg::MaskMergeMode::MERGING>(tileInputRightShiftEqualBitwiseAndMax,
+                                                         tileInputRightShiftEqualBitwiseAndMax,
+                                                         indicesTileInputRightShiftEqualBitwiseAndMax, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(tileInputRightShiftEqualBitwiseAndMax, all);
+        LoadOne(inputRightShiftEqualBitwiseAndMax, inputRightShiftEqualBitwiseAndMaxLocal + row, all);
+        Reg::Max(extreme, inputRightShiftEqualBitwiseAndMax, tileInputRightShiftEqualBitwiseAndMax, all);
+        StoreOne(extremeLocal + row, extreme, all);
+        Reg::Compare<float, CMPMODE::EQ>(condition, extremeSoFar, extreme, all);
+        Reg::Not(condition, condition, all);
+        Reg::And(condition, condition, extremeSoFarIsEqual, all);
+        Reg::Not(condition, condition, all);
+        LoadOne(indices, indicesLocal + row, all);
+        Reg::Select(chosen, indices, all2113929216, condition);
+        StoreOne(secondChosenLocal + row, chosen, all);
+    }
+    Reg::LocalMemBar<Reg::MemType::VEC_STORE, Reg::MemType::VEC_LOAD>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        LoadOne(extreme, extremeLocal + row, all);
+        Reg::Duplicate(tileIndices, 2113929216);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(indicesChosen, chosenLocal + row * pitch + step * LANES, mask);
+            Reg::Compare<float, CMPMODE::EQ>(condition, indicesChosen, extreme, mask);
+            Reg::Compare<float, CMPMODE::EQ>(chosenIsEqual, indicesChosen, indicesChosen, mask);
+            Reg::Not(condition, condition, mask);
+            Reg::And(condition, condition, chosenIsEqual, mask);
+            Reg::Not(condition, condition, mask);
+            LoadLanes(position, positionLocal + row * pitch + step * LANES, mask);
+            Reg::Select(candidates, position, all2113929216, condition);
+            Reg::Min<int32_t, Reg::MaskMergeMode::MERGING>(tileIndices, tileIndices, candidates, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MIN>(tileIndices, all);
+        LoadOne(chosen, secondChosenLocal + row, all);
+        Reg::Min(smaller, chosen, tileIndices, all);
+        Reg::LocalMemBar<Reg::MemType::VEC_LOAD, Reg::MemType::VEC_STORE>();
+        StoreOne(indicesLocal + row, smaller, all);
+        StoreOne(extremeSoFarLocal + row, extreme, all);
+        StoreOne(inputRightShiftEqualBitwiseAndMaxLocal + row, extreme, all);
+    }
+}
+#endif
 
 // Each tile holds whole rows.
 template <typename T>
@@ -29,7 +400,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
+        inputReader_.Init(input, &tile_);
         ownPositions_.Init(&tiling->ownPositions, &tile_);
         indicesWriter_.Init(indices, &tiling->indicesWriter, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
@@ -38,8 +409,7 @@ public:
 
     __aicore__ inline void Process()
     {
-#if __NPU_ARCH__ == 3510
-#else
+#if __NPU_ARCH__ != 3510
         LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
         Duplicate(all2113929216Int32, 2113929216, work_.length);
 #endif
@@ -59,77 +429,83 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> inputLocal = inputReader_.Get(in);
         LocalTensor<int64_t> indicesLocal = indicesWriter_.Get(out);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
+        if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<float> input = work_.Widen(0, inputLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> inputCopy = work_.Slot<float>(1);
-        CopyTile(inputCopy, input, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> extreme = rowWork_.Slot<float>(0);
-        reducer_.Greatest(extreme, inputCopy);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> extremeSpread = work_.Slot<float>(1);
-        float32Spreader_.Spread(extremeSpread, extreme);
-        LocalTensor<int32_t> position = work_.Slot<int32_t>(2);
-        ownPositions_.Fill(position);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> condition = work_.Mask(0);
-        Compare(condition, input, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
-        LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
-        Compare(inputIsEqual, input, input, CMPMODE::EQ, WholeRepeats<float>(count));
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, inputIsEqual, count);
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(2);
-        Select(candidates, condition, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
-        reducer_.LeastIndex(index, candidates);
-        PipeBarrier<PIPE_V>();
-        Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
-#else
-        LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<float> input = work_.Widen(1, inputLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> inputCopy = work_.Slot<float>(2);
-        CopyTile(inputCopy, input, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> extreme = rowWork_.Slot<float>(0);
-        reducer_.Greatest(extreme, inputCopy);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> extremeSpread = work_.Slot<float>(2);
-        float32Spreader_.Spread(extremeSpread, extreme);
-        LocalTensor<int32_t> position = work_.Slot<int32_t>(3);
-        ownPositions_.Fill(position);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> condition = work_.Mask(0);
-        Compare(condition, input, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
-        LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
-        Compare(inputIsEqual, input, input, CMPMODE::EQ, WholeRepeats<float>(count));
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, inputIsEqual, count);
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(3);
-        Select(As<float>(candidates), condition, As<float>(position), As<float>(all2113929216Int32),
-               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
-        reducer_.LeastIndex(index, candidates);
-        PipeBarrier<PIPE_V>();
-        Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
+            const int32_t rows = tile_.rows;
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
+            ownPositions_.Fill(position);
+            LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
+            RunRows<ComputeIndexRowsVf<T>>(reducer_, index, inputLocal, position);
+            Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
 #endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<float> input = work_.Widen(0, inputLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> extreme = rowWork_.Slot<float>(0);
+            reducer_.Greatest(extreme, input);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> extremeSpread = work_.Slot<float>(1);
+            float32Spreader_.Spread(extremeSpread, extreme);
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(2);
+            ownPositions_.Fill(position);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> condition = work_.Mask(0);
+            Compare(condition, input, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
+            LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
+            Compare(inputIsEqual, input, input, CMPMODE::EQ, WholeRepeats<float>(count));
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            MaskAnd(condition, condition, inputIsEqual, count);
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> candidates = work_.Slot<int32_t>(2);
+            Select(candidates, condition, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
+            reducer_.LeastIndex(index, candidates);
+            PipeBarrier<PIPE_V>();
+            Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
+#else
+            LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<float> input = work_.Widen(1, inputLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> extreme = rowWork_.Slot<float>(0);
+            reducer_.Greatest(extreme, input);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> extremeSpread = work_.Slot<float>(2);
+            float32Spreader_.Spread(extremeSpread, extreme);
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(3);
+            ownPositions_.Fill(position);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> condition = work_.Mask(0);
+            Compare(condition, input, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
+            LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
+            Compare(inputIsEqual, input, input, CMPMODE::EQ, WholeRepeats<float>(count));
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            MaskAnd(condition, condition, inputIsEqual, count);
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> candidates = work_.Slot<int32_t>(3);
+            Select(As<float>(candidates), condition, As<float>(position), As<float>(all2113929216Int32),
+                   SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
+            reducer_.LeastIndex(index, candidates);
+            PipeBarrier<PIPE_V>();
+            Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
+#endif
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -140,7 +516,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> inputReader_;
+    DenseReader<T, RUNS> inputReader_;
     Positions<RUNS> ownPositions_;
     Writer<int64_t, RUNS> indicesWriter_;
     Spreader<float, RUNS> float32Spreader_;
@@ -160,7 +536,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
+        inputReader_.Init(input, &tile_);
         ownPositions_.Init(&tiling->ownPositions, &tile_);
         indicesWriter_.Init(indices, &tiling->indicesWriter, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
@@ -248,115 +624,121 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> inputLocal = inputReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
+        if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
-        LocalTensor<float> inputMax = rowWork_.Kept<float>(0);
-        LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(2);
-        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<float> input = work_.Widen(0, inputLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> inputCopy = work_.Slot<float>(1);
-        CopyTile(inputCopy, input, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileInputMax = rowWork_.Slot<float>(3);
-        reducer_.Greatest(tileInputMax, inputCopy);
-        PipeBarrier<PIPE_V>();
-        Max(inputMax, inputMax, tileInputMax, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> extremeSpread = work_.Slot<float>(1);
-        float32Spreader_.Spread(extremeSpread, inputMax);
-        LocalTensor<int32_t> position = work_.Slot<int32_t>(2);
-        ownPositions_.Fill(position);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> condition = work_.Mask(0);
-        Compare(condition, input, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
-        LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
-        Compare(inputIsEqual, input, input, CMPMODE::EQ, WholeRepeats<float>(count));
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, inputIsEqual, count);
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(2);
-        Select(candidates, condition, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(3);
-        reducer_.LeastIndex(tileIndices, candidates);
-        condition = rowWork_.Mask(0);
-        Compare(condition, extremeSoFar, inputMax, CMPMODE::EQ, WholeRepeats<float>(rows));
-        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
-        Compare(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, CMPMODE::EQ, WholeRepeats<float>(rows));
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, rows);
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, rows);
-        PipeBarrier<PIPE_V>();
-        Select(indices, condition, indices, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, rows);
-        PipeBarrier<PIPE_V>();
-        Min(indices, indices, tileIndices, rows);
-        CopyTile(extremeSoFar, inputMax, rows);
-#else
-        LocalTensor<float> inputMax = rowWork_.Kept<float>(0);
-        LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
-        LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(2);
-        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
-        LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(3);
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<float> input = work_.Widen(1, inputLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> inputCopy = work_.Slot<float>(2);
-        CopyTile(inputCopy, input, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileInputMax = rowWork_.Slot<float>(4);
-        reducer_.Greatest(tileInputMax, inputCopy);
-        PipeBarrier<PIPE_V>();
-        Max(inputMax, inputMax, tileInputMax, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> extremeSpread = work_.Slot<float>(2);
-        float32Spreader_.Spread(extremeSpread, inputMax);
-        LocalTensor<int32_t> position = work_.Slot<int32_t>(3);
-        ownPositions_.Fill(position);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> condition = work_.Mask(0);
-        Compare(condition, input, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
-        LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
-        Compare(inputIsEqual, input, input, CMPMODE::EQ, WholeRepeats<float>(count));
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, inputIsEqual, count);
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(3);
-        Select(As<float>(candidates), condition, As<float>(position), As<float>(all2113929216Int32),
-               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(4);
-        reducer_.LeastIndex(tileIndices, candidates);
-        condition = rowWork_.Mask(0);
-        Compare(condition, extremeSoFar, inputMax, CMPMODE::EQ, WholeRepeats<float>(rows));
-        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
-        Compare(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, CMPMODE::EQ, WholeRepeats<float>(rows));
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, rows);
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, rows);
-        PipeBarrier<PIPE_V>();
-        Select(As<float>(indices), condition, As<float>(indices), As<float>(rowAll2113929216Int32),
-               SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
-        PipeBarrier<PIPE_V>();
-        Min(indices, indices, tileIndices, rows);
-        CopyTile(extremeSoFar, inputMax, rows);
+            LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
+            LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(2);
+            LocalTensor<float> inputMax = rowWork_.Kept<float>(0);
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
+            ownPositions_.Fill(position);
+            RunRows<ComputeIndicesRowsVf<T>>(reducer_, indices, extremeSoFar, inputMax, inputLocal, position);
 #endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> inputMax = rowWork_.Kept<float>(0);
+            LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(2);
+            LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<float> input = work_.Widen(0, inputLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileInputMax = rowWork_.Slot<float>(3);
+            reducer_.Greatest(tileInputMax, input);
+            PipeBarrier<PIPE_V>();
+            Max(inputMax, inputMax, tileInputMax, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> extremeSpread = work_.Slot<float>(1);
+            float32Spreader_.Spread(extremeSpread, inputMax);
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(2);
+            ownPositions_.Fill(position);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> condition = work_.Mask(0);
+            Compare(condition, input, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
+            LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
+            Compare(inputIsEqual, input, input, CMPMODE::EQ, WholeRepeats<float>(count));
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            MaskAnd(condition, condition, inputIsEqual, count);
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> candidates = work_.Slot<int32_t>(2);
+            Select(candidates, condition, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(3);
+            reducer_.LeastIndex(tileIndices, candidates);
+            condition = rowWork_.Mask(0);
+            Compare(condition, extremeSoFar, inputMax, CMPMODE::EQ, WholeRepeats<float>(rows));
+            LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
+            Compare(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, CMPMODE::EQ, WholeRepeats<float>(rows));
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, rows);
+            PipeBarrier<PIPE_V>();
+            MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, rows);
+            PipeBarrier<PIPE_V>();
+            Select(indices, condition, indices, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, rows);
+            PipeBarrier<PIPE_V>();
+            Min(indices, indices, tileIndices, rows);
+            CopyTile(extremeSoFar, inputMax, rows);
+#else
+            LocalTensor<float> inputMax = rowWork_.Kept<float>(0);
+            LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
+            LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(2);
+            LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
+            LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(3);
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<float> input = work_.Widen(1, inputLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileInputMax = rowWork_.Slot<float>(4);
+            reducer_.Greatest(tileInputMax, input);
+            PipeBarrier<PIPE_V>();
+            Max(inputMax, inputMax, tileInputMax, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> extremeSpread = work_.Slot<float>(2);
+            float32Spreader_.Spread(extremeSpread, inputMax);
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(3);
+            ownPositions_.Fill(position);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> condition = work_.Mask(0);
+            Compare(condition, input, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
+            LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
+            Compare(inputIsEqual, input, input, CMPMODE::EQ, WholeRepeats<float>(count));
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            MaskAnd(condition, condition, inputIsEqual, count);
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> candidates = work_.Slot<int32_t>(3);
+            Select(As<float>(candidates), condition, As<float>(position), As<float>(all2113929216Int32),
+                   SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(4);
+            reducer_.LeastIndex(tileIndices, candidates);
+            condition = rowWork_.Mask(0);
+            Compare(condition, extremeSoFar, inputMax, CMPMODE::EQ, WholeRepeats<float>(rows));
+            LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
+            Compare(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, CMPMODE::EQ, WholeRepeats<float>(rows));
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, rows);
+            PipeBarrier<PIPE_V>();
+            MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, rows);
+            PipeBarrier<PIPE_V>();
+            Select(As<float>(indices), condition, As<float>(indices), As<float>(rowAll2113929216Int32),
+                   SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
+            PipeBarrier<PIPE_V>();
+            Min(indices, indices, tileIndices, rows);
+            CopyTile(extremeSoFar, inputMax, rows);
+#endif
+        }
         inQueue_.FreeTensor(in);
     }
 
@@ -423,7 +805,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> inputReader_;
+    DenseReader<T, RUNS> inputReader_;
     Positions<RUNS> ownPositions_;
     Writer<int64_t, RUNS> indicesWriter_;
     Spreader<float, RUNS> float32Spreader_;
@@ -443,7 +825,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
+        inputReader_.Init(input, &tile_);
         ownPositions_.Init(&tiling->ownPositions, &tile_);
         indicesWriter_.Init(indices, &tiling->indicesWriter, &tile_);
         int32Spreader_.Init(&tiling->int32Spreader, &tile_);
@@ -452,8 +834,7 @@ public:
 
     __aicore__ inline void Process()
     {
-#if __NPU_ARCH__ == 3510
-#else
+#if __NPU_ARCH__ != 3510
         LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
         Duplicate(all2113929216Int32, 2113929216, work_.length);
 #endif
@@ -473,57 +854,65 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> inputLocal = inputReader_.Get(in);
         LocalTensor<int64_t> indicesLocal = indicesWriter_.Get(out);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
+        if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<T> inputCopy = work_.Slot<T>(0);
-        CopyTile(inputCopy, inputLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> extreme = rowWork_.Slot<int32_t>(0);
-        reducer_.Greatest(extreme, inputCopy);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> extremeSpread = work_.Slot<int32_t>(0);
-        int32Spreader_.Spread(extremeSpread, extreme);
-        LocalTensor<int32_t> position = work_.Slot<int32_t>(1);
-        ownPositions_.Fill(position);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> inputIsEqual = work_.Mask(0);
-        Compare(inputIsEqual, inputLocal, extremeSpread, CMPMODE::EQ, WholeRepeats<T>(count));
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(1);
-        Select(candidates, inputIsEqual, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
-        reducer_.LeastIndex(index, candidates);
-        PipeBarrier<PIPE_V>();
-        Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
-#else
-        LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<T> inputCopy = work_.Slot<T>(1);
-        CopyTile(inputCopy, inputLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> extreme = rowWork_.Slot<int32_t>(0);
-        reducer_.Greatest(extreme, inputCopy);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> extremeSpread = work_.Slot<int32_t>(1);
-        int32Spreader_.Spread(extremeSpread, extreme);
-        LocalTensor<int32_t> position = work_.Slot<int32_t>(2);
-        ownPositions_.Fill(position);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> inputIsEqual = work_.Mask(0);
-        Compare(inputIsEqual, inputLocal, extremeSpread, CMPMODE::EQ, WholeRepeats<T>(count));
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(2);
-        Select(As<float>(candidates), inputIsEqual, As<float>(position), As<float>(all2113929216Int32),
-               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
-        reducer_.LeastIndex(index, candidates);
-        PipeBarrier<PIPE_V>();
-        Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
+            const int32_t rows = tile_.rows;
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
+            ownPositions_.Fill(position);
+            LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
+            RunRows<ComputeIndexRowsInt32Vf>(reducer_, index, inputLocal, position);
+            Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
 #endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
+            PipeBarrier<PIPE_V>();
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int32_t> extreme = rowWork_.Slot<int32_t>(0);
+            reducer_.Greatest(extreme, inputLocal);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> extremeSpread = work_.Slot<int32_t>(0);
+            int32Spreader_.Spread(extremeSpread, extreme);
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(1);
+            ownPositions_.Fill(position);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> inputIsEqual = work_.Mask(0);
+            Compare(inputIsEqual, inputLocal, extremeSpread, CMPMODE::EQ, WholeRepeats<T>(count));
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> candidates = work_.Slot<int32_t>(1);
+            Select(candidates, inputIsEqual, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
+            reducer_.LeastIndex(index, candidates);
+            PipeBarrier<PIPE_V>();
+            Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
+#else
+            LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
+            PipeBarrier<PIPE_V>();
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int32_t> extreme = rowWork_.Slot<int32_t>(0);
+            reducer_.Greatest(extreme, inputLocal);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> extremeSpread = work_.Slot<int32_t>(1);
+            int32Spreader_.Spread(extremeSpread, extreme);
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(2);
+            ownPositions_.Fill(position);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> inputIsEqual = work_.Mask(0);
+            Compare(inputIsEqual, inputLocal, extremeSpread, CMPMODE::EQ, WholeRepeats<T>(count));
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> candidates = work_.Slot<int32_t>(2);
+            Select(As<float>(candidates), inputIsEqual, As<float>(position), As<float>(all2113929216Int32),
+                   SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
+            reducer_.LeastIndex(index, candidates);
+            PipeBarrier<PIPE_V>();
+            Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
+#endif
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -534,7 +923,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> inputReader_;
+    DenseReader<T, RUNS> inputReader_;
     Positions<RUNS> ownPositions_;
     Writer<int64_t, RUNS> indicesWriter_;
     Spreader<int32_t, RUNS> int32Spreader_;
@@ -554,7 +943,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
+        inputReader_.Init(input, &tile_);
         ownPositions_.Init(&tiling->ownPositions, &tile_);
         indicesWriter_.Init(indices, &tiling->indicesWriter, &tile_);
         int32Spreader_.Init(&tiling->int32Spreader, &tile_);
@@ -642,79 +1031,87 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> inputLocal = inputReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
+        if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
-        LocalTensor<int32_t> inputMax = rowWork_.Kept<int32_t>(0);
-        LocalTensor<int32_t> extremeSoFar = rowWork_.Kept<int32_t>(2);
-        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<T> inputCopy = work_.Slot<T>(0);
-        CopyTile(inputCopy, inputLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> tileInputMax = rowWork_.Slot<int32_t>(3);
-        reducer_.Greatest(tileInputMax, inputCopy);
-        PipeBarrier<PIPE_V>();
-        Max(inputMax, inputMax, tileInputMax, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> extremeSpread = work_.Slot<int32_t>(0);
-        int32Spreader_.Spread(extremeSpread, inputMax);
-        LocalTensor<int32_t> position = work_.Slot<int32_t>(1);
-        ownPositions_.Fill(position);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> inputIsEqual = work_.Mask(0);
-        Compare(inputIsEqual, inputLocal, extremeSpread, CMPMODE::EQ, WholeRepeats<T>(count));
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(1);
-        Select(candidates, inputIsEqual, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(3);
-        reducer_.LeastIndex(tileIndices, candidates);
-        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(0);
-        Compare(extremeSoFarIsEqual, extremeSoFar, inputMax, CMPMODE::EQ, WholeRepeats<int32_t>(rows));
-        PipeBarrier<PIPE_V>();
-        Select(indices, extremeSoFarIsEqual, indices, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, rows);
-        PipeBarrier<PIPE_V>();
-        Min(indices, indices, tileIndices, rows);
-        CopyTile(extremeSoFar, inputMax, rows);
-#else
-        LocalTensor<int32_t> inputMax = rowWork_.Kept<int32_t>(0);
-        LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
-        LocalTensor<int32_t> extremeSoFar = rowWork_.Kept<int32_t>(2);
-        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
-        LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(3);
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<T> inputCopy = work_.Slot<T>(1);
-        CopyTile(inputCopy, inputLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> tileInputMax = rowWork_.Slot<int32_t>(4);
-        reducer_.Greatest(tileInputMax, inputCopy);
-        PipeBarrier<PIPE_V>();
-        Max(inputMax, inputMax, tileInputMax, rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> extremeSpread = work_.Slot<int32_t>(1);
-        int32Spreader_.Spread(extremeSpread, inputMax);
-        LocalTensor<int32_t> position = work_.Slot<int32_t>(2);
-        ownPositions_.Fill(position);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> inputIsEqual = work_.Mask(0);
-        Compare(inputIsEqual, inputLocal, extremeSpread, CMPMODE::EQ, WholeRepeats<T>(count));
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(2);
-        Select(As<float>(candidates), inputIsEqual, As<float>(position), As<float>(all2113929216Int32),
-               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(4);
-        reducer_.LeastIndex(tileIndices, candidates);
-        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(0);
-        Compare(extremeSoFarIsEqual, extremeSoFar, inputMax, CMPMODE::EQ, WholeRepeats<int32_t>(rows));
-        PipeBarrier<PIPE_V>();
-        Select(As<float>(indices), extremeSoFarIsEqual, As<float>(indices), As<float>(rowAll2113929216Int32),
-               SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
-        PipeBarrier<PIPE_V>();
-        Min(indices, indices, tileIndices, rows);
-        CopyTile(extremeSoFar, inputMax, rows);
+            LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
+            LocalTensor<int32_t> extremeSoFar = rowWork_.Kept<int32_t>(2);
+            LocalTensor<int32_t> inputMax = rowWork_.Kept<int32_t>(0);
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
+            ownPositions_.Fill(position);
+            RunRows<ComputeIndicesRowsInt32Vf>(reducer_, indices, extremeSoFar, inputMax, inputLocal, position);
 #endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
+            LocalTensor<int32_t> inputMax = rowWork_.Kept<int32_t>(0);
+            LocalTensor<int32_t> extremeSoFar = rowWork_.Kept<int32_t>(2);
+            LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
+            PipeBarrier<PIPE_V>();
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int32_t> tileInputMax = rowWork_.Slot<int32_t>(3);
+            reducer_.Greatest(tileInputMax, inputLocal);
+            PipeBarrier<PIPE_V>();
+            Max(inputMax, inputMax, tileInputMax, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> extremeSpread = work_.Slot<int32_t>(0);
+            int32Spreader_.Spread(extremeSpread, inputMax);
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(1);
+            ownPositions_.Fill(position);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> inputIsEqual = work_.Mask(0);
+            Compare(inputIsEqual, inputLocal, extremeSpread, CMPMODE::EQ, WholeRepeats<T>(count));
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> candidates = work_.Slot<int32_t>(1);
+            Select(candidates, inputIsEqual, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(3);
+            reducer_.LeastIndex(tileIndices, candidates);
+            LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(0);
+            Compare(extremeSoFarIsEqual, extremeSoFar, inputMax, CMPMODE::EQ, WholeRepeats<int32_t>(rows));
+            PipeBarrier<PIPE_V>();
+            Select(indices, extremeSoFarIsEqual, indices, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, rows);
+            PipeBarrier<PIPE_V>();
+            Min(indices, indices, tileIndices, rows);
+            CopyTile(extremeSoFar, inputMax, rows);
+#else
+            LocalTensor<int32_t> inputMax = rowWork_.Kept<int32_t>(0);
+            LocalTensor<int32_t> all2113929216Int32 = work_.Kept<int32_t>(0);
+            LocalTensor<int32_t> extremeSoFar = rowWork_.Kept<int32_t>(2);
+            LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(1);
+            LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(3);
+            PipeBarrier<PIPE_V>();
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int32_t> tileInputMax = rowWork_.Slot<int32_t>(4);
+            reducer_.Greatest(tileInputMax, inputLocal);
+            PipeBarrier<PIPE_V>();
+            Max(inputMax, inputMax, tileInputMax, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> extremeSpread = work_.Slot<int32_t>(1);
+            int32Spreader_.Spread(extremeSpread, inputMax);
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(2);
+            ownPositions_.Fill(position);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> inputIsEqual = work_.Mask(0);
+            Compare(inputIsEqual, inputLocal, extremeSpread, CMPMODE::EQ, WholeRepeats<T>(count));
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> candidates = work_.Slot<int32_t>(2);
+            Select(As<float>(candidates), inputIsEqual, As<float>(position), As<float>(all2113929216Int32),
+                   SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(4);
+            reducer_.LeastIndex(tileIndices, candidates);
+            LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(0);
+            Compare(extremeSoFarIsEqual, extremeSoFar, inputMax, CMPMODE::EQ, WholeRepeats<int32_t>(rows));
+            PipeBarrier<PIPE_V>();
+            Select(As<float>(indices), extremeSoFarIsEqual, As<float>(indices), As<float>(rowAll2113929216Int32),
+                   SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
+            PipeBarrier<PIPE_V>();
+            Min(indices, indices, tileIndices, rows);
+            CopyTile(extremeSoFar, inputMax, rows);
+#endif
+        }
         inQueue_.FreeTensor(in);
     }
 
@@ -765,7 +1162,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> inputReader_;
+    DenseReader<T, RUNS> inputReader_;
     Positions<RUNS> ownPositions_;
     Writer<int64_t, RUNS> indicesWriter_;
     Spreader<int32_t, RUNS> int32Spreader_;
@@ -785,7 +1182,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
+        inputReader_.Init(input, &tile_);
         ownPositions_.Init(&tiling->ownPositions, &tile_);
         indicesWriter_.Init(indices, &tiling->indicesWriter, &tile_);
         int32Spreader_.Init(&tiling->int32Spreader, &tile_);
@@ -795,21 +1192,28 @@ public:
 
     __aicore__ inline void Process()
     {
+        if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
-        LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(0);
-        LocalTensor<float> ones = work_.Kept<float>(2);
-        Duplicate(all4294967295Int64, static_cast<int64_t>(4294967295), work_.length);
-        Duplicate(ones, 1.0f, work_.length);
-#else
-        LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
-        LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
-        LocalTensor<float> all65535 = work_.Kept<float>(2);
-        LocalTensor<float> all4p2949e09 = work_.Kept<float>(3);
-        Duplicate(all7p20576e16, 7.205759e+16f, work_.length);
-        Duplicate(allNeg7p20576e16, -7.2057594e+16f, work_.length);
-        Duplicate(all65535, 65535.0f, work_.length);
-        Duplicate(all4p2949e09, 4294901760.0f, work_.length);
+            LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(0);
+            Duplicate(all4294967295Int64, static_cast<int64_t>(4294967295), work_.length);
 #endif
+        } else {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(0);
+            LocalTensor<float> ones = work_.Kept<float>(2);
+            Duplicate(all4294967295Int64, static_cast<int64_t>(4294967295), work_.length);
+            Duplicate(ones, 1.0f, work_.length);
+#else
+            LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
+            LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
+            LocalTensor<float> all65535 = work_.Kept<float>(2);
+            LocalTensor<float> all4p2949e09 = work_.Kept<float>(3);
+            Duplicate(all7p20576e16, 7.205759e+16f, work_.length);
+            Duplicate(allNeg7p20576e16, -7.2057594e+16f, work_.length);
+            Duplicate(all65535, 65535.0f, work_.length);
+            Duplicate(all4p2949e09, 4294901760.0f, work_.length);
+#endif
+        }
         const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
@@ -828,231 +1232,243 @@ private:
         LocalTensor<int64_t> indicesLocal = indicesWriter_.Get(out);
         const int32_t count = tile_.count;
         const int32_t rows = tile_.rows;
+        if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
-        LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(0);
-        LocalTensor<float> ones = work_.Kept<float>(2);
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<int64_t> bits = work_.Slot<int64_t>(4);
-        ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(6);
-        Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> bitsInt32Copy = work_.Slot<int32_t>(4);
-        CopyTile(bitsInt32Copy, bitsInt32, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> inputRightShiftMax = rowWork_.Slot<int32_t>(0);
-        reducer_.Greatest(inputRightShiftMax, bitsInt32Copy);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Slot<int32_t>(4);
-        int32Spreader_.Spread(inputRightShiftMaxSpread, inputRightShiftMax);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> condition = work_.Mask(0);
-        Compare(condition, bitsInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> term = work_.Slot<int64_t>(4);
-        And(term, inputLocal, all4294967295Int64, count);
-        PipeBarrier<PIPE_V>();
-        Adds(term, term, static_cast<int64_t>(-2147483648), count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> termInt32 = work_.Slot<int32_t>(6);
-        Cast(termInt32, term, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(4);
-        Select(chosen, condition, termInt32, -2147483647 - 1, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosenMax = rowWork_.Slot<int32_t>(0);
-        reducer_.Greatest(chosenMax, chosen);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosenMaxSpread = work_.Slot<int32_t>(4);
-        int32Spreader_.Spread(chosenMaxSpread, chosenMax);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> termInt32IsEqual = work_.Mask(1);
-        Compare(termInt32IsEqual, termInt32, chosenMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, termInt32IsEqual, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> indicesChosen = work_.Slot<float>(4);
-        Select(indicesChosen, condition, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> chosenCopy = work_.Slot<float>(5);
-        CopyTile(chosenCopy, indicesChosen, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> extreme = rowWork_.Slot<float>(0);
-        reducer_.Greatest(extreme, chosenCopy);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> extremeSpread = work_.Slot<float>(5);
-        float32Spreader_.Spread(extremeSpread, extreme);
-        LocalTensor<int32_t> position = work_.Slot<int32_t>(6);
-        ownPositions_.Fill(position);
-        PipeBarrier<PIPE_V>();
-        Compare(condition, indicesChosen, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
-        LocalTensor<uint8_t> chosenIsEqual = work_.Mask(1);
-        Compare(chosenIsEqual, indicesChosen, indicesChosen, CMPMODE::EQ, WholeRepeats<float>(count));
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, chosenIsEqual, count);
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(6);
-        Select(candidates, condition, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
-        reducer_.LeastIndex(index, candidates);
-        PipeBarrier<PIPE_V>();
-        Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
-#else
-        LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
-        LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
-        LocalTensor<float> all65535 = work_.Kept<float>(2);
-        LocalTensor<float> all4p2949e09 = work_.Kept<float>(3);
-        PipeBarrier<PIPE_V>();
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<int64_t> both = work_.Slot<int64_t>(4);
-        Cast(both, all7p20576e16, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> term = work_.Slot<float>(6);
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.3283064e-10f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> either = work_.Slot<int64_t>(4);
-        Cast(either, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        both = work_.Slot<int64_t>(6);
-        Cast(both, allNeg7p20576e16, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        term = work_.Slot<float>(8);
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.3283064e-10f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(6);
-        Cast(termInt64, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(6);
-        Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> eitherInt32Copy = work_.Slot<int32_t>(4);
-        CopyTile(eitherInt32Copy, eitherInt32, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> inputRightShiftMax = rowWork_.Slot<int32_t>(0);
-        reducer_.Greatest(inputRightShiftMax, eitherInt32Copy);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Slot<int32_t>(4);
-        int32Spreader_.Spread(inputRightShiftMaxSpread, inputRightShiftMax);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> condition = work_.Mask(0);
-        Compare(condition, eitherInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> inverse = work_.Slot<int64_t>(4);
-        Cast(inverse, all65535, RoundMode::CAST_RINT, count);
-        LocalTensor<int64_t> filledInt64 = work_.Slot<int64_t>(6);
-        Cast(filledInt64, all4p2949e09, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
-        LocalTensor<float> filled = work_.Slot<float>(6);
-        Duplicate(filled, 2147483648.0f, count);
-        PipeBarrier<PIPE_V>();
-        both = work_.Slot<int64_t>(8);
-        Cast(both, filled, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> difference = work_.Slot<int64_t>(6);
-        Sub(As<int32_t>(difference), As<int32_t>(inverse), As<int32_t>(both), count * 2);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> indicesBoth = work_.Slot<int64_t>(10);
-        Or(As<uint16_t>(indicesBoth), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
-        Not(As<uint16_t>(inverse), As<uint16_t>(inverse), count * 4);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(indicesBoth), As<uint16_t>(indicesBoth), As<uint16_t>(inverse), count * 4);
-        And(As<uint16_t>(both), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(indicesBoth), count * 4);
-        filled = work_.Slot<float>(4);
-        Duplicate(filled, 2147483648.0f, count);
-        PipeBarrier<PIPE_V>();
-        filledInt64 = work_.Slot<int64_t>(10);
-        Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(filledInt64), count * 4);
-        PipeBarrier<PIPE_V>();
-        term = work_.Slot<float>(4);
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.0f, count);
-        PipeBarrier<PIPE_V>();
-        termInt64 = work_.Slot<int64_t>(8);
-        Cast(termInt64, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Sub(As<int32_t>(difference), As<int32_t>(difference), As<int32_t>(termInt64), count * 2);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> differenceInt32 = work_.Slot<int32_t>(4);
-        Cast(differenceInt32, difference, RoundMode::CAST_NONE, count);
-        LocalTensor<int32_t> indicesFilled = work_.Slot<int32_t>(5);
-        Duplicate(indicesFilled, -2147483647 - 1, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(5);
-        Select(As<float>(chosen), condition, As<float>(differenceInt32), As<float>(indicesFilled),
-               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosenMax = rowWork_.Slot<int32_t>(0);
-        reducer_.Greatest(chosenMax, chosen);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosenMaxSpread = work_.Slot<int32_t>(5);
-        int32Spreader_.Spread(chosenMaxSpread, chosenMax);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> differenceInt32IsEqual = work_.Mask(1);
-        Compare(differenceInt32IsEqual, differenceInt32, chosenMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, differenceInt32IsEqual, count);
-        LocalTensor<float> ones = work_.Slot<float>(4);
-        Duplicate(ones, 1.0f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> indicesChosen = work_.Slot<float>(4);
-        Select(indicesChosen, condition, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> chosenCopy = work_.Slot<float>(5);
-        CopyTile(chosenCopy, indicesChosen, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> extreme = rowWork_.Slot<float>(0);
-        reducer_.Greatest(extreme, chosenCopy);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> extremeSpread = work_.Slot<float>(5);
-        float32Spreader_.Spread(extremeSpread, extreme);
-        LocalTensor<int32_t> position = work_.Slot<int32_t>(6);
-        ownPositions_.Fill(position);
-        PipeBarrier<PIPE_V>();
-        Compare(condition, indicesChosen, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
-        LocalTensor<uint8_t> chosenIsEqual = work_.Mask(1);
-        Compare(chosenIsEqual, indicesChosen, indicesChosen, CMPMODE::EQ, WholeRepeats<float>(count));
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, chosenIsEqual, count);
-        indicesFilled = work_.Slot<int32_t>(4);
-        Duplicate(indicesFilled, 2113929216, count);
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(6);
-        Select(As<float>(candidates), condition, As<float>(position), As<float>(indicesFilled),
-               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
-        reducer_.LeastIndex(index, candidates);
-        PipeBarrier<PIPE_V>();
-        Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
+            LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(0);
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int64_t> bits = work_.Slot<int64_t>(2);
+            ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
+            LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(4);
+            Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
+            LocalTensor<int64_t> term = work_.Slot<int64_t>(2);
+            And(term, inputLocal, all4294967295Int64, count);
+            Adds(term, term, static_cast<int64_t>(-2147483648), count);
+            LocalTensor<int32_t> termInt32 = work_.Slot<int32_t>(5);
+            Cast(termInt32, term, RoundMode::CAST_NONE, count);
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(2);
+            ownPositions_.Fill(position);
+            LocalTensor<float> extreme = rowWork_.Slot<float>(0);
+            LocalTensor<float> chosen = work_.Slot<float>(3);
+            LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(1);
+            RunRows<ComputeChosenRowsVf>(reducer_, chosen, extreme, index, bitsInt32, termInt32, position);
+            Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
 #endif
+        } else {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(0);
+            LocalTensor<float> ones = work_.Kept<float>(2);
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int64_t> bits = work_.Slot<int64_t>(4);
+            ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(6);
+            Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> inputRightShiftMax = rowWork_.Slot<int32_t>(0);
+            reducer_.Greatest(inputRightShiftMax, bitsInt32);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Slot<int32_t>(4);
+            int32Spreader_.Spread(inputRightShiftMaxSpread, inputRightShiftMax);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> condition = work_.Mask(0);
+            Compare(condition, bitsInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> term = work_.Slot<int64_t>(4);
+            And(term, inputLocal, all4294967295Int64, count);
+            PipeBarrier<PIPE_V>();
+            Adds(term, term, static_cast<int64_t>(-2147483648), count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> termInt32 = work_.Slot<int32_t>(6);
+            Cast(termInt32, term, RoundMode::CAST_NONE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> chosen = work_.Slot<int32_t>(4);
+            Select(chosen, condition, termInt32, -2147483647 - 1, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> chosenMax = rowWork_.Slot<int32_t>(0);
+            reducer_.Greatest(chosenMax, chosen);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> chosenMaxSpread = work_.Slot<int32_t>(4);
+            int32Spreader_.Spread(chosenMaxSpread, chosenMax);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> termInt32IsEqual = work_.Mask(1);
+            Compare(termInt32IsEqual, termInt32, chosenMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+            PipeBarrier<PIPE_V>();
+            MaskAnd(condition, condition, termInt32IsEqual, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> indicesChosen = work_.Slot<float>(4);
+            Select(indicesChosen, condition, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> extreme = rowWork_.Slot<float>(0);
+            reducer_.Greatest(extreme, indicesChosen);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> extremeSpread = work_.Slot<float>(5);
+            float32Spreader_.Spread(extremeSpread, extreme);
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(6);
+            ownPositions_.Fill(position);
+            PipeBarrier<PIPE_V>();
+            Compare(condition, indicesChosen, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
+            LocalTensor<uint8_t> chosenIsEqual = work_.Mask(1);
+            Compare(chosenIsEqual, indicesChosen, indicesChosen, CMPMODE::EQ, WholeRepeats<float>(count));
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            MaskAnd(condition, condition, chosenIsEqual, count);
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> candidates = work_.Slot<int32_t>(6);
+            Select(candidates, condition, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
+            reducer_.LeastIndex(index, candidates);
+            PipeBarrier<PIPE_V>();
+            Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
+#else
+            LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
+            LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
+            LocalTensor<float> all65535 = work_.Kept<float>(2);
+            LocalTensor<float> all4p2949e09 = work_.Kept<float>(3);
+            PipeBarrier<PIPE_V>();
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int64_t> both = work_.Slot<int64_t>(4);
+            Cast(both, all7p20576e16, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> term = work_.Slot<float>(6);
+            Cast(term, both, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Muls(term, term, 2.3283064e-10f, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> either = work_.Slot<int64_t>(4);
+            Cast(either, term, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            both = work_.Slot<int64_t>(6);
+            Cast(both, allNeg7p20576e16, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+            PipeBarrier<PIPE_V>();
+            term = work_.Slot<float>(8);
+            Cast(term, both, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Muls(term, term, 2.3283064e-10f, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(6);
+            Cast(termInt64, term, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(6);
+            Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> inputRightShiftMax = rowWork_.Slot<int32_t>(0);
+            reducer_.Greatest(inputRightShiftMax, eitherInt32);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Slot<int32_t>(4);
+            int32Spreader_.Spread(inputRightShiftMaxSpread, inputRightShiftMax);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> condition = work_.Mask(0);
+            Compare(condition, eitherInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> inverse = work_.Slot<int64_t>(4);
+            Cast(inverse, all65535, RoundMode::CAST_RINT, count);
+            LocalTensor<int64_t> filledInt64 = work_.Slot<int64_t>(6);
+            Cast(filledInt64, all4p2949e09, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
+            LocalTensor<float> filled = work_.Slot<float>(6);
+            Duplicate(filled, 2147483648.0f, count);
+            PipeBarrier<PIPE_V>();
+            both = work_.Slot<int64_t>(8);
+            Cast(both, filled, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> difference = work_.Slot<int64_t>(6);
+            Sub(As<int32_t>(difference), As<int32_t>(inverse), As<int32_t>(both), count * 2);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> indicesBoth = work_.Slot<int64_t>(10);
+            Or(As<uint16_t>(indicesBoth), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+            Not(As<uint16_t>(inverse), As<uint16_t>(inverse), count * 4);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(indicesBoth), As<uint16_t>(indicesBoth), As<uint16_t>(inverse), count * 4);
+            And(As<uint16_t>(both), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+            PipeBarrier<PIPE_V>();
+            Or(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(indicesBoth), count * 4);
+            filled = work_.Slot<float>(4);
+            Duplicate(filled, 2147483648.0f, count);
+            PipeBarrier<PIPE_V>();
+            filledInt64 = work_.Slot<int64_t>(10);
+            Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(filledInt64), count * 4);
+            PipeBarrier<PIPE_V>();
+            term = work_.Slot<float>(4);
+            Cast(term, both, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Muls(term, term, 2.0f, count);
+            PipeBarrier<PIPE_V>();
+            termInt64 = work_.Slot<int64_t>(8);
+            Cast(termInt64, term, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Sub(As<int32_t>(difference), As<int32_t>(difference), As<int32_t>(termInt64), count * 2);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> differenceInt32 = work_.Slot<int32_t>(4);
+            Cast(differenceInt32, difference, RoundMode::CAST_NONE, count);
+            LocalTensor<int32_t> indicesFilled = work_.Slot<int32_t>(5);
+            Duplicate(indicesFilled, -2147483647 - 1, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> chosen = work_.Slot<int32_t>(5);
+            Select(As<float>(chosen), condition, As<float>(differenceInt32), As<float>(indicesFilled),
+                   SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> chosenMax = rowWork_.Slot<int32_t>(0);
+            reducer_.Greatest(chosenMax, chosen);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> chosenMaxSpread = work_.Slot<int32_t>(5);
+            int32Spreader_.Spread(chosenMaxSpread, chosenMax);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> differenceInt32IsEqual = work_.Mask(1);
+            Compare(differenceInt32IsEqual, differenceInt32, chosenMaxSpread, CMPMODE::EQ,
+                    WholeRepeats<int32_t>(count));
+            PipeBarrier<PIPE_V>();
+            MaskAnd(condition, condition, differenceInt32IsEqual, count);
+            LocalTensor<float> ones = work_.Slot<float>(4);
+            Duplicate(ones, 1.0f, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> indicesChosen = work_.Slot<float>(4);
+            Select(indicesChosen, condition, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> extreme = rowWork_.Slot<float>(0);
+            reducer_.Greatest(extreme, indicesChosen);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> extremeSpread = work_.Slot<float>(5);
+            float32Spreader_.Spread(extremeSpread, extreme);
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(6);
+            ownPositions_.Fill(position);
+            PipeBarrier<PIPE_V>();
+            Compare(condition, indicesChosen, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
+            LocalTensor<uint8_t> chosenIsEqual = work_.Mask(1);
+            Compare(chosenIsEqual, indicesChosen, indicesChosen, CMPMODE::EQ, WholeRepeats<float>(count));
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            MaskAnd(condition, condition, chosenIsEqual, count);
+            indicesFilled = work_.Slot<int32_t>(4);
+            Duplicate(indicesFilled, 2113929216, count);
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> candidates = work_.Slot<int32_t>(6);
+            Select(As<float>(candidates), condition, As<float>(position), As<float>(indicesFilled),
+                   SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> index = rowWork_.Slot<int32_t>(0);
+            reducer_.LeastIndex(index, candidates);
+            PipeBarrier<PIPE_V>();
+            Cast(indicesLocal, index, RoundMode::CAST_NONE, rows);
+#endif
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -1063,7 +1479,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> inputReader_;
+    DenseReader<T, RUNS> inputReader_;
     Positions<RUNS> ownPositions_;
     Writer<int64_t, RUNS> indicesWriter_;
     Spreader<int32_t, RUNS> int32Spreader_;
@@ -1084,7 +1500,7 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        inputReader_.Init(input, &tiling->inputReader, space.tileLayout, &tile_);
+        inputReader_.Init(input, &tile_);
         ownPositions_.Init(&tiling->ownPositions, &tile_);
         indicesWriter_.Init(indices, &tiling->indicesWriter, &tile_);
         int32Spreader_.Init(&tiling->int32Spreader, &tile_);
@@ -1095,53 +1511,69 @@ public:
 
     __aicore__ inline void Process()
     {
+        if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
-        LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(2);
-        LocalTensor<float> ones = work_.Kept<float>(5);
-        Duplicate(all4294967295Int64, static_cast<int64_t>(4294967295), work_.length);
-        Duplicate(ones, 1.0f, work_.length);
-        if constexpr (SPLIT) {
-            ProcessPart();
-        } else {
-            const Share tiles = tile_.OwnTiles();
-            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
-                tile_.Seek(keptTile);
-                FindInputRightShiftMax(keptTile, tile_.RowTiles());
-                SpreadInputRightShiftMax();
-                FindChosenMax(keptTile, tile_.RowTiles());
-                SpreadChosenMax();
-                FindInputRightShiftEqualBitwiseAndMax(keptTile, tile_.RowTiles());
-                ComputeIndices();
-                CopyOut(outQueue_, indicesWriter_);
+            LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(0);
+            Duplicate(all4294967295Int64, static_cast<int64_t>(4294967295), work_.length);
+            if constexpr (SPLIT) {
+                ProcessPart();
+            } else {
+                const Share tiles = tile_.OwnTiles();
+                for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
+                    tile_.Seek(keptTile);
+                    FindInputRightShiftMax(keptTile, tile_.RowTiles());
+                    FindChosenMax(keptTile, tile_.RowTiles());
+                    FindInputRightShiftEqualBitwiseAndMax(keptTile, tile_.RowTiles());
+                    ComputeIndices();
+                    CopyOut(outQueue_, indicesWriter_);
+                }
             }
-        }
-#else
-        LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
-        LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
-        LocalTensor<float> all65535 = work_.Kept<float>(3);
-        LocalTensor<float> all4p2949e09 = work_.Kept<float>(4);
-        LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(5);
-        Duplicate(all7p20576e16, 7.205759e+16f, work_.length);
-        Duplicate(allNeg7p20576e16, -7.2057594e+16f, work_.length);
-        Duplicate(all65535, 65535.0f, work_.length);
-        Duplicate(all4p2949e09, 4294901760.0f, work_.length);
-        Duplicate(rowAll2113929216Int32, 2113929216, rowWork_.length);
-        if constexpr (SPLIT) {
-            ProcessPart();
-        } else {
-            const Share tiles = tile_.OwnTiles();
-            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
-                tile_.Seek(keptTile);
-                FindInputRightShiftMax(keptTile, tile_.RowTiles());
-                SpreadInputRightShiftMax();
-                FindChosenMax(keptTile, tile_.RowTiles());
-                SpreadChosenMax();
-                FindInputRightShiftEqualBitwiseAndMax(keptTile, tile_.RowTiles());
-                ComputeIndices();
-                CopyOut(outQueue_, indicesWriter_);
-            }
-        }
 #endif
+        } else {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(0);
+            LocalTensor<float> ones = work_.Kept<float>(2);
+            Duplicate(all4294967295Int64, static_cast<int64_t>(4294967295), work_.length);
+            Duplicate(ones, 1.0f, work_.length);
+            if constexpr (SPLIT) {
+                ProcessPart();
+            } else {
+                const Share tiles = tile_.OwnTiles();
+                for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
+                    tile_.Seek(keptTile);
+                    FindInputRightShiftMax(keptTile, tile_.RowTiles());
+                    FindChosenMax(keptTile, tile_.RowTiles());
+                    FindInputRightShiftEqualBitwiseAndMax(keptTile, tile_.RowTiles());
+                    ComputeIndices();
+                    CopyOut(outQueue_, indicesWriter_);
+                }
+            }
+#else
+            LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
+            LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
+            LocalTensor<float> all65535 = work_.Kept<float>(2);
+            LocalTensor<float> all4p2949e09 = work_.Kept<float>(3);
+            LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(5);
+            Duplicate(all7p20576e16, 7.205759e+16f, work_.length);
+            Duplicate(allNeg7p20576e16, -7.2057594e+16f, work_.length);
+            Duplicate(all65535, 65535.0f, work_.length);
+            Duplicate(all4p2949e09, 4294901760.0f, work_.length);
+            Duplicate(rowAll2113929216Int32, 2113929216, rowWork_.length);
+            if constexpr (SPLIT) {
+                ProcessPart();
+            } else {
+                const Share tiles = tile_.OwnTiles();
+                for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
+                    tile_.Seek(keptTile);
+                    FindInputRightShiftMax(keptTile, tile_.RowTiles());
+                    FindChosenMax(keptTile, tile_.RowTiles());
+                    FindInputRightShiftEqualBitwiseAndMax(keptTile, tile_.RowTiles());
+                    ComputeIndices();
+                    CopyOut(outQueue_, indicesWriter_);
+                }
+            }
+#endif
+        }
     }
 
 private:
@@ -1161,7 +1593,6 @@ private:
         SyncAll();
         if (part.exists) {
             partials_.CollectGreatest(0, inputRightShiftMax);
-            SpreadInputRightShiftMax();
             FindChosenMax(part.keptTile, part.tiles);
             Order<HardEvent::V_MTE3>();
             partials_.Publish(1, chosenMax);
@@ -1169,7 +1600,6 @@ private:
         SyncAll();
         if (part.exists) {
             partials_.CollectGreatest(1, chosenMax);
-            SpreadChosenMax();
             FindInputRightShiftEqualBitwiseAndMax(part.keptTile, part.tiles);
             Order<HardEvent::V_MTE3>();
             partials_.Publish(2, inputRightShiftEqualBitwiseAndMax);
@@ -1205,81 +1635,75 @@ private:
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> inputLocal = inputReader_.Get(in);
         const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
+        if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
-        LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<int64_t> bits = work_.Slot<int64_t>(6);
-        ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(8);
-        Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> tileInputRightShiftMax = rowWork_.Slot<int32_t>(5);
-        reducer_.Greatest(tileInputRightShiftMax, bitsInt32);
-        PipeBarrier<PIPE_V>();
-        Max(inputRightShiftMax, inputRightShiftMax, tileInputRightShiftMax, rows);
-#else
-        LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
-        LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
-        LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
-        PipeBarrier<PIPE_V>();
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<int64_t> both = work_.Slot<int64_t>(6);
-        Cast(both, all7p20576e16, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> term = work_.Slot<float>(8);
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.3283064e-10f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> either = work_.Slot<int64_t>(6);
-        Cast(either, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        both = work_.Slot<int64_t>(8);
-        Cast(both, allNeg7p20576e16, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        term = work_.Slot<float>(10);
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.3283064e-10f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(8);
-        Cast(termInt64, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(8);
-        Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> tileInputRightShiftMax = rowWork_.Slot<int32_t>(6);
-        reducer_.Greatest(tileInputRightShiftMax, eitherInt32);
-        PipeBarrier<PIPE_V>();
-        Max(inputRightShiftMax, inputRightShiftMax, tileInputRightShiftMax, rows);
+            LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int64_t> bits = work_.Slot<int64_t>(2);
+            ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
+            LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(4);
+            Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
+            RunRows<ComputeInputRightShiftMaxRowsVf>(reducer_, inputRightShiftMax, bitsInt32);
 #endif
+        } else {
+            const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
+            LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int64_t> bits = work_.Slot<int64_t>(4);
+            ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(6);
+            Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> tileInputRightShiftMax = rowWork_.Slot<int32_t>(5);
+            reducer_.Greatest(tileInputRightShiftMax, bitsInt32);
+            PipeBarrier<PIPE_V>();
+            Max(inputRightShiftMax, inputRightShiftMax, tileInputRightShiftMax, rows);
+#else
+            LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
+            LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
+            LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
+            PipeBarrier<PIPE_V>();
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int64_t> both = work_.Slot<int64_t>(4);
+            Cast(both, all7p20576e16, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> term = work_.Slot<float>(6);
+            Cast(term, both, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Muls(term, term, 2.3283064e-10f, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> either = work_.Slot<int64_t>(4);
+            Cast(either, term, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            both = work_.Slot<int64_t>(6);
+            Cast(both, allNeg7p20576e16, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+            PipeBarrier<PIPE_V>();
+            term = work_.Slot<float>(8);
+            Cast(term, both, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Muls(term, term, 2.3283064e-10f, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(6);
+            Cast(termInt64, term, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(6);
+            Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> tileInputRightShiftMax = rowWork_.Slot<int32_t>(6);
+            reducer_.Greatest(tileInputRightShiftMax, eitherInt32);
+            PipeBarrier<PIPE_V>();
+            Max(inputRightShiftMax, inputRightShiftMax, tileInputRightShiftMax, rows);
+#endif
+        }
         inQueue_.FreeTensor(in);
-    }
-
-    // The same for every tile of the rows.
-    __aicore__ inline void SpreadInputRightShiftMax()
-    {
-#if __NPU_ARCH__ == 3510
-        LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
-        LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Kept<int32_t>(0);
-        PipeBarrier<PIPE_V>();
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        int32Spreader_.Spread(inputRightShiftMaxSpread, inputRightShiftMax);
-#else
-        LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
-        LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Kept<int32_t>(2);
-        PipeBarrier<PIPE_V>();
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        int32Spreader_.Spread(inputRightShiftMaxSpread, inputRightShiftMax);
-#endif
     }
 
     __aicore__ inline void FindChosenMax(int64_t keptTile, Share tiles)
@@ -1298,151 +1722,156 @@ private:
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> inputLocal = inputReader_.Get(in);
         const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
+        if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
-        LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Kept<int32_t>(0);
-        LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(2);
-        LocalTensor<int32_t> chosenMax = rowWork_.Kept<int32_t>(1);
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<int64_t> bits = work_.Slot<int64_t>(6);
-        ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(8);
-        Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> bitsInt32IsEqual = work_.Mask(0);
-        Compare(bitsInt32IsEqual, bitsInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
-        LocalTensor<int64_t> term = work_.Slot<int64_t>(6);
-        And(term, inputLocal, all4294967295Int64, count);
-        PipeBarrier<PIPE_V>();
-        Adds(term, term, static_cast<int64_t>(-2147483648), count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(8);
-        Cast(chosen, term, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        Select(chosen, bitsInt32IsEqual, chosen, -2147483647 - 1, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> tileChosenMax = rowWork_.Slot<int32_t>(5);
-        reducer_.Greatest(tileChosenMax, chosen);
-        PipeBarrier<PIPE_V>();
-        Max(chosenMax, chosenMax, tileChosenMax, rows);
-#else
-        LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
-        LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
-        LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Kept<int32_t>(2);
-        LocalTensor<float> all65535 = work_.Kept<float>(3);
-        LocalTensor<float> all4p2949e09 = work_.Kept<float>(4);
-        LocalTensor<int32_t> chosenMax = rowWork_.Kept<int32_t>(1);
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<int64_t> both = work_.Slot<int64_t>(6);
-        Cast(both, all7p20576e16, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> term = work_.Slot<float>(8);
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.3283064e-10f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> either = work_.Slot<int64_t>(6);
-        Cast(either, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        both = work_.Slot<int64_t>(8);
-        Cast(both, allNeg7p20576e16, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        term = work_.Slot<float>(10);
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.3283064e-10f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(8);
-        Cast(termInt64, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(8);
-        Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> eitherInt32IsEqual = work_.Mask(0);
-        Compare(eitherInt32IsEqual, eitherInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
-        LocalTensor<int64_t> inverse = work_.Slot<int64_t>(6);
-        Cast(inverse, all65535, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> filledInt64 = work_.Slot<int64_t>(8);
-        Cast(filledInt64, all4p2949e09, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
-        LocalTensor<float> filled = work_.Slot<float>(8);
-        Duplicate(filled, 2147483648.0f, count);
-        PipeBarrier<PIPE_V>();
-        both = work_.Slot<int64_t>(10);
-        Cast(both, filled, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> difference = work_.Slot<int64_t>(8);
-        Sub(As<int32_t>(difference), As<int32_t>(inverse), As<int32_t>(both), count * 2);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> indicesBoth = work_.Slot<int64_t>(12);
-        Or(As<uint16_t>(indicesBoth), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
-        Not(As<uint16_t>(inverse), As<uint16_t>(inverse), count * 4);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(indicesBoth), As<uint16_t>(indicesBoth), As<uint16_t>(inverse), count * 4);
-        And(As<uint16_t>(both), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(indicesBoth), count * 4);
-        filled = work_.Slot<float>(6);
-        Duplicate(filled, 2147483648.0f, count);
-        PipeBarrier<PIPE_V>();
-        filledInt64 = work_.Slot<int64_t>(12);
-        Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(filledInt64), count * 4);
-        PipeBarrier<PIPE_V>();
-        term = work_.Slot<float>(6);
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.0f, count);
-        PipeBarrier<PIPE_V>();
-        termInt64 = work_.Slot<int64_t>(10);
-        Cast(termInt64, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Sub(As<int32_t>(difference), As<int32_t>(difference), As<int32_t>(termInt64), count * 2);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> chosen = work_.Slot<int32_t>(6);
-        Cast(chosen, difference, RoundMode::CAST_NONE, count);
-        LocalTensor<int32_t> indicesFilled = work_.Slot<int32_t>(7);
-        Duplicate(indicesFilled, -2147483647 - 1, count);
-        PipeBarrier<PIPE_V>();
-        Select(As<float>(chosen), eitherInt32IsEqual, As<float>(chosen), As<float>(indicesFilled),
-               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> tileChosenMax = rowWork_.Slot<int32_t>(6);
-        reducer_.Greatest(tileChosenMax, chosen);
-        PipeBarrier<PIPE_V>();
-        Max(chosenMax, chosenMax, tileChosenMax, rows);
+            LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(0);
+            LocalTensor<int32_t> chosenMax = rowWork_.Kept<int32_t>(1);
+            LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int64_t> bits = work_.Slot<int64_t>(2);
+            ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
+            LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(4);
+            Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
+            LocalTensor<int64_t> term = work_.Slot<int64_t>(2);
+            And(term, inputLocal, all4294967295Int64, count);
+            Adds(term, term, static_cast<int64_t>(-2147483648), count);
+            LocalTensor<int32_t> termInt32 = work_.Slot<int32_t>(5);
+            Cast(termInt32, term, RoundMode::CAST_NONE, count);
+            RunRows<ComputeChosenMaxRowsVf>(reducer_, chosenMax, inputRightShiftMax, bitsInt32, termInt32);
 #endif
+        } else {
+            const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
+            LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
+            LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(0);
+            LocalTensor<int32_t> chosenMax = rowWork_.Kept<int32_t>(1);
+            PipeBarrier<PIPE_V>();
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Slot<int32_t>(4);
+            int32Spreader_.Spread(inputRightShiftMaxSpread, inputRightShiftMax);
+            LocalTensor<int64_t> bits = work_.Slot<int64_t>(6);
+            ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(5);
+            Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> bitsInt32IsEqual = work_.Mask(0);
+            Compare(bitsInt32IsEqual, bitsInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> term = work_.Slot<int64_t>(4);
+            And(term, inputLocal, all4294967295Int64, count);
+            PipeBarrier<PIPE_V>();
+            Adds(term, term, static_cast<int64_t>(-2147483648), count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> chosen = work_.Slot<int32_t>(6);
+            Cast(chosen, term, RoundMode::CAST_NONE, count);
+            PipeBarrier<PIPE_V>();
+            Select(chosen, bitsInt32IsEqual, chosen, -2147483647 - 1, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> tileChosenMax = rowWork_.Slot<int32_t>(5);
+            reducer_.Greatest(tileChosenMax, chosen);
+            PipeBarrier<PIPE_V>();
+            Max(chosenMax, chosenMax, tileChosenMax, rows);
+#else
+            LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
+            LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
+            LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
+            LocalTensor<float> all65535 = work_.Kept<float>(2);
+            LocalTensor<float> all4p2949e09 = work_.Kept<float>(3);
+            LocalTensor<int32_t> chosenMax = rowWork_.Kept<int32_t>(1);
+            PipeBarrier<PIPE_V>();
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Slot<int32_t>(4);
+            int32Spreader_.Spread(inputRightShiftMaxSpread, inputRightShiftMax);
+            LocalTensor<int64_t> both = work_.Slot<int64_t>(6);
+            Cast(both, all7p20576e16, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> term = work_.Slot<float>(5);
+            Cast(term, both, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Muls(term, term, 2.3283064e-10f, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> either = work_.Slot<int64_t>(6);
+            Cast(either, term, RoundMode::CAST_RINT, count);
+            both = work_.Slot<int64_t>(8);
+            Cast(both, allNeg7p20576e16, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+            PipeBarrier<PIPE_V>();
+            Cast(term, both, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Muls(term, term, 2.3283064e-10f, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(8);
+            Cast(termInt64, term, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(5);
+            Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> eitherInt32IsEqual = work_.Mask(0);
+            Compare(eitherInt32IsEqual, eitherInt32, inputRightShiftMaxSpread, CMPMODE::EQ,
+                    WholeRepeats<int32_t>(count));
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> inverse = work_.Slot<int64_t>(4);
+            Cast(inverse, all65535, RoundMode::CAST_RINT, count);
+            LocalTensor<int64_t> filledInt64 = work_.Slot<int64_t>(6);
+            Cast(filledInt64, all4p2949e09, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
+            LocalTensor<float> filled = work_.Slot<float>(6);
+            Duplicate(filled, 2147483648.0f, count);
+            PipeBarrier<PIPE_V>();
+            Cast(both, filled, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> difference = work_.Slot<int64_t>(6);
+            Sub(As<int32_t>(difference), As<int32_t>(inverse), As<int32_t>(both), count * 2);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> indicesBoth = work_.Slot<int64_t>(10);
+            Or(As<uint16_t>(indicesBoth), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+            Not(As<uint16_t>(inverse), As<uint16_t>(inverse), count * 4);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(indicesBoth), As<uint16_t>(indicesBoth), As<uint16_t>(inverse), count * 4);
+            And(As<uint16_t>(both), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+            PipeBarrier<PIPE_V>();
+            Or(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(indicesBoth), count * 4);
+            filled = work_.Slot<float>(4);
+            Duplicate(filled, 2147483648.0f, count);
+            PipeBarrier<PIPE_V>();
+            filledInt64 = work_.Slot<int64_t>(10);
+            Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(filledInt64), count * 4);
+            PipeBarrier<PIPE_V>();
+            term = work_.Slot<float>(4);
+            Cast(term, both, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Muls(term, term, 2.0f, count);
+            PipeBarrier<PIPE_V>();
+            Cast(termInt64, term, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Sub(As<int32_t>(difference), As<int32_t>(difference), As<int32_t>(termInt64), count * 2);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> chosen = work_.Slot<int32_t>(4);
+            Cast(chosen, difference, RoundMode::CAST_NONE, count);
+            LocalTensor<int32_t> indicesFilled = work_.Slot<int32_t>(5);
+            Duplicate(indicesFilled, -2147483647 - 1, count);
+            PipeBarrier<PIPE_V>();
+            Select(As<float>(chosen), eitherInt32IsEqual, As<float>(chosen), As<float>(indicesFilled),
+                   SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> tileChosenMax = rowWork_.Slot<int32_t>(6);
+            reducer_.Greatest(tileChosenMax, chosen);
+            PipeBarrier<PIPE_V>();
+            Max(chosenMax, chosenMax, tileChosenMax, rows);
+#endif
+        }
         inQueue_.FreeTensor(in);
-    }
-
-    // The same for every tile of the rows.
-    __aicore__ inline void SpreadChosenMax()
-    {
-#if __NPU_ARCH__ == 3510
-        LocalTensor<int32_t> chosenMax = rowWork_.Kept<int32_t>(1);
-        LocalTensor<int32_t> chosenMaxSpread = work_.Kept<int32_t>(4);
-        PipeBarrier<PIPE_V>();
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        int32Spreader_.Spread(chosenMaxSpread, chosenMax);
-#else
-        LocalTensor<int32_t> chosenMax = rowWork_.Kept<int32_t>(1);
-        LocalTensor<int32_t> chosenMaxSpread = work_.Kept<int32_t>(5);
-        PipeBarrier<PIPE_V>();
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        int32Spreader_.Spread(chosenMaxSpread, chosenMax);
-#endif
     }
 
     __aicore__ inline void FindInputRightShiftEqualBitwiseAndMax(int64_t keptTile, Share tiles)
@@ -1450,6 +1879,7 @@ private:
         LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(3);
         LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(4);
         LocalTensor<float> inputRightShiftEqualBitwiseAndMax = rowWork_.Kept<float>(2);
+        PipeBarrier<PIPE_V>();
         Duplicate(indices, 2113929216, tile_.rows);
         Duplicate(extremeSoFar, 0.0f, tile_.rows);
         Duplicate(inputRightShiftEqualBitwiseAndMax, -FLOAT_INF, tile_.rows);
@@ -1465,235 +1895,270 @@ private:
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> inputLocal = inputReader_.Get(in);
         const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
+        if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
-        LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Kept<int32_t>(0);
-        LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(2);
-        LocalTensor<int32_t> chosenMaxSpread = work_.Kept<int32_t>(4);
-        LocalTensor<float> ones = work_.Kept<float>(5);
-        LocalTensor<float> inputRightShiftEqualBitwiseAndMax = rowWork_.Kept<float>(2);
-        LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(4);
-        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(3);
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<int64_t> bits = work_.Slot<int64_t>(6);
-        ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(8);
-        Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> condition = work_.Mask(0);
-        Compare(condition, bitsInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
-        LocalTensor<int64_t> term = work_.Slot<int64_t>(6);
-        And(term, inputLocal, all4294967295Int64, count);
-        PipeBarrier<PIPE_V>();
-        Adds(term, term, static_cast<int64_t>(-2147483648), count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> termInt32 = work_.Slot<int32_t>(8);
-        Cast(termInt32, term, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> termInt32IsEqual = work_.Mask(1);
-        Compare(termInt32IsEqual, termInt32, chosenMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, termInt32IsEqual, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> chosen = work_.Slot<float>(6);
-        Select(chosen, condition, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> chosenCopy = work_.Slot<float>(7);
-        CopyTile(chosenCopy, chosen, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileInputRightShiftEqualBitwiseAndMax = rowWork_.Slot<float>(5);
-        reducer_.Greatest(tileInputRightShiftEqualBitwiseAndMax, chosenCopy);
-        PipeBarrier<PIPE_V>();
-        Max(inputRightShiftEqualBitwiseAndMax, inputRightShiftEqualBitwiseAndMax, tileInputRightShiftEqualBitwiseAndMax,
-            rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> extremeSpread = work_.Slot<float>(7);
-        float32Spreader_.Spread(extremeSpread, inputRightShiftEqualBitwiseAndMax);
-        LocalTensor<int32_t> position = work_.Slot<int32_t>(8);
-        ownPositions_.Fill(position);
-        PipeBarrier<PIPE_V>();
-        Compare(condition, chosen, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
-        LocalTensor<uint8_t> chosenIsEqual = work_.Mask(1);
-        Compare(chosenIsEqual, chosen, chosen, CMPMODE::EQ, WholeRepeats<float>(count));
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, chosenIsEqual, count);
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(8);
-        Select(candidates, condition, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(5);
-        reducer_.LeastIndex(tileIndices, candidates);
-        condition = rowWork_.Mask(0);
-        Compare(condition, extremeSoFar, inputRightShiftEqualBitwiseAndMax, CMPMODE::EQ, WholeRepeats<float>(rows));
-        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
-        Compare(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, CMPMODE::EQ, WholeRepeats<float>(rows));
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, rows);
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, rows);
-        PipeBarrier<PIPE_V>();
-        Select(indices, condition, indices, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, rows);
-        PipeBarrier<PIPE_V>();
-        Min(indices, indices, tileIndices, rows);
-        CopyTile(extremeSoFar, inputRightShiftEqualBitwiseAndMax, rows);
-#else
-        LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
-        LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
-        LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Kept<int32_t>(2);
-        LocalTensor<float> all65535 = work_.Kept<float>(3);
-        LocalTensor<float> all4p2949e09 = work_.Kept<float>(4);
-        LocalTensor<int32_t> chosenMaxSpread = work_.Kept<int32_t>(5);
-        LocalTensor<float> inputRightShiftEqualBitwiseAndMax = rowWork_.Kept<float>(2);
-        LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(4);
-        LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(3);
-        LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(5);
-        // indices = argmax(input, axis=dim, keepdims=keepdim)
-        LocalTensor<int64_t> both = work_.Slot<int64_t>(6);
-        Cast(both, all7p20576e16, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> term = work_.Slot<float>(8);
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.3283064e-10f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> either = work_.Slot<int64_t>(6);
-        Cast(either, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        both = work_.Slot<int64_t>(8);
-        Cast(both, allNeg7p20576e16, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        term = work_.Slot<float>(10);
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.3283064e-10f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(8);
-        Cast(termInt64, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(8);
-        Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> condition = work_.Mask(0);
-        Compare(condition, eitherInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
-        LocalTensor<int64_t> inverse = work_.Slot<int64_t>(6);
-        Cast(inverse, all65535, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> filledInt64 = work_.Slot<int64_t>(8);
-        Cast(filledInt64, all4p2949e09, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
-        LocalTensor<float> filled = work_.Slot<float>(8);
-        Duplicate(filled, 2147483648.0f, count);
-        PipeBarrier<PIPE_V>();
-        both = work_.Slot<int64_t>(10);
-        Cast(both, filled, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> difference = work_.Slot<int64_t>(8);
-        Sub(As<int32_t>(difference), As<int32_t>(inverse), As<int32_t>(both), count * 2);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int64_t> indicesBoth = work_.Slot<int64_t>(12);
-        Or(As<uint16_t>(indicesBoth), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
-        Not(As<uint16_t>(inverse), As<uint16_t>(inverse), count * 4);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(indicesBoth), As<uint16_t>(indicesBoth), As<uint16_t>(inverse), count * 4);
-        And(As<uint16_t>(both), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
-        PipeBarrier<PIPE_V>();
-        Or(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(indicesBoth), count * 4);
-        filled = work_.Slot<float>(6);
-        Duplicate(filled, 2147483648.0f, count);
-        PipeBarrier<PIPE_V>();
-        filledInt64 = work_.Slot<int64_t>(12);
-        Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        And(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(filledInt64), count * 4);
-        PipeBarrier<PIPE_V>();
-        term = work_.Slot<float>(6);
-        Cast(term, both, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Muls(term, term, 2.0f, count);
-        PipeBarrier<PIPE_V>();
-        termInt64 = work_.Slot<int64_t>(10);
-        Cast(termInt64, term, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Sub(As<int32_t>(difference), As<int32_t>(difference), As<int32_t>(termInt64), count * 2);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> differenceInt32 = work_.Slot<int32_t>(6);
-        Cast(differenceInt32, difference, RoundMode::CAST_NONE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<uint8_t> differenceInt32IsEqual = work_.Mask(1);
-        Compare(differenceInt32IsEqual, differenceInt32, chosenMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, differenceInt32IsEqual, count);
-        LocalTensor<float> ones = work_.Slot<float>(6);
-        Duplicate(ones, 1.0f, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> chosen = work_.Slot<float>(6);
-        Select(chosen, condition, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> chosenCopy = work_.Slot<float>(7);
-        CopyTile(chosenCopy, chosen, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileInputRightShiftEqualBitwiseAndMax = rowWork_.Slot<float>(6);
-        reducer_.Greatest(tileInputRightShiftEqualBitwiseAndMax, chosenCopy);
-        PipeBarrier<PIPE_V>();
-        Max(inputRightShiftEqualBitwiseAndMax, inputRightShiftEqualBitwiseAndMax, tileInputRightShiftEqualBitwiseAndMax,
-            rows);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> extremeSpread = work_.Slot<float>(7);
-        float32Spreader_.Spread(extremeSpread, inputRightShiftEqualBitwiseAndMax);
-        LocalTensor<int32_t> position = work_.Slot<int32_t>(8);
-        ownPositions_.Fill(position);
-        PipeBarrier<PIPE_V>();
-        Compare(condition, chosen, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
-        LocalTensor<uint8_t> chosenIsEqual = work_.Mask(1);
-        Compare(chosenIsEqual, chosen, chosen, CMPMODE::EQ, WholeRepeats<float>(count));
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, chosenIsEqual, count);
-        LocalTensor<int32_t> indicesFilled = work_.Slot<int32_t>(6);
-        Duplicate(indicesFilled, 2113929216, count);
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> candidates = work_.Slot<int32_t>(8);
-        Select(As<float>(candidates), condition, As<float>(position), As<float>(indicesFilled),
-               SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(6);
-        reducer_.LeastIndex(tileIndices, candidates);
-        condition = rowWork_.Mask(0);
-        Compare(condition, extremeSoFar, inputRightShiftEqualBitwiseAndMax, CMPMODE::EQ, WholeRepeats<float>(rows));
-        LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
-        Compare(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, CMPMODE::EQ, WholeRepeats<float>(rows));
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, rows);
-        PipeBarrier<PIPE_V>();
-        MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
-        PipeBarrier<PIPE_V>();
-        MaskNot(condition, condition, rows);
-        PipeBarrier<PIPE_V>();
-        Select(As<float>(indices), condition, As<float>(indices), As<float>(rowAll2113929216Int32),
-               SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
-        PipeBarrier<PIPE_V>();
-        Min(indices, indices, tileIndices, rows);
-        CopyTile(extremeSoFar, inputRightShiftEqualBitwiseAndMax, rows);
+            LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(0);
+            LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(3);
+            LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(4);
+            LocalTensor<float> inputRightShiftEqualBitwiseAndMax = rowWork_.Kept<float>(2);
+            LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
+            LocalTensor<int32_t> chosenMax = rowWork_.Kept<int32_t>(1);
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int64_t> bits = work_.Slot<int64_t>(2);
+            ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
+            LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(4);
+            Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
+            LocalTensor<int64_t> term = work_.Slot<int64_t>(2);
+            And(term, inputLocal, all4294967295Int64, count);
+            Adds(term, term, static_cast<int64_t>(-2147483648), count);
+            LocalTensor<int32_t> termInt32 = work_.Slot<int32_t>(5);
+            Cast(termInt32, term, RoundMode::CAST_NONE, count);
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(2);
+            ownPositions_.Fill(position);
+            LocalTensor<float> extreme = rowWork_.Slot<float>(5);
+            LocalTensor<int32_t> chosen = rowWork_.Slot<int32_t>(6);
+            LocalTensor<float> newChosen = work_.Slot<float>(3);
+            RunRows<ComputeIndicesRowsFromInputRightShiftMaxVf>(reducer_, newChosen, extreme, chosen, indices,
+                                                                extremeSoFar, inputRightShiftEqualBitwiseAndMax,
+                                                                inputRightShiftMax, chosenMax, bitsInt32, termInt32,
+                                                                position);
 #endif
+        } else {
+            const int32_t rows = tile_.rows;
+#if __NPU_ARCH__ == 3510
+            LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
+            LocalTensor<int32_t> chosenMax = rowWork_.Kept<int32_t>(1);
+            LocalTensor<int64_t> all4294967295Int64 = work_.Kept<int64_t>(0);
+            LocalTensor<float> ones = work_.Kept<float>(2);
+            LocalTensor<float> inputRightShiftEqualBitwiseAndMax = rowWork_.Kept<float>(2);
+            LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(4);
+            LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(3);
+            PipeBarrier<PIPE_V>();
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Slot<int32_t>(4);
+            int32Spreader_.Spread(inputRightShiftMaxSpread, inputRightShiftMax);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> chosenMaxSpread = work_.Slot<int32_t>(5);
+            int32Spreader_.Spread(chosenMaxSpread, chosenMax);
+            LocalTensor<int64_t> bits = work_.Slot<int64_t>(6);
+            ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(8);
+            Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> condition = work_.Mask(0);
+            Compare(condition, bitsInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+            LocalTensor<int64_t> term = work_.Slot<int64_t>(6);
+            And(term, inputLocal, all4294967295Int64, count);
+            PipeBarrier<PIPE_V>();
+            Adds(term, term, static_cast<int64_t>(-2147483648), count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> termInt32 = work_.Slot<int32_t>(4);
+            Cast(termInt32, term, RoundMode::CAST_NONE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> termInt32IsEqual = work_.Mask(1);
+            Compare(termInt32IsEqual, termInt32, chosenMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+            PipeBarrier<PIPE_V>();
+            MaskAnd(condition, condition, termInt32IsEqual, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> chosen = work_.Slot<float>(4);
+            Select(chosen, condition, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileInputRightShiftEqualBitwiseAndMax = rowWork_.Slot<float>(5);
+            reducer_.Greatest(tileInputRightShiftEqualBitwiseAndMax, chosen);
+            PipeBarrier<PIPE_V>();
+            Max(inputRightShiftEqualBitwiseAndMax, inputRightShiftEqualBitwiseAndMax,
+                tileInputRightShiftEqualBitwiseAndMax, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> extremeSpread = work_.Slot<float>(5);
+            float32Spreader_.Spread(extremeSpread, inputRightShiftEqualBitwiseAndMax);
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(6);
+            ownPositions_.Fill(position);
+            PipeBarrier<PIPE_V>();
+            Compare(condition, chosen, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
+            LocalTensor<uint8_t> chosenIsEqual = work_.Mask(1);
+            Compare(chosenIsEqual, chosen, chosen, CMPMODE::EQ, WholeRepeats<float>(count));
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            MaskAnd(condition, condition, chosenIsEqual, count);
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> candidates = work_.Slot<int32_t>(6);
+            Select(candidates, condition, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(5);
+            reducer_.LeastIndex(tileIndices, candidates);
+            condition = rowWork_.Mask(0);
+            Compare(condition, extremeSoFar, inputRightShiftEqualBitwiseAndMax, CMPMODE::EQ, WholeRepeats<float>(rows));
+            LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
+            Compare(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, CMPMODE::EQ, WholeRepeats<float>(rows));
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, rows);
+            PipeBarrier<PIPE_V>();
+            MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, rows);
+            PipeBarrier<PIPE_V>();
+            Select(indices, condition, indices, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, rows);
+            PipeBarrier<PIPE_V>();
+            Min(indices, indices, tileIndices, rows);
+            CopyTile(extremeSoFar, inputRightShiftEqualBitwiseAndMax, rows);
+#else
+            LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
+            LocalTensor<int32_t> chosenMax = rowWork_.Kept<int32_t>(1);
+            LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
+            LocalTensor<float> allNeg7p20576e16 = work_.Kept<float>(1);
+            LocalTensor<float> all65535 = work_.Kept<float>(2);
+            LocalTensor<float> all4p2949e09 = work_.Kept<float>(3);
+            LocalTensor<float> inputRightShiftEqualBitwiseAndMax = rowWork_.Kept<float>(2);
+            LocalTensor<float> extremeSoFar = rowWork_.Kept<float>(4);
+            LocalTensor<int32_t> indices = rowWork_.Kept<int32_t>(3);
+            LocalTensor<int32_t> rowAll2113929216Int32 = rowWork_.Kept<int32_t>(5);
+            PipeBarrier<PIPE_V>();
+            // indices = argmax(input, axis=dim, keepdims=keepdim)
+            LocalTensor<int32_t> inputRightShiftMaxSpread = work_.Slot<int32_t>(4);
+            int32Spreader_.Spread(inputRightShiftMaxSpread, inputRightShiftMax);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> chosenMaxSpread = work_.Slot<int32_t>(5);
+            int32Spreader_.Spread(chosenMaxSpread, chosenMax);
+            LocalTensor<int64_t> both = work_.Slot<int64_t>(6);
+            Cast(both, all7p20576e16, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> term = work_.Slot<float>(8);
+            Cast(term, both, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Muls(term, term, 2.3283064e-10f, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> either = work_.Slot<int64_t>(6);
+            Cast(either, term, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            both = work_.Slot<int64_t>(8);
+            Cast(both, allNeg7p20576e16, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(both), As<uint16_t>(inputLocal), As<uint16_t>(both), count * 4);
+            PipeBarrier<PIPE_V>();
+            term = work_.Slot<float>(10);
+            Cast(term, both, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Muls(term, term, 2.3283064e-10f, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> termInt64 = work_.Slot<int64_t>(8);
+            Cast(termInt64, term, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Or(As<uint16_t>(either), As<uint16_t>(either), As<uint16_t>(termInt64), count * 4);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> eitherInt32 = work_.Slot<int32_t>(8);
+            Cast(eitherInt32, either, RoundMode::CAST_NONE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> condition = work_.Mask(0);
+            Compare(condition, eitherInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+            LocalTensor<int64_t> inverse = work_.Slot<int64_t>(6);
+            Cast(inverse, all65535, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> filledInt64 = work_.Slot<int64_t>(8);
+            Cast(filledInt64, all4p2949e09, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
+            LocalTensor<float> filled = work_.Slot<float>(4);
+            Duplicate(filled, 2147483648.0f, count);
+            PipeBarrier<PIPE_V>();
+            Cast(both, filled, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> difference = work_.Slot<int64_t>(10);
+            Sub(As<int32_t>(difference), As<int32_t>(inverse), As<int32_t>(both), count * 2);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int64_t> indicesBoth = work_.Slot<int64_t>(12);
+            Or(As<uint16_t>(indicesBoth), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+            Not(As<uint16_t>(inverse), As<uint16_t>(inverse), count * 4);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(indicesBoth), As<uint16_t>(indicesBoth), As<uint16_t>(inverse), count * 4);
+            And(As<uint16_t>(both), As<uint16_t>(difference), As<uint16_t>(both), count * 4);
+            PipeBarrier<PIPE_V>();
+            Or(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(indicesBoth), count * 4);
+            Duplicate(filled, 2147483648.0f, count);
+            PipeBarrier<PIPE_V>();
+            filledInt64 = work_.Slot<int64_t>(6);
+            Cast(filledInt64, filled, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            And(As<uint16_t>(both), As<uint16_t>(both), As<uint16_t>(filledInt64), count * 4);
+            PipeBarrier<PIPE_V>();
+            term = work_.Slot<float>(4);
+            Cast(term, both, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Muls(term, term, 2.0f, count);
+            PipeBarrier<PIPE_V>();
+            termInt64 = work_.Slot<int64_t>(6);
+            Cast(termInt64, term, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Sub(As<int32_t>(difference), As<int32_t>(difference), As<int32_t>(termInt64), count * 2);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> differenceInt32 = work_.Slot<int32_t>(4);
+            Cast(differenceInt32, difference, RoundMode::CAST_NONE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<uint8_t> differenceInt32IsEqual = work_.Mask(1);
+            Compare(differenceInt32IsEqual, differenceInt32, chosenMaxSpread, CMPMODE::EQ,
+                    WholeRepeats<int32_t>(count));
+            PipeBarrier<PIPE_V>();
+            MaskAnd(condition, condition, differenceInt32IsEqual, count);
+            LocalTensor<float> ones = work_.Slot<float>(4);
+            Duplicate(ones, 1.0f, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> chosen = work_.Slot<float>(4);
+            Select(chosen, condition, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileInputRightShiftEqualBitwiseAndMax = rowWork_.Slot<float>(6);
+            reducer_.Greatest(tileInputRightShiftEqualBitwiseAndMax, chosen);
+            PipeBarrier<PIPE_V>();
+            Max(inputRightShiftEqualBitwiseAndMax, inputRightShiftEqualBitwiseAndMax,
+                tileInputRightShiftEqualBitwiseAndMax, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> extremeSpread = work_.Slot<float>(5);
+            float32Spreader_.Spread(extremeSpread, inputRightShiftEqualBitwiseAndMax);
+            LocalTensor<int32_t> position = work_.Slot<int32_t>(6);
+            ownPositions_.Fill(position);
+            PipeBarrier<PIPE_V>();
+            Compare(condition, chosen, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
+            LocalTensor<uint8_t> chosenIsEqual = work_.Mask(1);
+            Compare(chosenIsEqual, chosen, chosen, CMPMODE::EQ, WholeRepeats<float>(count));
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            MaskAnd(condition, condition, chosenIsEqual, count);
+            LocalTensor<int32_t> indicesFilled = work_.Slot<int32_t>(4);
+            Duplicate(indicesFilled, 2113929216, count);
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> candidates = work_.Slot<int32_t>(6);
+            Select(As<float>(candidates), condition, As<float>(position), As<float>(indicesFilled),
+                   SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int32_t> tileIndices = rowWork_.Slot<int32_t>(6);
+            reducer_.LeastIndex(tileIndices, candidates);
+            condition = rowWork_.Mask(0);
+            Compare(condition, extremeSoFar, inputRightShiftEqualBitwiseAndMax, CMPMODE::EQ, WholeRepeats<float>(rows));
+            LocalTensor<uint8_t> extremeSoFarIsEqual = rowWork_.Mask(1);
+            Compare(extremeSoFarIsEqual, extremeSoFar, extremeSoFar, CMPMODE::EQ, WholeRepeats<float>(rows));
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, rows);
+            PipeBarrier<PIPE_V>();
+            MaskAnd(condition, condition, extremeSoFarIsEqual, rows);
+            PipeBarrier<PIPE_V>();
+            MaskNot(condition, condition, rows);
+            PipeBarrier<PIPE_V>();
+            Select(As<float>(indices), condition, As<float>(indices), As<float>(rowAll2113929216Int32),
+                   SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
+            PipeBarrier<PIPE_V>();
+            Min(indices, indices, tileIndices, rows);
+            CopyTile(extremeSoFar, inputRightShiftEqualBitwiseAndMax, rows);
+#endif
+        }
         inQueue_.FreeTensor(in);
     }
 
@@ -1760,7 +2225,7 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> inputReader_;
+    DenseReader<T, RUNS> inputReader_;
     Positions<RUNS> ownPositions_;
     Writer<int64_t, RUNS> indicesWriter_;
     Spreader<int32_t, RUNS> int32Spreader_;

@@ -9,12 +9,11 @@
 
 struct ArgMaxTilingData {
     ascendgen::v1::SpaceTiling<8> space;
-    ascendgen::v1::FoldTiling<8> fold;
-    ascendgen::v1::OperandTiling<8> inputReader;
+    ascendgen::v1::FoldTiling fold;
     ascendgen::v1::OperandTiling<8> indicesWriter;
     ascendgen::v1::PositionTiling<8> ownPositions;
-    ascendgen::v1::ArrangeTiling<8> int32Spreader;
-    ascendgen::v1::ArrangeTiling<8> float32Spreader;
+    ascendgen::v1::SpreadTiling int32Spreader;
+    ascendgen::v1::SpreadTiling float32Spreader;
 };
 
 #endif  // ARG_MAX_TILING_DATA_H

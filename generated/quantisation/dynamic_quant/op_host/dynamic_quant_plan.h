@@ -42,12 +42,14 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::DynamicQua
     }
 
     StagePlanner<2, 4> planner(tiling.space, resources, xShape,
-                               Work{/* tileBytes */ 8, /* rowBytes */ 4, /* tileCalls */ 7, /* rowCalls */ 3});
+                               Work{/* tileBytes */ 8, /* rowBytes */ 4, /* tileCalls */ 5, /* rowCalls */ 3,
+                                    /* stepBytes */ 0, /* stepCycles */ 7, /* rowCycles */ 6});
     planner.Fold(tiling.fold, host.Axes(host.Join(-1), dims.rank + 1),
                  Folds{/* totals */ 1, /* exchanges */ 1, /* elementBytes */ 4, /* floats */ true},
-                 Work{/* tileBytes */ 12, /* rowBytes */ 12, /* tileCalls */ 8, /* rowCalls */ 8});
-    planner.Read(tiling.xReader, View(xShape), BytesOf(dtypeT), 2);
-    planner.Write(tiling.yWriter, View(xShape), sizeof(int8_t));
+                 Work{/* tileBytes */ 8, /* rowBytes */ 16, /* tileCalls */ 6, /* rowCalls */ 6, /* stepBytes */ 0,
+                      /* stepCycles */ 7, /* rowCycles */ 6});
+    planner.ReadDense(BytesOf(dtypeT), 2);
+    planner.WriteDense(sizeof(int8_t));
     planner.WriteRows(tiling.scaleWriter, View(dims), sizeof(float));
     planner.Spread(tiling.float32Spreader, sizeof(float), 1);
     host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");

@@ -7,14 +7,105 @@
 #define DYNAMIC_QUANT_H
 
 #include "../../../ascendgen/device/cursor.h"
+#include "../../../ascendgen/device/dense.h"
 #include "../../../ascendgen/device/operands.h"
 #include "../../../ascendgen/device/partials.h"
 #include "../../../ascendgen/device/reduce.h"
+#include "../../../ascendgen/device/registers.h"
+#include "../../../ascendgen/device/spread.h"
 #include "../../../ascendgen/device/work.h"
 #include "dynamic_quant_tiling_data.h"
 
 namespace NsDynamicQuantKernels {
 using namespace ascendgen::v1;
+
+#if __NPU_ARCH__ == 3510
+template <typename T>
+__simd_vf__ inline void ComputeYRowsVf(__ubuf__ int8_t* yLocal, __ubuf__ float* scaleLocal, __ubuf__ T* xLocal,
+                                       uint16_t rows, uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> all127, xAbsMax, x, scaleXAbsMax, scale, quotient;
+    RegTensor<int16_t> quotientInt16;
+    RegTensor<half> quotientFloat16;
+    RegTensor<int8_t> y;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    Reg::Duplicate(all127, 127.0f);
+    for (uint16_t row = 0; row < rows; ++row) {
+        // scale = maximum(max(abs(x), axis=-1), 1e-12) / 127
+        Reg::Duplicate(xAbsMax, -FLOAT_INF);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Abs(scaleXAbsMax, x, mask);
+            Reg::Max<float, Reg::MaskMergeMode::MERGING>(xAbsMax, xAbsMax, scaleXAbsMax, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(xAbsMax, all);
+        Reg::Maxs(scale, xAbsMax, 1e-12f, all);
+        Reg::Div(scale, scale, all127, all);
+        left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // y = rint(x / scale[..., None])
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Div(quotient, x, scale, mask);
+            CastLanes<RoundMode::CAST_RINT>(quotientInt16, quotient, mask);
+            CastLanes<RoundMode::CAST_RINT>(quotientFloat16, quotientInt16, mask);
+            CastLanes<RoundMode::CAST_RINT>(y, quotientFloat16, mask);
+            StoreLanes(yLocal + row * pitch + step * LANES, y, mask);
+        }
+        StoreOne(scaleLocal + row, scale, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeXAbsMaxRowsVf(__ubuf__ float* xAbsMaxLocal, __ubuf__ T* xLocal, uint16_t rows,
+                                             uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> tileXAbsMax, x, scaleTileXAbsMax, xAbsMax, larger;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // scale = maximum(max(abs(x), axis=-1), 1e-12) / 127
+        Reg::Duplicate(tileXAbsMax, -FLOAT_INF);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Abs(scaleTileXAbsMax, x, mask);
+            Reg::Max<float, Reg::MaskMergeMode::MERGING>(tileXAbsMax, tileXAbsMax, scaleTileXAbsMax, mask);
+        }
+        ReduceLanes<Reg::ReduceType::MAX>(tileXAbsMax, all);
+        LoadOne(xAbsMax, xAbsMaxLocal + row, all);
+        Reg::Max(larger, xAbsMax, tileXAbsMax, all);
+        StoreOne(xAbsMaxLocal + row, larger, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeYRowsFromScaleVf(__ubuf__ int8_t* yLocal, __ubuf__ float* scaleLocal, __ubuf__ T* xLocal,
+                                                uint16_t rows, uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> scale, x, quotient;
+    RegTensor<int16_t> quotientInt16;
+    RegTensor<half> quotientFloat16;
+    RegTensor<int8_t> y;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        LoadOne(scale, scaleLocal + row, all);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            // y = rint(x / scale[..., None])
+            LoadLanes(x, xLocal + row * pitch + step * LANES, mask);
+            Reg::Div(quotient, x, scale, mask);
+            CastLanes<RoundMode::CAST_RINT>(quotientInt16, quotient, mask);
+            CastLanes<RoundMode::CAST_RINT>(quotientFloat16, quotientInt16, mask);
+            CastLanes<RoundMode::CAST_RINT>(y, quotientFloat16, mask);
+            StoreLanes(yLocal + row * pitch + step * LANES, y, mask);
+        }
+    }
+}
+#endif
 
 // Each tile holds whole rows.
 template <typename T>
@@ -28,8 +119,8 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        yWriter_.Init(y, &tiling->yWriter, &tile_);
+        xReader_.Init(x, &tile_);
+        yWriter_.Init(y, &tile_);
         scaleWriter_.Init(scale, &tiling->scaleWriter, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
@@ -37,8 +128,10 @@ public:
 
     __aicore__ inline void Process()
     {
-        LocalTensor<float> rowAll127 = rowWork_.Kept<float>(0);
-        Duplicate(rowAll127, 127.0f, rowWork_.length);
+        if (!reducer_.InRegisters()) {
+            LocalTensor<float> rowAll127 = rowWork_.Kept<float>(0);
+            Duplicate(rowAll127, 127.0f, rowWork_.length);
+        }
         const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
@@ -56,37 +149,40 @@ private:
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<int8_t> yLocal = yWriter_.Get(out);
         LocalTensor<float> scaleLocal = scaleWriter_.Get(out);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> rowAll127 = rowWork_.Kept<float>(0);
-        PipeBarrier<PIPE_V>();
-        // scale = maximum(max(abs(x), axis=-1), 1e-12) / 127
-        LocalTensor<float> x = work_.Widen(0, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> magnitude = work_.Slot<float>(1);
-        Abs(magnitude, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> xAbsMax = scaleLocal;
-        reducer_.Greatest(xAbsMax, magnitude);
-        PipeBarrier<PIPE_V>();
-        Maxs(scaleLocal, xAbsMax, 1e-12f, rows);
-        PipeBarrier<PIPE_V>();
-        Div(scaleLocal, scaleLocal, rowAll127, rows);
-        PipeBarrier<PIPE_V>();
-        // y = rint(x / scale[..., None])
-        LocalTensor<float> scaleSpread = work_.Slot<float>(1);
-        float32Spreader_.Spread(scaleSpread, scaleLocal);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> quotient = work_.Slot<float>(1);
-        Div(quotient, x, scaleSpread, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int16_t> quotientInt16 = work_.Slot<int16_t>(0);
-        Cast(quotientInt16, quotient, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<half> quotientFloat16 = work_.Slot<half>(0);
-        Cast(quotientFloat16, quotientInt16, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Cast(yLocal, quotientFloat16, RoundMode::CAST_RINT, count);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            RunRows<ComputeYRowsVf<T>>(reducer_, yLocal, scaleLocal, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> rowAll127 = rowWork_.Kept<float>(0);
+            PipeBarrier<PIPE_V>();
+            // scale = maximum(max(abs(x), axis=-1), 1e-12) / 127
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> magnitude = work_.Slot<float>(1);
+            Abs(magnitude, x, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> xAbsMax = scaleLocal;
+            reducer_.Greatest(xAbsMax, magnitude);
+            PipeBarrier<PIPE_V>();
+            Maxs(scaleLocal, xAbsMax, 1e-12f, rows);
+            PipeBarrier<PIPE_V>();
+            Div(scaleLocal, scaleLocal, rowAll127, rows);
+            PipeBarrier<PIPE_V>();
+            // y = rint(x / scale[..., None])
+            LocalTensor<float> quotient = work_.Slot<float>(1);
+            float32Spreader_.Div(quotient, x, scaleLocal);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int16_t> quotientInt16 = work_.Slot<int16_t>(0);
+            Cast(quotientInt16, quotient, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<half> quotientFloat16 = work_.Slot<half>(0);
+            Cast(quotientFloat16, quotientInt16, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Cast(yLocal, quotientFloat16, RoundMode::CAST_RINT, count);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
@@ -97,8 +193,8 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
-    Writer<int8_t, RUNS> yWriter_;
+    DenseReader<T, RUNS> xReader_;
+    DenseWriter<int8_t, RUNS> yWriter_;
     Writer<float, RUNS> scaleWriter_;
     Spreader<float, RUNS> float32Spreader_;
     Reducer<RUNS> reducer_;
@@ -117,8 +213,8 @@ public:
         pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tiling->xReader, space.tileLayout, &tile_);
-        yWriter_.Init(y, &tiling->yWriter, &tile_);
+        xReader_.Init(x, &tile_);
+        yWriter_.Init(y, &tile_);
         scaleWriter_.Init(scale, &tiling->scaleWriter, &tile_);
         float32Spreader_.Init(&tiling->float32Spreader, &tile_);
         reducer_.Init(&tiling->fold, &tile_);
@@ -136,9 +232,9 @@ public:
             for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
                 tile_.Seek(keptTile);
                 FindXAbsMax(keptTile, tile_.RowTiles());
-                SpreadScale();
-                WriteY(keptTile, tile_.RowTiles());
                 ComputeScale();
+                WriteY(keptTile, tile_.RowTiles());
+                SecondComputeScale();
                 CopyOut(outQueue_, scaleWriter_);
             }
         }
@@ -158,10 +254,10 @@ private:
         SyncAll();
         if (part.exists) {
             partials_.CollectGreatest(0, xAbsMax);
-            SpreadScale();
+            ComputeScale();
             WriteY(part.keptTile, part.tiles);
             if (part.isFirst) {
-                ComputeScale();
+                SecondComputeScale();
                 CopyOut(outQueue_, scaleWriter_);
             }
         }
@@ -182,38 +278,41 @@ private:
     {
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        const int32_t count = tile_.count;
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> xAbsMax = rowWork_.Kept<float>(0);
-        // scale = maximum(max(abs(x), axis=-1), 1e-12) / 127
-        LocalTensor<float> x = work_.Widen(1, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> magnitude = work_.Slot<float>(1);
-        Abs(magnitude, x, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> tileXAbsMax = rowWork_.Slot<float>(2);
-        reducer_.Greatest(tileXAbsMax, magnitude);
-        PipeBarrier<PIPE_V>();
-        Max(xAbsMax, xAbsMax, tileXAbsMax, rows);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> xAbsMax = rowWork_.Kept<float>(0);
+            RunRows<ComputeXAbsMaxRowsVf<T>>(reducer_, xAbsMax, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> xAbsMax = rowWork_.Kept<float>(0);
+            // scale = maximum(max(abs(x), axis=-1), 1e-12) / 127
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> magnitude = work_.Slot<float>(0);
+            Abs(magnitude, x, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileXAbsMax = rowWork_.Slot<float>(3);
+            reducer_.Greatest(tileXAbsMax, magnitude);
+            PipeBarrier<PIPE_V>();
+            Max(xAbsMax, xAbsMax, tileXAbsMax, rows);
+        }
         inQueue_.FreeTensor(in);
     }
 
     // The same for every tile of the rows.
-    __aicore__ inline void SpreadScale()
+    __aicore__ inline void ComputeScale()
     {
         const int32_t rows = tile_.rows;
         LocalTensor<float> xAbsMax = rowWork_.Kept<float>(0);
         LocalTensor<float> rowAll127 = rowWork_.Kept<float>(1);
-        LocalTensor<float> scaleSpread = work_.Kept<float>(0);
+        LocalTensor<float> scale = rowWork_.Kept<float>(2);
         PipeBarrier<PIPE_V>();
         // scale = maximum(max(abs(x), axis=-1), 1e-12) / 127
-        LocalTensor<float> scale = rowWork_.Slot<float>(2);
         Maxs(scale, xAbsMax, 1e-12f, rows);
         PipeBarrier<PIPE_V>();
         Div(scale, scale, rowAll127, rows);
-        PipeBarrier<PIPE_V>();
-        // y = rint(x / scale[..., None])
-        float32Spreader_.Spread(scaleSpread, scale);
     }
 
     __aicore__ inline void WriteY(int64_t keptTile, Share tiles)
@@ -232,37 +331,41 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
         LocalTensor<int8_t> yLocal = yWriter_.Get(out);
-        const int32_t count = tile_.count;
-        LocalTensor<float> scaleSpread = work_.Kept<float>(0);
-        PipeBarrier<PIPE_V>();
-        // y = rint(x / scale[..., None])
-        LocalTensor<float> x = work_.Widen(1, xLocal, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<float> quotient = work_.Slot<float>(1);
-        Div(quotient, x, scaleSpread, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<int16_t> quotientInt16 = work_.Slot<int16_t>(2);
-        Cast(quotientInt16, quotient, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        LocalTensor<half> quotientFloat16 = work_.Slot<half>(1);
-        Cast(quotientFloat16, quotientInt16, RoundMode::CAST_RINT, count);
-        PipeBarrier<PIPE_V>();
-        Cast(yLocal, quotientFloat16, RoundMode::CAST_RINT, count);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> scale = rowWork_.Kept<float>(2);
+            RunRows<ComputeYRowsFromScaleVf<T>>(reducer_, yLocal, scale, xLocal);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            LocalTensor<float> scale = rowWork_.Kept<float>(2);
+            PipeBarrier<PIPE_V>();
+            // y = rint(x / scale[..., None])
+            LocalTensor<float> x = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> quotient = work_.Slot<float>(1);
+            float32Spreader_.Div(quotient, x, scale);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<int16_t> quotientInt16 = work_.Slot<int16_t>(0);
+            Cast(quotientInt16, quotient, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<half> quotientFloat16 = work_.Slot<half>(0);
+            Cast(quotientFloat16, quotientInt16, RoundMode::CAST_RINT, count);
+            PipeBarrier<PIPE_V>();
+            Cast(yLocal, quotientFloat16, RoundMode::CAST_RINT, count);
+        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    __aicore__ inline void ComputeScale()
+    __aicore__ inline void SecondComputeScale()
     {
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<float> scaleLocal = scaleWriter_.Get(out);
         const int32_t rows = tile_.rows;
-        LocalTensor<float> xAbsMax = rowWork_.Kept<float>(0);
-        LocalTensor<float> rowAll127 = rowWork_.Kept<float>(1);
-        // scale = maximum(max(abs(x), axis=-1), 1e-12) / 127
-        Maxs(scaleLocal, xAbsMax, 1e-12f, rows);
+        LocalTensor<float> scale = rowWork_.Kept<float>(2);
         PipeBarrier<PIPE_V>();
-        Div(scaleLocal, scaleLocal, rowAll127, rows);
+        CopyTile(scaleLocal, scale, rows);
         outQueue_.EnQue(out);
     }
 
@@ -272,8 +375,8 @@ private:
     OutQueue outQueue_;
     WorkArea work_;
     WorkArea rowWork_;
-    Reader<T, RUNS> xReader_;
-    Writer<int8_t, RUNS> yWriter_;
+    DenseReader<T, RUNS> xReader_;
+    DenseWriter<int8_t, RUNS> yWriter_;
     Writer<float, RUNS> scaleWriter_;
     Spreader<float, RUNS> float32Spreader_;
     Reducer<RUNS> reducer_;

@@ -9,11 +9,9 @@
 
 struct DynamicQuantTilingData {
     ascendgen::v1::SpaceTiling<2> space;
-    ascendgen::v1::FoldTiling<2> fold;
-    ascendgen::v1::OperandTiling<2> xReader;
-    ascendgen::v1::OperandTiling<2> yWriter;
+    ascendgen::v1::FoldTiling fold;
     ascendgen::v1::OperandTiling<2> scaleWriter;
-    ascendgen::v1::ArrangeTiling<2> float32Spreader;
+    ascendgen::v1::SpreadTiling float32Spreader;
 };
 
 #endif  // DYNAMIC_QUANT_TILING_DATA_H
