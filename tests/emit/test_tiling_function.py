@@ -147,5 +147,3 @@ def test_a_users_names_may_be_those_of_the_generated_hosts_locals():
         {name: {"kind": "bool", "choose": {"true": "planner > 0", "false": "else"}} for name in ("machine", "blocks")}
     )
     assert op.simulate({"x": np.zeros(3, np.float32)}, {"planner": 1}).key >> 8 == 0b11
-
-

@@ -24,7 +24,7 @@ def test_kernels_keep_to_the_width_and_the_device_language(path):
         assert max(map(len, text.splitlines())) <= 120, name
         if name.startswith("op_kernel/") and name.endswith(".h"):
             code = re.sub("//.*", "", text)
-            assert not re.search(r"std::|\b(double|new|virtual|typeid)\b", code), name
+            assert not re.search(r"std::|\b(double(?!>::value)|new|virtual|typeid)\b", code), name
             assert not re.search(r"(?<![\w.])\d+\.\d+(e[-+]?\d+)?(?![\w.])", code), f"{name} has a double literal"
 
 

@@ -28,7 +28,7 @@ class Slice(NamedTuple):
     """One of `extent` slices of `whole`, which start `stride` elements apart. The index wraps once, and is clamped."""
 
     whole: Place
-    index: TripIndex
+    at: TripIndex
     extent: Host
     stride: Host
 
@@ -37,7 +37,7 @@ class Turn(NamedTuple):
     """One of two tensors that take turns, `stride` elements apart: the first where the index is even."""
 
     whole: GlobalTensor
-    index: TripIndex
+    at: TripIndex
     stride: Host
 
 
@@ -52,4 +52,4 @@ def numbers_in(place: Place) -> Iterator[Host]:
     """What a kernel needs from the host to find it."""
     if not isinstance(place, GlobalTensor):
         yield from numbers_in(place.whole)
-        yield from (place.index.base, *(slope for _, slope in place.index.slopes), *place[2:])
+        yield from (place.at.base, *(slope for _, slope in place.at.slopes), *place[2:])

@@ -61,6 +61,6 @@ class Addresses:
     def of(self, place: Place, memory: Callable[[GlobalTensor], Argument]) -> Argument:
         if isinstance(place, GlobalTensor):
             return memory(place)
-        arguments = (self.of(place.whole, memory), self.index(place.index), *map(self.number, place[2:]))
+        arguments = (self.of(place.whole, memory), self.index(place.at), *map(self.number, place[2:]))
         function = loops.SLICE_OF if isinstance(place, Slice) else loops.TURN_OF
         return Intrinsic(function, arguments, types=(memory_at(place).ctype,))

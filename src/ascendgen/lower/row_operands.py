@@ -37,10 +37,10 @@ def _rewritten(steps: Sequence[Instr | Intrinsic]) -> Block:
         if not 0 < len(own) <= _MOST_READERS:
             continue
         is_overwritten = any(spread.reads()[0] in step.writes() for step in steps[place : own[-1]])
-        merged = {at: step for at in own if (step := _merged(spread, result[at]))}
+        merged = {at: both for at in own if (both := _merged(spread, result[at]))}
         if len(merged) == len(own) and not is_overwritten:
-            for at, step in merged.items():
-                result[at] = step
+            for at, both in merged.items():
+                result[at] = both
     return Block(tuple(result))
 
 

@@ -38,9 +38,13 @@ def _macros(spec: Spec) -> Iterator[Finding]:
     printed: dict[str, Position] = {name: spec.declared.get(name, spec.entry.position) for name in names}
     printed |= {field.name: field.position for field in spec.tiling.fields}
     for name, position in printed.items():
-        if name in built or is_macro(name):
+        if name in built or is_macro(name) or _is_include_guard(spec, name):
             hint = f"rename it, to `{'MY' if name[0].isupper() else 'my'}_{name}` for example"
             yield Finding(position, f"`{name}` is a macro, or reserved for one, in the build", hint)
+
+
+def _is_include_guard(spec: Spec, name: str) -> bool:
+    return name.startswith(f"{spec.name.upper()}_") and name.endswith("_H")
 
 
 def _shared_macros(spec: Spec) -> Iterator[Finding]:

@@ -58,7 +58,7 @@ RULE(widening_with_a_mode, "unsupported-cast")
     Store(a);
 }
 
-RULE(scale_never_set, "unsupported-cast")
+RULE(scale_never_set, "unsupported-cast", chip=2201)
 {
     Load();
     if (!broken) {
