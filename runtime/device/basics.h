@@ -10,6 +10,7 @@ using namespace AscendC;
 
 constexpr int32_t REPEAT_BLOCKS = 8;
 constexpr int32_t MOST_REPEATS = 240;  // below the field's 255, and keeps every operand aligned
+constexpr bool HAS_LONGS = __NPU_ARCH__ == 3510;  // vector arithmetic on 64 bits
 constexpr float FLOAT_INF = __builtin_inff();
 constexpr float FLOAT_NAN = __builtin_nanf("");
 
@@ -18,6 +19,11 @@ __aicore__ inline LocalTensor<To> As(const LocalTensor<From>& tensor)
 {
     return tensor.template ReinterpretCast<To>();
 }
+
+// The unsigned integer of T's size.
+template <typename T>
+using Bits = typename Conditional<(sizeof(T) <= 2), typename Conditional<sizeof(T) == 1, uint8_t, uint16_t>::type,
+                                  typename Conditional<sizeof(T) == 4, uint32_t, uint64_t>::type>::type;
 
 template <typename Int>
 __aicore__ inline Int Smaller(Int a, Int b)

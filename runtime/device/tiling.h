@@ -118,6 +118,22 @@ struct SpreadTiling {
     uint8_t mode;
 };
 
+// A tile is scanned line by line. If its lines are short or off alignment, it is first permuted into `lines` of
+// [piece][row], where each row is cut into `pieces`.
+struct ScanTiling {
+    int32_t linedAt;  // the tables; negative if the tile is scanned as it lies
+    int32_t backAt;
+    int32_t stepsAt;
+    int16_t pitch;
+    int16_t lines;
+    int16_t pieces;
+    int16_t lineRows;  // that lie side by side in the tile
+};
+
+struct CompressTiling {
+    int64_t countsAt;  // in the workspace: how many elements each core keeps
+};
+
 constexpr int32_t GATHER_WINDOWS = 0;     // load the part of the source that the indices cover, and gather on chip
 constexpr int32_t GATHER_ROWS = 1;        // an index stands for a whole row: one copy each
 constexpr int32_t GATHER_THREADS = 2;     // SIMT, with 32-bit offsets

@@ -21,6 +21,7 @@ constexpr double kBurstCycles = 6;  // at least
 constexpr double kLinkBytesPerCycle = 64;
 constexpr double kLoadLatency = 405;
 constexpr double kStoreLatency = 147;
+constexpr double kExchangeCycles = 3 * (kLoadLatency + kStoreLatency);  // a barrier, and the copies around it
 constexpr double kScalarAccessCycles = 11;
 
 inline int64_t Lesser(int64_t a, int64_t b)
@@ -94,6 +95,12 @@ public:
     void UseCores(int64_t count)
     {
         launch_.blocks = Greater(launch_.blocks, count);
+    }
+
+    // Comes last. A block of such a launch is a cube core and two vector cores.
+    void UseCubes()
+    {
+        launch_.blocks = CountPieces(launch_.blocks, 2);
     }
 
     double VectorCycles(int64_t calls, int64_t lanes) const

@@ -24,11 +24,13 @@ public:
     {
     }
 
+    virtual ~StagePlanner() = default;
+
     // Comes before the operands. `streamed` is the work on a row that takes several tiles, over all its passes.
     void Fold(FoldTiling& plan, uint64_t axes, Folds folds, Work streamed = {})
     {
         fold_ = &plan;
-        foldedAxes_ = axes;
+        GoAlong(axes);
         folds_ = folds;
         work_[1] = streamed;
         narrowest_ = sizeof(float);
@@ -110,8 +112,7 @@ public:
         Add(nullptr, nullptr, view, BLOCK_BYTES).ordered = ordered;
     }
 
-    // Tiles with the same indices follow one another, and the kernel keeps their offsets. That saves `calls` of its
-    // work.
+    // Tiles with the same indices follow one another, and the kernel keeps their offsets. That saves `calls`.
     void RepeatIndices(int32_t calls)
     {
         work_[0].tileCalls = Maximum(work_[0].tileCalls - calls, 0);
@@ -145,14 +146,7 @@ public:
     // False if the axes make more than RUNS runs, or if no tile fits on the chip.
     bool Finish()
     {
-        if (!MergeAxes()) {
-            return false;
-        }
-        PairOperands();
-        const bool mayUseRegisters = resources_.is950 && work_[0].stepCycles > 0;
-        const int64_t workBytes = mayUseRegisters ? work_[0].stepBytes : work_[0].tileBytes;
-        const int64_t capacity = resources_.ubBytes / Greater(laneBytes_ + workBytes, 1);
-        if (!TileSearch<RUNS, StagePlanner>(*this, space_, resources_, capacity).Run(runs_, fold_ != nullptr)) {
+        if (!Search()) {
             return false;
         }
         resources_.UseCores(space_.cores);
@@ -169,7 +163,7 @@ public:
 
     bool SplitsRows() const
     {
-        return fold_->parts > 1;
+        return !HasWholeRows() && fold_->parts > 1;
     }
 
     // Writes the candidate's plan into the tiling data, and says whether it can run.
@@ -200,11 +194,9 @@ public:
                 }
             }
         }
-        if (fold_ != nullptr) {
-            LayOutFold(*fold_, folds_, tile_, ledger);
-        }
+        LayOutRows(ledger);
         const Timing timing(ledger, resources_, candidate.buffers);
-        const double cycles = HasWholeRows() ? ShareTiles(timing) : ShareRows(timing, ledger);
+        const double cycles = Share(timing, ledger);
         space_.buffers = candidate.buffers;
         space_.workBytes = tile_.inRegisters ? work.stepBytes : work.tileBytes;
         space_.rowWorkBytes = static_cast<int16_t>(work.rowBytes);
@@ -224,6 +216,40 @@ public:
     }
 
 protected:
+    // Leaves the best tile in the tiling data, if any fits.
+    bool Search()
+    {
+        if (!(isMerged_ = MergeAxes())) {
+            return false;
+        }
+        PairOperands();
+        const bool mayUseRegisters = resources_.is950 && work_[0].stepCycles > 0;
+        const int64_t workBytes = mayUseRegisters ? work_[0].stepBytes : work_[0].tileBytes;
+        const int64_t capacity = resources_.ubBytes / Greater(laneBytes_ + workBytes, 1);
+        return TileSearch<RUNS, StagePlanner>(*this, space_, resources_, capacity).Run(runs_, hasRows_);
+    }
+
+    // The planners of scans, sorts and the like replace these two.
+    virtual void LayOutRows(Ledger& ledger)
+    {
+        if (fold_ != nullptr) {
+            LayOutFold(*fold_, folds_, tile_, ledger);
+        }
+    }
+
+    // Sets the cores, and returns the stage's time.
+    virtual double Share(const Timing& timing, Ledger& ledger)
+    {
+        return HasWholeRows() ? ShareTiles(timing) : ShareRows(timing, ledger);
+    }
+
+    // The stage's rows lie along these axes.
+    void GoAlong(uint64_t axes)
+    {
+        foldedAxes_ = axes;
+        hasRows_ = true;
+    }
+
     View WithFoldedAxes(View view) const
     {
         for (int64_t axis = 0; view.rank < shape_.rank; ++axis) {
@@ -361,10 +387,10 @@ protected:
         return PadTo(tile_.rows, kFloatBlock) * folds_.elementBytes;
     }
 
-    // Decides whether cores share a row, and in how many parts. No core takes two.
-    double ShareRows(const Timing& timing, Ledger& ledger)
+    // Decides whether cores share a row, and in how many parts. No core takes two. A part that is shared takes
+    // `sharedWork` times as long.
+    double ShareRows(const Timing& timing, Ledger& ledger, double sharedWork = 1)
     {
-        constexpr double kExchangeCycles = 3 * (kLoadLatency + kStoreLatency);  // the barrier, and the copies around it
         FoldTiling& fold = *fold_;
         const int64_t keptTiles = Greater(space_.keptTiles, 1);
         const double rowsOfTiles = static_cast<double>(CountPieces(keptTiles, resources_.cores));
@@ -378,7 +404,7 @@ protected:
             if (parts > 1) {
                 const double collected = static_cast<double>(folds_.totals * parts * lineBytes * cores) /
                     resources_.rates.memoryBytesPerCycle;
-                cycles += folds_.exchanges * kExchangeCycles + collected +
+                cycles = cycles * sharedWork + folds_.exchanges * kExchangeCycles + collected +
                     resources_.VectorCycles(folds_.totals * Halvings(parts), 0);
             }
             if (cycles < least) {
@@ -406,6 +432,8 @@ protected:
     int64_t laneBytes_ = 0;
     double elements_ = 1;
     bool empty_[2] = {};  // among the kept axes, and among the folded
+    bool isMerged_ = false;
+    bool hasRows_ = false;
     bool hasFollowers_ = false;
     bool repeatsIndices_ = false;
     FoldTiling* fold_ = nullptr;

@@ -38,6 +38,13 @@ public:
             kNeverHidden * Minimum(busiest, memory);
     }
 
+    // For a stage in which each core takes as many whole tiles as any other.
+    double EvenCycles(int64_t cores, int64_t tiles) const
+    {
+        const double most = static_cast<double>(CountPieces(tiles, cores));
+        return Cycles(cores, most, 0, static_cast<double>(tiles));
+    }
+
     // What one core would take for a tile, if nothing overlapped.
     double TileCycles() const
     {

@@ -297,7 +297,7 @@ OPS: dict[str, Operation] = {
     ),
     "take_along_axis": Operation("gather", _take_along_axis_shape, _take),
     "gather": Operation("gather", lambda nodes, of: of.shapes[1], _take),
-    "scan": Operation("scan", _like_first, _has_axis),
+    "scan": Operation("scan", _like_first, _indexable),
     **dict.fromkeys(("sort", "argsort"), Operation("sort", lambda nodes, of: _resized(nodes, of, of.hosts[1]), _sort)),
     "update": Operation("scatter", _like_first),
     "scatter": Operation("scatter", _like_first, _scatter),

@@ -21,7 +21,9 @@ from ascendgen.ir.values import Reduction, Value, Values
 NO_INDEX = 0x7E000000
 # Holding a correction within this lets a sum of squares that overflowed stay infinite.
 _FAR = 3.0e38
-_MERGES = {"sum": "add", "max": "maximum", "min": "minimum", "index": "minimum"}
+MERGES = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum", "index": "minimum"}
+
+_STARTS = {"sum": 0, "prod": 1, "index": NO_INDEX}
 
 
 class Folding(NamedTuple):
@@ -44,15 +46,15 @@ class State(NamedTuple):
 
 def start(reduction: Reduction, dtype: DType) -> float:
     """The state of a row with no elements."""
-    if reduction in ("sum", "index"):
-        return NO_INDEX if reduction == "index" else 0
+    if reduction in _STARTS:
+        return _STARTS[reduction]
     least, most = (-math.inf, math.inf) if dtype.is_float else integer_range(dtype)
     return least if reduction == "max" else most
 
 
 def merge(values: Values, reduction: Reduction, a: Value, b: Value) -> Value:
     """Two states at the same pivot, as one."""
-    return values.apply(_MERGES[reduction], a.dtype, a, b)
+    return values.apply(MERGES[reduction], a.dtype, a, b)
 
 
 class Combiner:
@@ -148,6 +150,7 @@ COMBINERS = {
     combiner.name: combiner
     for combiner in (
         Combiner("sum", "sum"),
+        Combiner("prod", "prod"),
         Combiner("max", "max"),
         Combiner("min", "min"),
         _Variance("var", "sum"),

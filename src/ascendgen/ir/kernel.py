@@ -33,6 +33,9 @@ class Schedule(IntEnum):
     GATHER = 5
     COPY = 6
     MIXED = 7  # the schedules travel in the tiling data
+    PRODUCT = 8
+    PICK = 9  # a write by index, in which each core picks out the rows that it owns
+    WINDOWS = 10  # the same, in which a core holds a part of the target
 
     @property
     def constant(self) -> str:
@@ -195,11 +198,16 @@ class For(NamedTuple):
     body: Body
 
 
+class While(NamedTuple):
+    condition: Argument
+    body: Body
+
+
 class If(NamedTuple):
     condition: Argument
     then: Body
     otherwise: Body = ()
-    known: Literal["running", "instantiating", "compiling"] = "running"
+    known: Literal["running", "instantiating", "splitting", "compiling"] = "running"
 
 
 class Invoke(NamedTuple):
@@ -221,6 +229,7 @@ class Maker(NamedTuple):
     level: Level
     operand_level: Level | None
     ctype: str = ""
+    further: tuple[Tile, ...] = ()  # arguments
 
 
 class Compute(NamedTuple):
@@ -242,7 +251,7 @@ class Block(NamedTuple):
 
 
 Statement = Union[  # noqa: UP007
-    Instr, Intrinsic, Copy, Sync, Let, Bind, Assign, Comment, For, If, Invoke, RunKernel, Compute, Block
+    Instr, Intrinsic, Copy, Sync, Let, Bind, Assign, Comment, For, While, If, Invoke, RunKernel, Compute, Block
 ]
 Body = tuple[Statement, ...]
 
@@ -322,7 +331,7 @@ def statements(body: Iterable[Statement]) -> Iterator[Statement]:
     """All of them, each before those that it holds."""
     for statement in body:
         yield statement
-        if isinstance(statement, For):
+        if isinstance(statement, (For, While)):
             yield from statements(statement.body)
         elif isinstance(statement, If):
             yield from statements(statement.then + statement.otherwise)
@@ -334,7 +343,7 @@ def rewritten(body: Body, change: Callable[[Statement], Iterable[Statement]]) ->
     """`change` gets every statement but loops and branches, and says what stands for it."""
     result: list[Statement] = []
     for statement in body:
-        if isinstance(statement, For):
+        if isinstance(statement, (For, While)):
             result.append(statement._replace(body=rewritten(statement.body, change)))
         elif isinstance(statement, If):
             then, otherwise = rewritten(statement.then, change), rewritten(statement.otherwise, change)

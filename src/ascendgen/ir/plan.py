@@ -114,6 +114,7 @@ class ModePlan(NamedTuple):
     by_dtypes: tuple[tuple[DTypeTest, tuple[PathPlan, ...]], ...]
     schedules: tuple[Schedule, ...]  # that its keys name
     waiting: tuple[Schedule, ...]  # those of them under which cores wait for each other
+    multiplies: bool = False  # a block is then a cube core and two vector cores
 
 
 class TilingStruct(NamedTuple):

@@ -42,7 +42,13 @@ class IsChip(NamedTuple):
     npu_arch: int
 
 
-Expr = Union[int, Variable, Part, Arithmetic, Converted, IsDType, IsChip]  # noqa: UP007
+class IsCore(NamedTuple):
+    """A mixed kernel is compiled once for each kind of core."""
+
+    kind: Literal["AIC", "AIV"]
+
+
+Expr = Union[int, Variable, Part, Arithmetic, Converted, IsDType, IsChip, IsCore]  # noqa: UP007
 
 
 def address(of: Expr) -> Expr:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 
-from ascendgen.formula.graph import Host
+from ascendgen.formula.graph import Host, Tensor
 from ascendgen.ir.access import Access, GlobalTensor
 from ascendgen.ir.loop import Loop, Place
 from ascendgen.ir.values import Role, Value, below
@@ -16,14 +16,18 @@ _Value = TypeVar("_Value", bound=Value)
 
 class AxisGroup(NamedTuple):
     role: Role
-    axes: Host
+    axes: Host | None = None  # None where the host finds them from the strides
 
 
 class Space(NamedTuple):
-    """Axes that are in none of the `groups` are parallel. The host merges each group's axes into runs."""
+    """Axes that are in none of the `groups` are parallel. The host merges each group's axes into runs.
+
+    One with a `subject` is for that product, sort or write alone, and its stores have other shapes than its own.
+    """
 
     shape: Host
     groups: tuple[AxisGroup, ...] = ()
+    subject: Tensor | None = None
 
     @property
     def roles(self) -> Role:
@@ -54,6 +58,18 @@ class Identity(NamedTuple):
     extent: Host
 
 
+class Relay(NamedTuple):
+    """`tensor` passes between a product and a vector stage while it is being written.
+
+    The vector stage has `elements` in its space, in as many `rows` as read only their own part of the tensor.
+    """
+
+    tensor: GlobalTensor
+    product: str  # the name of that stage
+    rows: Host
+    elements: Host
+
+
 class Stage(NamedTuple):
     name: str  # empty for the main stage, whose schedule the tiling key names
     space: Space
@@ -62,6 +78,12 @@ class Stage(NamedTuple):
     reasons: tuple[str, ...] = ()  # why it is not part of another
     identities: tuple[Identity, ...] = ()  # if all hold, the stage is a plain copy
     loops: tuple[Loop, ...] = ()  # around it, the outermost first
+    takes: Relay | None = None
+    gives: Relay | None = None
+
+    @property
+    def multiplies(self) -> bool:
+        return Role.CONTRACTED in self.space.roles
 
     def all_values(self) -> Iterator[Value]:
         return below(store.value for store in self.stores)
@@ -76,6 +98,5 @@ class Stages(NamedTuple):
     stages: tuple[Stage, ...]
     workspace: Mapping[GlobalTensor, Host]  # with each one's shape
     checks: Host  # what the host must make sure of, beyond the formula's own preconditions
-    places: Mapping[str, Place] = MappingProxyType(
-        {}
-    )  # of what loops and the stages around them call inputs or outputs
+    # Of what loops and the stages around them call inputs or outputs.
+    places: Mapping[str, Place] = MappingProxyType({})

@@ -8,16 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from enum import Flag, auto
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from ascendgen.base.dtypes import FLOAT32, DType
 from ascendgen.formula import tensors
 from ascendgen.formula.graph import Host, Nodes, Origin, walk
+from ascendgen.formula.ops import Order
 from ascendgen.ir.access import Access, View
 from ascendgen.ir.scalars import Expr
 
 # `index` is the least of positions within a row.
-Reduction = Literal["sum", "max", "min", "index"]
+Reduction = Literal["sum", "prod", "max", "min", "index"]
 
 
 class Role(Flag):
@@ -26,6 +27,11 @@ class Role(Flag):
     NONE = 0
     PARALLEL = auto()
     FOLDED = auto()
+    SCANNED = auto()
+    SORTED = auto()
+    COMPRESSED = auto()
+    SCATTERED = auto()
+    CONTRACTED = auto()
 
 
 class Value:
@@ -99,6 +105,38 @@ class Spread(Value):
     """Each row's value, for every element of the row."""
 
     __slots__ = ()
+
+
+class Scanned(Value):
+    """Each element, combined with all that come before it in its row."""
+
+    __slots__ = ()
+    detail: Reduction
+
+
+class Sorting(NamedTuple):
+    order: Order
+    kept: Host  # of each row
+
+
+class Sorted(Value):
+    """The first of each row in order or, if the op is `argsort`, where they were. Only constants meet it."""
+
+    __slots__ = ()
+    detail: Sorting
+
+
+class Compressed(Value):
+    """The elements where the second operand is true, one after the other. Only ever stored."""
+
+    __slots__ = ()
+
+
+class Scattered(Value):
+    """Values and their indices. Only ever stored, in place of what is there or combined with it."""
+
+    __slots__ = ()
+    detail: Reduction | None
 
 
 class Held(Value):

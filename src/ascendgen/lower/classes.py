@@ -33,6 +33,7 @@ from ascendgen.ir.stage import Stage
 from ascendgen.ir.symbols import Symbols, camel, describe_host
 from ascendgen.lower.addresses import Addresses, with_counters
 from ascendgen.lower.merge import merged
+from ascendgen.lower.mixed import for_both_kinds
 from ascendgen.lower.paths import Decisions
 from ascendgen.lower.schedule.operands import KEPT_TILING, PIPE, TILING, WORKSPACE
 from ascendgen.lower.variants import Mode, Path, Variant, has_lists
@@ -86,6 +87,7 @@ def classes_of(spec: Spec, mode: Mode, runs: Mapping[str, int], symbols: Symbols
             for number, path in enumerate(paths)
         )
         driver, has_several_steps = None, len(paths[0].stages) > 1 or bool(paths[0].stages[0].stage.loops)
+        has_several_steps |= mode.multiplies and not paths[0].main.stage.multiplies  # the cube cores must skip it
         if len(paths) > 1 or has_several_steps or has_lists(spec) or mode.schedules == (Schedule.MIXED,):
             driver = _Driver(spec, mode).kernel(name(*dtypes, "stages"), paths, kernels)
         found.append(Classes(variants, kernels, driver))
@@ -135,6 +137,12 @@ class _Driver:
     def kernel(self, name: str, paths: Sequence[Path], kernels: Sequence[Sequence[Sequence[Kernel]]]) -> Kernel:
         arms = [(self._test("path", number), self._path(path, kernels[number])) for number, path in enumerate(paths)]
         body = _chain(arms)
+        if self._mode.multiplies:
+            own_kernels = (zip(path.stages, own, strict=True) for path, own in zip(paths, kernels, strict=True))
+            on_both = [
+                kernel.name for pairs in own_kernels for each, own in pairs if each.stage.multiplies for kernel in own
+            ]
+            body = for_both_kinds(body, on_both)
         if has_lists(self._spec):
             own = address(Arithmetic("item", (Part(KEPT_TILING, "members"), _MEMBER)))
             trip = (Let(TILING.name, "pointer", own), *body, ALL_PIPES, Intrinsic(runtime.RESET, (), _KEPT_PIPE))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ascendgen.formula.graph import Nodes
 from ascendgen.ir.buffers import ROWS, TILE, Level
-from ascendgen.ir.kernel import Bind, Body, Copy, For, If, Instr, Intrinsic, Invoke, Kernel, statements
+from ascendgen.ir.kernel import Bind, Body, Copy, For, If, Instr, Intrinsic, Invoke, Kernel, While, statements
 from ascendgen.lower import registers
 from ascendgen.lower.allocate import allocate
 from ascendgen.lower.constants import hoist_constants
@@ -105,7 +105,7 @@ def _with_register_rows(compiled: Mapping[int, Compiled], by_rows: Compiled) -> 
 
 def _calls_for_a_tile(kernel: Kernel) -> Mapping[Level, float]:
     bodies = {method.name: method.body for method in kernel.methods}
-    loops = [each for body in bodies.values() for each in statements(body) if isinstance(each, For)]
+    loops = [each for body in bodies.values() for each in statements(body) if isinstance(each, (For, While))]
     calls: dict[Level, float] = {}
     for loop in loops:
         if any(isinstance(each, Copy) for each in loop.body):

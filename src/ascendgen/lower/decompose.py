@@ -4,23 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ascendgen.base.dtypes import FLOAT32, INT32, INT64, UINT32, DType
+from ascendgen.base.dtypes import BOOL, FLOAT32, INT32, INT64, UINT32, DType
 from ascendgen.formula import tensors
 from ascendgen.formula.graph import Host, Nodes, Tensor, walk
 from ascendgen.targets import Chip, instruction_set
 
 
 def decompose(nodes: Nodes, outputs: Mapping[str, Tensor], chips: Sequence[Chip]) -> Mapping[str, Tensor]:
-    """Not every chip folds 64 bits. An extreme can do without, and so can a sum that is narrowed at once."""
-    if instruction_set(chips).has("Add", INT64):
-        return outputs
+    """Not every chip has instructions for 64 bits. A count, an extreme and a sum that is narrowed can do without."""
+    has_longs = instruction_set(chips).has("Add", INT64)
     rewritten: dict[Tensor, Tensor] = {}
     for node in walk(outputs.values()):
         args = tuple(rewritten[arg] for arg in node.args)
         new = (
             node if args == node.args else nodes.tensor(node.op, node.dtype, node.shape, args, node.hosts, node.detail)
         )
-        if node.op == "cast" and node.dtype.size <= 4 and node.dtype != UINT32 and is_long_sum(args[0]):
+        if node.op == "scan" and node.dtype == INT64 and args[0].op == "cast" and args[0].args[0].dtype == BOOL:
+            new = _Rewriter(nodes, node).counted(args[0].args[0])
+        elif has_longs:
+            pass
+        elif node.op == "cast" and node.dtype.size <= 4 and node.dtype != UINT32 and _is_long_sum(args[0]):
             new = _Rewriter(nodes, args[0]).narrowed_sum(node.dtype)
         elif node.op in ("max", "min", "argmax", "argmin") and args[0].dtype == INT64:
             new = _Rewriter(nodes, node).extreme_in_halves(args[0])
@@ -40,7 +43,7 @@ def placed_like(nodes: Nodes, original: Tensor, node: Tensor) -> Tensor:
     return node
 
 
-def is_long_sum(node: Tensor) -> bool:
+def _is_long_sum(node: Tensor) -> bool:
     """A 64-bit sum of narrower integers."""
     if node.op != "sum" or not node.dtype.is_integer or node.args[0].op != "cast":
         return False
@@ -68,6 +71,12 @@ class _Rewriter:
             return self._reduce("argmax", cast(wins, FLOAT32), keepdims)
         top, bottom = (cast(self._reduce(kind, half, keepdims), INT64) for half in (high, rivals))
         return apply("bitwise_or", apply("left_shift", top, 32), apply("add", bottom, 2**31))
+
+    def counted(self, flags: Tensor) -> Tensor:
+        """A scan of bools, along an axis whose positions the host has found to fit in int32."""
+        scan = self._original
+        narrow = self._nodes.tensor("scan", INT32, scan.shape, (self._cast(flags, INT32),), scan.hosts, scan.detail)
+        return self._cast(self._placed(narrow), INT64)
 
     def narrowed_sum(self, dtype: DType) -> Tensor:
         """The sum in int32 is exact unless it wraps, and the sum in float32 tells when it has."""

@@ -50,9 +50,8 @@ def _groups(spec: Spec, modes: Sequence[Mode], schedule: str) -> Iterator[Group]
             for waits in (False, True):
                 if numbers := tuple(sorted(each.value for each in mode.schedules if mode.synchronises(each) == waits)):
                     # SyncAll needs a mixed kernel type, even where only vector cores run.
-                    yield group._replace(
-                        values={**fixed, schedule: numbers}, kernel_type="MIX_AIV_1_0" if waits else None
-                    )
+                    kernel_type = "MIX_AIC_1_2" if mode.multiplies else "MIX_AIV_1_0" if waits else None
+                    yield group._replace(values={**fixed, schedule: numbers}, kernel_type=kernel_type)
 
 
 def _chain(arms: Sequence[tuple[str, Rule]]) -> tuple[Rule, ...]:

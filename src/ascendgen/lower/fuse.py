@@ -7,19 +7,22 @@ result lines up with the rows. Whatever cannot join is spilled: an earlier stage
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ascendgen.base.dtypes import INT32
 from ascendgen.formula import host, shapes
 from ascendgen.formula.graph import Host, Tensor, walk
-from ascendgen.formula.ops import Family, family
+from ascendgen.formula.ops import Family, Order, family
 from ascendgen.ir.access import Access, GlobalTensor, Index, View, ViewStep
-from ascendgen.ir.stage import AxisGroup, Space
-from ascendgen.ir.values import Constant, Load, Position, Role, Value, Values
+from ascendgen.ir.product import Contraction, Product
+from ascendgen.ir.scalars import Variable
+from ascendgen.ir.stage import Space
+from ascendgen.ir.values import Compressed, Constant, Load, Measure, Position, Role, Sorted, Sorting, Value, Values
 from ascendgen.lower.folds import Folds
 from ascendgen.lower.overlap import Overlap
+from ascendgen.lower.spaces import lines_up, sort_of, sortable, space_along, space_of, varies_over
 from ascendgen.lower.spills import is_elementwise
-from ascendgen.lower.views import VIEWS, merges_axes, view_of
+from ascendgen.lower.views import VIEWS, among_results, indexed, merges_axes, view_of
 from ascendgen.targets.runtime import MAX_GATHERED_AXES
 
 
@@ -58,16 +61,30 @@ class Fuser:
             "map": self._map,
             "view": self._view,
             "fold": self._fold,
+            "scan": self._scan,
+            "sort": self._sort,
             "gather": self._gather,
             "scatter": self._written,
+            "contract": self._contract,
+            "loop": self._counter,
         }
 
-    def fuse(self, root: Tensor) -> tuple[Space, Value, Role]:
-        """The space in which `root` is computed, its value there, and the groups of axes that it has."""
-        space, per_row = self._space_of(root)
-        top = Wanted(root, None, root.shape if per_row else None)
+    def fuse(self, root: Tensor, *, is_dense: bool) -> tuple[Space, Value, Role]:
+        """The space in which `root` is computed, its value there, and the groups of axes that it has.
+
+        `is_dense`: it is stored as a whole tensor, which the stage of a product, a sort or a selection needs.
+        """
+        space, per_row = space_of(self._nodes, root, self._spilled, is_dense)
+        value = self.value(Wanted(root, None, root.shape if per_row else None), space)
+        if per_row:
+            return space, value, Role.PARALLEL
+        if space.subject and space.subject.op == "compress":
+            value = self._values.make(Compressed, value.dtype, space.roles, None, value, self._mask(space))
+        return space, self._as_tile(value, space), space.roles
+
+    def value(self, top: Wanted, space: Space) -> Value:
         done: dict[Wanted, Value] = {}
-        pending = [(top, self._by_family[family(root)](top, space))]
+        pending = [(top, self._by_family[family(top.node)](top, space))]
         result: Value | None = None
         while pending:  # a formula can be deeper than Python's stack
             wanted, fusing = pending[-1]
@@ -79,43 +96,13 @@ class Fuser:
                 pending.pop()
                 continue
             if needed.node in self._spilled and needed not in done:
-                done[needed] = self._load(needed, space, self._spilled[needed.node])
+                done[needed] = self.load(needed, space, self._spilled[needed.node])
             if (result := done.get(needed)) is None:
                 pending.append((needed, self._by_family[family(needed.node)](needed, space)))
-        if per_row:
-            return space, done[top], Role.PARALLEL
-        return space, self._as_tile(done[top], space), space.roles
+        return done[top]
 
     def _as_tile(self, value: Value, space: Space) -> Value:
         return self._values.spread(value) if Role.FOLDED in space.roles else value
-
-    def _space_of(self, root: Tensor) -> tuple[Space, bool]:
-        """That of the first fold that can share a space with `root`."""
-        seen: set[Tensor] = set()
-        pending: list[tuple[Tensor, Host | None]] = [(root, None)]
-        while pending:
-            node, frame = pending.pop()
-            if node in seen or (node in self._spilled and node is not root):
-                continue
-            seen.add(node)
-            if family(node) == "fold":
-                space = _space_of_fold(node)
-                kept = [shapes.reduced(self._nodes, space.shape, node.hosts[0], keep) for keep in (True, False)]
-                if root.shape in (node.shape, *kept) and shapes.covers(root.shape, frame or node.shape):
-                    return space, True
-                if root.shape is space.shape and self._lines_up(node, frame, None):
-                    return space, False
-            elif is_elementwise(node) or (node.op == "broadcast_to" and frame is None):
-                pending += [(arg, frame) for arg in node.args[::-1] if frame is None or arg.shape is node.shape]
-            elif node.op in VIEWS and view_of(self._nodes, node).keeps_order:
-                pending.append((node.args[0], frame or node.shape))
-        return Space(root.shape), False
-
-    def _lines_up(self, fold: Tensor, frame: Host | None, rows: Host | None) -> bool:
-        """Whether a result that is seen, in its own order, as `frame` broadcasts onto the rows that it came from."""
-        axes = fold.hosts[0]
-        kept = rows or shapes.reduced(self._nodes, fold.args[0].shape, axes, True)
-        return axes.type == "none" or shapes.covers(kept, frame or fold.shape)
 
     def _named(self, node: Tensor, value: Value) -> Value:
         return value.named(self._nodes.names.get(node, ""))
@@ -124,7 +111,7 @@ class Fuser:
         node, view, rows = wanted
         values = self._values
         if node.op == "input" or (node.op == "arange" and rows is not None):
-            return self._load(wanted, space, "positions are needed once for each row of a reduction")
+            return self.load(wanted, space, "positions are needed once for each row of a reduction")
         if node.op == "arange":
             seen = View.of(node.shape).followed_by(view)
             return self._named(node, values.make(Position, INT32, varies_over(space, seen.shape), seen))
@@ -136,32 +123,77 @@ class Fuser:
     def _view(self, wanted: Wanted, space: Space) -> Fusing:
         node, view, rows = wanted
         if node.op == "concatenate":
-            return self._load(wanted, space, "a concatenation is used further")
+            return self.load(wanted, space, "a concatenation is used further")
         if node.op == "broadcast_to" and view is None:
             return (yield Wanted(node.args[0], None, rows))
         inner = Wanted(node.args[0], view_of(self._nodes, node).followed_by(view), rows)
-        if merges_axes(node) and not self._is_dense(inner.node):
-            return self._named(node, self._load(inner, space, "it has gaps or broadcasts, and is then reshaped"))
+        if merges_axes(node) and not self.is_dense(inner.node):
+            return self._named(node, self.load(inner, space, "it has gaps or broadcasts, and is then reshaped"))
         fused = yield inner
         return self._named(node, fused) if isinstance(fused, Load) and not fused.args else fused
 
     def _fold(self, wanted: Wanted, space: Space) -> Fusing:
         node, view, rows = wanted
         if not space.groups and view and not view.keeps_order:
-            return self._load(wanted, space, "the result of a reduction is read in another order")
-        if space.groups and space != _space_of_fold(node):
-            return self._load(wanted, space, "it reduces other axes, or another shape, than the stage that uses it")
+            return self.load(wanted, space, "the result of a reduction is read in another order")
+        if space.groups and space != space_along(self._nodes, node):
+            return self.load(wanted, space, "it reduces other axes, or another shape, than the stage that uses it")
         in_order = view is None or (view.keeps_order and view.dense is node.shape)
-        if not (space.groups and in_order and self._lines_up(node, view.shape if view else None, rows)):
-            return self._load(wanted, space, "the declared shapes do not prove that it lines up with its own rows")
+        if not (space.groups and in_order and lines_up(self._nodes, node, view.shape if view else None, rows)):
+            return self.load(wanted, space, "the declared shapes do not prove that it lines up with its own rows")
         operand = yield Wanted(node.args[0], None, None)
         return self._named(node, self._folds.fold(node, operand))
 
-    def _written(self, wanted: Wanted, space: Space) -> Fusing:
-        yield from ()
-        return self._load(wanted, space, "parts of it are written by themselves")
+    def _scan(self, wanted: Wanted, space: Space) -> Fusing:
+        node, view, _ = wanted
+        if view or space != space_along(self._nodes, node):
+            return self.load(wanted, space, "it is a scan, and the stage that uses it does not go along its rows")
+        operand = yield Wanted(node.args[0], None, None)
+        return self._named(node, self._folds.scan(node, operand, space.roles))
 
-    def _load(self, wanted: Wanted, space: Space, reason: str) -> Value:
+    def _sort(self, wanted: Wanted, space: Space) -> Fusing:
+        node, values = wanted.node, self._values
+        if space.subject is not sort_of(self._nodes, node):
+            return self.load(wanted, space, "it is sorted, and then meets other tensors or is viewed")
+        x = yield Wanted(node.args[0], None, None)
+        key = values.cast(x, sortable(x.dtype))
+        sorting = Sorting(cast(Order, node.detail), node.hosts[1])
+        result = values.make(Sorted, key.dtype if node.op == "sort" else INT32, space.roles, sorting, key, op=node.op)
+        return self._named(node, values.cast(result, node.dtype))
+
+    def _written(self, wanted: Wanted, space: Space) -> Fusing:
+        if wanted.node.op != "compress":
+            return self.load(wanted, space, "parts of it are written by themselves")
+        if space.subject is not wanted.node:
+            return self.load(wanted, space, "it is selected by a mask, and then meets other tensors or is viewed")
+        return (yield Wanted(wanted.node.args[0], None, None))
+
+    def _mask(self, space: Space) -> Value:
+        assert space.subject is not None
+        mask = space.subject.args[1]
+        along = ViewStep("Along", (host.const(self._nodes, 0), shapes.rank(self._nodes, space.shape)))
+        placed = View.of(mask.shape).then(space.shape, along, ViewStep("BroadcastTo", (space.shape,)))
+        return self.value(Wanted(mask, None if mask.shape is space.shape else placed, None), space)
+
+    def _contract(self, wanted: Wanted, space: Space) -> Fusing:
+        node = wanted.node
+        yield from ()
+        if space.subject is not node:
+            return self.load(wanted, space, "the cube cores compute it, and the vector cores use it")
+        assert isinstance(node.detail, Contraction)
+        views = (node.detail.left.view, node.detail.right.view, *(View.of(each.shape) for each in node.args[2:]))
+        reason = "the vector cores compute it, and the cube cores multiply it"
+        loads = [
+            self._values.make(Load, arg.dtype, space.roles, Access(self._spill(arg, reason), view))
+            for arg, view in zip(node.args, views, strict=True)
+        ]
+        return self._named(node, self._values.make(Product, node.dtype, space.roles, node.detail, *loads))
+
+    def _counter(self, wanted: Wanted, space: Space) -> Fusing:
+        yield from ()
+        return self._values.make(Measure, INT32, Role.NONE, Variable(f"{wanted.node.detail}_"))
+
+    def load(self, wanted: Wanted, space: Space, reason: str) -> Value:
         node, view, rows = wanted
         seen = View.of(node.shape).followed_by(view)
         access = Access(self._spill(node, reason), seen.broadcast_to(rows) if rows else seen)
@@ -172,7 +204,7 @@ class Fuser:
             alike.append(access)
         return self._values.make(Load, node.dtype, Role.PARALLEL if rows else varies_over(space, seen.shape), access)
 
-    def _is_dense(self, root: Tensor) -> bool:
+    def is_dense(self, root: Tensor) -> bool:
         """Whether everything that `root` reads has its shape and order, so that a reshape can be pushed down to it."""
         if root not in self._dense:
             pending, seen, dense = [root], {root}, True
@@ -195,21 +227,15 @@ class Fuser:
     def _gather(self, wanted: Wanted, space: Space) -> Fusing:
         node, outer, rows = wanted
         if rows is not None:
-            return self._load(wanted, space, "it is gathered once for each row of a reduction")
+            return self.load(wanted, space, "it is gathered once for each row of a reduction")
         chain = gather_chain(node)
         tensor, view, _ = self._access(chain[0].args[0])
         operands, indices = [], []
         for link in chain:
             x, index = link.args
             axis = link.hosts[0]
-            placed = View.of(index.shape)
-            if link.op == "take":
-                view = view.then(link.shape, ViewStep("Indexed", (axis, index.shape)))
-                along = ViewStep("Along", (axis, shapes.rank(self._nodes, x.shape)))
-                placed = placed.then(node.shape, along, ViewStep("BroadcastTo", (node.shape,)))
-            else:
-                view = view.then(link.shape, ViewStep("IndexedAlong", (axis, link.shape)))
-            placed = placed.broadcast_to(node.shape).followed_by(outer)
+            view = indexed(view, link.op, axis, index.shape, link.shape)
+            placed = among_results(self._nodes, link.op, axis, x.shape, index.shape, node.shape).followed_by(outer)
             fused = yield Wanted(index, placed, None)
             operands.append(self._values.cast(self._as_tile(fused, space), INT32))
             indices.append(Index(placed, not any(each.op == "input" for each in walk([index]))))
@@ -235,19 +261,6 @@ def elementwise_value(values: Values, node: Tensor, operands: Sequence[Value]) -
     if name:
         values.nodes.names.setdefault(node.hosts[0], name)
     return values.make(Constant, node.dtype, Role.NONE, node.hosts[0])
-
-
-def _space_of_fold(fold: Tensor) -> Space:
-    return Space(fold.args[0].shape, (AxisGroup(Role.FOLDED, fold.hosts[0]),))
-
-
-def varies_over(space: Space, shape: Host) -> Role:
-    """The groups along which a tile of a tensor of `shape` may differ, once it is broadcast to the space."""
-    axes, rank = space.axes(Role.FOLDED), shapes.static_rank(shape)
-    if axes is None or rank is None or not isinstance(folded := host.constant(axes), tuple):
-        return space.roles
-    extents = enumerate(host.parts(shape), -rank)
-    return Role.FOLDED if all(axis in folded or host.constant(each) == 1 for axis, each in extents) else space.roles
 
 
 def gather_chain(node: Tensor) -> list[Tensor]:

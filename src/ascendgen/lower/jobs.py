@@ -21,6 +21,7 @@ from ascendgen.lower.fuse import Fuser
 from ascendgen.lower.overlap import Overlap
 from ascendgen.lower.pieces import Pieces
 from ascendgen.lower.reshapes import only_splits
+from ascendgen.lower.scatters import Scatters
 from ascendgen.lower.spills import spills
 from ascendgen.lower.writes import WRITES, Chains, region_view, unshaped
 from ascendgen.spec.model import Spec
@@ -28,6 +29,8 @@ from ascendgen.targets import Chip
 
 # Each store has a plan in the tiling data, which could not hold this many.
 _MOST_STORES = 500
+
+_KINDS = {"view": "slice", "map": "term", "contract": "product", "scatter": "part"}
 
 
 class Job(NamedTuple):
@@ -45,6 +48,7 @@ class _Pending(NamedTuple):
     target: Access
     node: Tensor
     cause: Tensor
+    is_by_index: bool = False  # `node` is then the write, and `target` its region
 
 
 class Jobs:
@@ -77,6 +81,8 @@ class Jobs:
         spilled = spills(outputs.values())
         self._pieces = Pieces(values.nodes, spilled)
         self._fuser = Fuser(values, self.folds, overlap, spilled, self._tensor_of)
+        self._strided = [name for name, tensor in spec.inputs.items() if tensor.type.strided]
+        self._scatters = Scatters(values, self._fuser, self._strided, self._spill_copy)
         for name, node in outputs.items():
             if chains.outputs.get(unshaped(node)) == name:
                 self._version(unshaped(node))
@@ -89,7 +95,7 @@ class Jobs:
     def _tensor(self, name: str, kind: TensorKind, node: Tensor) -> GlobalTensor:
         declared = self._spec.outputs[name] if kind == "output" else None
         source = node
-        while family(source) in ("view", "gather", "scatter"):
+        while family(source) in ("view", "gather", "scatter") or source.op == "sort":
             source = source.args[0]
         if declared is None and source.op == "input":
             declared = self._spec.inputs[str(source.detail)]
@@ -112,6 +118,10 @@ class Jobs:
             self._pending.append(_Pending(tensor.name, Access(tensor, View.of(node.shape)), node, node))
         return self.spilled[node]
 
+    def _spill_copy(self, node: Tensor, reason: str) -> GlobalTensor:
+        """Even of a tensor that is in memory already."""
+        return self._spill(node, reason, "" if node.op == "input" else self._nodes.names.get(node, ""))
+
     def _version(self, write: Tensor) -> GlobalTensor:
         """The tensor that holds what a write gives."""
         if write in self._versions:
@@ -129,7 +139,10 @@ class Jobs:
             self._pending.append(_Pending(home.name, Access(home, View.of(start.shape)), start, first))
         for each in chain:
             target = Access(self._versions[each], region_view(self._nodes, each))
-            self._store(_Pending(camel(home.name, "part"), target, each.args[-1], each))
+            if each.op == "scatter":
+                self._pending.append(_Pending(camel(home.name, "part"), target, each, each, is_by_index=True))
+            else:
+                self._store(_Pending(camel(home.name, "part"), target, each.args[-1], each))
         return self._versions[write]
 
     def _store(self, pending: _Pending) -> None:
@@ -153,12 +166,15 @@ class Jobs:
         operand = next(filter(None, names), "")
         if family(node) == "gather" or node.op == "concatenate":
             return camel("gathered" if family(node) == "gather" else "joined", operand)
-        return camel(operand, "slice" if family(node) == "view" else node.op if family(node) == "fold" else "term")
+        return camel(operand, _KINDS.get(family(node), node.op))
 
     def _fuse(self, pending: _Pending) -> None:
         inner, casts = _below_casts(pending.node)
         target = pending.target
-        if view := self._undoing(inner, target.view):
+        if pending.is_by_index:
+            space, value, target = self._scatters.fused(pending.node, target, pending.node in self._deferred)
+            self._add(pending._replace(target=target), space, value, space.roles)
+        elif view := self._undoing(inner, target.view):
             node = self._recast(inner.args[0], casts)
             self._pending.appendleft(pending._replace(target=target._replace(view=view), node=node))
         elif columns := self._pieces.columns(pending.node):
@@ -168,7 +184,8 @@ class Jobs:
         elif inner.op != "reshape" and (node := self._pieces.for_storing(pending.node)) is not pending.node:
             self._pending.appendleft(pending._replace(node=node))
         else:
-            self._add(pending, *self._fuser.fuse(pending.node))
+            has_strides = target.tensor.kind != "workspace" and target.tensor.name in self._strided
+            self._add(pending, *self._fuser.fuse(pending.node, is_dense=not (target.view.steps or has_strides)))
 
     def _undoing(self, node: Tensor, target: View) -> View | None:
         """Where to store the operand of a view, in place of reading it through that view."""

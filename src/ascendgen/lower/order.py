@@ -11,20 +11,23 @@ from ascendgen.formula.trace import trace_expression
 from ascendgen.ir.access import Access
 from ascendgen.ir.stage import Space, Stage, Stages, Store
 from ascendgen.ir.symbols import Symbols
-from ascendgen.ir.values import Load, Position, Value, Values
+from ascendgen.ir.values import Load, Position, Role, Value, Values
 from ascendgen.lower.decompose import decompose
 from ascendgen.lower.dependencies import Dependencies, memory_of
 from ascendgen.lower.extents import Extents
-from ascendgen.lower.fuse import varies_over
 from ascendgen.lower.identities import identities
 from ascendgen.lower.jobs import Job, Jobs
 from ascendgen.lower.overlap import Overlap
 from ascendgen.lower.own_strides import OwnStrides
 from ascendgen.lower.pieces import with_readable_pieces
+from ascendgen.lower.products import with_cube_products
+from ascendgen.lower.spaces import varies_over
 from ascendgen.lower.spills import MOST_OPERANDS
 from ascendgen.lower.writes import WRITES, Chains, with_strided_regions
 from ascendgen.spec.model import Spec
 from ascendgen.targets import Chip
+
+_TAKE_MAPS = (Role.PARALLEL | Role.FOLDED, Role.PARALLEL | Role.SCANNED)
 
 
 class _Batch(NamedTuple):
@@ -42,7 +45,8 @@ def stage_formula(spec: Spec, graph: Graph, values: Values, chips: Sequence[Chip
     outputs = decompose(nodes, with_readable_pieces(nodes, with_strided_regions(nodes, graph.outputs)), chips)
     required = (trace_expression(spec.scope, each, nodes, "bool") for each in spec.require)
     extents = Extents(nodes, required, walk(outputs.values()))
-    outputs, overlap = extents.unified(outputs), Overlap(extents)
+    strided = [name for name, tensor in spec.inputs.items() if tensor.type.strided]
+    outputs, overlap = with_cube_products(nodes, extents.unified(outputs), strided), Overlap(extents)
     strides = OwnStrides(spec, nodes, extents)
     deferred: set[Tensor] = set()
     isolated: set[Tensor] = set()
@@ -134,13 +138,14 @@ def _waits(batches: Sequence[_Batch]) -> Iterator[bool]:
 def _batches(jobs: Sequence[Job], depths: Sequence[int]) -> list[_Batch]:
     """A job that only maps joins a stage of its shape that does more."""
     placed = list(zip(depths, jobs, strict=True))
-    hosts = {(depth, job.space.shape): job.space for depth, job in placed[::-1] if job.space.groups}
+    hosts = {(depth, job.space.shape): job.space for depth, job in placed[::-1] if job.space.roles in _TAKE_MAPS}
     groups: dict[tuple[int, Space], list[_Batch]] = {}
     for depth, job in placed:
         space = job.space if job.space.groups else hosts.get((depth, job.space.shape), job.space)
         accesses = {load.detail for load in job.loads}
         batches = groups.setdefault((depth, space), [])
-        if not batches or len(batches[-1].jobs) + len(accesses | batches[-1].accesses) > MOST_OPERANDS:
+        is_alone = space.subject and Role.SORTED not in space.roles
+        if not batches or is_alone or len(batches[-1].jobs) + len(accesses | batches[-1].accesses) > MOST_OPERANDS:
             batches.append(_Batch(depth, space, [], set()))
         batches[-1].jobs.append(job)
         batches[-1].accesses.update(accesses)
@@ -167,10 +172,12 @@ def _reasons(batch: _Batch, main: _Batch, jobs: Jobs) -> Iterator[str]:
         tensor = job.store.target.tensor
         if tensor.kind == "workspace":
             yield f"`{tensor.name}` goes through the workspace: {jobs.reasons[tensor.name]}"
+        elif batch.space.subject or main.space.subject:
+            yield "a product, a sort, a selection or a write by index has a stage to itself"
         elif job.space.shape is not main.space.shape:
             yield f"`{job.store.name}` is computed over another shape than the main stage"
         elif batch.space != main.space:
-            yield f"`{job.store.name}` does not reduce the same axes as the main stage"
+            yield f"`{job.store.name}` does not go along the same axes as the main stage"
         elif batch.depth != main.depth:
             yield f"`{job.store.name}` and the main stage must not run together, as one overwrites what the other uses"
         else:

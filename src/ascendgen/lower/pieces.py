@@ -34,6 +34,8 @@ def with_readable_pieces(nodes: Nodes, outputs: Mapping[str, Tensor]) -> Mapping
             new = _joined(nodes, new) if node.detail == "constant" else _taken(nodes, new)
         elif node.op == "subscript" and _only_drops_ones(nodes, new):
             new = nodes.tensor("reshape", node.dtype, node.shape, args)
+        elif node.op == "compress":
+            new = _along_the_first_axis(nodes, new)
         elif family(node) == "fold":
             new = pieces.folded(new)
         rewritten[node] = named_like(nodes, node, _placed(nodes, node, new))
@@ -53,6 +55,17 @@ def _only_drops_ones(nodes: Nodes, subscript: Tensor) -> bool:
     dropped = [axis for kind, axis, _ in shapes.subscript_items(subscript.detail, subscript.hosts) if kind == "int"]
     are_ones = all(host.constant(shapes.item(nodes, subscript.args[0].shape, axis)) == 1 for axis in dropped)
     return bool(dropped) and are_ones and len(steps) == len(dropped)
+
+
+def _along_the_first_axis(nodes: Nodes, selection: Tensor) -> Tensor:
+    """Then what is kept is one stretch of memory."""
+    (x, mask), (axis,) = selection.args, selection.hosts
+    if host.constant(axis) in (0, -(shapes.static_rank(x.shape) or 0)):
+        return selection
+    place, first = host.pack(nodes, axis), (0,)
+    moved = tensors.moveaxis(nodes, x, place, first)
+    kept = nodes.tensor("compress", x.dtype, moved.shape, (moved, mask), (host.const(nodes, 0),))
+    return tensors.reshape(nodes, tensors.moveaxis(nodes, kept, first, place), selection.shape)
 
 
 def _joined(nodes: Nodes, pad: Tensor) -> Tensor:
@@ -144,13 +157,13 @@ class Pieces:
         return [node for node in self._work(root) if not self._is_work(node, root)]
 
     def may_fold(self, root: Tensor) -> bool:
-        """Whether a fold may share its stage."""
+        """Whether a fold or a scan may share its stage."""
 
         def operands(node: Tensor) -> Sequence[Tensor]:
             keeps_order = node.op in VIEWS and view_of(self._nodes, node).keeps_order
             return node.args if is_elementwise(node) or keeps_order else ()
 
-        return any(family(node) == "fold" for node in walk([root], operands))
+        return any(family(node) in ("fold", "scan") for node in walk([root], operands))
 
     def _redone(self, root: Tensor, shape: Host, seen: Callable[[Tensor], Tensor]) -> Tensor:
         """The work of `root` over another `shape`, on what is `seen` of each tensor that it reads."""

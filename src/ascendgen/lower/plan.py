@@ -56,7 +56,7 @@ def _mode_plan(mode: Mode, runs: Mapping[str, int]) -> ModePlan:
         test = () if group is usual else dtype_test(own, [each for each in everyone if each not in own])
         by_dtypes.append((test, tuple(_path_plan(mode, group, number, runs) for number in range(len(group[0].paths)))))
     waiting = tuple(schedule for schedule in mode.schedules if mode.synchronises(schedule))
-    return ModePlan(mode.params, mode.nodes, tuple(by_dtypes), mode.schedules, waiting)
+    return ModePlan(mode.params, mode.nodes, tuple(by_dtypes), mode.schedules, waiting, mode.multiplies)
 
 
 def _outline(path: Path) -> Hashable:

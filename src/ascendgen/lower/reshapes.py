@@ -38,6 +38,11 @@ def _product(parts: Sequence[Host]) -> _Product:
     return _Product(number, unknowns)
 
 
+def same_size(a: Sequence[Host], b: Sequence[Host]) -> bool:
+    """Whether two lists of extents can be seen to have one product."""
+    return _product(a) == _product(b)
+
+
 def _leading_groups(old: list[Host], new: list[Host]) -> list[Regrouped]:
     """Takes them off both lists, for as long as their factors are seen to agree."""
     groups = []

@@ -13,8 +13,21 @@ from ascendgen.ir.scalars import Arithmetic, Converted, Expr, Part, Variable
 from ascendgen.ir.symbols import alternatives, camel, describe_host, spelled
 
 _LONGEST = 32
-_PLAN_FIELDS = ("flat", "space", "fold", "schedule", "path", "members", "memberCount")
-_PLAN_SUFFIXES = ("Reader", "Writer", "Positions", "Gatherer", "Spreader", "Stage", "Plan", "At")
+_PLAN_FIELDS = (
+    "flat",
+    "space",
+    "fold",
+    "sort",
+    "compress",
+    "window",
+    "pick",
+    "product",
+    "schedule",
+    "path",
+    "members",
+    "memberCount",
+)
+_PLAN_SUFFIXES = ("Reader", "Writer", "Positions", "Gatherer", "Spreader", "Scanner", "Rows", "Stage", "Plan", "At")
 
 
 def field_dtype(dtype: DType) -> DType:

@@ -17,6 +17,7 @@ _MOST_DEPENDENT_FOLDS = 16
 # Each stage would repeat all that came before it.
 _MOST_SPACES = 3
 
+_ALONG_ROWS = ("fold", "scan")
 _SLICES = ("subscript", "narrow")
 
 
@@ -57,7 +58,7 @@ def _crowded(order: list[Tensor]) -> dict[Tensor, str]:
         load = _joined(node, loads)
         if node.op == "input" or (len(load.tensors) == 1 and (node.op in VIEWS or family(node) == "gather")):
             load = load._replace(tensors=frozenset([node]))
-        elif node.op == "concatenate" or family(node) == "scatter":
+        elif node.op == "concatenate" or family(node) in ("scatter", "contract", "sort"):
             load = _Load(frozenset([node]))
         elif reason := _excess(load):
             heaviest = max(node.args, key=lambda arg: (len(loads[arg].tensors), loads[arg].folds))
@@ -70,9 +71,9 @@ def _crowded(order: list[Tensor]) -> dict[Tensor, str]:
 
 def _joined(node: Tensor, loads: dict[Tensor, _Load]) -> _Load:
     below = [loads[arg] for arg in node.args]
-    if len(below) == 1 and family(node) != "fold":
+    if len(below) == 1 and family(node) not in _ALONG_ROWS:
         return below[0]
-    own = [(node.args[0].shape, node.hosts[0])] if family(node) == "fold" else []
+    own = [(node.args[0].shape, node.hosts[0])] if family(node) in _ALONG_ROWS else []
     return _Load(
         frozenset[Tensor]().union(*(each.tensors for each in below)),
         frozenset(own).union(*(each.spaces for each in below)),

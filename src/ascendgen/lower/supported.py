@@ -13,13 +13,13 @@ from ascendgen.spec.model import Spec
 HAVE_KERNELS: dict[Family, tuple[str, ...]] = {
     "map": ("input", "scalar", "arange", "cast", "bitcast", "choice", *ELEMENTWISE),
     "view": (*VIEWS, "concatenate", "pad"),
-    "fold": ("sum", "mean", "var", "max", "min", "argmax", "argmin", "any", "all"),
-    "scan": (),
-    "sort": (),
+    "fold": ("sum", "prod", "mean", "var", "max", "min", "argmax", "argmin", "any", "all"),
+    "scan": ("scan",),
+    "sort": ("sort", "argsort"),
     "gather": ("take", "take_along_axis", "gather"),
-    "scatter": ("update",),
-    "contract": (),
-    "loop": (),
+    "scatter": ("update", "scatter", "compress"),
+    "contract": ("contract",),
+    "loop": ("loop", "carried", "counter", "final"),
 }
 NARROW_WITH_KERNELS: tuple[DType, ...] = ()
 _HINT = "`evaluate` takes this formula; to generate it, say it another way or write the kernel by hand"

@@ -23,6 +23,7 @@ from ascendgen.ir.kernel import (
     Method,
     Statement,
     Sync,
+    While,
     statements,
 )
 from ascendgen.ir.scalars import Variable
@@ -99,7 +100,7 @@ class _Hazards:
             self._done = {name: done for name, done in self._done.items() if self._is_leaf(name)}
 
     def _is_leaf(self, name: str) -> bool:
-        return not any(isinstance(each, (For, Invoke)) for each in statements(self._bodies[name]))
+        return not any(isinstance(each, (For, While, Invoke)) for each in statements(self._bodies[name]))
 
     def _grows(self, place: Hashable, running: _Running) -> bool:
         known = self._at_start.get(place)
@@ -130,7 +131,7 @@ class _Hazards:
                 then, after_then = self._body(statement.then, frozenset(running))
                 otherwise, after_otherwise = self._body(statement.otherwise, frozenset(running))
                 statement, running = statement._replace(then=then, otherwise=otherwise), {*after_then, *after_otherwise}
-            elif isinstance(statement, For):
+            elif isinstance(statement, (For, While)):
                 place = id(statement)
                 self._grows(place, frozenset(running))
                 trip, after = self._body(statement.body, self._at_start[place])

@@ -23,6 +23,7 @@ from ascendgen.lower.compile import Compiled, compile_kernel
 from ascendgen.lower.limits import refuse_large_plans, refuse_large_tiles
 from ascendgen.lower.loops import stage_loops
 from ascendgen.lower.paths import Decisions, paths
+from ascendgen.lower.relays import with_relays
 from ascendgen.lower.scalar_fields import ScalarFields
 from ascendgen.lower.schedule import schedule
 from ascendgen.lower.schedule.operands import KEPT_TILING, Scheduled
@@ -76,9 +77,15 @@ class Mode(NamedTuple):
     alike: tuple[tuple[Variant, ...], ...]
     schedules: tuple[Schedule, ...]
 
+    @property
+    def multiplies(self) -> bool:
+        """Whether its keys run on the cube cores too."""
+        paths = (path for variants in self.alike for path in variants[0].paths)
+        return any(each.stage.multiplies for path in paths for each in path.stages)
+
     def synchronises(self, schedule: Schedule) -> bool:
         """Whether cores may wait for each other under the key that names `schedule`."""
-        return any(
+        return self.multiplies or any(
             each.waits_in(None if each.stage.name or schedule == Schedule.MIXED else schedule)
             for variants in self.alike
             for path in variants[0].paths
@@ -197,7 +204,7 @@ def _lower_variant(
     lowered = []
     for decisions, graph in paths(lambda decisions: graphs.get(combination.dtypes, params, decisions)):
         values = Values(graph.nodes)
-        staged = stage_loops(spec, graph, values, chips)
+        staged = with_relays(stage_loops(spec, graph, values, chips), graph.nodes)
         all_scheduled = [schedule(stage, values) for stage in staged.stages]
         refuse_large_plans(spec, all_scheduled)
         fields = ScalarFields(graph.nodes, ctypes, KEPT_TILING)
@@ -217,7 +224,7 @@ def _mode(spec: Spec, nodes: Nodes, params: Mapping[str, int], variants: Sequenc
         alike.setdefault(_outline(variant), []).append(variant)
     mains = [path.main for first, *_ in alike.values() for path in first.paths]
     schedules = mains[0].schedules
-    unnameable = has_lists(spec) or any(main.scheduled.has_fixed_rows for main in mains)
+    unnameable = has_lists(spec) or any(main.scheduled.may_be_fixed for main in mains)
     if any(main.schedules != schedules for main in mains) or (len(schedules) > 1 and unnameable):
         schedules = (Schedule.MIXED,)
     return Mode(params, nodes, tuple(map(tuple, alike.values())), schedules)

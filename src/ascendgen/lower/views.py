@@ -28,6 +28,21 @@ def merges_axes(node: Tensor) -> bool:
     return node.op == "reshape" and not only_splits(node.args[0].shape, node.shape)
 
 
+def indexed(view: View, op: str, axis: Host, indices: Host, result: Host) -> View:
+    """With an axis set aside for indices of that shape, as a `take` or one of the others has them."""
+    return view.then(
+        result, ViewStep("Indexed", (axis, indices)) if op == "take" else ViewStep("IndexedAlong", (axis, result))
+    )
+
+
+def among_results(nodes: Nodes, op: str, axis: Host, source: Host, indices: Host, result: Host) -> View:
+    """Where those indices lie."""
+    if op != "take":
+        return View.of(indices).broadcast_to(result)
+    along = ViewStep("Along", (axis, shapes.rank(nodes, source)))
+    return View.of(indices).then(result, along, ViewStep("BroadcastTo", (result,)))
+
+
 def _subscript(nodes: Nodes, node: Tensor) -> list[ViewStep]:
     """Slices first, since they move no axis. Then axes go and come, in an order that moves none still to be named."""
     assert isinstance(node.detail, tuple)

@@ -11,12 +11,13 @@ class Component(NamedTuple):
 
 
 class Struct(NamedTuple):
-    """Of runtime/device/tiling.h. It takes at most `base_bytes`, and `bytes_each` for each run or axis."""
+    """Part of the tiling data. It takes at most `base_bytes`, and `bytes_each` for each run or axis."""
 
     name: str
     base_bytes: int
     bytes_each: int = 0
     has_longs: bool = True
+    header: str = "device/tiling.h"
 
 
 class Signature(NamedTuple):
@@ -88,11 +89,12 @@ GATHER = Signature("Gather", "wd", "V", TEMP)
 GATHER_AGAIN = Signature("GatherAgain", "w", "V", TEMP)
 REPEATS = Signature("IndicesRepeat")
 
+RESULTS = {"sum": "Sum", "prod": "Product", "max": "Greatest", "min": "Least"}
 REDUCER = Component("Reducer", "device/reduce.h")
 SPREADER = Component("Spreader", "device/spread.h")
 REDUCE = {
     reduction: Signature(name, "wd" if reduction == "index" else "wr", "V", TEMP)
-    for reduction, name in {"sum": "Sum", "max": "Greatest", "min": "Least", "index": "LeastIndex"}.items()
+    for reduction, name in (RESULTS | {"index": "LeastIndex"}).items()
 }
 SPREAD = Signature("Spread", "wr", "V", TEMP)
 WITH_ROW_VALUE = {op: Signature(op, "wr", "V", TEMP, in_place=True) for op in ("Add", "Sub", "Mul", "Div")}
@@ -101,11 +103,12 @@ OWN_PART = Signature("OwnPart")
 PUBLISH = Signature("Publish", "-r", "MTE3")
 COLLECT = {
     reduction: Signature(f"Collect{name}", "-w", "V", TEMP)
-    for reduction, name in {"sum": "Sum", "max": "Greatest", "min": "Least", "index": "Least"}.items()
+    for reduction, name in (RESULTS | {"index": "Least"}).items()
 }
 
 # Instructions that are functions of the runtime, by their `op`.
 INSTRUCTIONS = {
+    "Fill": Signature("FillWith", header="device/work.h"),
     "Copy": Signature("CopyTile", header="device/work.h"),
     "Narrow": Signature("Narrow", header="device/work.h"),
     "WidenInto": Signature("WidenInto", header="device/work.h"),

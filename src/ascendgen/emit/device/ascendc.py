@@ -29,10 +29,11 @@ from ascendgen.ir.kernel import (
     Statement,
     Sync,
     TypeArgument,
+    While,
     slot_storage,
 )
 from ascendgen.ir.registers import VectorFunction
-from ascendgen.ir.scalars import Arithmetic, Converted, IsChip, IsDType, Part, Variable
+from ascendgen.ir.scalars import Arithmetic, Converted, IsChip, IsCore, IsDType, Part, Variable
 from ascendgen.targets import runtime
 
 _INDENT = "    "
@@ -43,6 +44,7 @@ _INFIX = {
 }  # fmt: skip
 _PREFIX = {"negative": "-", "not": "!", "address": "&"}
 _TYPES = {"bytes": "LocalTensor<uint8_t>", "reference": "const auto&", "pointer": "const auto*"}
+_BRANCHES = {"running": "if ({})", "instantiating": "if constexpr ({})", "splitting": "if {}"}
 _BITWISE = ("And", "Or", "Not")
 # Spellings that nothing of the toolkit's or the runtime's has.
 _OWN_TYPE_NAME = re.compile(r"[A-Z][0-9]*(_\w+)?|T(?!Pipe|Que|Buf|Position|ABLE_)[A-Z]\w*")
@@ -115,6 +117,8 @@ class Printer:
             case For(counter, begin, end, body):
                 head = f"for (int64_t {counter} = {self._value(begin)}; {counter} < {self._value(end)}; ++{counter}) {{"
                 return [head, *self._indented(body), "}"]
+            case While(condition, body):
+                return [f"while ({self._value(condition)}) {{", *self._indented(body), "}"]
             case If():
                 return self._branches(statement)
         raise AssertionError(f"a {type_of(statement)} is left in a kernel")
@@ -126,8 +130,8 @@ class Printer:
             return
         opening = ""
         while True:
-            keyword = "if constexpr" if branch.known == "instantiating" else "if"
-            yield from (f"{opening}{keyword} ({self._value(branch.condition)}) {{", *self._indented(branch.then))
+            head = _BRANCHES[branch.known].format(self._value(branch.condition))
+            yield from (f"{opening}{head} {{", *self._indented(branch.then))
             rest = branch.otherwise
             if len(rest) != 1 or not isinstance(rest[0], If) or rest[0].known == "compiling":
                 break
@@ -186,6 +190,8 @@ class Printer:
                 return f"IsSameType<{self._type(variable)}, {dtype.ctype}>::value"
             case IsChip(arch):
                 return f"__NPU_ARCH__ == {arch}"
+            case IsCore(kind):
+                return f"ASCEND_IS_{kind}"
             case Arithmetic("not", (IsChip(arch),)):
                 return f"__NPU_ARCH__ != {arch}"
             case Arithmetic("item", (array, index)):

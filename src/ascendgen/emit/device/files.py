@@ -77,7 +77,16 @@ def add_files(lowered: Lowered, folder: Folder) -> None:
         fields=list(_fields(plan.tiling, f"{kernel_namespace(spec)}::" * (plan.most_members is None))),
         member_struct=MEMBER_STRUCT,
         plan=plan,
+        headers=sorted({"device/tiling.h", *_struct_headers(plan.tiling)}),
     )
+
+
+def _struct_headers(struct: TilingStruct) -> Iterator[str]:
+    for _, field in struct.fields:
+        if isinstance(field, PlanField):
+            yield field.struct.header
+        elif isinstance(field, TilingStruct):
+            yield from _struct_headers(field)
 
 
 def _headers(printer: Printer) -> list[str]:

@@ -21,6 +21,7 @@ from ascendgen.ir.kernel import (
     RunKernel,
     Statement,
     Sync,
+    While,
 )
 from ascendgen.ir.registers import Fence, Parameter, Register, RegisterOp, RegisterStatement, VectorFunction
 from ascendgen.targets import runtime
@@ -43,6 +44,8 @@ def _lines(body: Iterable[Statement], depth: int) -> Iterator[str]:
         if isinstance(statement, For):
             yield f"{margin}for {statement.counter} from {_text(statement.begin)} to {_text(statement.end)}:"
             yield from _lines(statement.body, depth + 1)
+        elif isinstance(statement, While):
+            yield from (f"{margin}while {_text(statement.condition)}:", *_lines(statement.body, depth + 1))
         elif isinstance(statement, If):
             yield from (f"{margin}if {_text(statement.condition)}:", *_lines(statement.then, depth + 1))
             yield from (f"{margin}else:", *_lines(statement.otherwise, depth + 1)) if statement.otherwise else ()

@@ -65,16 +65,15 @@ def condition_text(option: Option, nodes: Nodes) -> str:
 
 
 def stage_lines(stage: Stage, title: str, nodes: Nodes) -> Iterator[str]:
-    groups = "".join(
-        f", {str(role.name).lower()} along {'all axes' if axes.type == 'none' else f'axes {host_text(axes, nodes)}'}"
-        for role, axes in stage.space.groups
-    )
+    groups = "".join(f", {str(role.name).lower()}{_along(axes, nodes)}" for role, axes in stage.space.groups)
     yield f"{title}, {stage.name or 'the main one'}: over {host_text(stage.space.shape, nodes)}{groups}"
     yield from (f"  Apart because {reason}." for reason in stage.reasons)
     for loop in stage.loops:
         yield f"  It runs for each `{loop.counter}` from 0 to {host_text(loop.trips, nodes)}."
     if stage.waits:
         yield "  It starts once all cores have finished the stages before it."
+    if stage.takes:
+        yield f"  It starts on `{stage.takes.tensor.name}` while the other kind of core is still writing that."
     order = list(stage.all_values())
     uses = Counter(arg for value in order for arg in value.args)
     stored = {store.value for store in stage.stores if not uses[store.value]}
@@ -94,6 +93,10 @@ def stage_lines(stage: Stage, title: str, nodes: Nodes) -> Iterator[str]:
     for store in stage.stores:
         place = " in the workspace" * (store.target.tensor.kind == "workspace")
         yield f"    store {_access_text(store.target, nodes)}{place} = {texts[store.value]}"
+
+
+def _along(axes: Host | None, nodes: Nodes) -> str:
+    return "" if axes is None else " along all axes" if axes.type == "none" else f" along axes {host_text(axes, nodes)}"
 
 
 def _value_text(value: Value, operands: list[str], nodes: Nodes, is_inner: bool) -> str:

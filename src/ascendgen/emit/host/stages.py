@@ -106,6 +106,8 @@ class _PlanWriter:
             self._code.line(f"{self._schedule} = {self._constant(mode.schedules[0])};")
         for paths in self._arms([(self._dtype_test(test), paths) for test, paths in mode.by_dtypes]):
             self._paths(list(enumerate(paths)), 0)
+        if mode.multiplies:
+            self._code.line("resources.UseCubes();")
         if mode.waiting:
             tests = (f"{self._schedule} == {self._constant(each)}" for each in mode.waiting)
             self._code.line(f"launch.coresWait = {'true' if mode.waiting == mode.schedules else ' || '.join(tests)};")

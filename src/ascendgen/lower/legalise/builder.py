@@ -60,7 +60,7 @@ class BlockBuilder:
         operands = [self._tile(arg, level, arg.dtype, self._statement(value)) for arg in value.args if level]
         asm.level, asm.statement = maker.level, self._statement(value) or asm.statement
         dst = named(describe(value), asm.tile(casts.stored_dtype(value.dtype), "", maker.ctype))
-        asm.steps.append(Intrinsic(maker.function, (dst, *operands), maker.on, note=asm.statement))
+        asm.steps.append(Intrinsic(maker.function, (dst, *operands, *maker.further), maker.on, note=asm.statement))
         self._values[value, maker.level] = dst
         self._leaves.add(value)
 

@@ -92,6 +92,8 @@ def with_register_forms(steps: Sequence[Step], by_rows: bool) -> set[int]:
 
 
 def _has_form(step: Instr, by_rows: bool) -> bool:
+    if step.mode == "prod":
+        return False  # no instruction multiplies the lanes of a register
     if step.dst is None or step.lanes is not None or step.scratch or (step.level == ROWS and not by_rows):
         return False
     tiles = [each for each in (*step.sources, step.dst) if isinstance(each, Tile) and each.buffer.dtype is not MASK]

@@ -10,14 +10,20 @@ from collections.abc import Callable
 
 from ascendgen.ir.stage import Stage
 from ascendgen.ir.values import Role, Values
-from ascendgen.lower.schedule import fold, map
+from ascendgen.lower.schedule import compress, contract, fold, map, scan, scatter, sort
 from ascendgen.lower.schedule.operands import Scheduled
+from ascendgen.lower.schedule.relayed import with_relay
 
 _BY_ROLES: dict[Role, Callable[[Stage, Values], Scheduled]] = {
     Role.PARALLEL: map.schedule,
     Role.PARALLEL | Role.FOLDED: fold.schedule,
+    Role.PARALLEL | Role.SCANNED: scan.schedule,
+    Role.PARALLEL | Role.SORTED: sort.schedule,
+    Role.PARALLEL | Role.COMPRESSED: compress.schedule,
+    Role.PARALLEL | Role.SCATTERED: scatter.schedule,
+    Role.PARALLEL | Role.CONTRACTED: contract.schedule,
 }
 
 
 def schedule(stage: Stage, values: Values) -> Scheduled:
-    return _BY_ROLES[stage.space.roles](stage, values)
+    return with_relay(stage, _BY_ROLES[stage.space.roles](stage, values))

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Sequence
 from ascendgen.base.dtypes import FLOAT32
 from ascendgen.formula import host, shapes
 from ascendgen.ir.access import AxisSet
-from ascendgen.ir.buffers import CURSOR, TILE, Buffer
+from ascendgen.ir.buffers import TILE, Buffer
 from ascendgen.ir.combiner import Fold
-from ascendgen.ir.kernel import RUNS, Body, If, Method, Schedule, Use
-from ascendgen.ir.plan import ElementBytes, PlanArgument, PlanField, Record, Request, WorkOf
-from ascendgen.ir.scalars import Arithmetic, Part, address
+from ascendgen.ir.kernel import Body, If, Method, Schedule, Use
+from ascendgen.ir.plan import ElementBytes, PlanField, Request, WorkOf
+from ascendgen.ir.scalars import Arithmetic, Part
 from ascendgen.ir.stage import Stage
 from ascendgen.ir.symbols import capitalised, describe
 from ascendgen.ir.values import Load, Reduce, Role, Spread, Value, Values, below
@@ -22,10 +22,10 @@ from ascendgen.lower.schedule.operands import (
     Scheduled,
     StageOperands,
     each_tile,
-    member,
     own_tiles,
     seek,
 )
+from ascendgen.lower.schedule.rows import folds_record, reducer_member
 from ascendgen.lower.schedule.stream import Stream
 from ascendgen.lower.schedule.strided import Strided
 from ascendgen.targets import runtime
@@ -40,7 +40,7 @@ def schedule(stage: Stage, values: Values) -> Scheduled:
     assert axes is not None
     operands = StageOperands(stage)
     strided = Strided(operands, nodes)
-    reducer = member(REDUCER, runtime.REDUCER, (RUNS,), address(operands.planned("fold")), address(CURSOR))
+    reducer = reducer_member(operands)
     length = host.constant(shapes.reduced_size(nodes, shape, axes))
     whole = _WholeRows(operands, values)
     stream = None
@@ -53,14 +53,9 @@ def schedule(stage: Stage, values: Values) -> Scheduled:
         kernels.append(stream.kernel(strided, reducer))
         outcomes += [("SplitsRows", use.schedule) for use in stream.uses[::-1]]
 
-    reduces = [value for value in whole.values if isinstance(value, Reduce)]
-    folds: dict[str, PlanArgument] = {
-        "totals": len(reduces),
-        "exchanges": stream.exchanges if stream else 0,
-        "elementBytes": max(value.dtype.size for value in reduces),
-        "floats": all(value.dtype == FLOAT32 or value.detail == "index" for value in reduces),
-    }
-    arguments = (PlanField("fold", runtime.FOLD_TILING), AxisSet(axes, shape), Record("Folds", tuple(folds.items())))
+    totals = [(value.detail, value.dtype) for value in whole.values if isinstance(value, Reduce)]
+    folds = folds_record(totals, stream.exchanges if stream else 0)
+    arguments = (PlanField("fold", runtime.FOLD_TILING), AxisSet(axes, shape), folds)
     requests = [Request("Fold", (*arguments, WorkOf(Schedule.SPLIT)) if stream else arguments)]
     requests += strided.requests(whole.read_once, stream.readings if stream else None)
     spreads = Counter(value.dtype for value in whole.values if isinstance(value, Spread))
@@ -69,7 +64,7 @@ def schedule(stage: Stage, values: Values) -> Scheduled:
         requests.append(Request("Spread", (field, ElementBytes((spreader.ctype,)), spreads[dtype])))
     option = strided.option(requests, [*outcomes[:-1], ("", outcomes[-1][1])], Schedule.ROWS)
     kernels = [kernel._replace(reducer=REDUCER) for kernel in kernels]
-    return Scheduled(tuple(kernels), (option,), has_fixed_rows=length is not host.UNKNOWN)
+    return Scheduled(tuple(kernels), (option,), may_be_fixed=length is not host.UNKNOWN)
 
 
 class _WholeRows:

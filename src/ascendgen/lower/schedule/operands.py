@@ -47,13 +47,13 @@ TILES = Variable("tiles")
 IN = Queued(Variable("inQueue_"), is_input=True)
 OUT = Queued(Variable("outQueue_"), is_input=False)
 
-_LOCALS = "tiling pipe space workspace in out count rows tiles index part keptTile".split()  # noqa: SIM905
+_LOCALS = "tiling pipe space workspace in out count rows tiles index part keptTile items item pieces results".split()  # noqa: SIM905
 
 
 class Scheduled(NamedTuple):
     kernels: tuple[Kernel, ...]
     options: tuple[Option, ...]
-    has_fixed_rows: bool = False  # so that no call may reach some of the schedules
+    may_be_fixed: bool = False  # the declared shapes may leave no call that reaches some of the schedules
 
     @property
     def runs(self) -> int:
@@ -89,6 +89,7 @@ class StageOperands:
         self.of: dict[Value, StageOperand] = {}
         self.writers: dict[Store, StageOperand] = {}
         self.spreaders: dict[DType, StageOperand] = {}
+        self.makers: dict[Value, Maker] = {}  # of the values that only one schedule knows
         self._arguments = Symbols(_LOCALS[:4])
         self.leaves = [value for value in stage.all_values() if isinstance(value, (Load, Position))]
         names = Symbols()
@@ -99,13 +100,13 @@ class StageOperands:
                 continue
             tensor = value.detail.tensor
             name = names.fresh(value.name if readings[tensor] > 1 else "", tensor.name)
-            buffer = None if value.args else self._queued(name, tensor, value.over, IN)
+            buffer = None if value.args else self.queued(name, tensor, value.over, IN)
             # Other modes may index other axes of the tensor, and share the tiling data.
             field = name + {0: "Reader", 1: "Gatherer"}.get(len(value.args), f"{len(value.args)}dGatherer")
             self.of[value] = StageOperand(field, tensor.ctype, self._address(tensor), buffer)
         for store in stage.stores:
             tensor, name = store.target.tensor, names.fresh(store.name, camel("new", store.name))
-            buffer = self._queued(name, tensor, store.over, OUT)
+            buffer = self.queued(name, tensor, store.over, OUT)
             self.writers[store] = StageOperand(f"{name}Writer", tensor.ctype, self._address(tensor), buffer)
 
     def for_another_kernel(self) -> StageOperands:
@@ -126,8 +127,8 @@ class StageOperands:
         """A gather is the same operand once its indices are rewritten."""
         self.of.update({new: self.of[old] for old, new in rebuilt.items() if old in self.of})
 
-    def kept(self, name: str, dtype: DType, level: Level) -> Buffer:
-        return placed(self.symbols.fresh(name), dtype, level, "", Kept())
+    def kept(self, name: str, dtype: DType, level: Level, ctype: str = "") -> Buffer:
+        return placed(self.symbols.fresh(name), dtype, level, ctype, Kept())
 
     def tile_step(
         self,
@@ -138,8 +139,9 @@ class StageOperands:
         doc: str = "",
         again: bool = False,
         dense: bool = False,
+        then: Body = (),
     ) -> TileStep:
-        """`again`: the tile's gathers have the same indices as those of the one before."""
+        """`again`: the tile's gathers have the same indices as those of the one before. `then` ends the method."""
         known = given or {}
         buffers: dict[Value, Buffer] = {}
         makers: dict[Value, Maker] = {}
@@ -163,8 +165,8 @@ class StageOperands:
         ]
         targets = [target if isinstance(target, Buffer) else self._buffer_of(target) for target, _ in results]
         body.append(Compute(tuple(zip(targets, (root for _, root in results), strict=True)), buffers, makers, dense))
-        strided = [self.writers[store] for store in stores if not store.target.view.keeps_order]
-        body += [Intrinsic(runtime.PACK, (queue_buffer(OUT),), each.member) for each in strided]
+        strided = [store for store in stores if not (store.target.view.keeps_order or store.target.indices)]
+        body += [*(Intrinsic(runtime.PACK, (queue_buffer(OUT),), self.writers[each].member) for each in strided), *then]
         calls = (*copies(IN, readers), Invoke(name), *copies(OUT, writers))
         return TileStep(Method(name, tuple(body), doc=doc), calls, tuple(loads))
 
@@ -193,6 +195,8 @@ class StageOperands:
         return buffer
 
     def _maker(self, value: Value, again: bool) -> Maker | None:
+        if value in self.makers:
+            return self.makers[value]
         if isinstance(value, Position):
             return Maker(runtime.FILL, self.of[value].member, TILE, None)
         if isinstance(value, Load):
@@ -205,7 +209,7 @@ class StageOperands:
             return Maker(runtime.SPREAD, self.spreaders.setdefault(value.dtype, spreader).member, TILE, ROWS)
         return None
 
-    def _queued(self, name: str, tensor: GlobalTensor, over: Role, place: Queued) -> Buffer:
+    def queued(self, name: str, tensor: GlobalTensor, over: Role, place: Queued) -> Buffer:
         return placed(
             self.symbols.fresh(f"{name}Local"), stored_dtype(tensor.dtype), self.level(over), tensor.ctype, place
         )

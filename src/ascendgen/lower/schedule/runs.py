@@ -14,9 +14,11 @@ from ascendgen.targets import runtime
 
 def most_runs(stage: Stage, nodes: Nodes) -> int:
     """Into how many runs the axes of any call merge, as far as the declared shapes tell."""
-    shape, axes = stage.space.shape, stage.space.axes(Role.FOLDED)
+    shape, axes = stage.space.shape, next((group.axes for group in stage.space.groups), None)
     parts = host.parts(shape)
     most = min(runtime.MAX_RUNS, max(len(parts), 1)) if shapes.static_rank(shape) is not None else runtime.MAX_RUNS
+    if Role.SCATTERED in stage.space.roles:
+        return most
     if axes is None or axes.type == "none":
         named: Sequence[Host] = ()
     elif all(axis.type == "int" for axis in host.parts(axes)):
@@ -24,7 +26,7 @@ def most_runs(stage: Stage, nodes: Nodes) -> int:
     else:
         return most
     rows = [shapes.reduced(nodes, shape, axes, keep) for keep in (True, False)] if axes else []
-    views = [(store.target.view, store.over) for store in stage.stores]
+    views = [(store.target.view, store.over) for store in stage.stores if not stage.space.subject]
     for value in stage.all_values():
         if isinstance(value, Position):
             views.append((value.detail, value.over))
@@ -53,10 +55,9 @@ def _keeps_runs(view: View, parts: Sequence[Host], fixed: int) -> bool:
     """Whether it has each `...` of the space whole and dense, or not at all. The last `fixed` parts are single axes."""
     shapes_seen = [view.dense]
     for step in view.steps:
-        first = step.arguments[0]
-        if step.method == "BroadcastTo" and isinstance(first, Host):
-            shapes_seen.append(first)
-        elif not (step.method == "Slice" and _is_among_last(first, fixed)):
+        if step.method == "BroadcastTo" and isinstance(wide := step.arguments[0], Host):
+            shapes_seen.append(wide)
+        elif not (step.method == "Slice" and _is_among_last(step.arguments[0], fixed)):
             return False
     return all(
         len(host.parts(each)) <= len(parts)

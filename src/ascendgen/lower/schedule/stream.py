@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from ascendgen.base.dtypes import FLOAT32, INT32, DType
 from ascendgen.formula import host
-from ascendgen.ir.buffers import CURSOR, ROWS, Buffer, Scalar, whole
-from ascendgen.ir.combiner import Fold, Folding, merge, start
+from ascendgen.ir.buffers import CURSOR, ROWS, Buffer, whole
+from ascendgen.ir.combiner import Fold, Folding, merge
 from ascendgen.ir.kernel import (
     ALL_CORES,
-    RUNS,
     Body,
     If,
     Instr,
@@ -26,29 +25,20 @@ from ascendgen.ir.kernel import (
     Statement,
     Use,
 )
-from ascendgen.ir.scalars import Converted, Expr, Part, Variable, address
+from ascendgen.ir.scalars import Converted, Part
 from ascendgen.ir.stage import Store
 from ascendgen.ir.symbols import Symbols, camel, capitalised, describe
 from ascendgen.ir.values import Held, Measure, Reduction, Role, Spread, Value, Values, below
 from ascendgen.lower.schedule.operands import (
-    REDUCER,
-    TILES,
-    WORKSPACE,
     StageOperand,
     StageOperands,
     each_tile,
-    member,
     own_tiles,
     seek,
 )
+from ascendgen.lower.schedule.rows import KEPT_TILE, PART, PARTIALS, ROW_PARAMETERS, SPLIT, started, with_partials
 from ascendgen.lower.schedule.strided import Strided
 from ascendgen.targets import runtime
-
-_PARTIALS = Variable("partials_")
-_PART = Variable("part")
-_KEPT_TILE = Variable("keptTile")
-_SPLIT = Variable("SPLIT")
-_ROW_PARAMETERS = ((_KEPT_TILE.name, "int64_t"), (TILES.name, "Share"))
 
 
 class _Running(NamedTuple):
@@ -104,23 +94,20 @@ class Stream:
         return len(self._by_parts) - 1
 
     def kernel(self, strided: Strided, reducer: Member) -> Kernel:
-        split: list[Statement] = [Let(_PART.name, "RowPart", Intrinsic(runtime.OWN_PART, (), _PARTIALS))]
-        self._by_parts[0].insert(0, seek(Part(_PART, "keptTile")))
+        split: list[Statement] = [Let(PART.name, "RowPart", Intrinsic(runtime.OWN_PART, (), PARTIALS))]
+        self._by_parts[0].insert(0, seek(Part(PART, "keptTile")))
         for place, body in enumerate(self._by_parts):
             is_for_one = place == self.exchanges and not self._writes_tiles
-            split += [*[ALL_CORES] * (place > 0), If(Part(_PART, "isFirst" if is_for_one else "exists"), tuple(body))]
+            split += [*[ALL_CORES] * (place > 0), If(Part(PART, "isFirst" if is_for_one else "exists"), tuple(body))]
         doc = "A row takes several tiles, and is cut into parts that different cores take."
         methods = [Method("Process", tuple(split))]
         if len(self.uses) > 1:
             doc = "A row takes several tiles. With SPLIT, it is cut into parts that different cores take."
-            alone = (own_tiles(), each_tile(tuple(self._by_one_core), counter=_KEPT_TILE.name))
-            process = If(_SPLIT, (Invoke("ProcessPart"),), alone, "instantiating")
+            alone = (own_tiles(), each_tile(tuple(self._by_one_core), counter=KEPT_TILE.name))
+            process = If(SPLIT, (Invoke("ProcessPart"),), alone, "instantiating")
             methods = [Method("Process", (process,)), Method("ProcessPart", tuple(split))]
-        plan = address(self._operands.planned("fold"))
-        partials = member(_PARTIALS, runtime.PARTIALS, (RUNS,), WORKSPACE, plan, address(CURSOR), address(REDUCER))
-        kernel = strided.kernel("Stream", doc, self.uses, [*methods, *self._methods], [reducer, partials])
-        options = ((_SPLIT.name, "bool"),) * (len(self.uses) > 1)
-        return kernel._replace(tensors=(*kernel.tensors, (WORKSPACE.name, None)), options=options)
+        kernel = strided.kernel("Stream", doc, self.uses, [*methods, *self._methods], [reducer])
+        return with_partials(kernel, self._operands)._replace(options=((SPLIT.name, "bool"),) * (len(self.uses) > 1))
 
     @property
     def _writes_tiles(self) -> bool:
@@ -158,10 +145,10 @@ class Stream:
     def _add_walk(self, name: str, before: Body, step: str, results: Sequence[tuple[Store | Buffer, Value]]) -> None:
         """A method that goes along the rows, or along this core's part of them."""
         place = len(self._methods)
-        body = (*before, each_tile(self._step(step, results), _KEPT_TILE))
-        self._methods.insert(place, Method(name, body, _ROW_PARAMETERS))
-        self._by_one_core.append(Invoke(name, (_KEPT_TILE, Intrinsic(runtime.ROW_TILES, (), CURSOR))))
-        self._by_parts[-1].append(Invoke(name, (Part(_PART, "keptTile"), Part(_PART, "tiles"))))
+        body = (*before, each_tile(self._step(step, results), KEPT_TILE))
+        self._methods.insert(place, Method(name, body, ROW_PARAMETERS))
+        self._by_one_core.append(Invoke(name, (KEPT_TILE, Intrinsic(runtime.ROW_TILES, (), CURSOR))))
+        self._by_parts[-1].append(Invoke(name, (Part(PART, "keptTile"), Part(PART, "tiles"))))
 
     def _add_pass(self, number: int) -> None:
         values = self._values
@@ -222,17 +209,15 @@ class Stream:
 
     def _start(self, held: Value) -> Instr:
         total = self._totals.get(held) if isinstance(held, Held) else None
-        value = Scalar(held.dtype, start(total.reduction, held.dtype) if total else 0)
-        rows: Expr = Part(CURSOR, "rows")
-        return Instr("Duplicate", whole(self._kept[held]), (value,), ROWS, lanes=rows)
+        return started(self._kept[held], total.reduction if total else None)
 
     def _exchange(self, shared: Sequence[Value]) -> None:
         """Each core hands its part of some totals to the others."""
         totals = [(number, held, total) for number, (held, total) in enumerate(self._totals.items()) if held in shared]
         arguments = {held: (number, whole(self._kept[held])) for number, held, _ in totals}
-        self._by_parts[-1] += [Intrinsic(runtime.PUBLISH, each, _PARTIALS) for each in arguments.values()]
+        self._by_parts[-1] += [Intrinsic(runtime.PUBLISH, each, PARTIALS) for each in arguments.values()]
         self._by_parts.append(
-            [Intrinsic(runtime.COLLECT[total.reduction], arguments[held], _PARTIALS) for _, held, total in totals]
+            [Intrinsic(runtime.COLLECT[total.reduction], arguments[held], PARTIALS) for _, held, total in totals]
         )
 
     def _add_row_values(self, per_row: Sequence[Value]) -> None:
@@ -254,4 +239,4 @@ class Stream:
         if rows := [each for each in results if each[0].over == Role.PARALLEL]:
             calls = self._step(self._method_name("compute", rows[0][0].name), rows)
             self._by_one_core += calls
-            self._by_parts[-1] += [If(Part(_PART, "isFirst"), calls)] if tiles else calls
+            self._by_parts[-1] += [If(Part(PART, "isFirst"), calls)] if tiles else calls

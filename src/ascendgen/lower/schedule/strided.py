@@ -20,6 +20,7 @@ class Strided:
     def __init__(self, operands: StageOperands, nodes: Nodes) -> None:
         self.operands = operands
         self.runs = most_runs(operands.stage, nodes)
+        self._writers = {} if operands.stage.space.subject else operands.writers  # which its own schedule adds
 
     def is_dense(self, access: Access, over: Role) -> bool:
         """Whether it has the elements of the space, in their order. Then it needs no plan of its own."""
@@ -70,7 +71,7 @@ class Strided:
                 yield dense(operand, runtime.DENSE_READER)
             else:
                 yield made(operand, runtime.READER, operand.ctype, RUNS, layout=True)
-        for store, operand in operands.writers.items():
+        for store, operand in self._writers.items():
             if self.is_dense(store.target, store.over):
                 yield dense(operand, runtime.DENSE_WRITER)
                 continue
@@ -80,13 +81,20 @@ class Strided:
         for operand in operands.spreaders.values():
             yield made(operand, runtime.SPREADER, operand.ctype, RUNS)
 
-    def option(self, requests: Sequence[Request], outcomes: Sequence[tuple[str, Schedule]], work: Schedule) -> Option:
+    def option(
+        self,
+        requests: Sequence[Request],
+        outcomes: Sequence[tuple[str, Schedule]],
+        work: Schedule,
+        planner: runtime.Component = runtime.STAGE_PLANNER,
+        further_operands: int = 0,
+    ) -> Option:
         operands = self.operands
         count = sum(1 + len(value.args) for value in operands.leaves) + len(operands.writers) + len(operands.spreaders)
         return Option(
             (),
-            runtime.STAGE_PLANNER,
-            (RUNS, count),
+            planner,
+            (RUNS, count + further_operands),
             PlanField("space", runtime.SPACE_TILING),
             (operands.stage.space.shape, WorkOf(work)),
             tuple(requests),
@@ -104,14 +112,14 @@ class Strided:
             operand = operands.of[value]
             if isinstance(value, Position):
                 yield Request(
-                    "Positions", (PlanField(operand.field, runtime.POSITION_TILING), self._in_space(value.detail))
+                    "Positions", (PlanField(operand.field, runtime.POSITION_TILING), self.in_space(value.detail))
                 )
                 continue
             tensor, view, indices = value.detail
-            placed = (view if space.is_per_row(value.over) else self._in_space(view), ElementBytes((operand.ctype,)))
+            placed = (view if space.is_per_row(value.over) else self.in_space(view), ElementBytes((operand.ctype,)))
             if indices:
                 yield Request("Gather", (PlanField(operand.field, runtime.GATHER_TILING, (len(indices),)), *placed))
-                yield from (Request("Index", (self._in_space(each.view), each.ordered)) for each in indices)
+                yield from (Request("Index", (self.in_space(each.view), each.ordered)) for each in indices)
                 continue
             field, times = PlanField(operand.field, runtime.OPERAND_TILING), (passes or {}).get(operand, 1)
             if self.is_dense(value.detail, value.over):
@@ -124,7 +132,7 @@ class Strided:
             if value not in once and any(step.method in ("Slice", "At") for step in view.steps):
                 slices.setdefault(tensor, []).append(field)
         yield from (Request("SameTensor", tuple(fields)) for fields in slices.values() if len(fields) > 1)
-        for store, operand in operands.writers.items():
+        for store, operand in self._writers.items():
             if self.is_dense(store.target, store.over):
                 yield Request("WriteDense", (ElementBytes((operand.ctype,)),))
                 continue
@@ -134,7 +142,7 @@ class Strided:
                 "WriteRows" if space.is_per_row(store.over) else "Write", arguments, (True,) * (not view.keeps_order)
             )
 
-    def _in_space(self, view: View) -> View:
+    def in_space(self, view: View) -> View:
         """The planner broadcasts every view to its space."""
         is_implied = view.steps[-1:] == (ViewStep("BroadcastTo", (self.operands.stage.space.shape,)),)
         return view._replace(steps=view.steps[:-1]) if is_implied else view
