@@ -25,6 +25,13 @@ template <typename T>
 using Bits = typename Conditional<(sizeof(T) <= 2), typename Conditional<sizeof(T) == 1, uint8_t, uint16_t>::type,
                                   typename Conditional<sizeof(T) == 4, uint32_t, uint64_t>::type>::type;
 
+// int4 is copied as bytes, each of which has two elements.
+template <typename T>
+constexpr int32_t PACKING = IsSameType<T, int4b_t>::value ? 2 : 1;
+
+template <typename T>
+using Copied = typename Conditional<(PACKING<T> > 1), uint8_t, T>::type;
+
 template <typename Int>
 __aicore__ inline Int Smaller(Int a, Int b)
 {

@@ -6,6 +6,11 @@
 
 namespace ascendgen::v1 {
 
+constexpr int32_t RECORD_WORDS = 2;
+constexpr int32_t BLOCK_RECORDS = 4;
+constexpr uint8_t EVEN_WORDS = 1;  // patterns of GatherMask
+constexpr uint8_t ODD_WORDS = 2;
+
 // A negative index counts from the end. It waits for earlier vector work.
 __aicore__ inline void Wrap(const LocalTensor<int32_t>& index, int32_t extent, const LocalTensor<int32_t>& temp,
                             int32_t count)
@@ -44,6 +49,16 @@ __aicore__ inline int32_t KeepMarked(const LocalTensor<T>& dst, const LocalTenso
         GatherMask(As<uint32_t>(dst), As<uint32_t>(src), As<uint32_t>(mask), true, count, once, kept);
     }
     return static_cast<int32_t>(kept);
+}
+
+// The even or odd words of the first `pairs` pairs in each of `rows` rows, one after the other.
+template <typename T>
+__aicore__ inline void TakeWords(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint8_t pattern, int32_t pairs,
+                                 int32_t rows = 1, int32_t pitch = 0)
+{
+    const GatherMaskParams params(1, static_cast<uint16_t>(rows), static_cast<uint16_t>(pitch / BLOCK_RECORDS), 0);
+    uint64_t taken = 0;
+    GatherMask(dst, src, pattern, true, RECORD_WORDS * pairs, params, taken);
 }
 
 }  // namespace ascendgen::v1

@@ -130,6 +130,18 @@ struct ScanTiling {
     int16_t lineRows;  // that lie side by side in the tile
 };
 
+struct TripTiling {
+    int32_t trips;
+};
+
+// A tile is permuted into [folded][kept], reduced, and gathered back.
+struct SubfoldTiling {
+    int32_t linedAt;
+    int32_t backAt;
+    int16_t pitch;
+    uint8_t runs;  // a bit for each that is folded
+};
+
 struct CompressTiling {
     int64_t countsAt;  // in the workspace: how many elements each core keeps
 };

@@ -49,6 +49,13 @@ public:
         ReadDense(elementBytes, 0);
     }
 
+    // Some of those have two elements to a byte, so a tile holds whole pairs. The space's last extent is even.
+    void KeepPairs()
+    {
+        pairs_ = 2;
+        dense_.KeepPairs();
+    }
+
     Operand& Read(OperandTiling<RUNS>& plan, const View& view, int64_t elementBytes, int32_t passes = 1)
     {
         Operand& operand = Add(LayOutRead<RUNS>, &plan, view, elementBytes);
@@ -210,7 +217,7 @@ public:
         ledger.Limit(candidate.buffers * (inBytes + ledger.outBytes) + ledger.scratchBytes + workBytes,
                      resources_.ubBytes);
         candidate.fullness = ledger.fullness;
-        candidate.tileCycles = timing.TileCycles();
+        candidate.tileCycles = timing.TileCycles() * static_cast<double>(tile_.trips);
         candidate.cycles = ledger.possible && ledger.fullness <= 1 ? cycles : kImpossible;
         return candidate.cycles < kImpossible;
     }
@@ -222,6 +229,7 @@ protected:
         if (!(isMerged_ = MergeAxes())) {
             return false;
         }
+        BeforeSearch();
         PairOperands();
         const bool mayUseRegisters = resources_.is950 && work_[0].stepCycles > 0;
         const int64_t workBytes = mayUseRegisters ? work_[0].stepBytes : work_[0].tileBytes;
@@ -229,7 +237,9 @@ protected:
         return TileSearch<RUNS, StagePlanner>(*this, space_, resources_, capacity).Run(runs_, hasRows_);
     }
 
-    // The planners of scans, sorts and the like replace these two.
+    // The planners of scans, sorts and the like replace these three.
+    virtual void BeforeSearch() {}
+
     virtual void LayOutRows(Ledger& ledger)
     {
         if (fold_ != nullptr) {
@@ -320,7 +330,7 @@ protected:
 
     void CutBox(Candidate& candidate)
     {
-        const int64_t block = BLOCK_BYTES / narrowest_;
+        const int64_t block = pairs_ * BLOCK_BYTES / narrowest_;
         int64_t left[2] = {candidate.elements[0], candidate.elements[1]};
         int64_t tiles[2] = {empty_[0] ? 0 : 1, empty_[1] ? 0 : 1};
         int64_t lanes = 1;
@@ -338,6 +348,10 @@ protected:
             if (extent > left[group]) {
                 pieces = CountPieces(extent, left[group]);
                 box = CountPieces(extent, pieces);
+                if (pairs_ > 1 && lanes == 1) {
+                    box = PadTo(box, pairs_);
+                    pieces = CountPieces(extent, box);
+                }
                 // Whole blocks copy best, but growing by more than an eighth would make the pieces uneven.
                 if (lanes == 1 && box > BLOCK_BYTES && PadTo(box, block) * 8 <= box * 9) {
                     box = PadTo(box, block);
@@ -429,6 +443,7 @@ protected:
     int32_t count_ = 0;
     int32_t runs_ = 0;
     int64_t narrowest_ = BLOCK_BYTES;
+    int64_t pairs_ = 1;
     int64_t laneBytes_ = 0;
     double elements_ = 1;
     bool empty_[2] = {};  // among the kept axes, and among the folded

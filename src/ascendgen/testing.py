@@ -8,10 +8,10 @@ from typing import Any
 
 from ascendgen.base.dtypes import DType
 from ascendgen.emit.forms.launch.schema import argument_name
-from ascendgen.formula.arrays import Array
+from ascendgen.formula.arrays import Array, from_memory, to_memory
 from ascendgen.spec import Spec, load_spec
 from ascendgen.verify.evaluate import Tensors, each_member, members_of
-from ascendgen.verify.run.built import Sample, as_given, compare, from_bytes, to_bytes
+from ascendgen.verify.run.built import Sample, as_given, compare
 
 __all__ = ["compare_with_formula"]
 
@@ -32,12 +32,12 @@ def _call(spec: Spec, operator: Any, device: str, sample: Sample) -> Tensors:
         is_packed = dtype.bits == 4
         shape = (*array.shape[:-1], array.shape[-1] // 2) if is_packed else array.shape
         tensor = torch.empty(shape, dtype=torch.uint8 if is_packed else getattr(torch, dtype.name))
-        tensor.reshape(-1).view(torch.uint8).numpy()[:] = to_bytes(array, dtype)
+        tensor.reshape(-1).view(torch.uint8).numpy()[:] = to_memory(array)
         return tensor.to(device)
 
     def to_numpy(tensor: torch.Tensor, dtype: DType) -> Array:
         shape = (*tensor.shape[:-1], tensor.shape[-1] * 2) if dtype.bits == 4 else tuple(tensor.shape)
-        return from_bytes(tensor.cpu().reshape(-1).view(torch.uint8).numpy(), dtype, shape)
+        return from_memory(tensor.cpu().reshape(-1).view(torch.uint8).numpy(), dtype, shape)
 
     dtypes = sample.call.dtypes
     given = {

@@ -8,11 +8,6 @@
 
 namespace ascendgen::v1 {
 
-constexpr int32_t RECORD_WORDS = 2;
-constexpr int32_t BLOCK_RECORDS = 4;
-constexpr uint8_t EVEN_WORDS = 1;  // patterns of GatherMask
-constexpr uint8_t ODD_WORDS = 2;
-
 // Two areas of one size. The records are in `front`, in rows that lie `pitch` records apart.
 struct Records {
     __aicore__ inline void Swap()
@@ -26,16 +21,6 @@ struct Records {
     LocalTensor<float> spare;
     int32_t pitch;
 };
-
-// The even or odd words of the first `pairs` pairs in each of `rows` rows, one after the other.
-template <typename T>
-__aicore__ inline void TakeWords(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint8_t pattern, int32_t pairs,
-                                 int32_t rows = 1, int32_t pitch = 0)
-{
-    const GatherMaskParams params(1, static_cast<uint16_t>(rows), static_cast<uint16_t>(pitch / BLOCK_RECORDS), 0);
-    uint64_t taken = 0;
-    GatherMask(dst, src, pattern, true, RECORD_WORDS * pairs, params, taken);
-}
 
 // KeepMarked, after earlier vector work. The vector pipe is idle on return.
 template <typename T>

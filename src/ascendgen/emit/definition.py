@@ -114,7 +114,7 @@ def filled_in(spec: Spec, settings: ChipSettings) -> ChipSettings:
         "unknown_shape_format": labels,
         "auto_contiguous": tuple(name for name in spec.inputs if name not in strided),
         "ignore_contiguous": strided,
-        "shape_depends_on_compute": tuple(label for name, label in outputs.items() if _is_sized_by_data(spec, name)),
+        "shape_depends_on_compute": tuple(label for name, label in outputs.items() if name in spec.sized_by_data),
     }
     info = {"opFile.value": _entry_stem(spec), "opInterface.value": spec.name}
     return settings._replace(
@@ -122,11 +122,6 @@ def filled_in(spec: Spec, settings: ChipSettings) -> ChipSettings:
         info=info if settings.info is None else settings.info,
         marked={**marked, **settings.marked},
     )
-
-
-def _is_sized_by_data(spec: Spec, output: str) -> bool:
-    is_trimmed = any(each.graph.outputs[output].op == "trim" for each in spec.graphs.traces)
-    return is_trimmed or spec.outputs[output].type.bounded is not None
 
 
 def _entry_stem(spec: Spec) -> str:

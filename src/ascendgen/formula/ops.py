@@ -305,4 +305,6 @@ OPS: dict[str, Operation] = {
     "contract": Operation("contract", _contract_shape, _contract),
     "loop": Operation("loop", _like_first, _loop),
     **dict.fromkeys(("carried", "counter", "final"), Operation("loop")),
+    # Only while a loop is lowered; see `lower/resident.py`.
+    **dict.fromkeys(("repeat", "operand", "outcome"), Operation("loop")),
 }

@@ -167,6 +167,13 @@ def _trace(formula: Formula, names: Names, decisions: Mapping[Host, bool]) -> Gr
     for tensor in walk(outputs.values()):
         try:
             own[tensor] = list(OPS[tensor.op].preconditions(nodes, tensor))
+            if tensor.dtype.bits < 8 and (tensor.op == "input" or tensor in outputs.values()):
+                is_even = host.apply(
+                    nodes, "equal", host.apply(nodes, "remainder", shapes.item(nodes, tensor.shape, -1), 2), 0
+                )
+                own[tensor].append(
+                    host.expect(nodes, is_even, f"the last extent of a tensor of {tensor.dtype} must be even")
+                )
         except FormulaError as error:
             findings.append(Finding(position(tensor), error.message, error.hint))
             continue

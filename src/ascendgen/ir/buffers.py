@@ -65,7 +65,7 @@ class Buffer:
     @property
     def is_generic(self) -> bool:
         """Whether the same instructions must serve float, half and bfloat16."""
-        return self.dtype.is_float and self.dtype.bits <= 32 and self.ctype != self.dtype.ctype
+        return self.dtype.is_float and self.dtype.bits in (16, 32) and self.ctype != self.dtype.ctype
 
     @property
     def cells(self) -> tuple[Hashable, ...]:

@@ -36,6 +36,7 @@ class Schedule(IntEnum):
     PRODUCT = 8
     PICK = 9  # a write by index, in which each core picks out the rows that it owns
     WINDOWS = 10  # the same, in which a core holds a part of the target
+    REPEAT = 11  # a loop whose state stays on chip
 
     @property
     def constant(self) -> str:
@@ -242,6 +243,7 @@ class Compute(NamedTuple):
     given: Mapping[Value, Buffer]
     makers: Mapping[Value, Maker]
     dense: bool = False
+    together: bool = False  # all results are computed before any is put in its buffer
 
 
 class Block(NamedTuple):

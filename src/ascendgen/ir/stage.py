@@ -22,7 +22,7 @@ class AxisGroup(NamedTuple):
 class Space(NamedTuple):
     """Axes that are in none of the `groups` are parallel. The host merges each group's axes into runs.
 
-    One with a `subject` is for that product, sort or write alone, and its stores have other shapes than its own.
+    One with a `subject` is for that product, sort, write or loop alone.
     """
 
     shape: Host
@@ -35,6 +35,11 @@ class Space(NamedTuple):
         for group in self.groups:
             roles |= group.role
         return roles
+
+    @property
+    def stores_tiles(self) -> bool:
+        """Whether each tile stores just its own elements, or those of its rows."""
+        return self.subject is None or Role.REPEATED in self.roles
 
     def axes(self, role: Role) -> Host | None:
         return next((group.axes for group in self.groups if group.role == role), None)

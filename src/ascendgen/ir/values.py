@@ -32,6 +32,7 @@ class Role(Flag):
     COMPRESSED = auto()
     SCATTERED = auto()
     CONTRACTED = auto()
+    REPEATED = auto()
 
 
 class Value:

@@ -119,7 +119,13 @@ def entry_argument(spec: Spec, tensor: GlobalTensor | None) -> str:
         return WORKSPACE.name
     if tensor.kind == "input":
         return spec.entry.args[[*spec.inputs].index(tensor.name)]
+    if tensor.name not in spec.outputs:  # the shapes that it reports
+        return tensor.name
     return spec.entry.args[len(spec.inputs) + [*spec.outputs].index(tensor.name)]
+
+
+def entry_addresses(spec: Spec) -> tuple[str, ...]:
+    return (*spec.entry.args, *spec.entry.trailing_args[:-2], WORKSPACE.name)
 
 
 def type_arguments(spec: Spec, use: Use) -> tuple[TypeArgument, ...]:
@@ -132,7 +138,9 @@ class _Driver:
         self._mode = mode
         self._tiling = TILING if has_lists(spec) else KEPT_TILING
         symbols = Symbols([TILING.name, PIPE.name])
-        self._arguments = {name: symbols.fresh(name) for name in spec.entry.args} | {WORKSPACE.name: WORKSPACE.name}
+        self._arguments = {name: symbols.fresh(name) for name in entry_addresses(spec)[:-1]} | {
+            WORKSPACE.name: WORKSPACE.name
+        }
 
     def kernel(self, name: str, paths: Sequence[Path], kernels: Sequence[Sequence[Sequence[Kernel]]]) -> Kernel:
         arms = [(self._test("path", number), self._path(path, kernels[number])) for number, path in enumerate(paths)]
@@ -147,7 +155,7 @@ class _Driver:
             own = address(Arithmetic("item", (Part(KEPT_TILING, "members"), _MEMBER)))
             trip = (Let(TILING.name, "pointer", own), *body, ALL_PIPES, Intrinsic(runtime.RESET, (), _KEPT_PIPE))
             body = (For(_MEMBER.name, 0, Part(KEPT_TILING, "memberCount"), trip),)
-        arguments = [self._arguments[each] for each in (*self._spec.entry.args, WORKSPACE.name)]
+        arguments = [self._arguments[each] for each in entry_addresses(self._spec)]
         sources = [(_kept(each), runtime.ADDRESS, Variable(each)) for each in arguments]
         sources += [(KEPT_TILING, runtime.TILING_POINTER, TILING), (_KEPT_PIPE, runtime.PIPE_POINTER, PIPE)]
         members = tuple(Member(kept.name, component, (), (Assign(kept, given),)) for kept, component, given in sources)
@@ -192,7 +200,7 @@ class _Driver:
         if tensor and tensor.kind == "workspace":
             return Arithmetic("add", (_kept(WORKSPACE.name), Part(self._tiling, workspace_field(tensor))))
         kept = _kept(self._arguments[entry_argument(self._spec, tensor)])
-        declared = tensor and (self._spec.inputs if tensor.kind == "input" else self._spec.outputs)[tensor.name]
+        declared = tensor and (self._spec.inputs if tensor.kind == "input" else self._spec.outputs).get(tensor.name)
         return Intrinsic(runtime.MEMBER_OF, (kept, _MEMBER)) if declared and declared.presence == "list" else kept
 
 

@@ -83,7 +83,9 @@ class Dependencies:
     def _reads_in_step(self, reader: Job, load: Load, writer: Job) -> bool:
         """Whether, in one stage, the load and the store would have the same elements in each tile."""
         target = writer.store.target
-        if load.args or reader.space.subject or writer.space.subject or reader.space.shape is not writer.space.shape:
+        if load.args or reader.space.shape is not writer.space.shape:
+            return False
+        if reader.space.subject is not writer.space.subject or not reader.space.stores_tiles:
             return False
         are_tiles = not reader.space.is_per_row(load.over) and not writer.space.is_per_row(writer.store.over)
         return are_tiles and self._overlap.are_same(load.detail.view, target.view)

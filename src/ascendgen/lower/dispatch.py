@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ascendgen.base.source import Source
 from ascendgen.ir.kernel import Schedule, TypeArgument
-from ascendgen.lower.classes import Classes, entry_argument, kernel_namespace, type_arguments
+from ascendgen.lower.classes import Classes, entry_addresses, entry_argument, kernel_namespace, type_arguments
 from ascendgen.lower.merge import dtype_test
 from ascendgen.lower.variants import Mode, modes_in
 from ascendgen.spec.model import Group, Param, Rule, Spec, Value
@@ -92,7 +92,7 @@ def _classes_rule(spec: Spec, classes: Classes, parameter: str) -> Rule:
         return Rule(kernel=f"{kernel_namespace(spec)}::{name}" + (f"<{arguments}>" if arguments else ""), calls=calls)
 
     if classes.driver:
-        return rule(classes.driver.name, [*spec.dtypes, parameter], [*spec.entry.args, "workspace"])
+        return rule(classes.driver.name, [*spec.dtypes, parameter], entry_addresses(spec))
     arms: dict[Schedule, Rule] = {}
     for kernel in classes.all():
         addresses = [entry_argument(spec, tensor) for _, tensor in kernel.tensors]

@@ -6,7 +6,7 @@ result lines up with the rows. Whatever cannot join is spilled: an earlier stage
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping
 from typing import NamedTuple, cast
 
 from ascendgen.base.dtypes import INT32
@@ -15,9 +15,11 @@ from ascendgen.formula.graph import Host, Tensor, walk
 from ascendgen.formula.ops import Family, Order, family
 from ascendgen.ir.access import Access, GlobalTensor, Index, View, ViewStep
 from ascendgen.ir.product import Contraction, Product
+from ascendgen.ir.repeat import Outcome
 from ascendgen.ir.scalars import Variable
 from ascendgen.ir.stage import Space
-from ascendgen.ir.values import Compressed, Constant, Load, Measure, Position, Role, Sorted, Sorting, Value, Values
+from ascendgen.ir.values import Compressed, Load, Measure, Position, Role, Sorted, Sorting, Value, Values
+from ascendgen.lower.bodies import Body, Result, elementwise_value, trips_value
 from ascendgen.lower.folds import Folds
 from ascendgen.lower.overlap import Overlap
 from ascendgen.lower.spaces import lines_up, sort_of, sortable, space_along, space_of, varies_over
@@ -66,7 +68,7 @@ class Fuser:
             "gather": self._gather,
             "scatter": self._written,
             "contract": self._contract,
-            "loop": self._counter,
+            "loop": self._loop,
         }
 
     def fuse(self, root: Tensor, *, is_dense: bool) -> tuple[Space, Value, Role]:
@@ -189,9 +191,23 @@ class Fuser:
         ]
         return self._named(node, self._values.make(Product, node.dtype, space.roles, node.detail, *loads))
 
-    def _counter(self, wanted: Wanted, space: Space) -> Fusing:
-        yield from ()
-        return self._values.make(Measure, INT32, Role.NONE, Variable(f"{wanted.node.detail}_"))
+    def _loop(self, wanted: Wanted, space: Space) -> Fusing:
+        node, values = wanted.node, self._values
+        if node.op == "counter":
+            return values.make(Measure, INT32, Role.NONE, Variable(f"{node.detail}_"))
+        if isinstance(node.detail, Result):
+            if space.subject is not node.args[0]:
+                return self.load(wanted, space, "a loop gives it, and it then meets other tensors or is viewed")
+            trips = yield Wanted(node.args[0], None, None)
+            return values.make(Outcome, node.dtype, space.roles, node.detail.place, trips)
+        assert isinstance(node.detail, Body)
+        leading = ViewStep("Lead", (shapes.rank(self._nodes, space.shape),)), ViewStep("BroadcastTo", (space.shape,))
+        operands = []
+        for arg, is_streamed in zip(node.args, node.detail.streamed, strict=True):
+            operands.append(
+                (yield Wanted(arg, View.of(arg.shape).then(space.shape, *leading[not is_streamed :]), None))
+            )
+        return trips_value(values, node, operands)
 
     def load(self, wanted: Wanted, space: Space, reason: str) -> Value:
         node, view, rows = wanted
@@ -251,16 +267,6 @@ class Fuser:
             if reshapes and node.op != "input":
                 break
         return Access(self._spill(node, "a gather reads from it"), View.of(node.shape).followed_by(view))
-
-
-def elementwise_value(values: Values, node: Tensor, operands: Sequence[Value]) -> Value:
-    name = values.nodes.names.get(node, "")
-    if node.op != "scalar":
-        detail = node.hosts[0] if node.op == "choice" else bool(node.detail)
-        return values.apply(node.op, node.dtype, *operands, detail=detail).named(name)
-    if name:
-        values.nodes.names.setdefault(node.hosts[0], name)
-    return values.make(Constant, node.dtype, Role.NONE, node.hosts[0])
 
 
 def gather_chain(node: Tensor) -> list[Tensor]:

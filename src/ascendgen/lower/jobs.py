@@ -15,6 +15,7 @@ from ascendgen.ir.access import Access, GlobalTensor, TensorKind, View, ViewStep
 from ascendgen.ir.stage import Space, Store
 from ascendgen.ir.symbols import ORDINALS, Symbols, camel
 from ascendgen.ir.values import Load, Role, Value, Values, below
+from ascendgen.lower.bodies import Result
 from ascendgen.lower.decompose import named_like
 from ascendgen.lower.folds import Folds
 from ascendgen.lower.fuse import Fuser
@@ -22,7 +23,7 @@ from ascendgen.lower.overlap import Overlap
 from ascendgen.lower.pieces import Pieces
 from ascendgen.lower.reshapes import only_splits
 from ascendgen.lower.scatters import Scatters
-from ascendgen.lower.spills import spills
+from ascendgen.lower.spills import is_elementwise, spills
 from ascendgen.lower.writes import WRITES, Chains, region_view, unshaped
 from ascendgen.spec.model import Spec
 from ascendgen.targets import Chip
@@ -185,7 +186,14 @@ class Jobs:
             self._pending.appendleft(pending._replace(node=node))
         else:
             has_strides = target.tensor.kind != "workspace" and target.tensor.name in self._strided
-            self._add(pending, *self._fuser.fuse(pending.node, is_dense=not (target.view.steps or has_strides)))
+            space, value, over = self._fuser.fuse(pending.node, is_dense=not (target.view.steps or has_strides))
+            if Role.REPEATED in space.roles:
+                outcomes = (
+                    each.detail for each in walk([pending.node], lambda node: node.args if is_elementwise(node) else ())
+                )
+                result = next(each for each in outcomes if isinstance(each, Result))
+                pending = pending._replace(target=target._replace(view=result.view))
+            self._add(pending, space, value, over)
 
     def _undoing(self, node: Tensor, target: View) -> View | None:
         """Where to store the operand of a view, in place of reading it through that view."""

@@ -143,15 +143,19 @@ def _starts(loop: Tensor) -> tuple[Tensor, ...]:
 
 def _next_loop(roots: Iterable[Tensor]) -> Tensor | None:
     """The first that needs nothing of a loop around it which has not been entered."""
-    waits_for: dict[Tensor, frozenset[int]] = {}
+    return next((node for node, numbers in _open_loops(roots).items() if node.op == "loop" and not numbers), None)
+
+
+def _open_loops(roots: Iterable[Tensor]) -> dict[Tensor, frozenset[int]]:
+    """For each node, the loops that it lies in and that have not been entered."""
+    within: dict[Tensor, frozenset[int]] = {}
     for node in walk(roots):
-        numbers = frozenset[int]().union(*(waits_for[arg] for arg in node.args))
+        within[node] = frozenset[int]().union(*(within[arg] for arg in node.args))
         if node.op in ("carried", "counter") and isinstance(node.detail, tuple):
-            numbers = frozenset([node.detail[0]])
-        elif isinstance(node.detail, ops.Loop) and not (numbers := numbers - {node.detail.number}):
-            return node
-        waits_for[node] = numbers
-    return None
+            within[node] = frozenset([node.detail[0]])
+        elif isinstance(node.detail, ops.Loop):
+            within[node] -= {node.detail.number}
+    return within
 
 
 def _live(loop: Tensor, roots: Iterable[Tensor]) -> list[int]:
@@ -175,10 +179,13 @@ def _hoisted(loop: Tensor) -> dict[Tensor, None]:
     pending += [arg for node in body for arg in node.args]
     hoisted: dict[Tensor, None] = {}
     sliced = {node.args[0] for node in body if node.op == "take" and node.args[1].shape.args == ()}
+    unentered = _open_loops(loop.args)
     for node in pending:
         if node in body or unshaped(node).op == "input":
             continue
-        if node in sliced and node.op != "reshape":
+        if unentered[node]:  # it belongs to an inner loop
+            pending += [arg for arg in node.args if arg not in pending]
+        elif node in sliced and node.op != "reshape":
             hoisted[node] = None
         elif _is_a_way_of_reading(node):
             pending.append(node.args[0])

@@ -8,8 +8,9 @@ from ascendgen.ir.plan import HostPlan
 from ascendgen.ir.symbols import Symbols
 from ascendgen.lower.classes import Classes, classes_of
 from ascendgen.lower.dispatch import equivalent_spec
+from ascendgen.lower.packed import refuse_packed_strides
 from ascendgen.lower.plan import host_plan
-from ascendgen.lower.supported import refuse_unsupported
+from ascendgen.lower.sizes import with_shape_argument
 from ascendgen.lower.variants import Mode, lower_modes, runs_by_stage
 from ascendgen.spec.model import Spec
 
@@ -22,7 +23,8 @@ class Lowered(NamedTuple):
 
 def lower(spec: Spec) -> Lowered:
     """Raises SpecError for what a chip cannot compute."""
-    refuse_unsupported(spec)
+    refuse_packed_strides(spec)
+    spec = with_shape_argument(spec)
     modes = lower_modes(spec)
     runs = runs_by_stage(modes)
     plan = host_plan(spec, modes, runs)

@@ -19,6 +19,7 @@ from ascendgen.lower.identities import identities
 from ascendgen.lower.jobs import Job, Jobs
 from ascendgen.lower.overlap import Overlap
 from ascendgen.lower.own_strides import OwnStrides
+from ascendgen.lower.packed import with_unpacked_copies
 from ascendgen.lower.pieces import with_readable_pieces
 from ascendgen.lower.products import with_cube_products
 from ascendgen.lower.spaces import varies_over
@@ -53,7 +54,8 @@ def stage_formula(spec: Spec, graph: Graph, values: Values, chips: Sequence[Chip
     while True:
         jobs = Jobs(spec, values, outputs, chips, Chains(outputs, spec.inputs, isolated), overlap, deferred)
         accesses = (each for job in jobs.jobs for each in (job.store.target, *(load.detail for load in job.loads)))
-        if (copied := strides.with_dense_copies(outputs, accesses)) is not outputs:
+        copied = with_unpacked_copies(nodes, strides.with_dense_copies(outputs, accesses), jobs.jobs, extents)
+        if copied is not outputs:
             outputs, deferred, isolated = copied, set(), set()
             continue
         batches = _in_order([job for job in jobs.jobs if not _changes_nothing(job, overlap)] or jobs.jobs, overlap)
@@ -144,7 +146,7 @@ def _batches(jobs: Sequence[Job], depths: Sequence[int]) -> list[_Batch]:
         space = job.space if job.space.groups else hosts.get((depth, job.space.shape), job.space)
         accesses = {load.detail for load in job.loads}
         batches = groups.setdefault((depth, space), [])
-        is_alone = space.subject and Role.SORTED not in space.roles
+        is_alone = space.subject and not (Role.SORTED | Role.REPEATED) & space.roles
         if not batches or is_alone or len(batches[-1].jobs) + len(accesses | batches[-1].accesses) > MOST_OPERANDS:
             batches.append(_Batch(depth, space, [], set()))
         batches[-1].jobs.append(job)
@@ -173,7 +175,7 @@ def _reasons(batch: _Batch, main: _Batch, jobs: Jobs) -> Iterator[str]:
         if tensor.kind == "workspace":
             yield f"`{tensor.name}` goes through the workspace: {jobs.reasons[tensor.name]}"
         elif batch.space.subject or main.space.subject:
-            yield "a product, a sort, a selection or a write by index has a stage to itself"
+            yield "a product, a sort, a selection, a loop or a write by index has a stage to itself"
         elif job.space.shape is not main.space.shape:
             yield f"`{job.store.name}` is computed over another shape than the main stage"
         elif batch.space != main.space:

@@ -9,9 +9,10 @@ from ascendgen.formula.names import input_shape
 from ascendgen.ir.access import Access, GlobalTensor, View, ViewStep
 from ascendgen.ir.stage import Stage
 from ascendgen.ir.values import Load, Value, Values
-from ascendgen.lower.decompose import named_like, placed_like
+from ascendgen.lower.decompose import named_like
 from ascendgen.lower.extents import Extents
 from ascendgen.lower.reshapes import only_splits
+from ascendgen.lower.spills import copy_of
 from ascendgen.spec.model import Spec
 
 
@@ -36,9 +37,12 @@ class OwnStrides:
         for node in walk(outputs.values()):
             args = tuple(new[arg] for arg in node.args)
             made = self._nodes.tensor(node.op, node.dtype, node.shape, args, node.hosts, node.detail)
-            new[node] = self._copy(made) if (node.op, node.detail) in merged else named_like(self._nodes, node, made)
+            new[node] = (
+                copy_of(self._nodes, made) if (node.op, node.detail) in merged else named_like(self._nodes, node, made)
+            )
         return {
-            name: self._copy(new[node]) if ("output", name) in merged else new[node] for name, node in outputs.items()
+            name: copy_of(self._nodes, new[node]) if ("output", name) in merged else new[node]
+            for name, node in outputs.items()
         }
 
     def applied(self, stage: Stage, values: Values) -> Stage:
@@ -53,10 +57,6 @@ class OwnStrides:
         rebuilt = values.rebuilt(stage.all_values(), strided)
         stores = (each._replace(target=self._through(each.target), value=rebuilt[each.value]) for each in stage.stores)
         return stage._replace(stores=tuple(stores), identities=())
-
-    def _copy(self, node: Tensor) -> Tensor:
-        """A formula never reads a tensor's bits as their own dtype, so `spills` takes that to ask for a copy."""
-        return placed_like(self._nodes, node, self._nodes.tensor("bitcast", node.dtype, node.shape, (node,)))
 
     def _is_strided(self, tensor: GlobalTensor) -> bool:
         return tensor.kind != "workspace" and tensor.name in self._shapes

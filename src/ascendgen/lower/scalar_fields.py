@@ -14,20 +14,22 @@ from ascendgen.ir.symbols import alternatives, camel, describe_host, spelled
 
 _LONGEST = 32
 _PLAN_FIELDS = (
-    "flat",
-    "space",
-    "fold",
-    "sort",
-    "compress",
-    "window",
-    "pick",
-    "product",
-    "schedule",
-    "path",
-    "members",
-    "memberCount",
+    "flat", "space", "fold", "sort", "compress", "window", "pick", "loop", "product", "attention", "schedule", "path",
+    "members", "memberCount",
+)  # fmt: skip
+_PLAN_SUFFIXES = (
+    "Reader",
+    "Writer",
+    "Positions",
+    "Gatherer",
+    "Spreader",
+    "Scanner",
+    "Folder",
+    "Rows",
+    "Stage",
+    "Plan",
+    "At",
 )
-_PLAN_SUFFIXES = ("Reader", "Writer", "Positions", "Gatherer", "Spreader", "Scanner", "Rows", "Stage", "Plan", "At")
 
 
 def field_dtype(dtype: DType) -> DType:

@@ -20,7 +20,7 @@ _FOR_ANY_FLOAT = ("Widen", "WidenInto", "Narrow", "Copy")
 
 
 def _is_storage(dtype: DType) -> bool:
-    return dtype.is_float and dtype.bits <= 32
+    return dtype.is_float and dtype.bits in (16, 32)
 
 
 def narrow_floats(combination: Combination) -> int:

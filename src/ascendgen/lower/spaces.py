@@ -10,6 +10,7 @@ from ascendgen.formula.graph import Host, Nodes, Tensor, walk
 from ascendgen.formula.ops import family
 from ascendgen.ir.stage import AxisGroup, Space
 from ascendgen.ir.values import Role
+from ascendgen.lower.bodies import space_of_repeat
 from ascendgen.lower.spills import is_elementwise
 from ascendgen.lower.views import VIEWS, view_of
 
@@ -42,7 +43,7 @@ def space_of(nodes: Nodes, root: Tensor, spilled: Collection[Tensor], is_dense: 
 
 
 def _own_space(nodes: Nodes, root: Tensor, spilled: Collection[Tensor]) -> Space | None:
-    """What follows a sort or a selection joins its stage only if it reads nothing else."""
+    """What follows a sort, a selection or a loop joins its stage only if it reads nothing else."""
     if root.op == "contract":
         return Space(root.shape, (AxisGroup(Role.CONTRACTED),), root)
 
@@ -56,6 +57,8 @@ def _own_space(nodes: Nodes, root: Tensor, spilled: Collection[Tensor]) -> Space
     subject = subjects.pop() if len(subjects) == 1 else root
     if subject.op == "sort":
         return Space(subject.args[0].shape, (AxisGroup(Role.SORTED, host.pack(nodes, subject.hosts[0])),), subject)
+    if subject.op == "outcome":
+        return space_of_repeat(subject.args[0])
     if subject.op == "compress":
         return Space(subject.shape, (AxisGroup(Role.COMPRESSED, host.const(nodes, None)),), subject)
     return None

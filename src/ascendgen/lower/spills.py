@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ascendgen.formula.graph import Host, Tensor, walk
+from ascendgen.formula.graph import Host, Nodes, Tensor, walk
 from ascendgen.formula.ops import family
+from ascendgen.lower.decompose import placed_like
 from ascendgen.lower.views import VIEWS
 
 # Past this many tensors in one stage, a tile might not fit on the chip.
@@ -33,11 +34,20 @@ def is_elementwise(node: Tensor) -> bool:
     return family(node) == "map" and node.op not in ("input", "arange")
 
 
+def copy_of(nodes: Nodes, node: Tensor) -> Tensor:
+    """A formula never reads a tensor's bits as their own dtype, so that stands for a copy in the workspace."""
+    return placed_like(nodes, node, nodes.tensor("bitcast", node.dtype, node.shape, (node,)))
+
+
 def spills(roots: Iterable[Tensor]) -> dict[Tensor, str]:
     """Each with the reason."""
     order = list(walk(roots))
     copies = (node for node in order if node.op == "bitcast" and node.dtype == node.args[0].dtype)
-    return dict.fromkeys(copies, "it is `strided`, and axes of it are merged") | _stencils(order) | _crowded(order)
+    return (
+        dict.fromkeys(copies, "it is packed or `strided`, and no strides describe how it is used")
+        | _stencils(order)
+        | _crowded(order)
+    )
 
 
 def _stencils(order: list[Tensor]) -> dict[Tensor, str]:
@@ -58,7 +68,7 @@ def _crowded(order: list[Tensor]) -> dict[Tensor, str]:
         load = _joined(node, loads)
         if node.op == "input" or (len(load.tensors) == 1 and (node.op in VIEWS or family(node) == "gather")):
             load = load._replace(tensors=frozenset([node]))
-        elif node.op == "concatenate" or family(node) in ("scatter", "contract", "sort"):
+        elif node.op == "concatenate" or family(node) in ("scatter", "contract", "sort") or node.op == "repeat":
             load = _Load(frozenset([node]))
         elif reason := _excess(load):
             heaviest = max(node.args, key=lambda arg: (len(loads[arg].tensors), loads[arg].folds))

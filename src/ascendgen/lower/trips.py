@@ -62,22 +62,34 @@ def slice_of(nodes: Nodes, whole: Place, shape: Host, axis: Host, index: TripInd
     return Slice(whole, index, shapes.item(nodes, shape, axis), shapes.size(nodes, behind))
 
 
-def stays_within(index: TripIndex, extent: Host, loops: Sequence[Loop]) -> bool:
-    """Whether the index can be seen to be in range on every trip."""
+def is_every_place(index: TripIndex, extent: Host, trips: Host) -> bool:
+    """Whether the index of one loop goes from one end of an axis to the other."""
+    first = _terms(extent)
+    first[None] -= 1
+    ends = {1: _terms(extent, 0), -1: first}
+    slope = host.constant(index.slopes[0][1])
+    return slope in ends and _terms(index.base) == ends[slope] and _terms(_at_least_one(trips)) == _terms(extent)
+
+
+def _at_least_one(trips: Host) -> Host:
+    """The number of trips, if there is any."""
+    return trips.args[0] if trips.op == "maximum" and host.constant(trips.args[1]) == 0 else trips
+
+
+def stays_within(index: TripIndex, extent: Host, loops: Sequence[Loop], *, wraps: bool = True) -> bool:
+    """Whether the index can be seen to be in range on every trip. One that `wraps` may count from the end."""
     trips = {loop.counter: loop.trips for loop in loops}
     least, most = _terms(index.base), _terms(index.base)
     for counter, slope in index.slopes:
         if slope.op != "const":
             return False
-        count = trips[counter]
-        if count.op == "maximum" and host.constant(count.args[1]) == 0:  # there is a trip
-            count = count.args[0]
+        count = _at_least_one(trips[counter])
         end = most if slope.value > 0 else least
         end.update(_terms(count, slope.value))
         end[None] -= slope.value
     room = _terms(extent)
     room.subtract({**most, None: most[None] + 1})
-    least.update(_terms(extent))
+    least.update(_terms(extent, int(wraps)))
     return all(
         times == 0 or (times > 0 and (term is None or is_natural(term)))
         for term, times in (*least.items(), *room.items())

@@ -10,26 +10,30 @@ from typing import NamedTuple
 
 from ascendgen.base.dtypes import INT64
 from ascendgen.base.errors import Finding, SpecError
-from ascendgen.formula.graph import Host, Nodes
+from ascendgen.formula import host
+from ascendgen.formula.graph import Graph, Host, Nodes
 from ascendgen.ir.access import GlobalTensor
 from ascendgen.ir.kernel import Kernel, Schedule
 from ascendgen.ir.loop import Place
 from ascendgen.ir.plan import ScalarField
 from ascendgen.ir.stage import Stage, Stages
-from ascendgen.ir.values import Values
+from ascendgen.ir.values import Role, Values
 from ascendgen.lower import sharing
 from ascendgen.lower.addresses import loop_numbers
 from ascendgen.lower.compile import Compiled, compile_kernel
-from ascendgen.lower.limits import refuse_large_plans, refuse_large_tiles
+from ascendgen.lower.limits import refuse_large_plans, refuse_large_tiles, state_fits
 from ascendgen.lower.loops import stage_loops
+from ascendgen.lower.packed import unpacked
 from ascendgen.lower.paths import Decisions, paths
 from ascendgen.lower.relays import with_relays
+from ascendgen.lower.resident import with_resident_loops
 from ascendgen.lower.scalar_fields import ScalarFields
 from ascendgen.lower.schedule import schedule
 from ascendgen.lower.schedule.operands import KEPT_TILING, Scheduled
+from ascendgen.lower.sizes import with_reported_shapes
 from ascendgen.spec.graphs import Graphs
 from ascendgen.spec.model import Combination, Group, Param, Spec
-from ascendgen.targets import CHIPS
+from ascendgen.targets import CHIPS, Chip
 
 
 class LoweredStage(NamedTuple):
@@ -202,20 +206,31 @@ def _lower_variant(
 ) -> Variant:
     chips = [CHIPS[soc] for soc in combination.socs]
     lowered = []
-    for decisions, graph in paths(lambda decisions: graphs.get(combination.dtypes, params, decisions)):
-        values = Values(graph.nodes)
-        staged = with_relays(stage_loops(spec, graph, values, chips), graph.nodes)
-        all_scheduled = [schedule(stage, values) for stage in staged.stages]
-        refuse_large_plans(spec, all_scheduled)
-        fields = ScalarFields(graph.nodes, ctypes, KEPT_TILING)
-        stages = []
-        for stage, scheduled in zip(staged.stages, all_scheduled, strict=True):
-            compiled = tuple(compile_kernel(kernel, chips, graph.nodes, fields) for kernel in scheduled.kernels)
-            refuse_large_tiles(spec, stage, graph.nodes, compiled, chips)
-            stages.append(LoweredStage(stage, scheduled, compiled))
-        numbers = {number: fields.field(number, INT64).name for number in loop_numbers(staged)}
-        lowered.append(Path(decisions, staged, tuple(stages), fields.used, numbers))
+    for decisions, traced in paths(lambda decisions: graphs.get(combination.dtypes, params, decisions)):
+        reporting, graph = with_reported_shapes(spec, unpacked(traced))
+        path = _lower_path(reporting, with_resident_loops(graph), decisions, chips, ctypes)
+        repeats = [(each.stage, each.compiled[0]) for each in path.stages if Role.REPEATED in each.stage.space.roles]
+        fits = state_fits(graph.nodes, repeats, chips)
+        if (known := host.constant(fits)) is host.UNKNOWN:
+            lowered.append(path._replace(decisions={**decisions, fits: True}))
+            decisions = {**decisions, fits: False}
+        lowered.append(path if known is True else _lower_path(reporting, graph, decisions, chips, ctypes))
     return Variant(combination, tuple(lowered))
+
+
+def _lower_path(spec: Spec, graph: Graph, decisions: Decisions, chips: Sequence[Chip], ctypes: dict[str, str]) -> Path:
+    values = Values(graph.nodes)
+    staged = with_relays(stage_loops(spec, graph, values, chips), graph.nodes)
+    all_scheduled = [schedule(stage, values) for stage in staged.stages]
+    refuse_large_plans(spec, all_scheduled)
+    fields = ScalarFields(graph.nodes, ctypes, KEPT_TILING)
+    stages = []
+    for stage, scheduled in zip(staged.stages, all_scheduled, strict=True):
+        compiled = tuple(compile_kernel(kernel, chips, graph.nodes, fields) for kernel in scheduled.kernels)
+        refuse_large_tiles(spec, stage, graph.nodes, compiled, chips)
+        stages.append(LoweredStage(stage, scheduled, compiled))
+    numbers = {number: fields.field(number, INT64).name for number in loop_numbers(staged)}
+    return Path(decisions, staged, tuple(stages), fields.used, numbers)
 
 
 def _mode(spec: Spec, nodes: Nodes, params: Mapping[str, int], variants: Sequence[Variant]) -> Mode:

@@ -79,6 +79,8 @@ class AscendCModel:
 
     def _is_skipped(self, request: Request, plan: Plan) -> bool:
         is_empty = all(0 in operand.shape for operands in plan.outputs.values() for operand in operands)
+        if self._spec.sized_by_data:  # the kernel still has to report them
+            is_empty &= all(0 in operand.shape for operands in request.inputs.values() for operand in operands)
         return is_empty and not self._hosts[CHIPS[request.soc]].definition.launches_empty
 
     def _column_of(self, request: Request, plan: Plan) -> Combination | None:

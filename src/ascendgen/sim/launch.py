@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 import re
 import signal
 import tempfile
@@ -13,8 +14,9 @@ from typing import IO, Any
 
 import numpy as np
 
+from ascendgen.base.dtypes import UINT64
 from ascendgen.base.errors import Finding, KernelError, Position, SetupError
-from ascendgen.formula.arrays import numpy_dtype
+from ascendgen.formula.arrays import from_memory, numpy_dtype, to_memory
 from ascendgen.sim import strides
 from ascendgen.sim.chips import CHIPS
 from ascendgen.sim.coverage import lines_of, lines_run
@@ -41,7 +43,8 @@ from ascendgen.sim.waivers import sift
 from ascendgen.sim.wire import Answer, Word, ask
 
 _NOT_IN_FILE = 2**64 - 1
-_SHAPE_BYTES = 9 * 8  # a rank and eight extents, for an output whose shape the kernel reports
+_SHAPE_WORDS = 9  # a rank and eight extents, for an output whose shape the kernel reports
+_RANK_BITS = 2**31 - 1
 _OUT_OF_ROOM = 75  # the harness's exit status
 _BASE_SECONDS = 10
 _MAX_SECONDS = 3600
@@ -105,7 +108,14 @@ class _Memory:
             if (byte := strides.first_stray_write(operand, data)) is not None:
                 self.strays.append(f"writes byte {byte} of {self._names[region]}, which lies between its elements")
             return strides.taken_from(operand, data)
-        return operand._replace(data=data.view(numpy_dtype(operand.dtype)).reshape(operand.shape))
+        return operand._replace(data=from_memory(data, operand.dtype, operand.shape))
+
+    def in_true_shape(self, name: str, bounded: Operand, report: list[int]) -> Operand:
+        shape = tuple(report[1 : 1 + (report[0] & _RANK_BITS)])
+        if bounded.data is None or len(shape) != len(bounded.shape) or any(map(operator.gt, shape, bounded.shape)):
+            self.strays.append(f"reports the shape {list(shape)} for {name}, which has room for {list(bounded.shape)}")
+            return bounded
+        return bounded._replace(shape=shape, data=bounded.data.reshape(-1)[: math.prod(shape)].reshape(shape))
 
 
 def launch(
@@ -122,9 +132,10 @@ def launch(
     try:
         with tempfile.TemporaryFile() as file:
             memory = _Memory(file, options)
-            inputs, outputs = _add_tensors(memory, request.inputs, plan.outputs, zeroed)
-            tiling = memory.add("tiling", _Role.TILING, len(plan.tiling), 1, plan.tiling)
             trailing = tree.spec.entry.trailing_args
+            sized = tree.spec.sized_by_data if len(trailing) > 2 else ()
+            inputs, outputs = _add_tensors(memory, request.inputs, plan.outputs, [*zeroed, *sized])
+            tiling = memory.add("tiling", _Role.TILING, len(plan.tiling), 1, plan.tiling)
             arguments: list[Word] = [len(inputs) + len(outputs) + len(trailing)]
             for tensors, regions, operands in (
                 (tree.spec.inputs, inputs, request.inputs),
@@ -132,8 +143,9 @@ def launch(
             ):
                 for name, tensor in tensors.items():
                     arguments += _argument(name, tensor.presence == "list", regions[name], operands[name])
+            reports = Operand(UINT64, (len(outputs), _SHAPE_WORDS))
             if len(trailing) > 2:
-                shapes = memory.add(trailing[0], _Role.WORKSPACE, len(outputs) * _SHAPE_BYTES, 8, None)
+                shapes = memory.add(trailing[0], _Role.IN_PLACE, reports.bytes, reports.dtype.size, None)
                 arguments += [_Argument.REGION, shapes]
             arguments += [_Argument.WORKSPACE, plan.workspace, _Argument.REGION, tiling]
 
@@ -143,6 +155,9 @@ def launch(
             outcome, findings = _read(tree, program, chip.cores, answer)
             written = {**plan.outputs, **{name: each for name, each in request.inputs.items() if _has_strides(each)}}
             results = {name: tuple(map(memory.read, outputs[name], written[name])) for name in outputs}
+            if sized and (reported := memory.read(shapes, reports).data) is not None:
+                for name, report in zip(sized, reported.tolist(), strict=False):
+                    results[name] = (memory.in_true_shape(name, results[name][0], report),)
             findings += [Finding(tree.spec.position("outputs"), f"[out-of-bounds] {each}") for each in memory.strays]
     except OSError as error:
         raise SetupError(f"cannot run the CPU model: {error}") from None
@@ -175,7 +190,7 @@ def _add_tensors(
         for index, operand in enumerate(operands):
             label = f"{name}[{index}]" if len(operands) > 1 else name
             data = operand.data if operand.data is None or operand.strides is None else strides.laid_out(operand)
-            data = None if data is None else np.ascontiguousarray(data).reshape(-1).view(np.uint8)
+            data = None if data is None else to_memory(data)
             regions.append(memory.add(label, role, operand.span, operand.dtype.size, data))
         return regions
 

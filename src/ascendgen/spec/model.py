@@ -333,6 +333,16 @@ class Spec(NamedTuple):
         """Inputs, then outputs. A tensor that is updated in place is there twice."""
         return (*self.inputs.values(), *self.outputs.values())
 
+    @property
+    def sized_by_data(self) -> tuple[str, ...]:
+        """The outputs that have such an extent."""
+        trimmed = {
+            name for each in self.graphs.traces for name, root in each.graph.outputs.items() if root.op == "trim"
+        }
+        return tuple(
+            name for name, tensor in self.outputs.items() if name in trimmed or tensor.type.bounded is not None
+        )
+
     def graph(
         self,
         dtypes: Mapping[str, DType],

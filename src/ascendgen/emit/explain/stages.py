@@ -20,7 +20,7 @@ _SIGNS = {
     "bitwise_and": "&", "bitwise_or": "|", "and": "and", "or": "or",
 }  # fmt: skip
 _DEEPEST = 4
-_ALIGNING = ("BroadcastTo", "Along")
+_ALIGNING = ("BroadcastTo", "Along", "Lead")
 
 
 def host_text(node: Host, nodes: Nodes, depth: int = _DEEPEST) -> str:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
+from ascendgen.base.dtypes import find_dtype
 from ascendgen.emit.device.files import MEMBER_STRUCT
 from ascendgen.emit.host import spelling
 from ascendgen.emit.host.function import TilingFunction
@@ -229,6 +230,8 @@ class _PlanWriter:
         def size(ctype: str) -> str:
             if ctype in self._spec.dtypes:
                 return f"BytesOf({self._dtype(ctype)})"
-            return "sizeof(uint16_t)" if ctype in ("half", "bfloat16_t") else f"sizeof({ctype})"
+            dtype = find_dtype(ctype)
+            is_unknown_to_hosts = dtype and (dtype.is_narrow or (dtype.is_float and dtype.bits == 16))
+            return f"sizeof(uint{8 * dtype.size}_t)" if dtype and is_unknown_to_hosts else f"sizeof({ctype})"
 
         return " + ".join(f"{count} * " * (count > 1) + size(ctype) for ctype, count in Counter(ctypes).items()) or "0"

@@ -14,7 +14,7 @@ from ascendgen.base.dtypes import BOOL, FLOAT32, DType
 from ascendgen.base.errors import Position, SpecError
 from ascendgen.ir.buffers import TILE, Buffer, Level, Scalar, Tile, whole
 from ascendgen.ir.kernel import Block, Compute, Intrinsic, Maker
-from ascendgen.ir.symbols import describe
+from ascendgen.ir.symbols import camel, describe
 from ascendgen.ir.values import Choice, Constant, Value, below
 from ascendgen.lower.legalise import casts, floats
 from ascendgen.lower.legalise.assembler import Assembler, Mask, Number, Unsupported, named
@@ -47,13 +47,29 @@ class BlockBuilder:
         def is_ready(value: Value) -> bool:
             return value in seen or (value in makers and makers[value].operand_level is None)
 
+        held_back = []
         for buffer, root in self._compute.results:
             for value in list(below([root], is_ready)):
                 if value in makers and value not in seen:
                     self._make(value, makers[value])
                 seen.add(value)
-            self._store(root, buffer)
+            if self._compute.together and not buffer.is_generic:
+                held_back.append((whole(buffer), self._apart_from_results(root, buffer)))
+            else:
+                self._store(root, buffer)
+        for target, tile in held_back:
+            self._asm.level = target.buffer.level
+            self._asm.append("Store", target, tile)
         return Block(tuple(self._asm.steps))
+
+    def _apart_from_results(self, value: Value, buffer: Buffer) -> Tile:
+        """Two buffers may trade their values."""
+        tile = self._tile(value, buffer.level, value.dtype)
+        if tile.buffer is buffer or all(tile.buffer is not each for each, _ in self._compute.results):
+            return tile
+        copy = self._asm.tile(tile.buffer.dtype, camel("old", tile.buffer.name))
+        self._asm.append("Copy", copy, whole(tile.buffer))
+        return copy.view(tile.dtype)
 
     def _make(self, value: Value, maker: Maker) -> None:
         asm, level = self._asm, maker.operand_level

@@ -91,7 +91,7 @@ def _route(instructions: InstructionSet, start: DType, end: DType, low: int, hig
     for here in pending:
         twins = [signed(here), unsigned(here)] if here.is_integer else []
         for stop in twins + [target for source, target in instructions.casts if source == here]:
-            if stop not in routes and holds(stop, low, high):
+            if stop not in routes and not stop.is_narrow and holds(stop, low, high):
                 routes[stop] = (*routes[here], stop)
                 pending.append(stop)
     return routes.get(end)
@@ -126,11 +126,11 @@ def tile(asm: Assembler, x: Number) -> Tile:
     """`x` as a tensor, also where the chip cannot fill one of that dtype."""
     if isinstance(x, Tile):
         return x
-    if x.dtype == BFLOAT16:  # a bfloat16 scalar cannot be written portably
-        return asm.cast(asm.fill(x._replace(dtype=FLOAT32)), BFLOAT16)
+    if x.dtype == BFLOAT16 or (x.dtype.is_float and x.dtype.is_narrow):  # no such scalar can be written portably
+        return asm.cast(asm.fill(x._replace(dtype=FLOAT32)), x.dtype)
     if asm.has("Duplicate", x.dtype):
         return asm.fill(x)
-    if x.dtype.bits == 8:
+    if x.dtype.bits <= 8:
         return asm.cast(asm.fill(x._replace(dtype=FLOAT16)), x.dtype)
     if x.dtype.is_float:
         if x.constant is None:
@@ -180,7 +180,7 @@ def to_float(asm: Assembler, x: Number, dtype: DType) -> Number:
 def to_integer(asm: Assembler, x: Number, dtype: DType, mode: str = "TRUNC") -> Tile:
     """Floats as integers. The chip's casts saturate, and take NaN to 0."""
     wide = tile(asm, widen(asm, x))
-    if dtype.bits == 8:
+    if dtype.bits <= 8:
         return asm.cast(asm.cast(asm.cast(wide, INT16, mode), FLOAT16), dtype)
     if dtype.kind == "int":
         return asm.cast(wide, dtype, mode)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ascendgen.base.dtypes import BOOL, FLOAT32, INT32, DType
+from ascendgen.base.dtypes import BOOL, FLOAT16, FLOAT32, INT4, INT8, INT32, DType
 from ascendgen.formula import host
 from ascendgen.ir.buffers import Scalar, Tile
 from ascendgen.ir.values import Constant, Measure, Value
@@ -55,6 +55,12 @@ def elementwise(asm: Assembler, node: Value, operands: Sequence[Computed]) -> Co
 def cast(asm: Assembler, x: Computed, source: DType, target: DType) -> Computed:
     if source == target:
         return x
+    if source == INT4 and isinstance(x, Tile):  # half is the only way in and out
+        x = asm.cast(x, FLOAT16)
+        asm.ranges[x] = casts.span(INT4)
+    if target == INT4 and not source.is_float:
+        small = logic.saturate(asm, logic.to_number(asm, x, INT8), source, INT8)
+        return asm.cast(casts.tile(asm, casts.convert(asm, small, FLOAT16, INT8)), INT4)
     if target == BOOL:
         return logic.to_mask(asm, x, source)
     number = logic.to_number(asm, x, target)

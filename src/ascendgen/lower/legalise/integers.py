@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial, reduce
 
-from ascendgen.base.dtypes import FLOAT32, INT16, INT32, INT64, DType
+from ascendgen.base.dtypes import FLOAT32, INT16, INT32, INT64, UINT32, DType
 from ascendgen.ir.buffers import Scalar, Tile
-from ascendgen.lower.legalise import casts, logic
+from ascendgen.lower.legalise import casts, logic, longs
 from ascendgen.lower.legalise.assembler import Assembler, Mask, Number, Unsupported, named
 from ascendgen.lower.legalise.floats import repeated_product
 
@@ -35,20 +35,10 @@ def _arithmetic(op: str, asm: Assembler, a: Number, b: Number, dtype: DType) -> 
     twin = casts.signed(dtype)
     if asm.has(op, twin):
         return apply(_same_bits(asm, a, dtype, twin), _same_bits(asm, b, dtype, twin)).view(dtype)
-    if op == "Mul" or dtype.bits != 64:
+    if dtype.bits != 64:
         raise Unsupported
-    return _add_in_halves(asm, op, _own(asm, a, dtype).view(INT64), _own(asm, b, dtype).view(INT64)).view(dtype)
-
-
-def _add_in_halves(asm: Assembler, op: str, a: Tile, b: Tile) -> Tile:
-    """Add or Sub on 32-bit lanes, then the carry out of each low lane, which a cast through float32 moves up."""
-    lanes = asm.instruction(op, a.view(INT32), b.view(INT32)).view(INT64)
-    left, total = (a, lanes) if op == "Add" else (lanes, a)  # `left + b == total` either way
-    passed_on = asm.bitwise("And", asm.bitwise("Or", left, b), asm.bitwise("Not", total))
-    carries = asm.bitwise("Or", asm.bitwise("And", left, b), passed_on)
-    top_bit = asm.bitwise("And", carries, asm.cast(asm.fill(2.0**31), INT64))
-    carry = asm.cast(asm.mul(asm.cast(top_bit, FLOAT32), 2), INT64)
-    return asm.instruction(op, lanes.view(INT32), carry.view(INT32)).view(INT64)
+    first, second = (_own(asm, each, dtype).view(INT64) for each in (a, b))
+    return (longs.multiply(asm, first, second) if op == "Mul" else longs.add(asm, op, first, second)).view(dtype)
 
 
 add, subtract, multiply = (partial(_arithmetic, op) for op in ("Add", "Sub", "Mul"))
@@ -135,6 +125,9 @@ def _shift(op: str, asm: Assembler, x: Number, places: Number, dtype: DType) -> 
 
 def _divide_roughly(asm: Assembler, a: Tile, b: Tile) -> tuple[Tile, Tile]:
     """A quotient and a remainder with `a == quotient * b + remainder`, the remainder smaller than `b` in size."""
+    if a.dtype == INT64 and not asm.has("Div", INT64):
+        by_zero = asm.compare("EQ", asm.cast(b, FLOAT32), 0)
+        return longs.divide_roughly(asm, logic.select(asm, by_zero, Scalar(INT64, 0), a, INT64), b)
     if a.dtype != INT32:
         # Div is not defined for 0, nor for the least value over -1. For both the quotient is `a * b`.
         special = logic.compare(asm, "EQ", b, Scalar(b.dtype, 0), b.dtype)
@@ -162,7 +155,8 @@ def floor_quotient(asm: Assembler, a: Tile, b: Tile) -> Tile:
     quotient, rest = _divide_roughly(asm, a, b)
     if a.dtype.kind == "uint":
         return quotient
-    return asm.select(_signs_differ(asm, rest, b), asm.sub(quotient, 1), quotient)
+    less = subtract(asm, quotient, Scalar(a.dtype, 1), a.dtype)
+    return logic.select(asm, _signs_differ(asm, rest, b), less, quotient, a.dtype)
 
 
 def floor_remainder(asm: Assembler, a: Tile, b: Tile) -> Tile:
@@ -170,16 +164,18 @@ def floor_remainder(asm: Assembler, a: Tile, b: Tile) -> Tile:
     _, rest = _divide_roughly(asm, a, b)
     if a.dtype.kind == "uint":
         return rest
-    return asm.select(_signs_differ(asm, rest, b), asm.add(rest, b), rest)
+    return logic.select(asm, _signs_differ(asm, rest, b), add(asm, rest, b, a.dtype), rest, a.dtype)
 
 
 def truncated_remainder(asm: Assembler, a: Tile, b: Tile) -> Tile:
     """The remainder of a / b with the sign of a. Dividing by zero gives zero."""
     _, rest = _divide_roughly(asm, a, b)
-    if a.dtype != INT32:
+    dtype = a.dtype
+    if dtype != INT32 and asm.has("Div", dtype):
         return rest
-    other_side = asm.select(_signs_differ(asm, rest, b), asm.add(rest, b), asm.sub(rest, b))
-    return asm.select(_signs_differ(asm, rest, a), other_side, rest)
+    sides = add(asm, rest, b, dtype), subtract(asm, rest, b, dtype)
+    other_side = logic.select(asm, _signs_differ(asm, rest, b), *sides, dtype)
+    return logic.select(asm, _signs_differ(asm, rest, a), other_side, rest, dtype)
 
 
 def _division(sequence: Callable[..., Tile], asm: Assembler, a: Number, b: Number, dtype: DType) -> Number:
@@ -190,7 +186,8 @@ def _division(sequence: Callable[..., Tile], asm: Assembler, a: Number, b: Numbe
         if sequence is floor_remainder:
             return _bitwise("And", asm, a, Scalar(dtype, divisor - 1), dtype)
     if not casts.holds(INT32, *casts.span(dtype)):
-        return sequence(asm, _own(asm, a, dtype), _own(asm, b, dtype))
+        carrier = INT64 if dtype == UINT32 and not asm.has("Div", dtype) else dtype
+        return sequence(asm, *(casts.tile(asm, casts.convert(asm, each, carrier, dtype)) for each in (a, b)))
     result = asm.routine(sequence, casts.convert(asm, a, INT32, dtype), casts.convert(asm, b, INT32, dtype))
     return casts.wrap(asm, result, dtype) if sequence is floor_quotient and dtype.kind == "int" else result
 

@@ -15,7 +15,7 @@ from ascendgen.ir.kernel import Compute
 from ascendgen.ir.plan import ScalarField
 from ascendgen.ir.scalars import Variable
 from ascendgen.ir.values import Held, Role, Value, Values
-from ascendgen.lower.fuse import elementwise_value
+from ascendgen.lower.bodies import elementwise_value
 from ascendgen.lower.legalise import casts
 from ascendgen.lower.pto.builder import PtoBuilder
 from ascendgen.lower.pto.layout import Input, Layout, lay_out

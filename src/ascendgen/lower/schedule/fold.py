@@ -11,7 +11,7 @@ from ascendgen.ir.access import AxisSet
 from ascendgen.ir.buffers import TILE, Buffer
 from ascendgen.ir.combiner import Fold
 from ascendgen.ir.kernel import Body, If, Method, Schedule, Use
-from ascendgen.ir.plan import ElementBytes, PlanField, Request, WorkOf
+from ascendgen.ir.plan import PlanField, Request, WorkOf
 from ascendgen.ir.scalars import Arithmetic, Part
 from ascendgen.ir.stage import Stage
 from ascendgen.ir.symbols import capitalised, describe
@@ -25,7 +25,7 @@ from ascendgen.lower.schedule.operands import (
     own_tiles,
     seek,
 )
-from ascendgen.lower.schedule.rows import folds_record, reducer_member
+from ascendgen.lower.schedule.rows import folds_record, reducer_member, spread_requests
 from ascendgen.lower.schedule.stream import Stream
 from ascendgen.lower.schedule.strided import Strided
 from ascendgen.targets import runtime
@@ -58,10 +58,7 @@ def schedule(stage: Stage, values: Values) -> Scheduled:
     arguments = (PlanField("fold", runtime.FOLD_TILING), AxisSet(axes, shape), folds)
     requests = [Request("Fold", (*arguments, WorkOf(Schedule.SPLIT)) if stream else arguments)]
     requests += strided.requests(whole.read_once, stream.readings if stream else None)
-    spreads = Counter(value.dtype for value in whole.values if isinstance(value, Spread))
-    for dtype, spreader in operands.spreaders.items():
-        field = PlanField(spreader.field, runtime.SPREAD_TILING)
-        requests.append(Request("Spread", (field, ElementBytes((spreader.ctype,)), spreads[dtype])))
+    requests += spread_requests(operands, Counter(value.dtype for value in whole.values if isinstance(value, Spread)))
     option = strided.option(requests, [*outcomes[:-1], ("", outcomes[-1][1])], Schedule.ROWS)
     kernels = [kernel._replace(reducer=REDUCER) for kernel in kernels]
     return Scheduled(tuple(kernels), (option,), may_be_fixed=length is not host.UNKNOWN)

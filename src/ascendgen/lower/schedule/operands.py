@@ -139,6 +139,7 @@ class StageOperands:
         doc: str = "",
         again: bool = False,
         dense: bool = False,
+        together: bool = False,
         then: Body = (),
     ) -> TileStep:
         """`again`: the tile's gathers have the same indices as those of the one before. `then` ends the method."""
@@ -164,7 +165,9 @@ class StageOperands:
             if each.buffer
         ]
         targets = [target if isinstance(target, Buffer) else self._buffer_of(target) for target, _ in results]
-        body.append(Compute(tuple(zip(targets, (root for _, root in results), strict=True)), buffers, makers, dense))
+        body.append(
+            Compute(tuple(zip(targets, (root for _, root in results), strict=True)), buffers, makers, dense, together)
+        )
         strided = [store for store in stores if not (store.target.view.keeps_order or store.target.indices)]
         body += [*(Intrinsic(runtime.PACK, (queue_buffer(OUT),), self.writers[each].member) for each in strided), *then]
         calls = (*copies(IN, readers), Invoke(name), *copies(OUT, writers))

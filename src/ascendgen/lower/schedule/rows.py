@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ascendgen.base.dtypes import FLOAT32, DType
 from ascendgen.ir.buffers import CURSOR, ROWS, Buffer, Scalar, whole
 from ascendgen.ir.combiner import start
 from ascendgen.ir.kernel import RUNS, Instr, Kernel, Member
-from ascendgen.ir.plan import Record
+from ascendgen.ir.plan import ElementBytes, PlanField, Record, Request
 from ascendgen.ir.scalars import Part, Variable, address
 from ascendgen.ir.values import Reduction
 from ascendgen.lower.schedule.operands import REDUCER, TILES, WORKSPACE, StageOperands, member
@@ -39,12 +39,18 @@ def started(total: Buffer, reduction: Reduction | None) -> Instr:
     )
 
 
+def spread_requests(operands: StageOperands, counts: Mapping[DType, int]) -> Iterator[Request]:
+    for dtype, spreader in operands.spreaders.items():
+        field = PlanField(spreader.field, runtime.SPREAD_TILING)
+        yield Request("Spread", (field, ElementBytes((spreader.ctype,)), counts[dtype]))
+
+
 def folds_record(totals: Sequence[tuple[Reduction, DType]], exchanges: int) -> Record:
     """As runtime/host/fold_plan.h has it."""
     fields = {
         "totals": len(totals),
         "exchanges": exchanges,
-        "elementBytes": max(dtype.size for _, dtype in totals),
+        "elementBytes": max((dtype.size for _, dtype in totals), default=0),
         "floats": all(
             reduction == "index" or (dtype == FLOAT32 and reduction != "prod") for reduction, dtype in totals
         ),

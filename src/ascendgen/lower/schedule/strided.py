@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from ascendgen.base.dtypes import INT4
 from ascendgen.formula.graph import Nodes
 from ascendgen.ir.access import Access, GlobalTensor, View, ViewStep
 from ascendgen.ir.buffers import CURSOR, ROWS, Buffer
@@ -20,13 +21,12 @@ class Strided:
     def __init__(self, operands: StageOperands, nodes: Nodes) -> None:
         self.operands = operands
         self.runs = most_runs(operands.stage, nodes)
-        self._writers = {} if operands.stage.space.subject else operands.writers  # which its own schedule adds
+        self._writers = operands.writers if operands.stage.space.stores_tiles else {}  # others are their schedule's
 
     def is_dense(self, access: Access, over: Role) -> bool:
         """Whether it has the elements of the space, in their order. Then it needs no plan of its own."""
         space, view = self.operands.stage.space, access.view
-        is_plain = access == Access(access.tensor, view) and not access.tensor.dtype.bits % 8
-        return is_plain and view.keeps_order and view.shape is space.shape and over == space.roles
+        return not access.indices and view.keeps_order and view.shape is space.shape and over == space.roles
 
     def kernel(
         self, name: str, doc: str, uses: Sequence[Use], methods: Sequence[Method], members: Sequence[Member] = ()
@@ -107,6 +107,8 @@ class Strided:
     ) -> Iterator[Request]:
         """For the loads and stores. Some loads are made `once` before the tiles, and some in several `passes`."""
         operands, space = self.operands, self.operands.stage.space
+        if any(tensor.dtype == INT4 for tensor in operands.tensors):
+            yield Request("KeepPairs", ())
         slices: dict[GlobalTensor, list[PlanArgument]] = {}
         for value in operands.leaves:
             operand = operands.of[value]

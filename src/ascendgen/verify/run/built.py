@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascendgen.base.dtypes import DTYPES, DType
+from ascendgen.base.dtypes import DTYPES
 from ascendgen.base.errors import CallError, Finding, KernelError
-from ascendgen.formula.arrays import Array, numpy_dtype
+from ascendgen.formula.arrays import Array, from_memory, numpy_dtype, to_memory
 from ascendgen.spec.model import Case, Spec
 from ascendgen.verify.binding import Call
 from ascendgen.verify.cases.data import make_inputs
@@ -58,21 +58,6 @@ def samples(spec: Spec, soc: str) -> Iterator[Sample]:
             yield Sample(case, call, make_inputs(spec, case, call))
 
 
-def to_bytes(array: Array, dtype: DType) -> Array:
-    """As it lies in memory, where int4 has two elements to a byte."""
-    data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-    if dtype.bits != 4:
-        return data
-    nibbles = np.append(data & 0xF, np.zeros(data.size % 2, np.uint8))
-    return np.asarray(nibbles[::2] | nibbles[1::2] << 4)
-
-
-def from_bytes(data: Array, dtype: DType, shape: Sequence[int]) -> Array:
-    if dtype.bits == 4:
-        data = np.stack([data & 0xF, data >> 4], axis=-1).reshape(-1)[: int(np.prod(shape))]
-    return data.view(numpy_dtype(dtype)).reshape(shape)
-
-
 def run_example(spec: Spec, program: Path, folder: Path, samples: Sequence[Sample]) -> list[Tensors]:
     """Has an example of the form `direct` make the calls. `runtime/direct/example.h` describes the files."""
     folders = [folder / str(place) for place in range(len(samples))]
@@ -106,7 +91,7 @@ def _files(spec: Spec, sample: Sample) -> Iterator[tuple[str, bytes]]:
         else:
             arrays = [np.ones(shape, numpy_dtype(dtype)) for shape in members_of(tensor, call.output_shapes[name])]
         heads = [struct.pack(f"{2 + each.ndim}q", dtype.number, each.ndim, *each.shape) for each in arrays]
-        yield name, b"".join(head + to_bytes(each, dtype).tobytes() for head, each in zip(heads, arrays, strict=True))
+        yield name, b"".join(head + to_memory(each).tobytes() for head, each in zip(heads, arrays, strict=True))
     for name, attr in spec.attrs.items():
         value = call.attrs[name]
         if isinstance(value, str):
@@ -123,5 +108,5 @@ def _read(contents: bytes) -> Iterator[Array]:
         shape = struct.unpack_from(f"{rank}q", contents, at + 16)
         at += 8 * (2 + rank)
         size = (int(np.prod(shape)) * _BY_NUMBER[number].bits + 7) // 8
-        yield from_bytes(np.frombuffer(contents[at : at + size], np.uint8), _BY_NUMBER[number], shape)
+        yield from_memory(np.frombuffer(contents[at : at + size], np.uint8), _BY_NUMBER[number], shape)
         at += size
