@@ -100,7 +100,7 @@ def run_numpy(text, inputs, attrs):
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
             exec(text, names)
-    except (ValueError, IndexError, TypeError):
+    except (ValueError, IndexError, TypeError, OverflowError):
         return None
     return np.asarray(names["y"])
 

@@ -6,41 +6,27 @@ from collections.abc import Mapping, Sequence
 
 from ascendgen.base.dtypes import BOOL, FLOAT32, INT32, INT64, UINT32, DType
 from ascendgen.formula import tensors
-from ascendgen.formula.graph import Host, Nodes, Tensor, walk
+from ascendgen.formula.graph import Host, Nodes, Tensor
+from ascendgen.lower.rewriting import placed_like, rewritten
 from ascendgen.targets import Chip, instruction_set
 
 
 def decompose(nodes: Nodes, outputs: Mapping[str, Tensor], chips: Sequence[Chip]) -> Mapping[str, Tensor]:
     """Not every chip has instructions for 64 bits. A count, an extreme and a sum that is narrowed can do without."""
     has_longs = instruction_set(chips).has("Add", INT64)
-    rewritten: dict[Tensor, Tensor] = {}
-    for node in walk(outputs.values()):
-        args = tuple(rewritten[arg] for arg in node.args)
-        new = (
-            node if args == node.args else nodes.tensor(node.op, node.dtype, node.shape, args, node.hosts, node.detail)
-        )
-        if node.op == "scan" and node.dtype == INT64 and args[0].op == "cast" and args[0].args[0].dtype == BOOL:
-            new = _Rewriter(nodes, node).counted(args[0].args[0])
-        elif has_longs:
-            pass
-        elif node.op == "cast" and node.dtype.size <= 4 and node.dtype != UINT32 and _is_long_sum(args[0]):
-            new = _Rewriter(nodes, args[0]).narrowed_sum(node.dtype)
-        elif node.op in ("max", "min", "argmax", "argmin") and args[0].dtype == INT64:
-            new = _Rewriter(nodes, node).extreme_in_halves(args[0])
-        rewritten[node] = named_like(nodes, node, new)
-    return {name: rewritten[node] for name, node in outputs.items()}
 
+    def changed(node: Tensor) -> Tensor:
+        x = node.args[0] if node.args else node
+        if node.op == "scan" and node.dtype == INT64 and x.op == "cast" and x.args[0].dtype == BOOL:
+            return _Rewriter(nodes, node).counted(x.args[0])
+        if has_longs:
+            return node
+        if node.op == "cast" and node.dtype.size <= 4 and node.dtype != UINT32 and _is_long_sum(x):
+            return _Rewriter(nodes, x).narrowed_sum(node.dtype)
+        is_extreme = node.op in ("max", "min", "argmax", "argmin") and x.dtype == INT64
+        return _Rewriter(nodes, node).extreme_in_halves(x) if is_extreme else node
 
-def named_like(nodes: Nodes, original: Tensor, node: Tensor) -> Tensor:
-    if original in nodes.names:
-        nodes.names.setdefault(node, nodes.names[original])
-    return placed_like(nodes, original, node)
-
-
-def placed_like(nodes: Nodes, original: Tensor, node: Tensor) -> Tensor:
-    if original in nodes.origins:
-        nodes.origins.setdefault(node, nodes.origins[original])
-    return node
+    return rewritten(nodes, outputs, changed)
 
 
 def _is_long_sum(node: Tensor) -> bool:

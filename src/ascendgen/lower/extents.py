@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from ascendgen.formula import host, shapes
 from ascendgen.formula.bounds import is_natural
 from ascendgen.formula.graph import Host, Nodes, Tensor, walk
-from ascendgen.lower.decompose import named_like
+from ascendgen.lower.rewriting import named_like
 
 _Product = tuple[Host, ...]
 _MOST_FACTS_IN_A_PROOF = 2

@@ -16,12 +16,12 @@ from ascendgen.ir.stage import Space, Store
 from ascendgen.ir.symbols import ORDINALS, Symbols, camel
 from ascendgen.ir.values import Load, Role, Value, Values, below
 from ascendgen.lower.bodies import Result
-from ascendgen.lower.decompose import named_like
 from ascendgen.lower.folds import Folds
 from ascendgen.lower.fuse import Fuser
 from ascendgen.lower.overlap import Overlap
 from ascendgen.lower.pieces import Pieces
 from ascendgen.lower.reshapes import only_splits
+from ascendgen.lower.rewriting import named_like
 from ascendgen.lower.scatters import Scatters
 from ascendgen.lower.spills import is_elementwise, spills
 from ascendgen.lower.writes import WRITES, Chains, region_view, unshaped

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from ascendgen.formula.graph import Host, Nodes, Tensor, walk
+from ascendgen.formula.graph import Host, Nodes, Tensor
 from ascendgen.formula.names import input_shape
 from ascendgen.ir.access import Access, GlobalTensor, View, ViewStep
 from ascendgen.ir.stage import Stage
 from ascendgen.ir.values import Load, Value, Values
-from ascendgen.lower.decompose import named_like
 from ascendgen.lower.extents import Extents
 from ascendgen.lower.reshapes import only_splits
+from ascendgen.lower.rewriting import rewritten
 from ascendgen.lower.spills import copy_of
 from ascendgen.spec.model import Spec
 
@@ -33,17 +33,9 @@ class OwnStrides:
             return outputs
         assert not merged & self._copied
         self._copied |= merged
-        new: dict[Tensor, Tensor] = {}
-        for node in walk(outputs.values()):
-            args = tuple(new[arg] for arg in node.args)
-            made = self._nodes.tensor(node.op, node.dtype, node.shape, args, node.hosts, node.detail)
-            new[node] = (
-                copy_of(self._nodes, made) if (node.op, node.detail) in merged else named_like(self._nodes, node, made)
-            )
-        return {
-            name: copy_of(self._nodes, new[node]) if ("output", name) in merged else new[node]
-            for name, node in outputs.items()
-        }
+        nodes = self._nodes
+        new = rewritten(nodes, outputs, lambda node: copy_of(nodes, node) if (node.op, node.detail) in merged else node)
+        return {name: copy_of(nodes, node) if ("output", name) in merged else node for name, node in new.items()}
 
     def applied(self, stage: Stage, values: Values) -> Stage:
         def strided(value: Value, operands: Sequence[Value]) -> Value | None:

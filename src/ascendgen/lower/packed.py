@@ -1,4 +1,4 @@
-"""int4, which has two elements to a byte. It is int8 between its load and its store, and only dense tiles are copied."""
+"""int4 has two elements to a byte. It is int8 between its load and its store, and only dense tiles are copied."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from ascendgen.formula.graph import Graph, Host, Nodes, Tensor, walk
 from ascendgen.formula.host_values import integer_range
 from ascendgen.ir.access import Access
 from ascendgen.ir.values import Role
-from ascendgen.lower.decompose import named_like, placed_like
 from ascendgen.lower.extents import Extents
 from ascendgen.lower.jobs import Job
+from ascendgen.lower.rewriting import named_like, placed_like, rewritten
 from ascendgen.lower.spills import copy_of
 from ascendgen.lower.writes import unshaped
 from ascendgen.spec.model import Spec
@@ -69,21 +69,16 @@ def with_unpacked_copies(
                 awkward.add((access.tensor.kind, access.tensor.name))
     if not awkward:
         return outputs
-    new: dict[Tensor, Tensor] = {}
-    for node in walk(outputs.values()):
-        made = nodes.tensor(
-            node.op, node.dtype, node.shape, tuple(new[arg] for arg in node.args), node.hosts, node.detail
-        )
-        is_unpacking = node.op == "cast" and (node.args[0].op, node.args[0].detail) in awkward
-        new[node] = copy_of(nodes, made) if is_unpacking else named_like(nodes, node, made)
+
+    def copied(node: Tensor) -> Tensor:
+        return copy_of(nodes, node) if node.op == "cast" and (node.args[0].op, node.args[0].detail) in awkward else node
 
     def through_a_copy(root: Tensor) -> Tensor:
         values = tensors.reshape(nodes, _cast(nodes, unshaped(root).args[0], INT8, root), root.shape)
         return _cast(nodes, copy_of(nodes, placed_like(nodes, root, values)), INT4, root)
 
-    return {
-        name: through_a_copy(new[root]) if ("output", name) in awkward else new[root] for name, root in outputs.items()
-    }
+    new = rewritten(nodes, outputs, copied)
+    return {name: through_a_copy(root) if ("output", name) in awkward else root for name, root in new.items()}
 
 
 def _is_dense(job: Job, access: Access, over: Role) -> bool:

@@ -9,7 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 
 from ascendgen.base.errors import SpecError
+from ascendgen.formula import tensors
 from ascendgen.formula.graph import Graph, Host, Tensor, walk
+from ascendgen.lower.rewriting import rewritten
 from ascendgen.lower.spills import is_elementwise
 
 MOST_PATHS = 64
@@ -25,7 +27,7 @@ def paths(trace: Callable[[Decisions], Graph]) -> Iterator[tuple[Decisions, Grap
     count = 1
     while pending:
         decisions = pending.pop()
-        graph = trace(decisions)
+        graph = _decided(trace(decisions), decisions)
         choices = [node for node in walk(graph.outputs.values()) if node.op == "choice"]
         undecided = next((node for node in reversed(choices) if not _stays(node)), None)
         if undecided is None:
@@ -36,6 +38,17 @@ def paths(trace: Callable[[Decisions], Graph]) -> Iterator[tuple[Decisions, Grap
             message = f"the choices between tensors make more than {MOST_PATHS} different kernels"
             raise SpecError.at(graph.nodes.origins[undecided].position, message, "choose between numbers where you can")
         pending += [{**decisions, undecided.hosts[0]: verdict} for verdict in (False, True)]
+
+
+def _decided(graph: Graph, decisions: Decisions) -> Graph:
+    """Tracing settles the formula's own choices. Those that a function makes, as `sort` does, are left."""
+
+    def chosen(node: Tensor) -> Tensor:
+        if node.op != "choice" or node.hosts[0] not in decisions:
+            return node
+        return tensors.broadcast_to(graph.nodes, node.args[not decisions[node.hosts[0]]], node.shape)
+
+    return graph._replace(outputs=rewritten(graph.nodes, graph.outputs, chosen)) if decisions else graph
 
 
 def _stays(choice: Tensor) -> bool:

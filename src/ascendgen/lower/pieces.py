@@ -13,8 +13,8 @@ from ascendgen.base.dtypes import FLOAT32
 from ascendgen.formula import host, shapes, tensors
 from ascendgen.formula.graph import Host, Nodes, Tensor, walk
 from ascendgen.formula.ops import family
-from ascendgen.lower.decompose import named_like, placed_like
 from ascendgen.lower.reshapes import only_splits, regrouped
+from ascendgen.lower.rewriting import all_placed, named_like, rewritten
 from ascendgen.lower.spills import is_elementwise
 from ascendgen.lower.views import VIEWS, view_of
 
@@ -25,28 +25,18 @@ _STEPS = {"sum": "add", "mean": "add", "prod": "multiply", "max": "maximum", "mi
 
 
 def with_readable_pieces(nodes: Nodes, outputs: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
-    rewritten: dict[Tensor, Tensor] = {}
     pieces = Pieces(nodes, ())
-    for node in walk(outputs.values()):
-        args = tuple(rewritten[arg] for arg in node.args)
-        new = placed_like(nodes, node, nodes.tensor(node.op, node.dtype, node.shape, args, node.hosts, node.detail))
+
+    def readable(node: Tensor) -> Tensor:
         if node.op == "pad":
-            new = _joined(nodes, new) if node.detail == "constant" else _taken(nodes, new)
-        elif node.op == "subscript" and _only_drops_ones(nodes, new):
-            new = nodes.tensor("reshape", node.dtype, node.shape, args)
-        elif node.op == "compress":
-            new = _along_the_first_axis(nodes, new)
-        elif family(node) == "fold":
-            new = pieces.folded(new)
-        rewritten[node] = named_like(nodes, node, _placed(nodes, node, new))
-    return {name: rewritten[node] for name, node in outputs.items()}
+            return _joined(nodes, node) if node.detail == "constant" else _taken(nodes, node)
+        if node.op == "subscript" and _only_drops_ones(nodes, node):
+            return nodes.tensor("reshape", node.dtype, node.shape, node.args)
+        if node.op == "compress":
+            return _along_the_first_axis(nodes, node)
+        return pieces.folded(node) if family(node) == "fold" else node
 
-
-def _placed(nodes: Nodes, original: Tensor, root: Tensor) -> Tensor:
-    """What is new below `root` gets the place of `original` in the formula."""
-    for node in walk([root], lambda node: () if node in nodes.origins else node.args):
-        placed_like(nodes, original, node)
-    return root
+    return rewritten(nodes, outputs, readable)
 
 
 def _only_drops_ones(nodes: Nodes, subscript: Tensor) -> bool:
@@ -177,7 +167,7 @@ class Pieces:
             elif node.op == "scalar":
                 new[node] = node
             else:
-                new[node] = _placed(nodes, root, seen(tensors.broadcast_to(nodes, node, root.shape)))
+                new[node] = all_placed(nodes, root, seen(tensors.broadcast_to(nodes, node, root.shape)))
         return new[root]
 
     def _merge_among(self, leaves: Sequence[Tensor], root: Tensor) -> Tensor | None:

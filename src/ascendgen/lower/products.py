@@ -19,9 +19,9 @@ from ascendgen.formula import host, shapes, tensors
 from ascendgen.formula.graph import Host, Nodes, Tensor, walk
 from ascendgen.ir.access import View, ViewStep
 from ascendgen.ir.product import Contraction, Matrices
-from ascendgen.lower.decompose import named_like, placed_like
 from ascendgen.lower.layouts import assumed_rank, since_reshape, sources
 from ascendgen.lower.reshapes import same_size
+from ascendgen.lower.rewriting import all_placed, named_like, with_args
 from ascendgen.lower.views import VIEWS, merges_axes, view_of
 
 CUBE_DTYPES = (FLOAT16, BFLOAT16, FLOAT32, INT8)
@@ -57,12 +57,11 @@ def with_cube_products(nodes: Nodes, outputs: Mapping[str, Tensor], strided: Col
         if node in new:
             continue
         args = tuple(new[arg] for arg in node.args)
-        made = nodes.tensor(node.op, node.dtype, node.shape, args, node.hosts, node.detail)
+        made = with_args(nodes, node, *args)
         if node.op == "contract":
             chain = _chain_above(node, only_user)
             taken, made = _Rewriter(nodes, node, strided).rewritten(args, chain)
-            for each in walk([made], lambda each: () if each in nodes.origins else each.args):
-                placed_like(nodes, node, each)
+            all_placed(nodes, node, made)
             for each in reversed([node, *chain[:taken]]):
                 new[each] = named_like(nodes, each, made)
         else:

@@ -18,7 +18,7 @@ from ascendgen.formula.ops import Scatter, family
 from ascendgen.ir.access import View, ViewStep
 from ascendgen.ir.loop import Loop, TripIndex
 from ascendgen.lower.bodies import Body, Result, operand_leaf
-from ascendgen.lower.decompose import named_like, placed_like
+from ascendgen.lower.rewriting import all_placed, named_like, placed_like
 from ascendgen.lower.spills import is_elementwise
 from ascendgen.lower.trips import is_every_place, stays_within, trip_index
 from ascendgen.lower.views import view_of
@@ -200,9 +200,7 @@ class _Lifter:
             )
         is_streamed = node in self._varying
         operand = self._with_holes(self._streamed(node) if is_streamed else node, holes, int(is_streamed))
-        for each in walk([operand], lambda each: () if each in nodes.origins else each.args):
-            placed_like(nodes, node, each)
-        self._operands.setdefault(operand, is_streamed)
+        self._operands.setdefault(all_placed(nodes, node, operand), is_streamed)
         return operand_leaf(nodes, operand.dtype, self._shape, [*self._operands].index(operand))
 
     def _with_holes(self, x: Tensor, holes: _Holes, leading: int = 0) -> Tensor:

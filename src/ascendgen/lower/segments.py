@@ -18,8 +18,8 @@ from ascendgen.ir.loop import Loop, Place, TripIndex, Turn, memory_at
 from ascendgen.ir.stage import Stage, Stages
 from ascendgen.ir.symbols import Symbols, camel
 from ascendgen.ir.values import Values
-from ascendgen.lower.decompose import named_like, placed_like
 from ascendgen.lower.order import stage_formula
+from ascendgen.lower.rewriting import named_like, placed_like
 from ascendgen.lower.trips import slice_of, slicing, stays_within
 from ascendgen.lower.writes import unshaped
 from ascendgen.spec import model

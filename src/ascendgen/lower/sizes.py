@@ -5,10 +5,10 @@ from __future__ import annotations
 from ascendgen.base.dtypes import INT32
 from ascendgen.base.errors import SpecError
 from ascendgen.formula import host, shapes, tensors
-from ascendgen.formula.graph import Graph, Host, Nodes, Tensor, walk
+from ascendgen.formula.graph import Graph, Host, Nodes, Tensor
 from ascendgen.formula.scope import MAX_RANK, TensorType
 from ascendgen.ir.symbols import Symbols
-from ascendgen.lower.decompose import placed_like
+from ascendgen.lower.rewriting import all_placed
 from ascendgen.spec import model
 
 _WORDS = 2 * (1 + MAX_RANK)  # the rank and the extents, in 64 bits each
@@ -44,8 +44,8 @@ def with_reported_shapes(spec: model.Spec, graph: Graph) -> tuple[model.Spec, Gr
         reports.append(extents)
     name = spec.entry.trailing_args[0]
     outputs[name] = tensors.concatenate(nodes, reports, 0) if len(reports) > 1 else reports[0]
-    for node in walk(outputs.values(), lambda node: () if node in nodes.origins else node.args):
-        placed_like(nodes, graph.outputs[spec.sized_by_data[0]], node)
+    for root in outputs.values():
+        all_placed(nodes, graph.outputs[spec.sized_by_data[0]], root)
     declared = model.Tensor(name, INT32, TensorType("required", INT32.name, None, spec.position("outputs")))
     return spec._replace(outputs={**spec.outputs, name: declared}), graph._replace(outputs=outputs)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ascendgen.formula.graph import Host, Nodes, Tensor, walk
 from ascendgen.formula.ops import family
-from ascendgen.lower.decompose import placed_like
+from ascendgen.lower.rewriting import placed_like
 from ascendgen.lower.views import VIEWS
 
 # Past this many tensors in one stage, a tile might not fit on the chip.

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from ascendgen.formula import tensors
 from ascendgen.formula.graph import Nodes, Tensor, walk
 from ascendgen.ir.access import View
-from ascendgen.lower.decompose import named_like, placed_like
+from ascendgen.lower.rewriting import placed_like, rewritten
 from ascendgen.lower.views import merges_axes, view_of
 
 WRITES = ("update", "scatter")
@@ -52,12 +52,7 @@ def with_strided_regions(nodes: Nodes, outputs: Mapping[str, Tensor]) -> Mapping
                 )
         return write
 
-    new: dict[Tensor, Tensor] = {}
-    for node in walk(outputs.values()):
-        args = tuple(new[arg] for arg in node.args)
-        made = nodes.tensor(node.op, node.dtype, node.shape, args, node.hosts, node.detail)
-        new[node] = named_like(nodes, node, strided(placed_like(nodes, node, made)) if node.op in WRITES else made)
-    return {name: new[node] for name, node in outputs.items()}
+    return rewritten(nodes, outputs, lambda node: strided(node) if node.op in WRITES else node)
 
 
 class Chains:

@@ -10,9 +10,10 @@ import functools
 import struct
 from collections.abc import Iterable
 
-from ascendgen.base.dtypes import BFLOAT16, BOOL, DTYPES, FLOAT16, FLOAT32, INT16, INT32, INT64, UINT8, DType
+from ascendgen.base.dtypes import BFLOAT16, BOOL, DTYPES, FLOAT16, FLOAT32, INT16, INT32, INT64, UINT8, UINT32, DType
 from ascendgen.formula.host_values import integer_range
 from ascendgen.ir.buffers import Scalar, Tile
+from ascendgen.lower.legalise import longs
 from ascendgen.lower.legalise.assembler import Assembler, Number, Unsupported
 from ascendgen.targets import InstructionSet
 
@@ -172,9 +173,15 @@ def to_float(asm: Assembler, x: Number, dtype: DType) -> Number:
         return asm.once((x, FLOAT32), lambda: asm.cast(x.view(signed(x.dtype)), FLOAT32))
     # Halving brings the top bit into range. The bit shifted out is kept, so that ties still round correctly.
     twin = signed(x.dtype)
-    halved = asm.bitwise("Or", asm.shift("ShiftRight", x, 1), asm.bitwise("And", x, asm.fill(1, x.dtype)))
     small = asm.cast(x.view(twin), FLOAT32)
-    return asm.select(asm.compare("LT", small, 0), asm.mul(asm.cast(halved.view(twin), FLOAT32), 2), small)
+    if asm.has("ShiftRight", x.dtype):
+        halved = asm.bitwise("Or", asm.shift("ShiftRight", x, 1), asm.bitwise("And", x, asm.fill(1, x.dtype)))
+        large = asm.mul(asm.cast(halved.view(twin), FLOAT32), 2)
+    else:  # the high word does as well, with a bit for whether the low one has any
+        low, high = longs.words(asm, x.view(twin))
+        sticky = asm.bitwise("Or", high, asm.select(asm.compare("EQ", low, 0), Scalar(INT32, 0), Scalar(INT32, 1)))
+        large = asm.mul(to_float(asm, sticky.view(UINT32), UINT32), 2.0**32)
+    return asm.select(asm.compare("LT", small, 0), large, small)
 
 
 def to_integer(asm: Assembler, x: Number, dtype: DType, mode: str = "TRUNC") -> Tile:

@@ -22,7 +22,7 @@ def add(asm: Assembler, op: str, a: Tile, b: Tile) -> Tile:
 
 def multiply(asm: Assembler, a: Tile, b: Tile) -> Tile:
     """Long multiplication. The product of the low words is worked out in halves, for the sake of its high word."""
-    (a_low, a_high), (b_low, b_high) = _words(asm, a), _words(asm, b)
+    (a_low, a_high), (b_low, b_high) = words(asm, a), words(asm, b)
     (a0, a1), (b0, b1) = _halves(asm, a_low), _halves(asm, b_low)
     first = _halves(asm, asm.add(asm.mul(a1, b0), _upper_half(asm, asm.mul(a0, b0))))
     second = _upper_half(asm, asm.add(asm.mul(a0, b1), first[0]))
@@ -44,7 +44,7 @@ def divide_roughly(asm: Assembler, a: Tile, b: Tile) -> tuple[Tile, Tile]:
     return quotient, rest
 
 
-def _words(asm: Assembler, x: Tile) -> tuple[Tile, Tile]:
+def words(asm: Assembler, x: Tile) -> tuple[Tile, Tile]:
     def word(op: str, name: str) -> Tile:
         if not asm.has(op, INT64):
             raise Unsupported
