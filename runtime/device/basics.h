@@ -39,6 +39,12 @@ __aicore__ inline Int Smaller(Int a, Int b)
 }
 
 template <typename Int>
+__aicore__ inline Int Larger(Int a, Int b)
+{
+    return a < b ? b : a;
+}
+
+template <typename Int>
 __aicore__ inline Int Pieces(Int length, Int piece)
 {
     return (length + piece - 1) / piece;

@@ -109,6 +109,30 @@ struct Matrix {
     int64_t firstLine = 0;
 };
 
+template <int32_t RUNS>
+__aicore__ inline RunIndex IndexOf(const MatrixTiling<RUNS>& matrix, int32_t index)
+{
+    const int32_t first = matrix.firstRun[index];
+    return {matrix.extent + first, matrix.stride + first, matrix.firstRun[index + 1] - first};
+}
+
+template <typename T, int32_t RUNS>
+__aicore__ inline Matrix<T> MatrixAt(GM_ADDR address, const MatrixTiling<RUNS>& matrix, int64_t batch, int64_t line,
+                                     int64_t along)
+{
+    const RunIndex lines = IndexOf(matrix, BY_LINE);
+    const int64_t offset = IndexOf(matrix, BY_BATCH).Offset(batch) + IndexOf(matrix, ALONG_LINE).Offset(along);
+    return {address, matrix.offset + offset, lines.runs > 0 ? lines.stride[0] : 0, lines, line};
+}
+
+// An operand from its row or column `first` on, and from `done` along the depth.
+template <typename T, int32_t RUNS>
+__aicore__ inline Matrix<T> OperandAt(GM_ADDR address, const MatrixTiling<RUNS>& matrix, int64_t batch, int64_t first,
+                                      int64_t done)
+{
+    return MatrixAt<T>(address, matrix, batch, matrix.linesAreDeep ? first : done, matrix.linesAreDeep ? done : first);
+}
+
 }  // namespace ascendgen::v1
 
 #endif  // ASCENDGEN_V1_DEVICE_CUBE_MATRIX_H

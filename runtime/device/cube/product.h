@@ -38,7 +38,7 @@ public:
     // On a cube core. Each chunk is fetched while the one before is multiplied.
     __aicore__ inline void MultiplyTiles()
     {
-        cube_.Init(plan_->cube, pipe_);
+        buffers_.Init(plan_->cube, pipe_);
         incoming_.Await(0);
         Start();
         Step next;
@@ -63,7 +63,7 @@ public:
         }
         outgoing_.AllWritten();
         incoming_.AwaitAll();
-        cube_.Finish();
+        buffers_.Finish();
     }
 
     // On a vector core. Where several cube cores shared the depth, adds up their results, always in one order.
@@ -105,25 +105,10 @@ private:
         int64_t lowest;  // no later tile writes before this element of the result
     };
 
-    __aicore__ static inline RunIndex Index(const MatrixTiling<RUNS>& matrix, int32_t index)
-    {
-        const int32_t first = matrix.firstRun[index];
-        return {matrix.extent + first, matrix.stride + first, matrix.firstRun[index + 1] - first};
-    }
-
-    template <typename Element>
-    __aicore__ static inline Matrix<Element> At(GM_ADDR address, const MatrixTiling<RUNS>& matrix, int64_t batch,
-                                                int64_t line, int64_t along)
-    {
-        const RunIndex lines = Index(matrix, BY_LINE);
-        const int64_t offset = Index(matrix, BY_BATCH).Offset(batch) + Index(matrix, ALONG_LINE).Offset(along);
-        return {address, matrix.offset + offset, lines.runs > 0 ? lines.stride[0] : 0, lines, line};
-    }
-
     template <typename Element>
     __aicore__ inline Matrix<Element> Tile(GM_ADDR address, const Step& step) const
     {
-        return At<Element>(address, plan_->result, step.batch, step.row, step.column);
+        return MatrixAt<Element>(address, plan_->result, step.batch, step.row, step.column);
     }
 
     __aicore__ inline int64_t ResultSize() const
@@ -200,7 +185,8 @@ private:
         step.row = slab_.firstRow + row;
         step.column = inStack / stacked * plan.tileColumns;
         step.part = tile % plan.parts;
-        step.lowest = At<Out>(result_, plan.result, step.batch, slab_.firstRow + top * plan.tileRows, 0).LineOffset(0);
+        step.lowest =
+            MatrixAt<Out>(result_, plan.result, step.batch, slab_.firstRow + top * plan.tileRows, 0).LineOffset(0);
 
         const int64_t inSpan = Pieces<int64_t>(plan.span, plan.chunkDepth);
         const int64_t spans = slab_.batch < plan.batches ? plan.depth / plan.span : 0;
@@ -246,8 +232,7 @@ private:
                                         int64_t first, int32_t breadth, bool isIncoming)
     {
         const bool isDeep = plan.linesAreDeep;
-        const Matrix<T> matrix = At<T>(address, plan, step.batch, isDeep ? first : step.start,
-                                       isDeep ? step.start : first);
+        const Matrix<T> matrix = OperandAt<T>(address, plan, step.batch, first, step.start);
         if (isIncoming && plan_->incoming.rounds > 1 && step.chunk.depth > 0) {
             const int32_t lines = isDeep ? breadth : step.chunk.depth;
             incoming_.Await(matrix.LineOffset(lines - 1) + (isDeep ? step.chunk.depth : breadth) - 1);
@@ -281,7 +266,8 @@ private:
         Order<HardEvent::MTE3_MTE2>();
     }
 
-    Cube<T> cube_;
+    CubeBuffers buffers_;
+    Cube<T> cube_{buffers_};
     RelayToCubes incoming_;
     RelayToVectors outgoing_;
     GM_ADDR left_;

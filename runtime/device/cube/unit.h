@@ -20,7 +20,50 @@ struct Chunk {
     bool isLast;
 };
 
-// Only for cube cores. Chunks are multiplied in the order in which they are fetched, and up to `chunks` may wait.
+constexpr int32_t SUMS = (__NPU_ARCH__ == 3510 ? 256 : 128) * 1024 / sizeof(float);  // in L0C
+constexpr int32_t FIRST_OPERAND_EVENT = 3;  // TPipe keeps the ids below for itself
+
+// Only for cube cores. Products of different types may take turns with them.
+struct CubeBuffers {
+    __aicore__ inline void Init(const CubeTiling& tiling, TPipe* pipe)
+    {
+        plan = tiling;
+        pipe->InitBuffer(l1, tiling.chunks * tiling.chunkBytes);
+        pipe->InitBuffer(l0a, 2 * OPERAND_BYTES);
+        pipe->InitBuffer(l0b, 2 * OPERAND_BYTES);
+        pipe->InitBuffer(l0c, SUMS * sizeof(float));
+        for (int32_t each = 0; each < tiling.chunks; ++each) {
+            SetFlag<HardEvent::MTE1_MTE2>(each);
+        }
+        for (int32_t each = 0; each < 2; ++each) {
+            SetFlag<HardEvent::M_MTE1>(FIRST_OPERAND_EVENT + each);
+            SetFlag<HardEvent::FIX_M>(each);
+        }
+    }
+
+    __aicore__ inline void Finish()
+    {
+        for (int32_t each = 0; each < plan.chunks; ++each) {
+            WaitFlag<HardEvent::MTE1_MTE2>(each);
+        }
+        for (int32_t each = 0; each < 2; ++each) {
+            WaitFlag<HardEvent::M_MTE1>(FIRST_OPERAND_EVENT + each);
+            WaitFlag<HardEvent::FIX_M>(each);
+        }
+    }
+
+    CubeTiling plan;
+    TBuf<TPosition::A1> l1;
+    TBuf<TPosition::A2> l0a;
+    TBuf<TPosition::B2> l0b;
+    TBuf<TPosition::CO1> l0c;
+    int32_t fetchSlot = 0;
+    int32_t slot = 0;
+    int32_t side = 0;
+    int32_t sumBuffer = 0;
+};
+
+// Chunks are multiplied in the order in which they are fetched, and up to `chunks` may wait.
 // With sides padded to SQUARE, a chunk must fit in `chunkBytes` and its tile in L0C, and no side may exceed 512.
 template <typename T>
 class Cube {
@@ -29,39 +72,14 @@ public:
     static constexpr int32_t WIDTH = BLOCK_BYTES / sizeof(T);
     static constexpr int32_t SQUARE = WIDTH > BAND ? WIDTH : BAND;  // the side of what is transposed at a time
 
-    __aicore__ inline void Init(const CubeTiling& tiling, TPipe* pipe)
-    {
-        tiling_ = tiling;
-        pipe->InitBuffer(l1_, tiling.chunks * tiling.chunkBytes);
-        pipe->InitBuffer(l0a_, 2 * OPERAND_BYTES);
-        pipe->InitBuffer(l0b_, 2 * OPERAND_BYTES);
-        pipe->InitBuffer(l0c_, SUMS * sizeof(Sum));
-        for (int32_t slot = 0; slot < tiling.chunks; ++slot) {
-            SetFlag<HardEvent::MTE1_MTE2>(slot);
-        }
-        for (int32_t side = 0; side < 2; ++side) {
-            SetFlag<HardEvent::M_MTE1>(FIRST_OPERAND_EVENT + side);
-            SetFlag<HardEvent::FIX_M>(side);
-        }
-    }
-
-    __aicore__ inline void Finish()
-    {
-        for (int32_t slot = 0; slot < tiling_.chunks; ++slot) {
-            WaitFlag<HardEvent::MTE1_MTE2>(slot);
-        }
-        for (int32_t side = 0; side < 2; ++side) {
-            WaitFlag<HardEvent::M_MTE1>(FIRST_OPERAND_EVENT + side);
-            WaitFlag<HardEvent::FIX_M>(side);
-        }
-    }
+    __aicore__ inline explicit Cube(CubeBuffers& buffers) : own_(buffers) {}
 
     // Both matrices start at the chunk's first element.
     __aicore__ inline void Fetch(const Chunk& chunk, const Matrix<T>& left, const Matrix<T>& right)
     {
-        const Staged a = Left(chunk, fetchSlot_);
-        const Staged b = Right(chunk, fetchSlot_);
-        WaitFlag<HardEvent::MTE1_MTE2>(fetchSlot_);
+        const Staged a = Left(chunk, own_.fetchSlot);
+        const Staged b = Right(chunk, own_.fetchSlot);
+        WaitFlag<HardEvent::MTE1_MTE2>(own_.fetchSlot);
         if (chunk.depth == 0) {
             const uint16_t blocks = (a.breadth + b.breadth) * a.depth / WIDTH;
             InitConstValue(As<half>(a.values), InitConstValueParams<half>(1, blocks, 0, 0));
@@ -69,24 +87,24 @@ public:
             Stage(a, left, chunk.rows, chunk.depth);
             Stage(b, right, chunk.columns, chunk.depth);
         }
-        SetFlag<HardEvent::MTE2_MTE1>(fetchSlot_);
-        fetchSlot_ = NextSlot(fetchSlot_);
+        SetFlag<HardEvent::MTE2_MTE1>(own_.fetchSlot);
+        own_.fetchSlot = NextSlot(own_.fetchSlot);
     }
 
     // The last chunk of a tile also stores it in `result`, on the pipe FIX.
     template <typename Out>
     __aicore__ inline void Multiply(const Chunk& chunk, const Matrix<Out>& result)
     {
-        const Staged a = Left(chunk, slot_);
-        const Staged b = Right(chunk, slot_);
+        const Staged a = Left(chunk, own_.slot);
+        const Staged b = Right(chunk, own_.slot);
         // A tile that needs all of L0C goes in halves, so that the upper is copied out while the lower is completed.
-        const bool isHalved = a.breadth * b.breadth * tiling_.sums > SUMS;
+        const bool isHalved = a.breadth * b.breadth * own_.plan.sums > SUMS;
         const int32_t height = isHalved ? RoundedUp(a.breadth / 2, SQUARE) : a.breadth;
-        int32_t buffer = sumBuffer_;
-        WaitFlag<HardEvent::MTE2_MTE1>(slot_);
+        int32_t buffer = own_.sumBuffer;
+        WaitFlag<HardEvent::MTE2_MTE1>(own_.slot);
         for (int32_t top = 0; top < chunk.rows; top += height) {
             const int32_t rows = Smaller(height, chunk.rows - top);
-            const LocalTensor<Sum> sums = l0c_.Get<Sum>()[buffer * (SUMS / 2)];
+            const LocalTensor<Sum> sums = own_.l0c.Get<Sum>()[buffer * (SUMS / 2)];
             if (chunk.isFirst) {
                 WaitFlag<HardEvent::FIX_M>(buffer);
             }
@@ -97,18 +115,16 @@ public:
                 result.Store(sums, top, top + rows, chunk.columns, Padded(rows, a.isDeep));
                 SetFlag<HardEvent::FIX_M>(buffer);
             }
-            buffer ^= tiling_.sums - 1;
+            buffer ^= own_.plan.sums - 1;
         }
-        SetFlag<HardEvent::MTE1_MTE2>(slot_);
-        sumBuffer_ = chunk.isLast ? buffer : sumBuffer_;
-        slot_ = NextSlot(slot_);
+        SetFlag<HardEvent::MTE1_MTE2>(own_.slot);
+        own_.sumBuffer = chunk.isLast ? buffer : own_.sumBuffer;
+        own_.slot = NextSlot(own_.slot);
     }
 
 private:
-    static constexpr int32_t SUMS = (__NPU_ARCH__ == 3510 ? 256 : 128) * 1024 / sizeof(Sum);
     static constexpr int32_t STEP_ELEMENTS = OPERAND_BYTES / sizeof(T);
     static constexpr int32_t FRACTAL = BAND * WIDTH;
-    static constexpr int32_t FIRST_OPERAND_EVENT = 3;  // TPipe keeps the ids below for itself
     static constexpr int32_t LEAST_ORDERED_SUMS = 10 * BAND * BAND;  // smaller products overtake each other
 
     // An operand of a chunk in L1. Its breadth is the tile's rows or columns. Both sizes are padded.
@@ -126,12 +142,12 @@ private:
 
     __aicore__ inline int32_t NextSlot(int32_t slot) const
     {
-        return slot + 1 < tiling_.chunks ? slot + 1 : 0;
+        return slot + 1 < own_.plan.chunks ? slot + 1 : 0;
     }
 
     __aicore__ inline Staged Left(const Chunk& chunk, int32_t slot)
     {
-        const LocalTensor<T> values = As<T>(l1_.Get<uint8_t>()[slot * tiling_.chunkBytes]);
+        const LocalTensor<T> values = As<T>(own_.l1.Get<uint8_t>()[slot * own_.plan.chunkBytes]);
         const int32_t depth = chunk.depth > 0 ? RoundedUp(chunk.depth, SQUARE) : SQUARE;
         return {values, Padded(chunk.rows, chunk.leftIsDeep), depth, chunk.leftIsDeep};
     }
@@ -164,21 +180,21 @@ private:
         params.kDirectionAlign = __NPU_ARCH__ != 3510 && WIDTH < BAND && !a.isDeep;
         for (int32_t done = 0; done < depth; done += step) {
             const int32_t length = Smaller(step, depth - done);
-            const LocalTensor<T> left = l0a_.Get<T>()[side_ * STEP_ELEMENTS];
-            const LocalTensor<T> right = l0b_.Get<T>()[side_ * STEP_ELEMENTS];
-            WaitFlag<HardEvent::M_MTE1>(FIRST_OPERAND_EVENT + side_);
+            const LocalTensor<T> left = own_.l0a.Get<T>()[own_.side * STEP_ELEMENTS];
+            const LocalTensor<T> right = own_.l0b.Get<T>()[own_.side * STEP_ELEMENTS];
+            WaitFlag<HardEvent::M_MTE1>(FIRST_OPERAND_EVENT + own_.side);
             Feed<true>(left, a, top, height, done, length);
             Feed<false>(right, b, 0, b.breadth, done, length);
-            SetFlag<HardEvent::MTE1_M>(side_);
-            WaitFlag<HardEvent::MTE1_M>(side_);
+            SetFlag<HardEvent::MTE1_M>(own_.side);
+            WaitFlag<HardEvent::MTE1_M>(own_.side);
             params.k = length;
             params.cmatrixInitVal = chunk.isFirst && done == 0;
             Mmad(sums, left, right, params);
             if (height * b.breadth < LEAST_ORDERED_SUMS) {
                 PipeBarrier<PIPE_M>();
             }
-            SetFlag<HardEvent::M_MTE1>(FIRST_OPERAND_EVENT + side_);
-            side_ ^= 1;
+            SetFlag<HardEvent::M_MTE1>(FIRST_OPERAND_EVENT + own_.side);
+            own_.side ^= 1;
         }
     }
 
@@ -237,15 +253,7 @@ private:
     }
 #endif
 
-    CubeTiling tiling_;
-    TBuf<TPosition::A1> l1_;
-    TBuf<TPosition::A2> l0a_;
-    TBuf<TPosition::B2> l0b_;
-    TBuf<TPosition::CO1> l0c_;
-    int32_t fetchSlot_ = 0;
-    int32_t slot_ = 0;
-    int32_t side_ = 0;
-    int32_t sumBuffer_ = 0;
+    CubeBuffers& own_;
 };
 
 }  // namespace ascendgen::v1

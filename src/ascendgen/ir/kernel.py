@@ -37,6 +37,7 @@ class Schedule(IntEnum):
     PICK = 9  # a write by index, in which each core picks out the rows that it owns
     WINDOWS = 10  # the same, in which a core holds a part of the target
     REPEAT = 11  # a loop whose state stays on chip
+    ATTEND = 12  # a product, a softmax and a product in one loop
 
     @property
     def constant(self) -> str:
@@ -204,6 +205,10 @@ class While(NamedTuple):
     body: Body
 
 
+class Return(NamedTuple):
+    pass
+
+
 class If(NamedTuple):
     condition: Argument
     then: Body
@@ -253,7 +258,7 @@ class Block(NamedTuple):
 
 
 Statement = Union[  # noqa: UP007
-    Instr, Intrinsic, Copy, Sync, Let, Bind, Assign, Comment, For, While, If, Invoke, RunKernel, Compute, Block
+    Instr, Intrinsic, Copy, Sync, Let, Bind, Assign, Comment, For, While, If, Return, Invoke, RunKernel, Compute, Block
 ]
 Body = tuple[Statement, ...]
 

@@ -33,3 +33,25 @@ class Product(Value):
 
     __slots__ = ()
     detail: Contraction
+
+
+class Attention(NamedTuple):
+    """A product whose left operand is a softmax, along the last axis, of work on the product `scores`."""
+
+    scores: Contraction
+    value: Matrices
+    result: Matrices
+    batches: tuple[Host, Host]  # the shape of each product's batch
+
+
+class Scores(Value):
+    """The first product of an `Attention`, as the cube core hands it over."""
+
+    __slots__ = ()
+
+
+class Attended(Value):
+    """Of the logits, their scores, and loads of the query, the key and the value. Only ever stored."""
+
+    __slots__ = ()
+    detail: Attention

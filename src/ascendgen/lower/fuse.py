@@ -6,7 +6,7 @@ result lines up with the rows. Whatever cannot join is spilled: an earlier stage
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import NamedTuple, cast
 
 from ascendgen.base.dtypes import INT32
@@ -14,7 +14,7 @@ from ascendgen.formula import host, shapes
 from ascendgen.formula.graph import Host, Tensor, walk
 from ascendgen.formula.ops import Family, Order, family
 from ascendgen.ir.access import Access, GlobalTensor, Index, View, ViewStep
-from ascendgen.ir.product import Contraction, Product
+from ascendgen.ir.product import Attended, Attention, Contraction, Product, Scores
 from ascendgen.ir.repeat import Outcome
 from ascendgen.ir.scalars import Variable
 from ascendgen.ir.stage import Space
@@ -178,18 +178,28 @@ class Fuser:
         return self.value(Wanted(mask, None if mask.shape is space.shape else placed, None), space)
 
     def _contract(self, wanted: Wanted, space: Space) -> Fusing:
-        node = wanted.node
-        yield from ()
+        node, values = wanted.node, self._values
+        if space.subject and isinstance(space.subject.detail, Attention) and node is space.subject.args[1]:
+            return values.make(Scores, node.dtype, space.roles).named("scores")
         if space.subject is not node:
             return self.load(wanted, space, "the cube cores compute it, and the vector cores use it")
+        if isinstance(node.detail, Attention):
+            logits, scores, value = node.args
+            views = (node.detail.scores.left.view, node.detail.scores.right.view, node.detail.value.view)
+            tiles = (yield Wanted(logits, None, None)), (yield Wanted(scores, None, None))
+            loads = self._matrices((*scores.args, value), views, space)
+            return self._named(node, values.make(Attended, node.dtype, space.roles, node.detail, *tiles, *loads))
         assert isinstance(node.detail, Contraction)
-        views = (node.detail.left.view, node.detail.right.view, *(View.of(each.shape) for each in node.args[2:]))
+        sizes = (View.of(each.shape) for each in node.args[2:])
+        loads = self._matrices(node.args, (node.detail.left.view, node.detail.right.view, *sizes), space)
+        return self._named(node, values.make(Product, node.dtype, space.roles, node.detail, *loads))
+
+    def _matrices(self, operands: Sequence[Tensor], views: Sequence[View], space: Space) -> list[Load]:
         reason = "the vector cores compute it, and the cube cores multiply it"
-        loads = [
-            self._values.make(Load, arg.dtype, space.roles, Access(self._spill(arg, reason), view))
-            for arg, view in zip(node.args, views, strict=True)
+        return [
+            self._values.make(Load, operand.dtype, space.roles, Access(self._spill(operand, reason), view))
+            for operand, view in zip(operands, views, strict=True)
         ]
-        return self._named(node, self._values.make(Product, node.dtype, space.roles, node.detail, *loads))
 
     def _loop(self, wanted: Wanted, space: Space) -> Fusing:
         node, values = wanted.node, self._values

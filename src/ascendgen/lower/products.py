@@ -18,10 +18,11 @@ from ascendgen.base.errors import SpecError
 from ascendgen.formula import host, shapes, tensors
 from ascendgen.formula.graph import Host, Nodes, Tensor, walk
 from ascendgen.ir.access import View, ViewStep
-from ascendgen.ir.product import Contraction, Matrices
+from ascendgen.ir.product import Attention, Contraction, Matrices
 from ascendgen.lower.layouts import assumed_rank, since_reshape, sources
 from ascendgen.lower.reshapes import same_size
 from ascendgen.lower.rewriting import all_placed, named_like, with_args
+from ascendgen.lower.softmaxes import softmax_before
 from ascendgen.lower.views import VIEWS, merges_axes, view_of
 
 CUBE_DTYPES = (FLOAT16, BFLOAT16, FLOAT32, INT8)
@@ -52,6 +53,8 @@ def with_cube_products(nodes: Nodes, outputs: Mapping[str, Tensor], strided: Col
         return outputs
     uses = Counter([*(arg for node in order for arg in node.args), *outputs.values()])
     only_user = {arg: node for node in order for arg in node.args if uses[arg] == 1}
+    found = {node: softmax_before(nodes, node, only_user, outputs.values()) for node in order if node.op == "contract"}
+    all_scores = {softmax.scores for softmax in found.values() if softmax}
     new: dict[Tensor, Tensor] = {}
     for node in order:
         if node in new:
@@ -59,10 +62,17 @@ def with_cube_products(nodes: Nodes, outputs: Mapping[str, Tensor], strided: Col
         args = tuple(new[arg] for arg in node.args)
         made = with_args(nodes, node, *args)
         if node.op == "contract":
-            chain = _chain_above(node, only_user)
-            taken, made = _Rewriter(nodes, node, strided).rewritten(args, chain)
+            rewriter, softmax, top = _Rewriter(nodes, node, strided), found[node], node
+            if softmax and isinstance(new[softmax.scores].detail, Contraction) and args[1].dtype in CUBE_DTYPES:
+                top, chain = softmax.result, _chain_above(softmax.result, only_user)
+                logits = new[softmax.logits]
+                logits = tensors.transpose(nodes, logits, host.const(nodes, softmax.order)) if softmax.order else logits
+                taken, made = rewriter.attending(logits, new[softmax.scores], args[1], chain)
+            else:
+                chain = [] if node in all_scores else _chain_above(node, only_user)
+                taken, made = rewriter.rewritten(args, chain)
             all_placed(nodes, node, made)
-            for each in reversed([node, *chain[:taken]]):
+            for each in reversed([node, top, *chain[:taken]]):
                 new[each] = named_like(nodes, each, made)
         else:
             new[node] = named_like(nodes, node, made)
@@ -104,6 +114,20 @@ class _Rewriter:
                 contraction = Contraction(left.matrices, right.matrices, result)
                 return taken, self._nodes.tensor("contract", top.dtype, top.shape, operands, (), contraction)
         return self._in_another_order(operands, left, right, chain)
+
+    def attending(self, logits: Tensor, scores: Tensor, value: Tensor, chain: Sequence[Tensor]) -> tuple[int, Tensor]:
+        """The same where the left operand is a softmax of `logits`. Vector cores store the result, a row at a time."""
+        nodes, right = self._nodes, self._operand(value, True)
+        assert isinstance(scores.detail, Contraction)
+        for taken in reversed(range(len(chain) + 1)):
+            result = self._stored(chain[:taken])
+            if result and (not result.view.steps or (_inner(result), assumed_rank(result.columns)) == ((_COLUMNS, -1), 1)):
+                break
+        assert result is not None
+        first, second = (shapes.sliced(nodes, each.shape, None, -2) for each in (scores, self._product))
+        attention = Attention(scores.detail, right.matrices, result, (first, second))
+        top = [self._product, *chain][taken]
+        return taken, nodes.tensor("contract", top.dtype, top.shape, (logits, scores, right.tensor), (), attention)
 
     def _on_vector_cores(self, args: Sequence[Tensor]) -> Tensor:
         nodes, product = self._nodes, self._product
@@ -240,23 +264,27 @@ class _Rewriter:
 
     # The result.
 
-    def _result(self, chain: Sequence[Tensor], left: _Operand, right: _Operand) -> Matrices | None:
-        """As a view of the tensor at the end of the `chain`. None if the unit could not store it in long lines."""
+    def _stored(self, chain: Sequence[Tensor]) -> Matrices | None:
+        """The result, as a view of the tensor at the end of the `chain`."""
         shape = self._product.shape
         moves = [each for each in chain if each.op != "cast"]
         places = [place for place, each in enumerate(moves) if each.op == "transpose"]
         if not places:
-            result = Matrices(View.of(shape), *self._last_two(shape))
-        else:
-            transposes = moves[places[0] : places[-1] + 1]
-            split = transposes[0].args[0].shape
-            sides = self._last_two(shape) if split is shape else self._sides(split, shape)
-            if not sides or len(transposes) > len(places):
-                return None
-            view = View.of(transposes[-1].shape)
-            for each in reversed(transposes):
-                view = view.then(each.args[0].shape, ViewStep("Untranspose", each.hosts))
-            result = Matrices(view, *sides)
+            return Matrices(View.of(shape), *self._last_two(shape))
+        transposes = moves[places[0] : places[-1] + 1]
+        split = transposes[0].args[0].shape
+        sides = self._last_two(shape) if split is shape else self._sides(split, shape)
+        if not sides or len(transposes) > len(places):
+            return None
+        view = View.of(transposes[-1].shape)
+        for each in reversed(transposes):
+            view = view.then(each.args[0].shape, ViewStep("Untranspose", each.hosts))
+        return Matrices(view, *sides)
+
+    def _result(self, chain: Sequence[Tensor], left: _Operand, right: _Operand) -> Matrices | None:
+        """None also if the unit could not store it in long lines."""
+        if not (result := self._stored(chain)):
+            return None
         inner = _inner(result)
         if not _are_compatible(result.rows, left.matrices.rows) or not _are_compatible(
             result.columns, right.matrices.columns

@@ -58,6 +58,8 @@ def _relay(giver: Stage, taker: Stage, places: Mapping[str, Place], nodes: Nodes
     # Cores that both wait and announce, each at its own pace, could wait for each other.
     if giver.multiplies == taker.multiplies or vector.takes or vector.space.roles not in _PACED:
         return None
+    if Role.FOLDED in (giver if giver.multiplies else taker).space.roles:  # it keeps both kinds of core busy
+        return None
     written = {memory(store.target) for store in giver.stores}
     used = written | {memory(load.detail) for load in giver.values(Load)}
     loads = [load for load in taker.values(Load) if memory(load.detail) in written]

@@ -8,6 +8,7 @@ from ascendgen.base.dtypes import FLOAT16, FLOAT32, DType
 from ascendgen.formula import host, shapes
 from ascendgen.formula.graph import Host, Nodes, Tensor, walk
 from ascendgen.formula.ops import family
+from ascendgen.ir.product import Attention
 from ascendgen.ir.stage import AxisGroup, Space
 from ascendgen.ir.values import Role
 from ascendgen.lower.bodies import space_of_repeat
@@ -44,6 +45,9 @@ def space_of(nodes: Nodes, root: Tensor, spilled: Collection[Tensor], is_dense: 
 
 def _own_space(nodes: Nodes, root: Tensor, spilled: Collection[Tensor]) -> Space | None:
     """What follows a sort, a selection or a loop joins its stage only if it reads nothing else."""
+    if isinstance(root.detail, Attention):
+        groups = AxisGroup(Role.FOLDED, host.pack(nodes, -1)), AxisGroup(Role.CONTRACTED)
+        return Space(root.args[0].shape, groups, root)
     if root.op == "contract":
         return Space(root.shape, (AxisGroup(Role.CONTRACTED),), root)
 

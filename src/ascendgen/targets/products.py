@@ -20,3 +20,14 @@ FINISH = Signature("Finish")
 PRODUCT_PLANNER = Component("ProductPlanner", "host/product_plan.h")
 PRODUCT_TILING = Struct("ProductTiling", 288, 48, header="device/cube/tiling.h")
 RUNS_BEYOND = 2  # a matrix has room for this many more runs than its stage
+
+ATTENTION_PRODUCTS = Component("AttentionProducts", "device/attention/products.h")
+ONLINE_SOFTMAX = Component("OnlineSoftmax", "device/attention/softmax.h")
+RING_OPERAND = Component("RingOperand", "device/attention/softmax.h")
+NEXT_STEP = Signature("NextStep")
+IS_UNMASKED = Signature("IsUnmasked")
+RECALL = Signature("Recall", "w", "V")
+KEEP = Signature("Keep", "r", "V")
+ATTENTION_PLANNER = Component("AttentionPlanner", "host/attention_plan.h")
+ATTENTION_TILING = Struct("AttentionTiling", 880, 24, header="device/attention/tiling.h")
+MOST_BOUNDS = 3

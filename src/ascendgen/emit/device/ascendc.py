@@ -24,6 +24,7 @@ from ascendgen.ir.kernel import (
     Invoke,
     Let,
     Member,
+    Return,
     Routine,
     RunKernel,
     Statement,
@@ -119,6 +120,8 @@ class Printer:
                 return [head, *self._indented(body), "}"]
             case While(condition, body):
                 return [f"while ({self._value(condition)}) {{", *self._indented(body), "}"]
+            case Return():
+                return ["return;"]
             case If():
                 return self._branches(statement)
         raise AssertionError(f"a {type_of(statement)} is left in a kernel")

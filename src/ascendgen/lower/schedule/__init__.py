@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from ascendgen.ir.stage import Stage
 from ascendgen.ir.values import Role, Values
-from ascendgen.lower.schedule import compress, contract, fold, map, repeat, scan, scatter, sort
+from ascendgen.lower.schedule import attend, compress, contract, fold, map, repeat, scan, scatter, sort
 from ascendgen.lower.schedule.operands import Scheduled
 from ascendgen.lower.schedule.relayed import with_relay
 
@@ -22,6 +22,7 @@ _BY_ROLES: dict[Role, Callable[[Stage, Values], Scheduled]] = {
     Role.PARALLEL | Role.COMPRESSED: compress.schedule,
     Role.PARALLEL | Role.SCATTERED: scatter.schedule,
     Role.PARALLEL | Role.CONTRACTED: contract.schedule,
+    Role.PARALLEL | Role.FOLDED | Role.CONTRACTED: attend.schedule,
     Role.PARALLEL | Role.REPEATED: repeat.schedule,
     Role.PARALLEL | Role.FOLDED | Role.REPEATED: repeat.schedule,
 }

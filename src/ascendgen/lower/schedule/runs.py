@@ -17,7 +17,7 @@ def most_runs(stage: Stage, nodes: Nodes) -> int:
     shape, axes = stage.space.shape, next((group.axes for group in stage.space.groups), None)
     parts = host.parts(shape)
     most = min(runtime.MAX_RUNS, max(len(parts), 1)) if shapes.static_rank(shape) is not None else runtime.MAX_RUNS
-    if (Role.SCATTERED | Role.REPEATED) & stage.space.roles:
+    if (Role.SCATTERED | Role.REPEATED | Role.CONTRACTED) & stage.space.roles:
         return most
     if axes is None or axes.type == "none":
         named: Sequence[Host] = ()
