@@ -69,20 +69,16 @@ public:
     {
         bounds_[plan_->bounds++] = &this->Add(nullptr, nullptr, View(), BLOCK_BYTES);
         bounds_[plan_->bounds - 1]->offset = constant;
-        reach_ = Greater(constant, -constant);
     }
 
     void Term(int64_t factor, const View& positions)
     {
         const int64_t rank = this->shape_.rank;
         bounds_[plan_->bounds - 1]->offset += factor * positions.offset;
-        reach_ += Absolute(static_cast<double>(factor) * static_cast<double>(positions.offset));
         for (int64_t own = 0; own < positions.rank; ++own) {
             const int64_t step = positions.extent[own] > 1 ? factor * positions.stride[own] : 0;
             this->axisStride_[this->count_ - 1][rank - positions.rank + own] += step;
-            reach_ += Absolute(static_cast<double>(step) * static_cast<double>(positions.extent[own]));
         }
-        mayWrap_ = mayWrap_ || reach_ > INT32_MAX;
     }
 
     // False if a matrix or the space has too many runs, or if no tile fits on the chip.
@@ -109,11 +105,6 @@ public:
 
 private:
     static constexpr ProductAxes::Tensor kOwn = ProductAxes::kLeft;
-
-    static double Absolute(double value)
-    {
-        return __builtin_fabs(value);
-    }
 
     // The axes before the last `skipped`.
     static ProductAxes Side(const View& view, int64_t skipped, int64_t axes)
@@ -238,10 +229,8 @@ private:
         return 0;
     }
 
-    // The formula's positions have 32 bits. If they might wrap, the bounds say nothing.
     void WriteBounds()
     {
-        plan_->bounds = mayWrap_ ? 0 : plan_->bounds;
         for (int32_t each = 0; each < plan_->bounds; ++each) {
             BoundTiling<RUNS>& bound = plan_->bound[each];
             bound.offset = bounds_[each]->offset;
@@ -268,8 +257,6 @@ private:
     int64_t weightBytes_ = 0;
     int64_t rows_ = 1;
     int64_t blockRows_ = 1;
-    double reach_ = 0;  // of the bound that is being added up
-    bool mayWrap_ = false;
     bool isWritten_ = true;
 };
 

@@ -125,9 +125,28 @@ public:
         weights.address = steps_.template InRing<Weight>(plan_->weightsAt, step_.side, row, plan_->pitch);
     }
 
-    __aicore__ inline bool IsUnmasked() const
+    // Applies the bounds. The logits are usually `dst` already.
+    __aicore__ inline void Mask(const LocalTensor<float>& dst, const LocalTensor<float>& logits) const
     {
-        return steps_.IsUnmasked(*tile_, step_);
+        if (dst.GetPhyAddr() != logits.GetPhyAddr()) {
+            CopyTile(dst, logits, tile_->count);
+            PipeBarrier<PIPE_V>();
+        }
+        if (steps_.IsUnmasked(*tile_, step_)) {
+            return;
+        }
+        int32_t place[RUNS] = {};
+        for (int32_t row = 0; row < tile_->rows; ++row) {
+            const Share keys = steps_.Visible(*tile_, step_, place);
+            const int32_t first = row * plan_->pitch;
+            Hide(dst, first, first + keys.begin);
+            Hide(dst, first + keys.end, first + tile_->length);
+            for (int32_t run = RUNS - 1; run >= 0; place[run--] = 0) {
+                if (tile_->space->rowLayout[run] != 0 && ++place[run] < tile_->size[run]) {
+                    break;
+                }
+            }
+        }
     }
 
     // A peak is never minus infinity, so that a masked score always gives a weight of 0.
@@ -174,6 +193,18 @@ private:
     {
         const Share own = ShareOf(step.tiles.end - step.tiles.begin, 2, half_);
         return {step.tiles.begin + own.begin, step.tiles.begin + own.end};
+    }
+
+    __aicore__ static inline void Hide(const LocalTensor<float>& logits, int32_t begin, int32_t end)
+    {
+        const int32_t aligned = RoundedUp(begin, FLOAT_BLOCK);
+        if (begin < Smaller(aligned, end)) {
+            uint64_t lanes[2] = {((uint64_t{1} << (Smaller(aligned, end) - begin)) - 1) << (begin % FLOAT_BLOCK), 0};
+            Duplicate(logits[aligned - FLOAT_BLOCK], -FLOAT_INF, lanes, 1, 1, REPEAT_BLOCKS);
+        }
+        if (aligned < end) {
+            Duplicate(logits[aligned], -FLOAT_INF, end - aligned);
+        }
     }
 
     __aicore__ inline LocalTensor<float> State(int32_t state, int32_t slot) const

@@ -83,13 +83,28 @@ public:
     // Whether every score of a tile meets every bound.
     __aicore__ inline bool IsUnmasked(const TileCursor<RUNS>& tile, const AttentionStep& step) const
     {
-        bool holds = plan->bounds > 0;
+        bool holds = true;
         for (int32_t each = 0; each < plan->bounds; ++each) {
             const BoundTiling<RUNS>& bound = plan->bound[each];
             const int64_t key = step.keyTile * plan->tileKeys + (bound.keyStride < 0 ? tile.length - 1 : 0);
             holds = holds && Extreme<false>(bound, tile) + key * bound.keyStride >= 0;
         }
         return holds;
+    }
+
+    // The keys of a tile that the row at `place` within it sees.
+    __aicore__ inline Share Visible(const TileCursor<RUNS>& tile, const AttentionStep& step, const int32_t* place) const
+    {
+        Share keys = {0, tile.length};
+        for (int32_t each = 0; each < plan->bounds; ++each) {
+            const BoundTiling<RUNS>& bound = plan->bound[each];
+            int64_t value = tile.Origin(bound) + step.keyTile * plan->tileKeys * bound.keyStride;
+            for (int32_t run = 0; run < RUNS; ++run) {
+                value += place[run] * bound.stride[run];
+            }
+            Narrow(keys, value, bound.keyStride);
+        }
+        return keys.begin < keys.end ? keys : Share{0, 0};
     }
 
     // Where a row of the step's block starts, in the part of the ring that lies `at` and has rows of `pitch`.
@@ -113,27 +128,37 @@ private:
         return value;
     }
 
+    // Leaves the `keys` at which a bound holds. It is `value` at key 0.
+    __aicore__ static inline void Narrow(Share& keys, int64_t value, int64_t keyStride)
+    {
+        if (keyStride > 0) {
+            keys.begin = Larger(keys.begin, value < 0 ? Divided(keyStride - 1 - value, keyStride) : 0);
+        } else if (value < 0) {
+            keys.end = 0;
+        } else if (keyStride < 0) {
+            keys.end = Smaller(keys.end, Divided(value, -keyStride) + 1);
+        }
+    }
+
+    __aicore__ static inline int64_t Divided(int64_t value, int64_t divisor)
+    {
+        return divisor == 1 ? value : value / divisor;
+    }
+
     // There is always one, so that rows which see no key get what the formula gives them.
     __aicore__ inline Share KeyTiles(const Share& tiles)
     {
-        int64_t first = 0;
-        int64_t last = plan->keys - 1;
+        Share keys = {0, plan->keys};
         for (int32_t each = 0; each < plan->bounds; ++each) {
-            const BoundTiling<RUNS>& bound = plan->bound[each];
             int64_t most = INT64_MIN;
             for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
                 probe_.Seek(tile);
-                most = Larger(most, Extreme<true>(bound, probe_));
+                most = Larger(most, Extreme<true>(plan->bound[each], probe_));
             }
-            if (bound.keyStride > 0) {
-                first = most < 0 ? Larger(first, Pieces(-most, bound.keyStride)) : first;
-            } else if (most < 0) {
-                last = -1;
-            } else if (bound.keyStride < 0) {
-                last = Smaller(last, most / -bound.keyStride);
-            }
+            Narrow(keys, most, plan->bound[each].keyStride);
         }
-        return first <= last ? Share{first / plan->tileKeys, last / plan->tileKeys + 1} : Share{0, 1};
+        const int64_t step = plan->tileKeys;
+        return keys.begin < keys.end ? Share{keys.begin / step, Pieces(keys.end, step)} : Share{0, 1};
     }
 
     TileCursor<RUNS> probe_;

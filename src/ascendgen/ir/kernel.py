@@ -318,6 +318,7 @@ class Kernel(NamedTuple):
     counters: tuple[str, ...] = ()  # of the loops around it, which `Init` takes after the tensors
     reducer: Variable | None = None  # if its plan says whether the rows of its tiles suit registers
     register_methods: tuple[Method, ...] = ()  # on the 950, these stand for the `methods` where they do
+    on_cubes: Body = ()  # a cube core runs this in place of the methods
 
     def with_bodies(self, change: Callable[[Method], Iterable[Statement]]) -> Kernel:
         return self._replace(methods=tuple(method._replace(body=tuple(change(method))) for method in self.methods))

@@ -50,6 +50,12 @@ class Scores(Value):
     __slots__ = ()
 
 
+class Masked(Value):
+    """Its operand, or minus infinity where the stage's bounds on positions rule that out."""
+
+    __slots__ = ()
+
+
 class Attended(Value):
     """Of the logits, their scores, and loads of the query, the key and the value. Only ever stored."""
 

@@ -16,12 +16,13 @@ from ascendgen.ir.kernel import (
     Kernel,
     Let,
     Method,
+    Return,
     Statement,
     Sync,
     variables_in,
 )
 from ascendgen.ir.plan import DTypeTest
-from ascendgen.ir.scalars import Arithmetic, Expr, IsChip, IsDType, joined
+from ascendgen.ir.scalars import Arithmetic, Expr, IsChip, IsCore, IsDType, joined
 from ascendgen.spec.model import Combination
 from ascendgen.targets.registers import IN_REGISTERS
 
@@ -51,6 +52,10 @@ def merged(variants: Sequence[tuple[Combination, Mapping[int, Kernel]]]) -> Kern
             ),
             register_methods=(),
         )
+    if kernel.on_cubes:
+        process, *others = kernel.methods
+        diverted = If(IsCore("AIC"), (*kernel.on_cubes, Return()), (), "splitting")
+        kernel = kernel._replace(methods=(process._replace(body=(diverted, *process.body)), *others))
     return without_idle_members(kernel)
 
 

@@ -121,7 +121,9 @@ class _Rewriter:
         assert isinstance(scores.detail, Contraction)
         for taken in reversed(range(len(chain) + 1)):
             result = self._stored(chain[:taken])
-            if result and (not result.view.steps or (_inner(result), assumed_rank(result.columns)) == ((_COLUMNS, -1), 1)):
+            if result and (
+                not result.view.steps or (_inner(result), assumed_rank(result.columns)) == ((_COLUMNS, -1), 1)
+            ):
                 break
         assert result is not None
         first, second = (shapes.sliced(nodes, each.shape, None, -2) for each in (scores, self._product))

@@ -58,7 +58,7 @@ def softmax_before(
     used = set(walk(outputs, lambda node: product.args[1:] if node is result else node.args))
     candidates = (each for each in _products_in_order(logits, order) if _has_keys_last(nodes, each, keys))
     scores = next((each for each in candidates if each not in used and len(each.args) == 2), None)
-    return scores and Softmax(scores, logits, order, result)
+    return Softmax(scores, logits, order, result) if scores else None
 
 
 def _same_rows(nodes: Nodes, left: Host, result: Host) -> bool:

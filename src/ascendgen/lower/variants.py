@@ -223,6 +223,8 @@ def _lower_path(spec: Spec, graph: Graph, decisions: Decisions, chips: Sequence[
     staged = with_relays(stage_loops(spec, graph, values, chips), graph.nodes)
     all_scheduled = [schedule(stage, values) for stage in staged.stages]
     refuse_large_plans(spec, all_scheduled)
+    if checks := [check for each in all_scheduled for check in each.checks]:
+        staged = staged._replace(checks=graph.nodes.host("checks", "bool", *staged.checks.args, *checks))
     fields = ScalarFields(graph.nodes, ctypes, KEPT_TILING)
     stages = []
     for stage, scheduled in zip(staged.stages, all_scheduled, strict=True):

@@ -25,7 +25,7 @@ ATTENTION_PRODUCTS = Component("AttentionProducts", "device/attention/products.h
 ONLINE_SOFTMAX = Component("OnlineSoftmax", "device/attention/softmax.h")
 RING_OPERAND = Component("RingOperand", "device/attention/softmax.h")
 NEXT_STEP = Signature("NextStep")
-IS_UNMASKED = Signature("IsUnmasked")
+MASK = Signature("Mask", "wd", "V", in_place=True)
 RECALL = Signature("Recall", "w", "V")
 KEEP = Signature("Keep", "r", "V")
 ATTENTION_PLANNER = Component("AttentionPlanner", "host/attention_plan.h")

@@ -8,14 +8,14 @@ from ascendgen.base.dtypes import FLOAT32
 from ascendgen.formula import host
 from ascendgen.formula.graph import Nodes
 from ascendgen.ir.access import Access, GlobalTensor, View
-from ascendgen.ir.buffers import CURSOR, ROWS, whole
-from ascendgen.ir.kernel import RUNS, Body, For, If, Intrinsic, Invoke, Let, Method, Return, Schedule, Use, While
+from ascendgen.ir.buffers import CURSOR, ROWS, TILE, Buffer, whole
+from ascendgen.ir.kernel import RUNS, For, If, Intrinsic, Let, Maker, Method, Return, Schedule, Use, While
 from ascendgen.ir.plan import ElementBytes, PlanField, Request
-from ascendgen.ir.product import Attended, Scores
+from ascendgen.ir.product import Attended, Masked, Scores
 from ascendgen.ir.scalars import IsCore, Part, Variable, address
 from ascendgen.ir.stage import Stage, Store
-from ascendgen.ir.values import Held, Load, Role, Value, Values, below
-from ascendgen.lower.schedule.masks import Mask, mask_of
+from ascendgen.ir.values import Held, Load, Position, Role, Value, Values, below
+from ascendgen.lower.schedule.masks import mask_of
 from ascendgen.lower.schedule.operands import (
     IN,
     OUT,
@@ -38,8 +38,8 @@ _FIELD = "attention"
 _PRODUCTS = Variable("products_")
 _SOFTMAX = Variable("softmax_")
 _DOC = (
-    "A block of queries meets the keys a tile at a time. The cube core works out scores and weighted values, and its two"
-    " vector cores turn scores into weights."
+    "A block of queries meets the keys a tile at a time. The cube core works out scores and weighted values, and its"
+    " two vector cores turn scores into weights."
 )
 
 
@@ -50,18 +50,22 @@ def schedule(stage: Stage, values: Values) -> Scheduled:
     logits, scores, *matrices = attended.args
     query, key, value = (operands.of[each] for each in matrices)
     writer = operands.writers[store]
-    operands.leaves = [each for each in below([logits]) if each in operands.leaves]
-    strided = Strided(operands, values.nodes)
     mask = mask_of(logits, values, products.MOST_BOUNDS)
-    operands.follow(mask.unmasked)
+    if mask.bounds:
+        operands.follow(mask.unmasked)
+        logits = values.make(Masked, FLOAT32, stage.space.roles, None, mask.unmasked[logits]).named("visible")
+        operands.makers[logits] = Maker(products.MASK, _SOFTMAX, TILE, TILE)
+    operands.leaves = [each for each in below([logits]) if isinstance(each, (Load, Position))]
+    strided = Strided(operands, values.nodes)
     weighing = _Weighing(operands, values, scores, GlobalTensor("weights", "workspace", matrices[2].dtype, value.ctype))
-    calls, methods = weighing.steps(logits, mask)
+    step = weighing.step(logits)
 
     index = Variable("index")
-    tiles = For(index.name, Part(TILES, "begin"), Part(TILES, "end"), (Intrinsic(runtime.SEEK, (index,), _SOFTMAX), *calls))
+    tiles = For(
+        index.name, Part(TILES, "begin"), Part(TILES, "end"), (Intrinsic(runtime.SEEK, (index,), _SOFTMAX), *step.calls)
+    )
     own_tiles = Let(TILES.name, "Share", Intrinsic(runtime.OWN_TILES, (), _SOFTMAX))
     steps = While(Intrinsic(products.NEXT_STEP, (), _SOFTMAX), (own_tiles, tiles))
-    process = If(IsCore("AIC"), (Intrinsic(products.MULTIPLY_TILES, (), _PRODUCTS),), (steps,), "splitting")
 
     plan, cursor = address(operands.planned(_FIELD)), address(CURSOR)
     *sources, target = (each.address for each in (query, key, value, writer) if each.address)
@@ -76,11 +80,14 @@ def schedule(stage: Stage, values: Values) -> Scheduled:
         members.append(member(operand.member, products.RING_OPERAND, (operand.ctype, RUNS), *arguments))
     uses = [Use(Schedule.ATTEND, waits=True)]
     kernel = strided.kernel(
-        "Attention", _DOC, uses, [Method("Process", (process,)), *methods], [*members, reducer_member(operands)]
+        "Attention", _DOC, uses, [Method("Process", (steps,)), step.method], [*members, reducer_member(operands)]
     )
     cube = cube._replace(setup=(If(IsCore("AIC"), (*cube.setup, Return()), (), "splitting"),))
     kernel = kernel._replace(
-        tensors=(*kernel.tensors, (WORKSPACE.name, None)), members=(cube, *kernel.members), reducer=REDUCER
+        tensors=(*kernel.tensors, (WORKSPACE.name, None)),
+        members=(cube, *kernel.members),
+        reducer=REDUCER,
+        on_cubes=(Intrinsic(products.MULTIPLY_TILES, (), _PRODUCTS),),
     )
 
     fields = PlanField(_FIELD, products.ATTENTION_TILING), PlanField("fold", runtime.FOLD_TILING)
@@ -91,11 +98,11 @@ def schedule(stage: Stage, values: Values) -> Scheduled:
     requests += [*strided.requests(), *spread_requests(operands, {FLOAT32: 1})]
     further = len(mask.bounds) + 1
     option = strided.option(requests, [("", Schedule.ATTEND)], Schedule.ATTEND, products.ATTENTION_PLANNER, further)
-    return Scheduled((kernel,), (option,))
+    return Scheduled((kernel,), (option,), checks=mask.checks)
 
 
 class _Weighing:
-    """The methods that turn a tile of scores into weights."""
+    """The method that turns a tile of scores into weights."""
 
     def __init__(self, operands: StageOperands, values: Values, scores: Value, weights: GlobalTensor) -> None:
         assert isinstance(scores, Scores)
@@ -105,45 +112,36 @@ class _Weighing:
         buffer = operands.queued("scores", weights._replace(dtype=scores.dtype, ctype=ctype), space.roles, IN)
         self.reader = operands.of[scores] = StageOperand("scoresRing", ctype, None, buffer)
         self._store = Store(weights.name, Access(weights, View.of(space.shape)), scores, space.roles)
-        self.writer = StageOperand("weightsRing", weights.ctype, None, operands.queued("weights", weights, space.roles, OUT))
+        self.writer = StageOperand(
+            "weightsRing", weights.ctype, None, operands.queued("weights", weights, space.roles, OUT)
+        )
         operands.writers[self._store] = self.writer
         self._peak, self._total = (operands.kept(name, FLOAT32, ROWS) for name in ("peak", "total"))
 
-    def steps(self, logits: Value, mask: Mask) -> tuple[Body, list[Method]]:
-        """The statements for a tile, and the methods that they call."""
-        step = self._step("Weigh", logits, "Each weight is relative to its row's peak so far.")
-        calls, methods = step.calls, [step.method]
-        if mask.bounds:
-            plain = self._step("WeighUnmasked", mask.unmasked[logits], "For a tile that the mask on positions leaves whole.")
-            is_unmasked = Intrinsic(products.IS_UNMASKED, (), _SOFTMAX)
-            calls = tuple(
-                own if own == other else If(is_unmasked, (other,), (own,))
-                for own, other in zip(step.calls, plain.calls, strict=True)
-            )
-            methods.append(plain.method)
-        return calls, methods
-
-    def _step(self, name: str, logits: Value, doc: str) -> TileStep:
+    def step(self, logits: Value) -> TileStep:
         values = self._values
         before = values.make(Held, FLOAT32, Role.PARALLEL, "peak").named("peak")
         peak = values.apply("maximum", FLOAT32, before, values.reduce("max", logits).named("tilePeak"))
         shifted = values.apply("subtract", FLOAT32, logits, values.spread(peak))
         weights = values.apply("exp", FLOAT32, shifted).named("weights")
-        results = [
+        results: list[tuple[Store | Buffer, Value]] = [
             (self._store, values.cast(weights, self._store.target.tensor.dtype)),
             (self._total, values.reduce("sum", weights)),
             (self._peak, peak),
         ]
         recall = Intrinsic(products.RECALL, (whole(self._peak),), _SOFTMAX)
         keep = Intrinsic(products.KEEP, (whole(self._peak), whole(self._total)), _SOFTMAX)
-        step = self._operands.tile_step(name, results, {before: self._peak}, doc=doc, then=(keep,))
+        doc = "Each weight is relative to its row's peak so far."
+        step = self._operands.tile_step("Weigh", results, {before: self._peak}, doc=doc, then=(keep,))
         return step._replace(method=step.method._replace(body=(recall, *step.method.body)))
 
 
 def _matrices(attended: Attended, nodes: Nodes) -> Iterator[Request]:
     first, value, result, batches = attended.detail
     loads = (each.detail for each in attended.args[2:] if isinstance(each, Load))
-    described = zip(("Query", "Key", "Value"), (first.left, first.right, value), batches[:1] + batches, loads, strict=True)
+    described = zip(
+        ("Query", "Key", "Value"), (first.left, first.right, value), batches[:1] + batches, loads, strict=True
+    )
     for method, (_, rows, columns), batch, load in described:
         yield Request(method, (load.view, batch, host.length(nodes, rows), host.length(nodes, columns)))
     yield Request("Result", (result.view, host.length(nodes, result.columns)))

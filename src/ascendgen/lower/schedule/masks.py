@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ascendgen.base.dtypes import BOOL, INT32
-from ascendgen.formula import host
+from ascendgen.formula import host, shapes
 from ascendgen.formula.graph import Host, Nodes
 from ascendgen.ir.access import View
 from ascendgen.ir.values import Apply, Constant, Position, Value, Values, below
@@ -32,11 +32,13 @@ class Mask(NamedTuple):
 
     bounds: tuple[Linear, ...]
     unmasked: Mapping[Value, Value]
+    checks: tuple[Host, ...]  # that the formula's positions do not wrap, as those of the bounds do not
 
 
 def mask_of(logits: Value, values: Values, most_bounds: int) -> Mask:
     bounds: list[Linear] = []
     assumed: dict[Value, float] = {}
+    checks: list[Host] = []
     for value in below([logits]):
         for verdict in (True, False) if value.op in _ORDERINGS else ():
             if _known(logits, {value: not verdict}).get(logits) == -math.inf:
@@ -44,6 +46,7 @@ def mask_of(logits: Value, values: Values, most_bounds: int) -> Mask:
                 if own and len(bounds) + len(own) <= most_bounds:
                     bounds += own
                     assumed[value] = verdict
+                    checks += _within_int32(values.nodes, value)
                     break
     known = _known(logits, assumed)
 
@@ -59,7 +62,7 @@ def mask_of(logits: Value, values: Values, most_bounds: int) -> Mask:
             return operands[given.index(None)]
         return None
 
-    return Mask(tuple(bounds), values.rebuilt([logits], simplified) if bounds else {})
+    return Mask(tuple(bounds), values.rebuilt([logits], simplified) if bounds else {}, tuple(checks))
 
 
 def _known(root: Value, assumed: Mapping[Value, float]) -> dict[Value, float]:
@@ -104,6 +107,18 @@ def _bounds(nodes: Nodes, comparison: Value, verdict: bool) -> list[Linear]:
         return []
     margin = _sum(nodes, high, Linear(host.const(nodes, -int(is_strict))))
     return [_sum(nodes, margin, _scaled(nodes, low, sign)) for sign in signs]
+
+
+def _within_int32(nodes: Nodes, comparison: Value) -> Iterator[Host]:
+    for side in comparison.args:
+        linear = _linear(nodes, side.args[0] if side.op == "abs" else side)
+        if linear and side.args:
+            reach = host.apply(nodes, "abs", linear.constant)
+            for factor, view in linear.terms:
+                own = host.apply(nodes, "multiply", host.apply(nodes, "abs", factor), shapes.size(nodes, view.dense))
+                reach = host.apply(nodes, "add", reach, own)
+            fits = host.apply(nodes, "less", reach, 2**31)
+            yield host.expect(nodes, fits, "the positions that the mask compares must fit in int32")
 
 
 def _linear(nodes: Nodes, root: Value) -> Linear | None:

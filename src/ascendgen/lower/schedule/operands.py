@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ascendgen.base.dtypes import DType
+from ascendgen.formula.graph import Host
 from ascendgen.ir.access import GlobalTensor
 from ascendgen.ir.buffers import CURSOR, ROWS, TILE, Buffer, Kept, Level, Queued, placed
 from ascendgen.ir.kernel import (
@@ -54,6 +55,7 @@ class Scheduled(NamedTuple):
     kernels: tuple[Kernel, ...]
     options: tuple[Option, ...]
     may_be_fixed: bool = False  # the declared shapes may leave no call that reaches some of the schedules
+    checks: tuple[Host, ...] = ()  # what the host must make sure of for these kernels
 
     @property
     def runs(self) -> int:
