@@ -68,7 +68,7 @@ struct ArrangeTiling {
 // When an operand is copied.
 constexpr uint8_t COPY_EACH_TILE = 0;
 constexpr uint8_t COPY_RESIDENT = 1;  // the same for every tile, so loaded once and kept in scratch
-constexpr uint8_t COPY_BY_OTHER = 2;  // never: the copies of another slice of the tensor take it in
+constexpr uint8_t COPY_BY_OTHER = 2;  // never: the copies of another operand take it in, or do without it
 
 // Where an operand's part of a tile lies in global memory, and the copies that move it.
 template <int32_t DIMS>
@@ -85,6 +85,9 @@ struct OperandTiling {
     uint8_t extra;  // values that end each burst for the sake of other operands
     uint8_t copies;
 };
+
+template <int32_t RUNS>
+using ColumnsTiling = OperandTiling<RUNS + 1>;
 
 // An operand that is in no memory: each element is its own offset.
 template <int32_t RUNS>
@@ -150,6 +153,7 @@ constexpr int32_t GATHER_WINDOWS = 0;     // load the part of the source that th
 constexpr int32_t GATHER_ROWS = 1;        // an index stands for a whole row: one copy each
 constexpr int32_t GATHER_THREADS = 2;     // SIMT, with 32-bit offsets
 constexpr int32_t GATHER_THREADS_64 = 3;  // SIMT, with 64-bit offsets
+constexpr int32_t GATHER_QUEUED = 4;      // rows, by indices that the scalar unit reads from global memory
 constexpr int32_t MAX_GATHERED_AXES = 4;
 
 template <int32_t RUNS, int32_t AXES>

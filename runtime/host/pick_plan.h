@@ -183,7 +183,7 @@ private:
             targets * (write_.combines ? 2 : 1) * copying(1, write_.elementBytes);
         const double chunk = kLoadLatency / 2 + resources_.VectorCycles(kIndexCalls, plan_.chunk);
         const double picking = static_cast<double>(CountPieces(itemPositions, plan_.chunk)) * chunk;
-        return kCoreStartCycles * plan_.cores + 2 * kLoadLatency +
+        return resources_.rates.coreStartCycles * plan_.cores + 2 * kLoadLatency +
             static_cast<double>(CountPieces(plan_.items, plan_.cores)) * (picking + positions * kListCycles + moving);
     }
 

@@ -7,7 +7,7 @@
 
 namespace ascendgen::v1::host {
 
-// In cycles. docs/products.md names the sources.
+// In cycles. docs/cpu-model-cube.md names the sources.
 constexpr double kCubeLinkBytesPerCycle = 85;
 constexpr double kAllCubesBytesPerCycle = 2900;  // from the L2 cache
 constexpr double kDrainBytesPerCycle = 64;
@@ -168,7 +168,7 @@ private:
         }
         const double memory = slabs * static_cast<double>(shape_.rows + shape_.columns) *
             static_cast<double>(shape_.depth * shape_.operandBytes) / resources_.rates.memoryBytesPerCycle;
-        return 2 * kCoreStartCycles * cores + Maximum(busiest, memory) + kNeverHidden * Minimum(busiest, memory);
+        return 2 * resources_.rates.coreStartCycles * cores + Maximum(busiest, memory) + kNeverHidden * Minimum(busiest, memory);
     }
 
     const ProductShape& shape_;

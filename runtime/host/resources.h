@@ -1,5 +1,4 @@
-// What a launch may use of its chip, and how fast that is. The rates are the vendor's published ones, in cycles;
-// docs/kernels.md names the sources.
+// What a launch may use of its chip, and how fast that is, in cycles. docs/cpu-model-time.md names the sources.
 #ifndef ASCENDGEN_V1_HOST_RESOURCES_H
 #define ASCENDGEN_V1_HOST_RESOURCES_H
 
@@ -14,15 +13,14 @@ constexpr int64_t kBufferStep = 128;
 constexpr int64_t kLongestTile = 16256;
 constexpr int64_t kRepeatLanes = 64;
 
-constexpr double kCoreStartCycles = 18;
 constexpr double kTileCycles = 60;  // of scalar work
 constexpr double kCopyCallCycles = 20;
 constexpr double kBurstCycles = 6;  // at least
-constexpr double kLinkBytesPerCycle = 64;
-constexpr double kLoadLatency = 405;
-constexpr double kStoreLatency = 147;
+constexpr double kLinkBytesPerCycle = 60;
+constexpr double kLoadLatency = 400;
+constexpr double kStoreLatency = 200;
 constexpr double kExchangeCycles = 3 * (kLoadLatency + kStoreLatency);  // a barrier, and the copies around it
-constexpr double kScalarAccessCycles = 11;
+constexpr double kScalarAccessCycles = 9;
 
 inline int64_t Lesser(int64_t a, int64_t b)
 {
@@ -47,14 +45,15 @@ inline int64_t PadTo(int64_t length, int64_t step)
 
 struct Rates {
     double memoryBytesPerCycle;  // for all cores together
+    double coreStartCycles;
     double vectorCallCycles;
     double repeatCycles;
     double rowReduceCycles;  // for a repeat
     double gatherLaneCycles;
 };
 
-constexpr Rates kRates910B = {1.8e6 / 1850, 22, 1, 7, 1.0 / 5};
-constexpr Rates kRates950 = {1.6e6 / 1650, 35, 2, 1, 1.0 / 32};
+constexpr Rates kRates910B = {1.49e6 / 1850, 37, 22, 1, 7, 1.0 / 5};
+constexpr Rates kRates950 = {1.61e6 / 1650, 20, 35, 2, 1, 1.0 / 32};
 
 // The instructions that a kernel runs on each tile, and the room that they need.
 struct Work {
@@ -112,7 +111,7 @@ public:
     // Each core that is started costs time, so work that one core would do in `cycles` is best shared by this many.
     int64_t CoresWorthStarting(double cycles) const
     {
-        const double best = __builtin_sqrt(cycles / kCoreStartCycles);
+        const double best = __builtin_sqrt(cycles / rates.coreStartCycles);
         return best < static_cast<double>(cores) ? static_cast<int64_t>(best) + 1 : cores;
     }
 

@@ -89,6 +89,15 @@ public:
         Add(LayOutWrite<RUNS, STRIDED>, &plan, WithFoldedAxes(view), elementBytes).perRow = true;
     }
 
+    // `view` has one more axis than the space, and a result is computed for each place along it.
+    void WriteColumns(OperandTiling<RUNS + 1>& plan, View view, int64_t elementBytes)
+    {
+        const int64_t columns = view.extent[view.rank - 1];
+        plan.stride[RUNS] = view.stride[view.rank - 1];
+        Add(LayOutColumns<RUNS>, &plan, view.At(-1, 0), elementBytes).times = static_cast<int32_t>(columns);
+        laneBytes_ += columns * (3 * elementBytes + sizeof(int32_t));
+    }
+
     void Positions(PositionTiling<RUNS>& plan, const View& view)
     {
         Add(LayOutPositions<RUNS>, &plan, view, sizeof(int32_t));
@@ -117,6 +126,20 @@ public:
     void Index(const View& view, bool ordered)
     {
         Add(nullptr, nullptr, view, BLOCK_BYTES).ordered = ordered;
+    }
+
+    // The last gather's indices are those of a reader. With `isOnlyUse`, nothing else needs them.
+    void IndicesFrom(const OperandTiling<RUNS>& reader, bool isOnlyUse)
+    {
+        Operand& gather = operands_[count_ - 2];
+        gather.isQueued = true;
+        for (Operand& operand : operands_) {
+            if (isOnlyUse && operand.plan == &reader) {
+                operand.layOut = LayOutOwnIndices<RUNS>;
+                operand.leader = &gather;
+                hasFollowers_ = true;
+            }
+        }
     }
 
     // Tiles with the same indices follow one another, and the kernel keeps their offsets. That saves `calls`.
@@ -320,7 +343,8 @@ protected:
                 first = alike && other.offset < first->offset ? &other : first;
             }
             const int64_t distance = operand.offset - first->offset;
-            if (distance > 0 && distance * operand.bytes <= BLOCK_BYTES) {
+            if (operand.leader == nullptr && first->leader == nullptr && distance > 0 &&
+                distance * operand.bytes <= BLOCK_BYTES) {
                 operand.leader = first;
                 first->followed = Greater(first->followed, distance);
                 hasFollowers_ = true;

@@ -34,7 +34,7 @@ public:
         const double bytes = allTiles * (tile.loadedBytes + tile.storedBytes) +
             static_cast<double>(cores) * once.loadedBytes;
         const double memory = bytes / resources_.rates.memoryBytesPerCycle;
-        return kCoreStartCycles * static_cast<double>(cores) + Maximum(busiest, memory) +
+        return resources_.rates.coreStartCycles * static_cast<double>(cores) + Maximum(busiest, memory) +
             kNeverHidden * Minimum(busiest, memory);
     }
 

@@ -21,7 +21,7 @@ compute: |
   counts = cast(expert_token_num_per_rank, int32)
   ends_before = cumsum(counts, dtype=int32).reshape(N, E).T.ravel()
   ends_after = cumsum(counts.T, dtype=int32)
-  group = searchsorted(ends_after, arange(A), side="right")
+  group = cumsum(bincount(ends_after, minlength=A), dtype=int32)
   permute_token_idx = arange(A) + (ends_before - ends_after)[group]
   permute_tokens = tokens[permute_token_idx]
   permute_per_token_scales = 0 if per_token_scales is None else per_token_scales[permute_token_idx]

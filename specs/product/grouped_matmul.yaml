@@ -27,7 +27,7 @@ compute: |
   ends = asarray(group_list, int32)
   y = ragged_dot(x, weight.mT if TRANSPOSED else weight, ends - pad(ends[:-1], (1, 0)))
   if bias is not None:
-      y = y + bias[searchsorted(ends, arange(M), side="right")]
+      y = y + bias[cast(sum(arange(M)[:, None] >= ends, axis=1), int32)]
 cases:
   - inputs: {x: [[1, 2], [3, 4], [5, 6]], weight: [[[1], [1]], [[2], [0]]], bias: [[10], [20]]}
     attrs: {group_list: [1, 3]}

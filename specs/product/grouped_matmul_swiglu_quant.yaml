@@ -14,7 +14,8 @@ require:
 compute: |
   ends = cast(group_list, int32)
   product = ragged_dot(cast(x, int32), cast(weight, int32), ends - pad(ends[:-1], (1, 0)))
-  gate, up = split(product * x_scale[:, None] * weight_scale[searchsorted(ends, arange(M), side="right")], 2, axis=1)
+  expert = cast(sum(arange(M)[:, None] >= ends, axis=1), int32)
+  gate, up = split(product * x_scale[:, None] * weight_scale[expert], 2, axis=1)
   activated = silu(gate) * up
   y_scale = maximum(max(abs(activated), axis=1), finfo(float32).tiny) / 127
   y = rint(activated / y_scale[:, None])

@@ -53,6 +53,7 @@ class Store(NamedTuple):
     target: Access
     value: Value
     over: Role  # the groups that the target has
+    column: tuple[int, int] | None = None  # its view's last step picks this place of that many along the last axis
 
 
 class Identity(NamedTuple):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from enum import Flag, auto
 from typing import Literal, NamedTuple, TypeVar
 
-from ascendgen.base.dtypes import FLOAT32, DType
+from ascendgen.base.dtypes import FLOAT32, INT32, DType
 from ascendgen.formula import tensors
 from ascendgen.formula.graph import Host, Nodes, Origin, walk
 from ascendgen.formula.ops import Order
@@ -183,7 +183,10 @@ class Values:
     def cast(self, x: Value, dtype: DType) -> Value:
         return x if x.dtype == dtype else self.make(Apply, dtype, x.over, True, x, op="cast")
 
-    def reduce(self, reduction: Reduction, x: Value) -> Reduce:
+    def reduce(self, reduction: Reduction, x: Value) -> Value:
+        """Only floats have instructions that reduce a row, and they hold the sum of a tile of bytes exactly."""
+        if reduction == "sum" and x.op == "cast" and x.dtype == INT32 and x.args[0].dtype.size == 1:
+            return self.cast(self.reduce(reduction, self.cast(x.args[0], FLOAT32)), INT32)
         return self.make(Reduce, x.dtype, Role.PARALLEL, reduction, self.spread(x))
 
     def spread(self, x: Value) -> Value:

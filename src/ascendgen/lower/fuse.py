@@ -264,7 +264,9 @@ class Fuser:
             placed = among_results(self._nodes, link.op, axis, x.shape, index.shape, node.shape).followed_by(outer)
             fused = yield Wanted(index, placed, None)
             operands.append(self._values.cast(self._as_tile(fused, space), INT32))
-            indices.append(Index(placed, not any(each.op == "input" for each in walk([index]))))
+            sources = [each.op for each in walk([index]) if each.op in ("input", "arange")]
+            is_flattened = shapes.static_rank(x.shape) == 1 and len(sources) > 1  # as a transpose by indices is
+            indices.append(Index(placed, "input" not in sources and not is_flattened))
         access = Access(tensor, view.followed_by(outer), tuple(indices))
         return self._named(node, self._values.make(Load, node.dtype, space.roles, access, *operands, op="gather"))
 

@@ -50,6 +50,7 @@ class _Pending(NamedTuple):
     node: Tensor
     cause: Tensor
     is_by_index: bool = False  # `node` is then the write, and `target` its region
+    column: tuple[int, int] | None = None
 
 
 class Jobs:
@@ -207,9 +208,11 @@ class Jobs:
 
     def _add(self, pending: _Pending, space: Space, value: Value, over: Role) -> None:
         loads = tuple(each for each in below([value]) if isinstance(each, Load))
-        self.jobs.append(
-            Job(space, Store(pending.name, pending.target, value, over), loads, pending.node, pending.cause)
+        column = (
+            pending.column if pending.target.view.steps[-1:] and pending.target.view.steps[-1].method == "At" else None
         )
+        store = Store(pending.name, pending.target, value, over, column)
+        self.jobs.append(Job(space, store, loads, pending.node, pending.cause))
         if len(self.jobs) + len(self._pending) > _MOST_STORES:
             message = f"this formula stores more than {_MOST_STORES} results and parts, and their plans would not fit"
             raise SpecError.at(self._spec.position("compute"), message, "split it into several operators")
@@ -234,7 +237,8 @@ class Jobs:
         nodes, target = self._nodes, pending.target
         for place, column in enumerate(columns):
             view = target.view.then(column.shape, ViewStep("At", (host.const(nodes, -1), host.const(nodes, place))))
-            yield _Pending(_part_name(target, place, "column"), target._replace(view=view), column, pending.cause)
+            name, own = _part_name(target, place, "column"), target._replace(view=view)
+            yield _Pending(name, own, column, pending.cause, column=(place, len(columns)))
 
 
 def _part_name(target: Access, place: int, kind: str) -> str:

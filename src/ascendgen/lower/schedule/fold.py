@@ -54,6 +54,7 @@ def schedule(stage: Stage, values: Values) -> Scheduled:
         outcomes += [("SplitsRows", use.schedule) for use in stream.uses[::-1]]
 
     totals = [(value.detail, value.dtype) for value in whole.values if isinstance(value, Reduce)]
+    totals += totals[:1] * (stream.totals - len(totals) if stream else 0)  # one reduction of a tile may serve two
     folds = folds_record(totals, stream.exchanges if stream else 0)
     arguments = (PlanField("fold", runtime.FOLD_TILING), AxisSet(axes, shape), folds)
     requests = [Request("Fold", (*arguments, WorkOf(Schedule.SPLIT)) if stream else arguments)]

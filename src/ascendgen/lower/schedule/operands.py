@@ -118,6 +118,18 @@ class StageOperands:
         other.symbols = Symbols([*_LOCALS, *(buffer.name for buffer in buffers if buffer)])
         return other
 
+    def index_load(self, gather: Value) -> Load | None:
+        """The load that has the one index of a gather, if it can stand for rows and needs no work but narrowing."""
+        if not isinstance(gather, Load) or len(gather.args) != 1 or gather.dtype.is_narrow:
+            return None
+        (index,) = gather.args
+        index = index.args[0] if index.op == "cast" else index
+        if not isinstance(index, Load) or index.args or index.dtype.kind != "int" or index.dtype.is_narrow:
+            return None
+        view, space = index.detail.view, self.stage.space
+        is_dense = view.keeps_order and view.shape is space.shape
+        return index if index.over == space.roles and not is_dense and not space.subject else None
+
     def level(self, over: Role) -> Level:
         return ROWS if self.stage.space.is_per_row(over) else TILE
 
@@ -172,6 +184,7 @@ class StageOperands:
         )
         strided = [store for store in stores if not (store.target.view.keeps_order or store.target.indices)]
         body += [*(Intrinsic(runtime.PACK, (queue_buffer(OUT),), self.writers[each].member) for each in strided), *then]
+        readers += [self.of[value] for value in makers if value in self.of and self.index_load(value)]
         calls = (*copies(IN, readers), Invoke(name), *copies(OUT, writers))
         return TileStep(Method(name, tuple(body), doc=doc), calls, tuple(loads))
 

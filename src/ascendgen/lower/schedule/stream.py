@@ -93,6 +93,10 @@ class Stream:
     def exchanges(self) -> int:
         return len(self._by_parts) - 1
 
+    @property
+    def totals(self) -> int:
+        return len(self._totals)
+
     def kernel(self, strided: Strided, reducer: Member) -> Kernel:
         split: list[Statement] = [Let(PART.name, "RowPart", Intrinsic(runtime.OWN_PART, (), PARTIALS))]
         self._by_parts[0].insert(0, seek(Part(PART, "keptTile")))
