@@ -248,7 +248,8 @@ void LayOutOwnIndices(const StageOperand<RUNS>& operand, const TileShape<RUNS>& 
     SetStrides(plan, operand);
     plan.copies = COPY_BY_OTHER;
     plan.arrange.mode = ARRANGE_NONE;
-    plan.packedAt = Ledger::Reserve(ledger.inBytes, tile.space.tileLength * operand.bytes);
+    plan.packedAt = 0;
+    ledger.leastInBytes = Greater(ledger.leastInBytes, tile.space.tileLength * operand.bytes);
 }
 
 }  // namespace ascendgen::v1::host

@@ -23,7 +23,8 @@ params:
 compute: |
   counted = target != ignore_index
   picked = take_along_axis(input, target[:, None], axis=1)[:, 0]
-  losses = where(counted, logsumexp(input, axis=1) - picked, 0)
+  peak = max(input, axis=1)
+  losses = where(counted, peak - picked + log(sum(exp(input - peak[:, None]), axis=1)), 0)
   if REDUCTION == MEAN:
       loss = sum(losses) / sum(real(counted))
   elif REDUCTION == SUM:

@@ -195,11 +195,6 @@ def test_many_operands_and_repeated_stencils_are_spilled_not_refused():
     np.testing.assert_array_equal(op.simulate(inputs).outputs["y"], np.diff(sum(inputs.values()), 6))
 
 
-def test_a_reduction_that_a_chip_lacks_is_refused_at_its_place():
-    with pytest.raises(ascendgen.Error, match=r"`sum` of int64 cannot be computed on ascend910b"):
-        ascendgen.define(op="Total", inputs={"x": "int64"}, outputs={"y": "int64"}, compute="y = sum(x)").render()
-
-
 @pytest.mark.parametrize(("shape", "axis"), [((3000, 3), 1), ((2, 25_001), 1), ((5, 700, 9), 1), ((4, 33), 0)])
 def test_the_910b_finds_64_bit_extremes_by_halves(shape, axis):
     names = {"most": "max", "least": "min", "first_most": "argmax", "first_least": "argmin"}

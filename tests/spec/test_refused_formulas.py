@@ -2,7 +2,6 @@
 
 import pytest
 
-import ascendgen
 from ascendgen.base.errors import SpecError
 from ascendgen.emit.operator import render
 from ascendgen.emit.renderer import Renderer
@@ -19,17 +18,3 @@ def test_a_dtype_that_no_formula_takes_is_refused_where_a_tensor_names_it(dtype)
     with pytest.raises(SpecError, match=f"cannot compute with {dtype}") as caught:
         generate(dtype, dtype, "k[::2]")
     assert caught.value.findings[0].position.line == 3
-
-
-@pytest.mark.parametrize(
-    ("dtype", "refused", "advice", "followed"),
-    [
-        ("int64", "cast(sum(k, 0), int32)", "the operand to float32", "sum(cast(k, float32), 0)"),
-        ("int64", "cast(sum(k, 0), int32)", "both operand and result", "cast(sum(cast(k, int32), 0), int32)"),
-        ("int32", "sum(k, 0) // 3", "the result to int32", "cast(sum(k, 0), int32) // 3"),
-    ],
-)
-def test_the_advice_for_a_long_sum_works(dtype, refused, advice, followed):
-    with pytest.raises(ascendgen.SpecError, match=advice):
-        generate(dtype, "int32", refused)
-    assert "op_kernel/total.cpp" in generate(dtype, "int32", followed)

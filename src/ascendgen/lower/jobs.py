@@ -202,7 +202,7 @@ class Jobs:
             return View.of(node.args[0].shape)
         if node.op == "reshape" and only_splits(target.shape, node.args[0].shape):
             return target.then(node.args[0].shape, ViewStep("Split", (node.args[0].shape,)))
-        if node.op == "transpose" and self._pieces.may_fold(node.args[0]):
+        if node.op == "transpose" and self._pieces.minds_its_order(node.args[0]):
             return target.then(node.args[0].shape, ViewStep("Untranspose", node.hosts))
         return None
 

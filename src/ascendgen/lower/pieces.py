@@ -148,12 +148,18 @@ class Pieces:
 
     def may_fold(self, root: Tensor) -> bool:
         """Whether a fold or a scan may share its stage."""
+        return self._reaches(root, ("fold", "scan"))
 
+    def minds_its_order(self, root: Tensor) -> bool:
+        """The same, or whether it gathers, which is cheap only while the source's rows are innermost."""
+        return self._reaches(root, ("fold", "scan", "gather"))
+
+    def _reaches(self, root: Tensor, families: Collection[str]) -> bool:
         def operands(node: Tensor) -> Sequence[Tensor]:
             keeps_order = node.op in VIEWS and view_of(self._nodes, node).keeps_order
             return node.args if is_elementwise(node) or keeps_order else ()
 
-        return any(family(node) in ("fold", "scan") for node in walk([root], operands))
+        return any(family(node) in families for node in walk([root], operands))
 
     def _redone(self, root: Tensor, shape: Host, seen: Callable[[Tensor], Tensor]) -> Tensor:
         """The work of `root` over another `shape`, on what is `seen` of each tensor that it reads."""

@@ -49,7 +49,6 @@ _OUT_OF_ROOM = 75  # the harness's exit status
 _BASE_SECONDS = 10
 _MAX_SECONDS = 3600
 _BYTES_PER_SECOND = 200_000  # far slower than the model, which leaves room for kernels that do much per byte
-_WORK_FACTOR = 30
 _WALL_CLOCK_FACTOR = 10  # the model limits CPU time; this is for a kernel that sleeps
 
 
@@ -125,9 +124,7 @@ def launch(
     """`kernel_type` is -1 where the entry point states it. The outputs in `zeroed` are cleared first."""
     chip = CHIPS[request.soc]
     size = sum(operand.bytes for side in (request.inputs, plan.outputs) for each in side.values() for operand in each)
-    # A formula has no endless loop, but its products and trips may take far longer than its bytes.
-    factor = _WORK_FACTOR if tree.spec.generates_kernel else 1
-    seconds = options.seconds or min(factor * (_BASE_SECONDS + size // _BYTES_PER_SECOND), _MAX_SECONDS)
+    seconds = options.seconds or min(options.patience * (_BASE_SECONDS + size // _BYTES_PER_SECOND), _MAX_SECONDS)
     auto_sync = options.auto_sync or bool(tree.spec.build.auto_sync)
     config: list[Word] = [chip.arch, chip.cores, plan.blocks, plan.variant.key, kernel_type, plan.batch_schedule]
     config += [plan.declared_ub_bytes, options.addresses_only, auto_sync, options.trace]

@@ -80,6 +80,12 @@ class Options(NamedTuple):
     seconds: float | None = None  # of CPU time; by default it grows with the tensors
     coverage: bool = False
     keeps_outputs: bool = True
+    patience: int = 1  # without `seconds`, the kernel gets this many times what its bytes should take
+
+
+def patience_with(spec: Spec) -> int:
+    """A formula has no endless loop, but its products and trips may take far longer than its bytes."""
+    return 30 if spec.generates_kernel else 1
 
 
 class Outcome(NamedTuple):

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from ascendgen.base.errors import CallError
-from ascendgen.sim.model import Model, Options, Plan, Request
+from ascendgen.sim.model import Model, Options, Plan, Request, patience_with
 from ascendgen.sim.results import Buffer, Stats, Trace
 from ascendgen.sim.waivers import check_waivers
 from ascendgen.spec.model import Case, Spec
@@ -205,7 +205,9 @@ def profile(spec: Spec, model: Model, case: Case, soc: str | None, auto_sync: bo
     if holds_data:
         request = make_request(spec, call, combination, soc, make_inputs(spec, case, call, undrawn=undrawn))
     plan = plan_one(model, request)
-    outcome = model.launch(request, plan, Options(not holds_data, auto_sync, trace=True, keeps_outputs=False))
+    outcome = model.launch(
+        request, plan, Options(not holds_data, auto_sync, trace=True, keeps_outputs=False, patience=patience_with(spec))
+    )
     tiling = model.tiling_values(request, plan) if with_tiling else None
     work = needed_work(spec, call)
     return Profile(spec, request, plan, tiling, outcome.stats, outcome.trace, work, undrawn, holds_data)

@@ -9,7 +9,7 @@ from typing import Any
 from ascendgen.base.cann import SOCS
 from ascendgen.base.errors import CallError, Error, Finding
 from ascendgen.sim.backends import open_model
-from ascendgen.sim.model import Model, Operand, Operands, Options, Plan, Request
+from ascendgen.sim.model import Model, Operand, Operands, Options, Plan, Request, patience_with
 from ascendgen.sim.results import NotModelledError, Run
 from ascendgen.sim.waivers import check_waivers
 from ascendgen.spec.model import Combination, Spec
@@ -30,7 +30,7 @@ def simulate(
     request = make_request(spec, call, combination, soc or first_modelled(spec, combination), arrays)
     model = open_model(table, files)
     plan = plan_one(model, request)
-    outcome = model.launch(request, plan, Options(auto_sync=auto_sync))
+    outcome = model.launch(request, plan, Options(auto_sync=auto_sync, patience=patience_with(spec)))
     stats = outcome.stats.timed_by(functools.partial(model.time_host, request))
     return Run(output_arrays(spec, outcome.outputs), plan.variant.key, stats)
 
