@@ -21,11 +21,11 @@ compute: |
   def taps(column, extent, bins):
       """The pixels that each bin reads along one axis, and their weights: [box, bin, tap]."""
       start = boxes[:, column, None, None] * spatial_scale - (0.5 if aligned else 0.0)
-      length = (boxes[:, column + 2, None, None] - boxes[:, column, None, None]) * spatial_scale
-      size = maximum(length, -inf if aligned else 1.0) / bins
+      end = boxes[:, column + 2, None, None] * spatial_scale - (0.5 if aligned else 0.0)
+      size = maximum(end - start, -inf if aligned else 1.0) / bins
       samples = full_like(size, sampling_ratio) if sampling_ratio > 0 else ceil(size)
       tap = arange(2 * (sampling_ratio if sampling_ratio > 0 else ceil_div(extent, bins)))
-      place = start + (arange(bins)[:, None] + (tap // 2 + 0.5) / samples) * size
+      place = start + arange(bins)[:, None] * size + (tap // 2 + 0.5) * (size / samples)
       inside = clip(place, 0, extent - 1)
       pixel = floor(inside) + tap % 2
       counted = (tap // 2 < samples) & (place >= -1) & (place <= extent)

@@ -262,8 +262,9 @@ def reshaped(nodes: Nodes, old: Host, new: Host) -> Host:
     if len(free) > 1:
         raise FormulaError("only one extent can be -1", "state the others")
     if not free:
-        from_list = any(node.op == "attr" and node.type == "ints" for node in walk([new]))
-        return build(nodes, "reshaped", "ints", old, new) if from_list and not is_natural(new) else new
+        doubtful = [member for member in members if member not in parts(old) and not is_natural(member)]
+        from_list = any(node.op == "attr" and node.type == "ints" for node in walk(doubtful))
+        return build(nodes, "reshaped", "ints", old, new) if from_list else new
     known = members[: free[0]] + members[free[0] + 1 :]
     above, below = _cancelled(parts(old), known)
     members[free[0]] = share(nodes, size(nodes, pack(nodes, *above)), size(nodes, pack(nodes, *below)))

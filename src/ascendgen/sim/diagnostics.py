@@ -28,6 +28,13 @@ class _CompileError(NamedTuple):
 
 def explain_build(tree: Tree, messages: str) -> KernelError:
     """Later errors often follow from the first, so the first decides whether the model is what falls short."""
+    if "internal compiler error" in messages:
+        hint = (
+            "set CXX to clang++ or a later g++; g++ 12 fails on a template's own static constant as a template argument"
+        )
+        return NotModelledError(
+            [Finding(tree.spec.position("sources"), "the host's C++ compiler crashes on this", hint)]
+        )
     errors = list(_compile_errors(tree, messages))
     if not errors:
         return _explain_link(tree, messages)

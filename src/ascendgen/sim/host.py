@@ -29,7 +29,8 @@ from ascendgen.variants.keys import FAILURE_KEY, decode, describe
 _SECONDS = 120  # the harness limits each call's CPU time; this is for one that sleeps
 _HEADERS = ("host/**/*.h", "runtime/floats.h")
 _TOOLKIT_HEADER = re.compile(
-    r'#\s*include\s*["<]((?:adv_api|base|exe_graph|graph|lib|opdev|aclnn_kernels|platform|register|runtime|tiling)/[\w/]+\.h)[">]'
+    r'#\s*include\s*["<]((?:adv_api|base|exe_graph|graph|lib|nlohmann|opdev|aclnn_kernels|platform|register|runtime|tiling)'
+    r'/[\w/]+\.h(?:pp)?)[">]'
 )
 _INCLUDES = tuple(f"-I{folder}" for folder in libraries.HOST_FOLDERS)
 _TRAPS = ("-fsanitize=signed-integer-overflow,integer-divide-by-zero", "-fsanitize-undefined-trap-on-error")

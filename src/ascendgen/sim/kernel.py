@@ -33,7 +33,9 @@ _FROM_ENTRY = -1
 # An `extern "C"` entry called `exp` or `read` must not replace the C library's, which the model calls.
 _NO_ENTRY_SYMBOL = "#undef __global__\n#define __global__ inline __attribute__((gnu_inline, always_inline))"
 # The vendor's headers for parts of its API. The model has all that it covers in one place.
-VENDOR_PART = re.compile(r'#\s*include\s*["<]((?:(?:adv_api|basic_api|lib|simt_api)/[\w/]+|kernel_\w+)\.h)[">]')
+VENDOR_PART = re.compile(
+    r'#\s*include\s*["<]((?:(?:acl|adv_api|basic_api|impl|lib|simt_api)/[\w/]+|kernel_\w+)\.h)[">]'
+)
 
 
 class Wrapper(NamedTuple):
@@ -71,7 +73,9 @@ class Kernel:
             macros.append(f"NPUSIM_TILING_STRUCT {struct}")
         if "TILING_KEY_VAR" in self.code:  # the preprocessor may test it
             macros.append(f"TILING_KEY_VAR {variant.key}ULL")
-        if "<<<" in self.code:  # sources hide this syntax from the vendor's own CPU build behind these
+        if re.search(
+            r"[\w>]\s*<<<", self.code
+        ):  # sources hide this syntax from the vendor's own CPU build behind these
             macros += ["ASCENDC_CPU_DEBUG 1", "__CCE_KT_TEST__ 1"]
         return Wrapper(chip, tuple(macros), structs)
 
@@ -99,7 +103,9 @@ class Kernel:
         source = self._tree.add(f"harness/kernel_{digest(prologue, lines)}.cpp", "\n".join([*prologue, *lines, ""]))
         for header in VENDOR_PART.findall(self.code):
             self._tree.add(f"vendor/{header}", "#include <kernel_operator_list_tensor_intf.h>\n")
-        flags = (*KERNEL_FLAGS, *coverage_flags(), *self._tree.search_flags, "-idiraftervendor")
+        # The vendor's build searches a folder beside the operator's, so `../other/x.h` is found from any depth.
+        beside = "-idirafterharness"
+        flags = (*KERNEL_FLAGS, *coverage_flags(), *self._tree.search_flags, beside, "-idiraftervendor")
         unit = Unit(source, flags, self._contents, self._tree.folder)
         return Binary(
             (unit, *runtime_units(self._families), *coverage_units(), *harness),

@@ -34,7 +34,19 @@ _DEFINED = re.compile(
     r"(?:\w+(?:<[^;(){}]*>)?::)?(\w+)\s*[(=;,{\[)]"
 )
 _ENUMERATORS = re.compile(r"\benum\b[^;{]*\{([^}]*)\}")
-_VENDOR_SCOPES = {"AscendC", "npusim", "gert", "ge", "fe", "ops", "Ops", "platform_ascendc", "pto", "matmul_tiling"}
+_VENDOR_SCOPES = {
+    "AscendC",
+    "npusim",
+    "gert",
+    "ge",
+    "fe",
+    "ops",
+    "Ops",
+    "platform_ascendc",
+    "pto",
+    "matmul_tiling",
+    "nlohmann",
+}
 
 
 def missing_header(message: str) -> str | None:

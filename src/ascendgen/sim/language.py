@@ -124,7 +124,7 @@ def _faults_in(function: _Function, arch: int) -> Iterator[tuple[Position, str]]
         elif call := _CALL.search(text):
             yield from ((position, why) for pattern, why in _BY_CALLEE.items() if re.match(pattern, call[1]))
             value = call[2].rpartition(", ")[2]
-            is_cast = re.search(r"^_ZNK?6npusim10ShortFloat\w*FloatToBfloat\w*(cvfEv|C[12]I)", call[1])
+            is_cast = re.search(r"^_ZNK?6npusim10ShortFloat\w*FloatToBfloat\w*(cvfEv|C[12]I(?!v))", call[1])
             if arch == 2201 and is_cast and value not in literals and not re.match(r"[-\d]| ?(Inf|Nan)$", value):
                 yield position, "the 910B has no plain cast of a bfloat16_t variable; use ToFloat or ToBfloat16"
 

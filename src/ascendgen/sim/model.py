@@ -10,7 +10,7 @@ from ascendgen.base.errors import Error, Finding, KernelError, Position
 from ascendgen.sim.build import Binary
 from ascendgen.sim.coverage import Line
 from ascendgen.sim.results import Reach, Stats, Trace
-from ascendgen.spec.model import AttrValue, Combination
+from ascendgen.spec.model import AttrValue, Combination, Spec
 from ascendgen.variants import Variant
 
 if TYPE_CHECKING:

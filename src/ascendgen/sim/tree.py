@@ -21,7 +21,7 @@ _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*(?:["<]([^">\n]+)[">]|\w)', 
 # The operator's folder lies this deep in the copy, which leaves room for includes from its neighbours.
 _DEPTH = ("ops", "group", "category", "operator")
 # Where the vendor's repositories put their shared headers on the include path, below their root.
-_SHARED_FOLDERS = ("", "common/inc", "common/inc/op_host")
+_SHARED_FOLDERS = ("", "common/inc", "common/inc/op_host", "common/inc/op_api")
 _SEARCHED = tuple(posixpath.join(*[".."] * up, shared) for up in range(1, len(_DEPTH)) for shared in _SHARED_FOLDERS)
 
 
@@ -131,12 +131,15 @@ def _find_sources(spec: Spec, generated: Mapping[str, str], libraries: Libraries
 
     borrowed = [_place_from(root, folder) for folder in borrowed_host_folders(root)]
     searched: set[str] = set()
+    installed_paths: set[str] = set()
     for including, contents in pending:
         for included in map(os.fsdecode, _INCLUDE.findall(contents)):
             for path in _places_of(included, including, borrowed):
                 if path in found or path in generated or add_from_library(path):
                     break
-                installed = installed_file(root, path) if included.startswith("../") else None
+                is_beside = included.startswith("../") or including in installed_paths
+                installed = installed_file(root, path) if is_beside else None
+                installed_paths.update([path] if installed else [])
                 if file := root / path if (root / path).is_file() else installed:
                     add(path, file)
                     if "op_host/" in path and (source := defining_file(file, host_code)):
@@ -157,6 +160,7 @@ def _place_from(root: Path, file: Path) -> str:
 def _places_of(included: str, including: str, borrowed: Sequence[str]) -> Iterator[str]:
     is_searched = included.endswith(".h") and not included.startswith(".")
     searched = ("", *_SOURCE_FOLDERS, *_SEARCHED, *borrowed) if is_searched else ()
+    searched += ("op_kernel",) * included.startswith("../")
     for folder in (posixpath.dirname(including), *searched):
         path = posixpath.normpath(posixpath.join(folder, included))
         if not posixpath.isabs(path) and path.count("../") < len(_DEPTH):

@@ -20,4 +20,8 @@
 #include "ascendgen/platform_text.h"
 #include "securec.h"
 
+using std::map;
 using std::string;
+using std::vector;
+
+namespace AscendC {}

@@ -28,6 +28,15 @@ NPUSIM_ALGORITHMS(Div, NPUSIM_LIST(DIFF_COMPENSATION, PRECISION_1ULP_FTZ_TRUE, P
 #undef NPUSIM_ALGORITHMS
 #endif
 
+// A kernel may take the address of a count form, which then needs the vendor's very parameters. Calls prefer the form
+// that knows their line, as it is the more specialised.
+#define NPUSIM_ADDRESSABLE(Name, ARGUMENTS, ...)                                                                  \
+    template <typename Tensor, typename = decltype(Tensor::view)>                                                 \
+    void Name(const Tensor& dst, __VA_ARGS__, const int32_t& count)                                               \
+    {                                                                                                             \
+        Name ARGUMENTS;                                                                                           \
+    }
+
 #define NPUSIM_UNARY(Name, CONFIG, precise)                                                                       \
     template <typename T CONFIG>                                                                                  \
     void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count, npusim::Site at = {})          \
@@ -42,7 +51,8 @@ NPUSIM_ALGORITHMS(Div, NPUSIM_LIST(DIFF_COMPENSATION, PRECISION_1ULP_FTZ_TRUE, P
         const npusim::Operands all({#Name, at}, params, dst.view, src.view);                                      \
         npusim::Elementwise({#Name, at}, npusim::Op::Name, mask.Over(repeats, isSetMask), all.dst, all.a, {},     \
             precise);                                                                                             \
-    }
+    }                                                                                                             \
+    NPUSIM_ADDRESSABLE(Name, (dst, src, count, npusim::Site()), const Tensor& src)
 NPUSIM_UNARY(Abs, , false)
 NPUSIM_UNARY(Neg, , false)
 NPUSIM_UNARY(Not, , false)
@@ -70,7 +80,8 @@ NPUSIM_UNARY(Reciprocal, NPUSIM_CONFIG(Reciprocal), NPUSIM_PRECISE)
         const npusim::Operands all({#Name, at}, params, dst.view, a.view, b.view);                                \
         npusim::Elementwise({#Name, at}, npusim::Op::Name, mask.Over(repeats, isSetMask), all.dst, all.a, all.b,  \
             precise);                                                                                             \
-    }
+    }                                                                                                             \
+    NPUSIM_ADDRESSABLE(Name, (dst, a, b, count, npusim::Site()), const Tensor& a, const Tensor& b)
 #define NPUSIM_TWO_TYPES typename T, typename U
 NPUSIM_BINARY(Add, typename T, T, , false)
 NPUSIM_BINARY(Sub, typename T, T, , false)
@@ -85,6 +96,7 @@ NPUSIM_BINARY(SubRelu, typename T, T, , false)
 NPUSIM_BINARY(FusedMulAdd, typename T, T, , false)
 NPUSIM_BINARY(MulAddDst, NPUSIM_TWO_TYPES, U, , false)
 #undef NPUSIM_BINARY
+#undef NPUSIM_ADDRESSABLE
 
 #define NPUSIM_WITH_SCALAR(Name, op, TYPES, Source)                                                               \
     template <TYPES, bool isSetMask = true>                                                                       \

@@ -21,7 +21,7 @@ enum KernelMetaType {
 
 #define KERNEL_TASK_TYPE_DEFAULT(type) npusim::DeclareKernelType(type, true)
 #define KERNEL_TASK_TYPE(key, type) (npusim::TilingKey() == (key) ? npusim::DeclareKernelType(type, false) : void())
-#define TILING_KEY_IS(key) npusim::TilingKeyIs({"TILING_KEY_IS", {}}, key)
+#define TILING_KEY_IS(key) (npusim::TilingKeyIs({"TILING_KEY_IS", {}}, key))
 #define TILING_KEY_VAR npusim::TilingKey()
 
 namespace npusim {

@@ -45,8 +45,14 @@ struct FmodConfig {
     NPUSIM_FORM(Name, NPUSIM_LIST CONFIG, precise, NPUSIM_LIST PARAMETERS, NPUSIM_LIST SOURCES, nullptr,          \
         sized.GetSize(), npusim::Site at = {})
 
-#define NPUSIM_OF_ONE(Name, CONFIG, precise) \
-    NPUSIM_ROUTINE(Name, (CONFIG), precise, (const LocalTensor<T>& src), (npusim::Whole(src.view), {}), src)
+// The last form is for a kernel that takes its address. Calls prefer the one that knows their line.
+#define NPUSIM_OF_ONE(Name, CONFIG, precise)                                                                      \
+    NPUSIM_ROUTINE(Name, (CONFIG), precise, (const LocalTensor<T>& src), (npusim::Whole(src.view), {}), src)      \
+    template <typename T, bool isReuseSource = false>                                                             \
+    void Name(const LocalTensor<T>& dst, const std::enable_if_t<true, LocalTensor<T>>& src, uint32_t count)       \
+    {                                                                                                             \
+        Name<T, isReuseSource>(dst, src, count, npusim::Site());                                                  \
+    }
 NPUSIM_OF_ONE(Tanh, NPUSIM_CONFIG(Tanh), NPUSIM_PRECISE)
 NPUSIM_OF_ONE(Erf, NPUSIM_CONFIG(Erf), NPUSIM_PRECISE)
 NPUSIM_OF_ONE(Sin, NPUSIM_CONFIG(Sin), NPUSIM_PRECISE)

@@ -39,6 +39,19 @@ constexpr Route RouteBetween(AscendC::TPosition from, AscendC::TPosition to)
 
 namespace AscendC {
 
+// Hints for the compiler, which change nothing that a kernel can see.
+struct TQueConfig {
+    bool nd2nz = false;
+    bool nz2nd = false;
+    bool scmBlockGroup = false;
+    uint32_t bufferLen = 0;
+    uint32_t bufferNumber = 0;
+    uint32_t consumerSize = 0;
+    TPosition consumer[8] = {};
+    bool enableStaticEvtId = false;
+    bool enableLoopQueue = false;
+};
+
 template <TPosition from, TPosition to, int32_t depth, auto mask = 0>
 class TQueBind {
 public:

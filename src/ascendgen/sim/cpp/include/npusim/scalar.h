@@ -8,6 +8,9 @@
 #define ASCENDC_DEBUG_ASSERT(...)
 #define KERNEL_LOG(...)
 #define ascendc_assert(condition, ...) ((condition) ? void() : AscendC::Trap())
+#ifndef assert
+#define assert ascendc_assert
+#endif
 #ifndef likely
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)

@@ -15,6 +15,8 @@ public:
     const Shape& GetShape() const { return shape_; }
     Shape& MutableOriginShape() { return shape_; }
     Shape& MutableStorageShape() { return shape_; }
+    bool operator==(const StorageShape& other) const { return shape_ == other.shape_; }
+    bool operator!=(const StorageShape& other) const { return !(*this == other); }
 
 private:
     Shape shape_;

@@ -60,6 +60,7 @@ public:
 
     fe::PlatFormInfos* GetPlatformInfo() const { return node_.platform; }
     int32_t GetDeterministic() const { return 0; }
+    int32_t GetDeterministicLevel() const { return 0; }
     const void* GetCompileInfo() const { return node_.compileInfo; }
     template <typename T>
     const T* GetCompileInfo() const

@@ -6,6 +6,15 @@
 
 namespace ge {
 
+class AscendString {
+public:
+    AscendString(const char* text = "") : text_(text) {}
+    const char* GetString() const { return text_.c_str(); }
+
+private:
+    std::string text_;
+};
+
 class TypeUtils {
 public:
     static bool GetDataTypeLength(DataType dtype, uint32_t& length)
@@ -30,6 +39,9 @@ public:
         ASCENDGEN_FORMATS(ASCENDGEN_FORMAT_NAME)
         return text;
     }
+
+    static AscendString DataTypeToAscendString(DataType dtype) { return DataTypeToSerialString(dtype).c_str(); }
+    static AscendString FormatToAscendString(Format format) { return FormatToSerialString(format).c_str(); }
 };
 
 } // namespace ge

@@ -105,6 +105,7 @@ NPUSIM_BINARY(Prelu, LeakyRelu)
 NPUSIM_BINARY(AbsSub, AbsSub)
 NPUSIM_BINARY(FusedAbsSub, AbsSub)
 NPUSIM_BINARY(MulAddDst, MulAddDst)
+NPUSIM_BINARY(Mula, MulAddDst)
 NPUSIM_BINARY(MulDstAdd, MulDstAdd)
 NPUSIM_BINARY(FusedMulDstAdd, MulDstAdd)
 #undef NPUSIM_BINARY
