@@ -40,6 +40,7 @@ __aicore__ inline void Run(GM_ADDR x, GM_ADDR y, uint32_t count)
     bfloat16_t narrow = static_cast<bfloat16_t>(0.0f);
     narrow = AscendC::ToBfloat16(AscendC::ToFloat(narrow) + Sum(value));
     value = static_cast<float>(narrow);  // ToFloat
+    bfloat16_t copy = narrow;
     narrow = static_cast<bfloat16_t>(value);  // ToBfloat16
     Base* base = new Base;  // allocation
     value = base->Get();  // virtual

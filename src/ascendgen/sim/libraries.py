@@ -15,6 +15,7 @@ from ascendgen.sim.build import CPP
 FOLDER = "library"  # of an operator's tree
 HOST_FOLDERS = tuple(CPP / "host" / folder for folder in ("", "tiling", "op_common", "op_common/op_host"))
 _NOT_RUN = ("opdev/", "aclnn")  # the aclnn framework, which tiling code includes without using
+_TOOLKITS = ("kernel_utils.h", "kernel_operator")  # a library may have files of its own by these names
 _SKIPPED = {"tests", "test", "examples", "build"}  # their stubs have the names of real headers
 
 
@@ -32,7 +33,7 @@ class Libraries:
 
     def header(self, included: str) -> Header | None:
         """It may lie at any depth. The model's own headers come first."""
-        if not self._folders or included.startswith(_NOT_RUN):
+        if not self._folders or included.startswith(_NOT_RUN) or included.startswith(_TOOLKITS):
             return None
         if any((folder / included).is_file() for folder in (CPP / "include", *HOST_FOLDERS)):
             return None

@@ -59,6 +59,11 @@ struct ShortFloat {
         bits = value.bits;
         return *this;
     }
+    template <typename = void>
+    void operator=(const ShortFloat& value) volatile
+    {
+        bits = value.bits;
+    }
     constexpr operator float() const { return widen(bits); }
     constexpr ShortFloat operator-() const { return -widen(bits); }
 };

@@ -22,7 +22,9 @@ enum KernelMetaType {
 #define KERNEL_TASK_TYPE_DEFAULT(type) npusim::DeclareKernelType(type, true)
 #define KERNEL_TASK_TYPE(key, type) (npusim::TilingKey() == (key) ? npusim::DeclareKernelType(type, false) : void())
 #define TILING_KEY_IS(key) (npusim::TilingKeyIs({"TILING_KEY_IS", {}}, key))
+#ifndef TILING_KEY_VAR  // a kernel that mentions it is built for each key, as the preprocessor may test it
 #define TILING_KEY_VAR npusim::TilingKey()
+#endif
 
 namespace npusim {
 

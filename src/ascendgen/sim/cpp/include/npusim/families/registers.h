@@ -6,3 +6,10 @@
 #include "../registers/compute.h"
 #include "../registers/memory.h"
 #endif
+
+// The compiler's own spelling of UpdateMask.
+constexpr struct PostUpdate {
+} POST_UPDATE;
+#define plt_b8(count, update) ((void)(update), AscendC::Reg::UpdateMask<uint8_t>(count))
+#define plt_b16(count, update) ((void)(update), AscendC::Reg::UpdateMask<uint16_t>(count))
+#define plt_b32(count, update) ((void)(update), AscendC::Reg::UpdateMask<uint32_t>(count))
