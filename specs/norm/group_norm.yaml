@@ -15,14 +15,11 @@ require:
   - num_groups > 0 and C % num_groups == 0
   - N > 0 and C > 0
 compute: |
-  channels = C // num_groups
-  grouped = reshape(x, (N, num_groups, channels, x.size // (N * C)))
-  centre = mean(grouped, axis=(2, 3), keepdims=True)
-  scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
-  weight = reshape(gamma, (num_groups, channels, 1))
-  shift = reshape(beta, (num_groups, channels, 1))
-  # Weighting before centring gives NaN where PyTorch does, should gamma be infinite.
-  y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
+  channels, places = C // num_groups, x.size // (N * C)
+  groups = x.reshape(N, num_groups, 1, channels * places)
+  slope = gamma.reshape(num_groups, channels, 1) * rsqrt(var(groups, axis=3, keepdims=True) + epsilon)
+  offset = beta.reshape(num_groups, channels, 1) - mean(groups, axis=3, keepdims=True) * slope
+  y = (x.reshape(N * C, places) * slope.reshape(N * C, 1) + offset.reshape(N * C, 1)).reshape(x.shape)
 cases:
   - inputs: {x: [[1, 3, 10, 30]], gamma: [1, 2, 3, 4], beta: [0, 0, 1, 1]}
     attrs: {num_groups: 2, epsilon: 0}
