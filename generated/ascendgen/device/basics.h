@@ -13,6 +13,7 @@ using namespace AscendC;
 
 constexpr int32_t REPEAT_BLOCKS = 8;
 constexpr int32_t MOST_REPEATS = 240;  // below the field's 255, and keeps every operand aligned
+constexpr bool HAS_LONGS = __NPU_ARCH__ == 3510;  // vector arithmetic on 64 bits
 constexpr float FLOAT_INF = __builtin_inff();
 constexpr float FLOAT_NAN = __builtin_nanf("");
 
@@ -22,10 +23,28 @@ __aicore__ inline LocalTensor<To> As(const LocalTensor<From>& tensor)
     return tensor.template ReinterpretCast<To>();
 }
 
+// The unsigned integer of T's size.
+template <typename T>
+using Bits = typename Conditional<(sizeof(T) <= 2), typename Conditional<sizeof(T) == 1, uint8_t, uint16_t>::type,
+                                  typename Conditional<sizeof(T) == 4, uint32_t, uint64_t>::type>::type;
+
+// int4 is copied as bytes, each of which has two elements.
+template <typename T>
+constexpr int32_t PACKING = IsSameType<T, int4b_t>::value ? 2 : 1;
+
+template <typename T>
+using Copied = typename Conditional<(PACKING<T> > 1), uint8_t, T>::type;
+
 template <typename Int>
 __aicore__ inline Int Smaller(Int a, Int b)
 {
     return a < b ? a : b;
+}
+
+template <typename Int>
+__aicore__ inline Int Larger(Int a, Int b)
+{
+    return a < b ? b : a;
 }
 
 template <typename Int>

@@ -23,8 +23,14 @@ class TileCursor {
 public:
     __aicore__ inline void Init(const SpaceTiling<RUNS>* tiling, TPipe* pipe)
     {
-        space = tiling;
+        Init(tiling);
         pipe->InitBuffer(scratch_, space->scratchBytes);
+    }
+
+    // With no scratch, only to tell where tiles lie.
+    __aicore__ inline void Init(const SpaceTiling<RUNS>* tiling)
+    {
+        space = tiling;
         stride[RUNS - 1] = 1;
         for (int32_t run = RUNS - 1; run > 0; --run) {
             stride[run - 1] = stride[run] * space->extent[run];

@@ -15,7 +15,7 @@ public:
     __aicore__ inline void Init(GM_ADDR address, TileCursor<RUNS>* tile)
     {
         int32_t& claimed = READS ? tile->inBytes : tile->outBytes;
-        global_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address));
+        global_.SetGlobalBuffer(reinterpret_cast<__gm__ Copied<T>*>(address));
         tile_ = tile;
         at_ = claimed;
         claimed += tile->space->tileLength * sizeof(T);
@@ -28,25 +28,25 @@ public:
 
     __aicore__ inline void CopyIn(const LocalTensor<uint8_t>& in) const
     {
-        Move(Get(in));
+        Move(As<Copied<T>>(in[at_]));
     }
 
     __aicore__ inline void CopyOut(const LocalTensor<uint8_t>& out) const
     {
-        Move(Get(out));
+        Move(As<Copied<T>>(out[at_]));
     }
 
 private:
-    __aicore__ inline void Move(const LocalTensor<T>& local) const
+    __aicore__ inline void Move(const LocalTensor<Copied<T>>& local) const
     {
         const SpaceTiling<RUNS>& space = *tile_->space;
         const DenseBox& box = tile_->dense;
-        const uint32_t bytes = box.burst * sizeof(T);
+        const uint32_t bytes = box.burst * sizeof(T) / PACKING<T>;
         uint32_t globalGap = 0;
         uint32_t localGap = 0;
         if (box.bursts > 1) {
-            globalGap = static_cast<uint32_t>(tile_->stride[space.burstRun - 1] * sizeof(T) - bytes);
-            localGap = (space.tileLayout[space.burstRun - 1] * sizeof(T) - bytes) / BLOCK_BYTES;
+            globalGap = static_cast<uint32_t>(tile_->stride[space.burstRun - 1] * sizeof(T) / PACKING<T> - bytes);
+            localGap = (space.tileLayout[space.burstRun - 1] * sizeof(T) / PACKING<T> - bytes) / BLOCK_BYTES;
         }
         for (int32_t call = 0; call < box.calls; ++call) {
             int64_t origin = box.origin;
@@ -56,16 +56,18 @@ private:
                 lane += rest % tile_->size[run] * space.tileLayout[run];
             }
             const uint16_t bursts = box.bursts;
+            origin /= PACKING<T>;
+            lane /= PACKING<T>;
             if constexpr (READS) {
                 DataCopyPad(local[lane], global_[origin], DataCopyExtParams{bursts, bytes, globalGap, localGap, 0},
-                            DataCopyPadExtParams<T>());
+                            DataCopyPadExtParams<Copied<T>>());
             } else {
                 DataCopyPad(global_[origin], local[lane], DataCopyExtParams{bursts, bytes, localGap, globalGap, 0});
             }
         }
     }
 
-    GlobalTensor<T> global_;
+    GlobalTensor<Copied<T>> global_;
     const TileCursor<RUNS>* tile_;
     int32_t at_;
 };

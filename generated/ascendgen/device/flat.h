@@ -48,7 +48,7 @@ public:
     __aicore__ inline void Init(GM_ADDR address, FlatCursor* tile)
     {
         int32_t& claimed = READS ? tile->inBytes : tile->outBytes;
-        global_.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address));
+        global_.SetGlobalBuffer(reinterpret_cast<__gm__ Copied<T>*>(address));
         tile_ = tile;
         at_ = claimed;
         claimed += tile->tileLength * sizeof(T);
@@ -61,22 +61,23 @@ public:
 
     __aicore__ inline void CopyIn(const LocalTensor<uint8_t>& in) const
     {
-        DataCopyPad(Get(in), global_[tile_->offset], Exactly(), DataCopyPadExtParams<T>());
+        DataCopyPad(As<Copied<T>>(in[at_]), global_[tile_->offset / PACKING<T>], Exactly(),
+                    DataCopyPadExtParams<Copied<T>>());
     }
 
     __aicore__ inline void CopyOut(const LocalTensor<uint8_t>& out) const
     {
-        DataCopyPad(global_[tile_->offset], Get(out), Exactly());
+        DataCopyPad(global_[tile_->offset / PACKING<T>], As<Copied<T>>(out[at_]), Exactly());
     }
 
 private:
     // The tile's elements and no more, whole blocks or not.
     __aicore__ inline DataCopyExtParams Exactly() const
     {
-        return DataCopyExtParams{1, static_cast<uint32_t>(tile_->count * sizeof(T)), 0, 0, 0};
+        return DataCopyExtParams{1, static_cast<uint32_t>(tile_->count * sizeof(T) / PACKING<T>), 0, 0, 0};
     }
 
-    GlobalTensor<T> global_;
+    GlobalTensor<Copied<T>> global_;
     const FlatCursor* tile_;
     int32_t at_;
 };

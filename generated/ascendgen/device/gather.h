@@ -13,6 +13,51 @@
 
 namespace ascendgen::v1 {
 
+// A negative index counts from the end, and one out of range is clamped.
+template <typename Int>
+__aicore__ inline Int Clamped(Int index, Int extent)
+{
+    return index < 0 ? Larger<Int>(index, -extent) + extent : Smaller<Int>(index, extent - 1);
+}
+
+// The rows of a tile, each of which one index stands for.
+template <int32_t RUNS>
+class RowWalk {
+public:
+    template <typename Plan>
+    __aicore__ inline RowWalk(const Plan& plan, const TileCursor<RUNS>& tile, uint32_t elementBytes)
+        : copy{1, elementBytes, 0, 0, 0}, origin(tile.Origin(plan.source)), tile_(tile), rowRun_(plan.rowRun)
+    {
+        for (int32_t run = rowRun_; run < RUNS; ++run) {
+            copy.blockLen *= tile.size[run];
+        }
+    }
+
+    // False after the last. `other` moves along by its own strides.
+    __aicore__ inline bool Next(const int64_t* stride, const int64_t* otherStride, int64_t& other)
+    {
+        for (int32_t run = rowRun_ - 1; run >= 0; place_[run--] = 0) {
+            const int32_t steps = ++place_[run] < tile_.size[run] ? 1 : 1 - tile_.size[run];
+            origin += steps * stride[run];
+            other += steps * otherStride[run];
+            lane += steps * tile_.space->tileLayout[run];
+            if (steps > 0) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    DataCopyExtParams copy;
+    int64_t origin;  // in the source, but for the indices
+    int32_t lane = 0;
+
+private:
+    const TileCursor<RUNS>& tile_;
+    int32_t rowRun_;
+    int32_t place_[RUNS] = {};
+};
+
 template <typename T, int32_t RUNS, int32_t AXES>
 class Gatherer {
 public:
@@ -23,18 +68,18 @@ public:
         state_.tile = tile;
     }
 
-    // Overwrites the indices. A negative one counts from the end, and one out of range is clamped.
+    // Overwrites the indices.
     template <typename... Index>
     __aicore__ inline void Gather(const LocalTensor<T>& dst, const Index&... along)
     {
         const TileCursor<RUNS>& tile = *state_.tile;
         const LocalTensor<int32_t> indices[AXES] = {along...};
-        for (int32_t axis = 0; axis < AXES; ++axis) {
-            Normalise(indices[axis], state_.plan->extent[axis]);
-        }
         if (state_.plan->mode == GATHER_ROWS) {
             GatherRows(dst, indices);
             return;
+        }
+        for (int32_t axis = 0; axis < AXES; ++axis) {
+            Normalise(indices[axis], state_.plan->extent[axis]);
         }
         const bool padded = tile.count != tile.rows * tile.length;
         if (!TablesFit()) {
@@ -56,6 +101,9 @@ public:
     {
         elements_.RunAgain(state_, dst);
     }
+
+protected:
+    GatherState<T, RUNS, AXES> state_;
 
 private:
     using Elements = ElementGather<T, RUNS, AXES>;
@@ -110,36 +158,20 @@ private:
     __aicore__ inline void GatherRows(const LocalTensor<T>& dst, const LocalTensor<int32_t>* indices) const
     {
         const GatherTiling<RUNS, AXES>& plan = *state_.plan;
-        const TileCursor<RUNS>& tile = *state_.tile;
-        uint32_t rowBytes = sizeof(T);
-        for (int32_t run = plan.rowRun; run < RUNS; ++run) {
-            rowBytes *= tile.size[run];
-        }
-        int64_t origin = tile.Origin(plan.source);
-        int32_t lane = 0;
-        int32_t place[RUNS] = {};
+        RowWalk<RUNS> walk(plan, *state_.tile, sizeof(T));
+        int64_t unused = 0;
         Order<HardEvent::V_S>();
-        for (int32_t run = 0; run >= 0;) {
-            int64_t first = origin;
+        do {
+            int64_t first = walk.origin;
             for (int32_t axis = 0; axis < AXES; ++axis) {
-                first += indices[axis].GetValue(lane) * state_.AxisStride(axis);
+                first += Clamped(indices[axis].GetValue(walk.lane), plan.extent[axis]) * state_.AxisStride(axis);
             }
-            DataCopyPad(dst[lane], state_.source[first], DataCopyExtParams{1, rowBytes, 0, 0, 0},
-                        DataCopyPadExtParams<T>());
-            for (run = plan.rowRun - 1; run >= 0; place[run--] = 0) {
-                const int32_t steps = ++place[run] < tile.size[run] ? 1 : 1 - tile.size[run];
-                origin += steps * plan.source.stride[run];
-                lane += steps * tile.space->tileLayout[run];
-                if (steps > 0) {
-                    break;
-                }
-            }
-        }
+            DataCopyPad(dst[walk.lane], state_.source[first], walk.copy, DataCopyPadExtParams<T>());
+        } while (walk.Next(plan.source.stride, plan.source.stride, unused));
         Order<HardEvent::S_V>();
         Order<HardEvent::MTE2_V>();
     }
 
-    GatherState<T, RUNS, AXES> state_;
     Elements elements_;
     int32_t tableCount_ = 0;
     int32_t tableElements_ = 0;

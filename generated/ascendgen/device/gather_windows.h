@@ -16,8 +16,7 @@ public:
     static constexpr int32_t BASE_SCALE = sizeof(T) == 1 ? sizeof(half) : sizeof(T);  // a lane's bytes in a window
 
     // Windows go in rising order, and each overwrites every lane whose indices are not before it. True if one was
-    // enough,
-    // so that the offsets can serve another tile.
+    // enough, so that the offsets can serve another tile.
     __aicore__ inline bool Run(const State& state, const LocalTensor<T>& dst, const LocalTensor<int32_t>* indices)
     {
         const GatherTiling<RUNS, AXES>& plan = *state.plan;

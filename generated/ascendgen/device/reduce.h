@@ -5,35 +5,14 @@
 #ifndef ASCENDGEN_V1_DEVICE_REDUCE_H
 #define ASCENDGEN_V1_DEVICE_REDUCE_H
 
-#include "cursor.h"
+#include "combine.h"
 #include "tables.h"
+#include "work.h"
 
 namespace ascendgen::v1 {
 
 constexpr int32_t FLOAT_BLOCK = BLOCK_BYTES / sizeof(float);
 constexpr int32_t FLOAT_LANES = FLOAT_BLOCK * REPEAT_BLOCKS;
-
-enum class Binary { ADD, SUB, MUL, DIV, MAX, MIN };
-
-// `lanes` is a count, or a mask, repeats and strides.
-template <Binary OP, typename T, typename... Lanes>
-__aicore__ inline void Combine(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b,
-                               Lanes... lanes)
-{
-    if constexpr (OP == Binary::ADD) {
-        Add(dst, a, b, lanes...);
-    } else if constexpr (OP == Binary::SUB) {
-        Sub(dst, a, b, lanes...);
-    } else if constexpr (OP == Binary::MUL) {
-        Mul(dst, a, b, lanes...);
-    } else if constexpr (OP == Binary::DIV) {
-        Div(dst, a, b, lanes...);
-    } else if constexpr (OP == Binary::MAX) {
-        Max(dst, a, b, lanes...);
-    } else {
-        Min(dst, a, b, lanes...);
-    }
-}
 
 // One value from each block. `mask` is a count of lanes, or their bits. The strides are in blocks.
 template <Binary OP, typename Mask>
@@ -102,6 +81,12 @@ public:
     }
 
     template <typename T>
+    __aicore__ inline void Product(const LocalTensor<T>& dst, const LocalTensor<T>& src)
+    {
+        Reduce<Binary::MUL>(dst, src);
+    }
+
+    template <typename T>
     __aicore__ inline void Greatest(const LocalTensor<T>& dst, const LocalTensor<T>& src)
     {
         Reduce<Binary::MAX>(dst, src);
@@ -160,7 +145,10 @@ private:
     template <Binary OP, typename T>
     __aicore__ inline void Reduce(const LocalTensor<T>& dst, const LocalTensor<T>& src)
     {
-        if (plan_->mode == FOLD_ROWS) {
+        if constexpr (NEEDS_SCALAR_LOOP<T>) {
+            FillWith(dst, Neutral<OP, T>(), tile_->rows);
+            CombineOneByOne<OP, false>(dst, dst, src, *tile_);
+        } else if (plan_->mode == FOLD_ROWS) {
             ReduceRows<OP>(As<float>(dst), As<float>(src));
         } else {
             const bool permutes = plan_->mode == FOLD_PERMUTED;

@@ -81,13 +81,12 @@ __aicore__ inline void SeedTable(const LocalTensor<int32_t>& table, const Dimens
 }
 
 // Fills `table` with the position that each lane comes from, times `scale`. With two `words` to an element, each
-// element
-// gets two entries.
+// element gets two entries.
 __aicore__ inline void BuildTable(const LocalTensor<int32_t>& table, const Mapping& map,
                                   const LocalTensor<int32_t>& temp, int32_t scale, int32_t words = 1)
 {
     constexpr int32_t BLOCK = BLOCK_BYTES / sizeof(int32_t);
-    Dimension dimensions[MAX_RUNS + 1] = {{1, scale / words, words}};  // innermost first
+    Dimension dimensions[MAX_RUNS + 2] = {{1, scale / words, words}};  // innermost first
     int32_t used = words - 1;
     for (int32_t run = 0; run < map.runs; ++run) {
         if (map.to[run] > 0 && map.to[run] < map.length) {
@@ -129,8 +128,7 @@ __aicore__ inline void BuildOffsets(const LocalTensor<int32_t>& table, const Map
     BuildTable(table, map, temp, sizeof(Word<T>) * WORDS, WORDS);
 }
 
-// However little of `src` the table reaches, the vendor's checks want 256 bytes of it, and one more for every two
-// words.
+// However little of `src` is reached, the vendor's checks want 256 bytes of it, and one more for each two words.
 template <typename T>
 __aicore__ inline void PermuteElements(const LocalTensor<T>& dst, const LocalTensor<T>& src,
                                        const LocalTensor<int32_t>& table, int32_t count, uint32_t first = 0)

@@ -71,7 +71,7 @@ struct ArrangeTiling {
 // When an operand is copied.
 constexpr uint8_t COPY_EACH_TILE = 0;
 constexpr uint8_t COPY_RESIDENT = 1;  // the same for every tile, so loaded once and kept in scratch
-constexpr uint8_t COPY_BY_OTHER = 2;  // never: the copies of another slice of the tensor take it in
+constexpr uint8_t COPY_BY_OTHER = 2;  // never: the copies of another operand take it in, or do without it
 
 // Where an operand's part of a tile lies in global memory, and the copies that move it.
 template <int32_t DIMS>
@@ -88,6 +88,9 @@ struct OperandTiling {
     uint8_t extra;  // values that end each burst for the sake of other operands
     uint8_t copies;
 };
+
+template <int32_t RUNS>
+using ColumnsTiling = OperandTiling<RUNS + 1>;
 
 // An operand that is in no memory: each element is its own offset.
 template <int32_t RUNS>
@@ -121,10 +124,39 @@ struct SpreadTiling {
     uint8_t mode;
 };
 
+// A tile is scanned line by line. If its lines are short or off alignment, it is first permuted into `lines` of
+// [piece][row], where each row is cut into `pieces`.
+struct ScanTiling {
+    int32_t linedAt;  // the tables; negative if the tile is scanned as it lies
+    int32_t backAt;
+    int32_t stepsAt;
+    int16_t pitch;
+    int16_t lines;
+    int16_t pieces;
+    int16_t lineRows;  // that lie side by side in the tile
+};
+
+struct TripTiling {
+    int32_t trips;
+};
+
+// A tile is permuted into [folded][kept], reduced, and gathered back.
+struct SubfoldTiling {
+    int32_t linedAt;
+    int32_t backAt;
+    int16_t pitch;
+    uint8_t runs;  // a bit for each that is folded
+};
+
+struct CompressTiling {
+    int64_t countsAt;  // in the workspace: how many elements each core keeps
+};
+
 constexpr int32_t GATHER_WINDOWS = 0;     // load the part of the source that the indices cover, and gather on chip
 constexpr int32_t GATHER_ROWS = 1;        // an index stands for a whole row: one copy each
 constexpr int32_t GATHER_THREADS = 2;     // SIMT, with 32-bit offsets
 constexpr int32_t GATHER_THREADS_64 = 3;  // SIMT, with 64-bit offsets
+constexpr int32_t GATHER_QUEUED = 4;      // rows, by indices that the scalar unit reads from global memory
 constexpr int32_t MAX_GATHERED_AXES = 4;
 
 template <int32_t RUNS, int32_t AXES>

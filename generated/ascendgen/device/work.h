@@ -79,6 +79,26 @@ __aicore__ inline void Narrow(const LocalTensor<T>& dst, const LocalTensor<float
     }
 }
 
+// Duplicate, also for 64 bits on a chip that has no such instruction.
+template <typename T>
+__aicore__ inline void FillWith(const LocalTensor<T>& dst, typename Conditional<true, T, void>::type value,
+                                int32_t count)
+{
+    if constexpr (sizeof(T) < sizeof(int64_t) || HAS_LONGS) {
+        Duplicate(dst, value, count);
+    } else {
+        constexpr int32_t LANES = REPEAT_BLOCKS * BLOCK_BYTES / sizeof(T);
+        for (int32_t first = 0; first < count; first += MOST_REPEATS * LANES) {
+            const uint8_t repeats = Smaller(MOST_REPEATS, Pieces(count - first, LANES));
+            for (int32_t word = 0; word < 2; ++word) {
+                uint64_t lanes[2] = {uint64_t{0x5555555555555555} << word, 0};
+                const uint32_t bits = static_cast<uint32_t>(static_cast<uint64_t>(value) >> (32 * word));
+                Duplicate(As<uint32_t>(dst[first]), bits, lanes, repeats, 1, REPEAT_BLOCKS);
+            }
+        }
+    }
+}
+
 // Keeps the bits. DataCopy moves whole blocks only.
 template <typename To, typename From>
 __aicore__ inline void CopyTile(const LocalTensor<To>& dst, const LocalTensor<From>& src, uint32_t count)

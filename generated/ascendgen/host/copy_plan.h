@@ -65,8 +65,8 @@ public:
         return true;
     }
 
-    // Copies in as few bursts as can be. A load may take in small gaps, and runs that go backwards. If it does take in
-    // gaps, each burst goes on for `extra` elements.
+    // Copies in as few bursts as can be. A load may take in small gaps, windows that overlap, and runs that go
+    // backwards. If it does take in gaps, each burst goes on for `extra` elements.
     void Compact(bool spansGaps, bool spansBackwards, int64_t extra = 0)
     {
         burst_ = 1;
@@ -74,7 +74,7 @@ public:
         for (; place < operand_.dims; ++place) {
             const int32_t dim = operand_.order[place];
             const int64_t gap = Step(dim) - burst_;
-            const bool near = spansGaps && gap >= 0 && gap * bytes_ <= BLOCK_BYTES &&
+            const bool near = spansGaps && gap * bytes_ <= BLOCK_BYTES &&
                 (spansBackwards || operand_.stride[dim] > 0);
             if (!near && !Continues(place)) {
                 break;

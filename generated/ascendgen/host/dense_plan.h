@@ -19,6 +19,11 @@ public:
         narrowest_ = Lesser(narrowest_, elementBytes);
     }
 
+    void KeepPairs()
+    {
+        blockBytes_ = 2 * BLOCK_BYTES;
+    }
+
     // They come first in the queues' buffers.
     void LayOut(const TileShape<RUNS>& tile, Ledger& ledger) const
     {
@@ -48,7 +53,7 @@ public:
             }
             (space.burstRun == 0 ? burst : space.callRun == 0 ? bursts : calls) *= box;
             ledger.possible = ledger.possible &&
-                (space.burstRun == 0 || space.tileLayout[run] * narrowest_ % BLOCK_BYTES == 0);
+                (space.burstRun == 0 || space.tileLayout[run] * narrowest_ % blockBytes_ == 0);
             nextStride = stride * box;
             nextLane = space.tileLayout[run] * box;
         }
@@ -75,6 +80,7 @@ private:
     Operand operands_[MOST];
     int32_t count_ = 0;
     int64_t narrowest_ = BLOCK_BYTES;
+    int64_t blockBytes_ = BLOCK_BYTES;  // as a packed tensor is counted, with a byte for each element
 };
 
 }  // namespace ascendgen::v1::host

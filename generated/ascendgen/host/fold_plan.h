@@ -15,7 +15,7 @@ struct Folds {
     int32_t totals;        // that each row has
     int32_t exchanges;     // of totals between cores that share a row; 0 if a tile has to hold whole rows
     int32_t elementBytes;  // of the widest total
-    bool floats;
+    bool floats;           // and no product, so that instructions reduce along a row
 };
 
 inline int64_t Halvings(int64_t length)
@@ -103,7 +103,7 @@ void LayOutFold(FoldTiling& plan, const Folds& folds, const TileShape<RUNS>& til
         ledger.Temp(tile.length > 2 ? Lesser(half, tile.length) * plan.pitch * folds.elementBytes : 0);
     } else {
         plan.mode = FOLD_PERMUTED;
-        plan.pitch = static_cast<int16_t>(tile.rows <= kLongestUnalignedLine ? tile.rows : PadTo(tile.rows, kFloatBlock));
+        plan.pitch = static_cast<int16_t>(PadTo(tile.rows, tile.rows <= kLongestUnalignedLine ? 1 : kFloatBlock));
         const int64_t lanes = plan.pitch * tile.length;
         plan.tableAt = ledger.Table(lanes, folds.elementBytes);
         ledger.Temp(lanes * folds.elementBytes);
@@ -141,8 +141,8 @@ void LayOutSpread(const StageOperand<RUNS>& operand, const TileShape<RUNS>& tile
     }
     const int64_t linePitch = layout.turns == 2 && !layout.innerIsFolded ? layout.pitch : 0;
     const bool isColumn = arranged.mode == ARRANGE_COLUMN;
-    operand.template As<SpreadTiling>() = {arranged.tableAt, isColumn ? arranged.pitch : static_cast<int16_t>(linePitch),
-                                           arranged.mode};
+    const int16_t pitch = isColumn ? arranged.pitch : static_cast<int16_t>(linePitch);
+    operand.template As<SpreadTiling>() = {arranged.tableAt, pitch, arranged.mode};
     double cycles = arrange.Cycles();
     if (!isColumn && (arranged.mode != ARRANGE_REPEAT || linePitch < kRepeatLanes)) {
         ledger.Temp((PadTo(tile.rows, kFloatBlock) + space.tileLength) * operand.bytes);

@@ -21,7 +21,7 @@ public:
 private:
     GatherPlanner(const StageOperand<RUNS>& source, const TileShape<RUNS>& tile)
         : plan_(source.template As<GatherTiling<RUNS, AXES>>()), indices_(&source + 1), tile_(tile), space_(tile.space),
-            resources_(tile.resources), bytes_(source.bytes)
+            resources_(tile.resources), bytes_(source.bytes), isQueued_(source.isQueued)
     {
         SetStrides(plan_.source, source);
     }
@@ -30,14 +30,19 @@ private:
     {
         constexpr int64_t kCallsPerAxis = 5;
         const double normalising = resources_.VectorCycles(kCallsPerAxis * AXES, space_.tileLength);
-        ledger.Temp(space_.tileLength * sizeof(int32_t));
         Ledger byRows = ledger;
+        ledger.Temp(space_.tileLength * sizeof(int32_t));
         ByElements(ledger, normalising);
-        byRows.perTile.vector += normalising;
-        if (ByRows(byRows) && byRows.perTile.vector <= ledger.perTile.vector) {
-            plan_.mode = GATHER_ROWS;
+        if (ByRows(byRows) && Busy(byRows) <= Busy(ledger)) {
+            plan_.mode = isQueued_ ? GATHER_QUEUED : GATHER_ROWS;
+            plan_.source.packedAt = isQueued_ ? Ledger::Reserve(byRows.inBytes, space_.tileLength * bytes_) : 0;
             ledger = byRows;
         }
+    }
+
+    static double Busy(const Ledger& ledger)
+    {
+        return ledger.perTile.load + ledger.perTile.vector;
     }
 
     bool Varies(int32_t axis, int32_t run) const
@@ -55,6 +60,7 @@ private:
 
     bool ByRows(Ledger& ledger)
     {
+        constexpr double kRowCopyCycles = 50;  // mostly of the scalar unit
         int64_t row = 1;
         int32_t run = RUNS - 1;
         for (bool even = true; run >= 0; --run) {
@@ -76,10 +82,11 @@ private:
         const double rows = static_cast<double>(tile_.rows * tile_.length / row);
         Effort loads;
         loads.loadedBytes = rows * static_cast<double>(PadTo(row * bytes_, BLOCK_BYTES));
-        loads.load = rows * (kCopyCallCycles + AXES * kScalarAccessCycles) + loads.loadedBytes / kLinkBytesPerCycle;
+        loads.load = rows * (kRowCopyCycles + AXES * kScalarAccessCycles) + loads.loadedBytes / kLinkBytesPerCycle;
         plan_.rowRun = run + 1;
-        ledger.perTile.vector += Waiting(loads);
-        ledger.perTile.loadedBytes += loads.loadedBytes;
+        loads.vector = isQueued_ ? resources_.VectorCycles(1, space_.tileLength * bytes_ / 4) : Waiting(loads);
+        loads.load = isQueued_ ? loads.load : 0;
+        ledger.perTile.Add(loads, 1);
         return true;
     }
 
@@ -227,7 +234,26 @@ private:
     const SpaceTiling<RUNS>& space_;
     const Resources& resources_;
     int64_t bytes_;
+    bool isQueued_;  // if it goes by rows
 };
+
+// For indices that nothing but their `leader` uses. If that reads them itself, a tile of them is junk that costs nothing.
+template <int32_t RUNS>
+void LayOutOwnIndices(const StageOperand<RUNS>& operand, const TileShape<RUNS>& tile, Ledger& ledger)
+{
+    StageOperand<RUNS> plain = operand;
+    plain.leader = nullptr;
+    if (operand.leader->template As<GatherTiling<RUNS, 1>>().mode != GATHER_QUEUED) {
+        LayOutRead(plain, tile, ledger);
+        return;
+    }
+    auto& plan = operand.template As<OperandTiling<RUNS>>();
+    SetStrides(plan, operand);
+    plan.copies = COPY_BY_OTHER;
+    plan.arrange.mode = ARRANGE_NONE;
+    plan.packedAt = 0;
+    ledger.leastInBytes = Greater(ledger.leastInBytes, tile.space.tileLength * operand.bytes);
+}
 
 }  // namespace ascendgen::v1::host
 

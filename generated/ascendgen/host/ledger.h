@@ -83,7 +83,7 @@ template <int32_t RUNS>
 struct TileShape {
     bool Moves(const int64_t* stride) const
     {
-        bool moves = false;
+        bool moves = trips > 1 && stride[0] != 0;
         for (int32_t run = 0; run < RUNS; ++run) {
             moves = moves || (stride[run] != 0 && space.box[run] < space.extent[run]);
         }
@@ -95,6 +95,7 @@ struct TileShape {
     Footprint<RUNS> box = {};
     int64_t rows = 1;
     int64_t length = 1;      // of each row
+    int64_t trips = 1;       // of a loop, along the first run
     bool inRegisters = false;
     int32_t gathers = 0;     // whose windows share the room
     int32_t indexCalls = 0;  // that a tile with the same indices as the one before does without

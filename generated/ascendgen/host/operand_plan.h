@@ -27,6 +27,7 @@ struct StageOperand {
     bool perRow = false;
     bool once = false;                     // where a tile holds whole rows, the kernel reads it before the first
     bool ordered = false;                  // indices that are computed from positions alone
+    bool isQueued = false;                 // a gather that can read its indices from global memory
     const void* tensor = nullptr;          // the same for slices of one tensor
     const StageOperand* leader = nullptr;  // whose copies can take in this operand too
     int64_t followed = 0;                  // how far behind this operand its last follower starts
@@ -113,6 +114,32 @@ void LayOutWrite(const StageOperand<RUNS>& operand, const TileShape<RUNS>& tile,
     const Effort copies = copy.GroupBursts(ledger);
     effort.store += copies.load;
     effort.storedBytes += copies.loadedBytes;
+}
+
+// The operand is the first of that many `times` columns.
+template <int32_t RUNS>
+void LayOutColumns(const StageOperand<RUNS>& operand, const TileShape<RUNS>& tile, Ledger& ledger)
+{
+    auto& plan = operand.template As<OperandTiling<RUNS + 1>>();
+    Footprint<RUNS + 1> box;
+    for (int32_t dim = 0; dim <= RUNS; ++dim) {
+        box.size[dim] = dim < RUNS ? tile.box.size[dim] : operand.times;
+        box.even[dim] = dim == RUNS || tile.box.even[dim];
+    }
+    SetStrides(plan, operand);
+    CopyPlanner<RUNS + 1> copy(plan, box, operand.bytes);
+    copy.Compact(false, false);
+    const int64_t lanes = Greater(plan.arrange.packedLength, operand.times * tile.space.tileLength);
+    const int64_t words = lanes * CountPieces(operand.bytes, sizeof(float));
+    plan.arrangedAt = ledger.Scratch(operand.times * tile.space.tileLength * operand.bytes);
+    plan.arrange.tableAt = ledger.Table(lanes, operand.bytes);
+    plan.packedAt = Ledger::Reserve(ledger.outBytes, copy.PackedBytes());
+    ledger.Limit(words, kLongestTile);
+    const Effort copies = copy.GroupBursts(ledger);
+    ledger.perCore.vector += ArrangePlanner<RUNS + 1>::TableCycles(tile.resources, plan.arrange.packed, lanes);
+    ledger.perTile.vector += tile.resources.rates.gatherLaneCycles * static_cast<double>(words);
+    ledger.perTile.store += copies.load;
+    ledger.perTile.storedBytes += copies.loadedBytes;
 }
 
 template <int32_t RUNS>

@@ -27,11 +27,13 @@ public:
     {
     }
 
+    virtual ~StagePlanner() = default;
+
     // Comes before the operands. `streamed` is the work on a row that takes several tiles, over all its passes.
     void Fold(FoldTiling& plan, uint64_t axes, Folds folds, Work streamed = {})
     {
         fold_ = &plan;
-        foldedAxes_ = axes;
+        GoAlong(axes);
         folds_ = folds;
         work_[1] = streamed;
         narrowest_ = sizeof(float);
@@ -48,6 +50,13 @@ public:
     void WriteDense(int64_t elementBytes)
     {
         ReadDense(elementBytes, 0);
+    }
+
+    // Some of those have two elements to a byte, so a tile holds whole pairs. The space's last extent is even.
+    void KeepPairs()
+    {
+        pairs_ = 2;
+        dense_.KeepPairs();
     }
 
     Operand& Read(OperandTiling<RUNS>& plan, const View& view, int64_t elementBytes, int32_t passes = 1)
@@ -83,6 +92,15 @@ public:
         Add(LayOutWrite<RUNS, STRIDED>, &plan, WithFoldedAxes(view), elementBytes).perRow = true;
     }
 
+    // `view` has one more axis than the space, and a result is computed for each place along it.
+    void WriteColumns(OperandTiling<RUNS + 1>& plan, View view, int64_t elementBytes)
+    {
+        const int64_t columns = view.extent[view.rank - 1];
+        plan.stride[RUNS] = view.stride[view.rank - 1];
+        Add(LayOutColumns<RUNS>, &plan, view.At(-1, 0), elementBytes).times = static_cast<int32_t>(columns);
+        laneBytes_ += columns * (3 * elementBytes + sizeof(int32_t));
+    }
+
     void Positions(PositionTiling<RUNS>& plan, const View& view)
     {
         Add(LayOutPositions<RUNS>, &plan, view, sizeof(int32_t));
@@ -113,8 +131,21 @@ public:
         Add(nullptr, nullptr, view, BLOCK_BYTES).ordered = ordered;
     }
 
-    // Tiles with the same indices follow one another, and the kernel keeps their offsets. That saves `calls` of its
-    // work.
+    // The last gather's indices are those of a reader. With `isOnlyUse`, nothing else needs them.
+    void IndicesFrom(const OperandTiling<RUNS>& reader, bool isOnlyUse)
+    {
+        Operand& gather = operands_[count_ - 2];
+        gather.isQueued = true;
+        for (Operand& operand : operands_) {
+            if (isOnlyUse && operand.plan == &reader) {
+                operand.layOut = LayOutOwnIndices<RUNS>;
+                operand.leader = &gather;
+                hasFollowers_ = true;
+            }
+        }
+    }
+
+    // Tiles with the same indices follow one another, and the kernel keeps their offsets. That saves `calls`.
     void RepeatIndices(int32_t calls)
     {
         work_[0].tileCalls = Maximum(work_[0].tileCalls - calls, 0);
@@ -148,14 +179,7 @@ public:
     // False if the axes make more than RUNS runs, or if no tile fits on the chip.
     bool Finish()
     {
-        if (!MergeAxes()) {
-            return false;
-        }
-        PairOperands();
-        const bool mayUseRegisters = resources_.is950 && work_[0].stepCycles > 0;
-        const int64_t workBytes = mayUseRegisters ? work_[0].stepBytes : work_[0].tileBytes;
-        const int64_t capacity = resources_.ubBytes / Greater(laneBytes_ + workBytes, 1);
-        if (!TileSearch<RUNS, StagePlanner>(*this, space_, resources_, capacity).Run(runs_, fold_ != nullptr)) {
+        if (!Search()) {
             return false;
         }
         resources_.UseCores(space_.cores);
@@ -172,7 +196,7 @@ public:
 
     bool SplitsRows() const
     {
-        return fold_->parts > 1;
+        return !HasWholeRows() && fold_->parts > 1;
     }
 
     // Writes the candidate's plan into the tiling data, and says whether it can run.
@@ -203,11 +227,9 @@ public:
                 }
             }
         }
-        if (fold_ != nullptr) {
-            LayOutFold(*fold_, folds_, tile_, ledger);
-        }
+        LayOutRows(ledger);
         const Timing timing(ledger, resources_, candidate.buffers);
-        const double cycles = HasWholeRows() ? ShareTiles(timing) : ShareRows(timing, ledger);
+        const double cycles = Share(timing, ledger);
         space_.buffers = candidate.buffers;
         space_.workBytes = tile_.inRegisters ? work.stepBytes : work.tileBytes;
         space_.rowWorkBytes = static_cast<int16_t>(work.rowBytes);
@@ -221,12 +243,49 @@ public:
         ledger.Limit(candidate.buffers * (inBytes + ledger.outBytes) + ledger.scratchBytes + workBytes,
                      resources_.ubBytes);
         candidate.fullness = ledger.fullness;
-        candidate.tileCycles = timing.TileCycles();
+        candidate.tileCycles = timing.TileCycles() * static_cast<double>(tile_.trips);
         candidate.cycles = ledger.possible && ledger.fullness <= 1 ? cycles : kImpossible;
         return candidate.cycles < kImpossible;
     }
 
 protected:
+    // Leaves the best tile in the tiling data, if any fits.
+    bool Search()
+    {
+        if (!(isMerged_ = MergeAxes())) {
+            return false;
+        }
+        BeforeSearch();
+        PairOperands();
+        const bool mayUseRegisters = resources_.is950 && work_[0].stepCycles > 0;
+        const int64_t workBytes = mayUseRegisters ? work_[0].stepBytes : work_[0].tileBytes;
+        const int64_t capacity = resources_.ubBytes / Greater(laneBytes_ + workBytes, 1);
+        return TileSearch<RUNS, StagePlanner>(*this, space_, resources_, capacity).Run(runs_, hasRows_);
+    }
+
+    // The planners of scans, sorts and the like replace these three.
+    virtual void BeforeSearch() {}
+
+    virtual void LayOutRows(Ledger& ledger)
+    {
+        if (fold_ != nullptr) {
+            LayOutFold(*fold_, folds_, tile_, ledger);
+        }
+    }
+
+    // Sets the cores, and returns the stage's time.
+    virtual double Share(const Timing& timing, Ledger& ledger)
+    {
+        return HasWholeRows() ? ShareTiles(timing) : ShareRows(timing, ledger);
+    }
+
+    // The stage's rows lie along these axes.
+    void GoAlong(uint64_t axes)
+    {
+        foldedAxes_ = axes;
+        hasRows_ = true;
+    }
+
     View WithFoldedAxes(View view) const
     {
         for (int64_t axis = 0; view.rank < shape_.rank; ++axis) {
@@ -287,7 +346,8 @@ protected:
                 first = alike && other.offset < first->offset ? &other : first;
             }
             const int64_t distance = operand.offset - first->offset;
-            if (distance > 0 && distance * operand.bytes <= BLOCK_BYTES) {
+            if (operand.leader == nullptr && first->leader == nullptr && distance > 0 &&
+                distance * operand.bytes <= BLOCK_BYTES) {
                 operand.leader = first;
                 first->followed = Greater(first->followed, distance);
                 hasFollowers_ = true;
@@ -297,7 +357,7 @@ protected:
 
     void CutBox(Candidate& candidate)
     {
-        const int64_t block = BLOCK_BYTES / narrowest_;
+        const int64_t block = pairs_ * BLOCK_BYTES / narrowest_;
         int64_t left[2] = {candidate.elements[0], candidate.elements[1]};
         int64_t tiles[2] = {empty_[0] ? 0 : 1, empty_[1] ? 0 : 1};
         int64_t lanes = 1;
@@ -315,6 +375,10 @@ protected:
             if (extent > left[group]) {
                 pieces = CountPieces(extent, left[group]);
                 box = CountPieces(extent, pieces);
+                if (pairs_ > 1 && lanes == 1) {
+                    box = PadTo(box, pairs_);
+                    pieces = CountPieces(extent, box);
+                }
                 // Whole blocks copy best, but growing by more than an eighth would make the pieces uneven.
                 if (lanes == 1 && box > BLOCK_BYTES && PadTo(box, block) * 8 <= box * 9) {
                     box = PadTo(box, block);
@@ -364,10 +428,10 @@ protected:
         return PadTo(tile_.rows, kFloatBlock) * folds_.elementBytes;
     }
 
-    // Decides whether cores share a row, and in how many parts. No core takes two.
-    double ShareRows(const Timing& timing, Ledger& ledger)
+    // Decides whether cores share a row, and in how many parts. No core takes two. A part that is shared takes
+    // `sharedWork` times as long.
+    double ShareRows(const Timing& timing, Ledger& ledger, double sharedWork = 1)
     {
-        constexpr double kExchangeCycles = 3 * (kLoadLatency + kStoreLatency);  // the barrier, and the copies around it
         FoldTiling& fold = *fold_;
         const int64_t keptTiles = Greater(space_.keptTiles, 1);
         const double rowsOfTiles = static_cast<double>(CountPieces(keptTiles, resources_.cores));
@@ -381,7 +445,7 @@ protected:
             if (parts > 1) {
                 const double collected = static_cast<double>(folds_.totals * parts * lineBytes * cores) /
                     resources_.rates.memoryBytesPerCycle;
-                cycles += folds_.exchanges * kExchangeCycles + collected +
+                cycles = cycles * sharedWork + folds_.exchanges * kExchangeCycles + collected +
                     resources_.VectorCycles(folds_.totals * Halvings(parts), 0);
             }
             if (cycles < least) {
@@ -406,9 +470,12 @@ protected:
     int32_t count_ = 0;
     int32_t runs_ = 0;
     int64_t narrowest_ = BLOCK_BYTES;
+    int64_t pairs_ = 1;
     int64_t laneBytes_ = 0;
     double elements_ = 1;
     bool empty_[2] = {};  // among the kept axes, and among the folded
+    bool isMerged_ = false;
+    bool hasRows_ = false;
     bool hasFollowers_ = false;
     bool repeatsIndices_ = false;
     FoldTiling* fold_ = nullptr;

@@ -37,8 +37,15 @@ public:
         const double bytes = allTiles * (tile.loadedBytes + tile.storedBytes) +
             static_cast<double>(cores) * once.loadedBytes;
         const double memory = bytes / resources_.rates.memoryBytesPerCycle;
-        return kCoreStartCycles * static_cast<double>(cores) + Maximum(busiest, memory) +
+        return resources_.rates.coreStartCycles * static_cast<double>(cores) + Maximum(busiest, memory) +
             kNeverHidden * Minimum(busiest, memory);
+    }
+
+    // For a stage in which each core takes as many whole tiles as any other.
+    double EvenCycles(int64_t cores, int64_t tiles) const
+    {
+        const double most = static_cast<double>(CountPieces(tiles, cores));
+        return Cycles(cores, most, 0, static_cast<double>(tiles));
     }
 
     // What one core would take for a tile, if nothing overlapped.

@@ -170,6 +170,15 @@ struct View {
         return *this;
     }
 
+    // New axes follow the first, until there are so many.
+    View& Lead(int64_t axes)
+    {
+        while (rank < axes) {
+            NewAxis(1);
+        }
+        return *this;
+    }
+
     // Numbers the elements of each folded row.
     View& WithinRows(uint64_t foldedAxes)
     {

@@ -14,7 +14,7 @@ namespace ascendgen::v1::host::GroupNormHost {
 
 static inline Launch Plan(const Call& call, const Machine& machine, ::GroupNormTilingData& tiling)
 {
-    enum : uint64_t { schRows = 2, schStream = 3, schSplit = 4 };
+    enum : uint64_t { schBroadcast = 1, schRows = 2, schStream = 3, schSplit = 4 };
     tiling = {};
     Launch launch;
     HostMath host;
@@ -24,7 +24,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::GroupNormT
     host.Expect(dtypeT == DType::kFloat16 || dtypeT == DType::kBfloat16 || dtypeT == DType::kFloat32,
                 "the dtypes must be T: float16, bfloat16, float32");
 
-    uint64_t schMode = schRows;
+    uint64_t schMode = schBroadcast;
     Resources resources(machine, launch);
 
     host.Expect(call.Input(1).dtype == dtypeT, "gamma must have the dtype of x");
@@ -46,39 +46,86 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::GroupNormT
     host.Expect(num_groups > 0 && host.Remainder(C, num_groups) == 0,
                 "requires num_groups > 0 and C % num_groups == 0");
     host.Expect(N > 0 && C > 0, "requires N > 0 and C > 0");
-    const int64_t channels = host.FloorDivide(C, num_groups);
+    const int64_t nTimesC = host.Multiply(N, C);
     const int64_t xSize = host.Size(xShape);
-    host.Expect(xSize == host.Size(host.Join(N, num_groups, channels, host.FloorDivide(xSize, host.Multiply(N, C)))),
-                "`reshape` must keep the number of elements");
-    const int64_t count = host.FloorDivide(xSize, host.Multiply(N, C));
+    const int64_t places = host.FloorDivide(xSize, nTimesC);
+    host.Expect(xSize == host.Size(host.Join(nTimesC, places)), "`reshape` must keep the number of elements");
+    const int64_t channels = host.FloorDivide(C, num_groups);
     host.Expect(C == host.Size(host.Join(num_groups, channels)), "`reshape` must keep the number of elements");
+    host.Expect(xSize == host.Size(host.Join(N, num_groups, host.Multiply(channels, places))),
+                "`reshape` must keep the number of elements");
+    const int64_t channelsTimesPlaces = host.Multiply(channels, places);
+    host.Expect(host.Size(host.Join(N, num_groups, channels)) == host.Size(host.Join(nTimesC)),
+                "`reshape` must keep the number of elements");
     host.Expect(host.Shape(call.Output(0), "y") == xShape, "y does not have its inferred shape");
     if (host.Failed()) {
         return host.Result();
     }
 
-    const int64_t rowLength = host.Size(host.Join(channels, count));
+    const int64_t rowLength = host.Size(host.Join(channelsTimesPlaces));
     tiling.rowLength = static_cast<float>(ToFloat32(static_cast<double>(rowLength)));
+    const int64_t freedom = Maximum<int64_t>(rowLength, 0);
+    tiling.freedom = static_cast<float>(ToFloat32(static_cast<double>(freedom)));
+    const double share = host.Divide(1.0, static_cast<double>(Maximum<int64_t>(rowLength, 1)));
+    tiling.share = static_cast<float>(ToFloat32(share));
+    const double rowLength2 = static_cast<double>(Maximum<int64_t>(rowLength, 1));
+    tiling.maximumRowLength1 = static_cast<float>(ToFloat32(rowLength2));
     tiling.epsilon = static_cast<float>(epsilon);
-    const Dims groupedShape = host.Join(N, num_groups, channels, count);
-    const Dims gammaReaderDims = host.Join(num_groups, channels, 1);
-    StagePlanner<4, 5> planner(tiling.space, resources, groupedShape,
-                               Work{/* tileBytes */ 12, /* rowBytes */ 16, /* tileCalls */ 8, /* rowCalls */ 9,
-                                    /* stepBytes */ 0, /* stepCycles */ 9, /* rowCycles */ 14});
-    planner.Fold(tiling.fold, host.Axes(host.Join(-2, -1), 4),
-                 Folds{/* totals */ 2, /* exchanges */ 2, /* elementBytes */ 4, /* floats */ true},
-                 Work{/* tileBytes */ 12, /* rowBytes */ 28, /* tileCalls */ 10, /* rowCalls */ 2, /* stepBytes */ 0,
-                      /* stepCycles */ 9, /* rowCycles */ 11});
-    planner.ReadDense(BytesOf(dtypeT), 3);
-    planner.Read(tiling.gammaReader, View(gammaShape).Split(gammaReaderDims), BytesOf(dtypeT));
-    planner.Read(tiling.betaReader, View(gammaShape).Split(gammaReaderDims), BytesOf(dtypeT));
-    planner.WriteDense(BytesOf(dtypeT));
-    planner.Spread(tiling.float32Spreader, sizeof(float), 2);
-    host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
-    schMode = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
-    launch.coresWait = schMode == schSplit;
+    const int64_t size = host.Size(host.Join(N, num_groups, channels));
+    tiling.slopeAt = resources.Reserve(size * sizeof(float));
+    tiling.offsetAt = resources.Reserve(size * sizeof(float));
+    tiling.groupsVarAt = resources.Reserve(host.Size(host.Join(N, num_groups)) * sizeof(float));
+    const int64_t size2 = host.Size(host.Join(N, num_groups));
+    tiling.groupsMeanAt = resources.Reserve(size2 * sizeof(float));
+    const Dims groupsVarSpace = host.Join(N, num_groups, 1, channelsTimesPlaces);
+    {
+        const Dims groupsVarWriterDims = host.Join(N, num_groups, 1, 1);
+        StagePlanner<2, 4> planner(tiling.groupsVarStage.space, resources, groupsVarSpace,
+                                   Work{/* tileBytes */ 8, /* rowBytes */ 16, /* tileCalls */ 2, /* rowCalls */ 9,
+                                        /* stepBytes */ 0, /* stepCycles */ 5, /* rowCycles */ 16});
+        planner.Fold(tiling.groupsVarStage.fold, host.Axes(host.Join(-1), 4),
+                     Folds{/* totals */ 3, /* exchanges */ 2, /* elementBytes */ 4, /* floats */ true},
+                     Work{/* tileBytes */ 8, /* rowBytes */ 56, /* tileCalls */ 2, /* rowCalls */ 29, /* stepBytes */ 0,
+                          /* stepCycles */ 5, /* rowCycles */ 21});
+        planner.ReadDense(BytesOf(dtypeT));
+        planner.WriteRows(tiling.groupsVarStage.groupsVarWriter, View(groupsVarWriterDims), sizeof(float));
+        planner.WriteRows(tiling.groupsVarStage.groupsMeanWriter, View(groupsVarWriterDims), sizeof(float));
+        planner.Spread(tiling.groupsVarStage.float32Spreader, sizeof(float), 1);
+        host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
+        tiling.groupsVarStage.schedule = planner.HasWholeRows() ? schRows : planner.SplitsRows() ? schSplit : schStream;
+    }
+    const Dims slopeSpace = host.Join(N, num_groups, channels, 1);
+    {
+        const Dims gammaReaderDims = host.Join(num_groups, channels, 1);
+        const Dims shape = host.Join(N, num_groups, 1, 1);
+        StagePlanner<4, 6> planner(tiling.slopeStage.space, resources, slopeSpace,
+                                   resources.is950 ?
+                                   Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 5, /* rowCalls */ 0} :
+                                   Work{/* tileBytes */ 8, /* rowBytes */ 0, /* tileCalls */ 9, /* rowCalls */ 0});
+        planner.Read(tiling.slopeStage.gammaReader, View(gammaShape).Split(gammaReaderDims), BytesOf(dtypeT));
+        planner.Read(tiling.slopeStage.groupsVarReader, View(shape), sizeof(float));
+        planner.Read(tiling.slopeStage.betaReader, View(gammaShape).Split(gammaReaderDims), BytesOf(dtypeT));
+        planner.Read(tiling.slopeStage.groupsMeanReader, View(shape), sizeof(float));
+        planner.WriteDense(sizeof(float));
+        planner.WriteDense(sizeof(float));
+        host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
+    }
+    const Dims yShape = host.Join(nTimesC, places);
+    {
+        const Dims slopeReaderDims = host.Join(nTimesC, 1);
+        StagePlanner<2, 4> planner(tiling.space, resources, yShape,
+                                   resources.is950 ?
+                                   Work{/* tileBytes */ 0, /* rowBytes */ 0, /* tileCalls */ 2, /* rowCalls */ 0} :
+                                   Work{/* tileBytes */ 4, /* rowBytes */ 0, /* tileCalls */ 4, /* rowCalls */ 0});
+        planner.ReadDense(BytesOf(dtypeT));
+        planner.Read(tiling.slopeReader, View(slopeSpace).Reshape(slopeReaderDims), sizeof(float));
+        planner.Read(tiling.offsetReader, View(slopeSpace).Reshape(slopeReaderDims), sizeof(float));
+        planner.WriteDense(BytesOf(dtypeT));
+        host.Expect(planner.Finish(), "these shapes have too many separate axes, or need too much room on chip");
+    }
+    launch.coresWait = true;
 
-    const bool isBuilt = schMode == schRows || schMode == schStream || schMode == schSplit;
+    const bool isBuilt = schMode == schBroadcast;
     host.Expect(isBuilt, "no kernel is built for the variant that this call needs");
     if (host.Failed()) {
         return host.Result();

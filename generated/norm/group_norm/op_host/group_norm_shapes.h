@@ -32,12 +32,17 @@ static inline Status InferShapes(Call& call)
         host.Expect(num_groups > 0 && host.Remainder(C, num_groups) == 0,
                     "requires num_groups > 0 and C % num_groups == 0");
         host.Expect(N > 0 && C > 0, "requires N > 0 and C > 0");
-        const int64_t channels = host.FloorDivide(C, num_groups);
+        const int64_t nTimesC = host.Multiply(N, C);
         const int64_t xSize = host.Size(host.Join(N, C, dims));
-        const int64_t count = host.FloorDivide(xSize, host.Multiply(N, C));
-        host.Expect(xSize == host.Size(host.Join(N, num_groups, channels, count)),
-                    "`reshape` must keep the number of elements");
+        const int64_t places = host.FloorDivide(xSize, nTimesC);
+        host.Expect(xSize == host.Size(host.Join(nTimesC, places)), "`reshape` must keep the number of elements");
+        const int64_t channels = host.FloorDivide(C, num_groups);
         host.Expect(C == host.Size(host.Join(num_groups, channels)), "`reshape` must keep the number of elements");
+        const int64_t channelsTimesPlaces = host.Multiply(channels, places);
+        host.Expect(xSize == host.Size(host.Join(N, num_groups, channelsTimesPlaces)),
+                    "`reshape` must keep the number of elements");
+        host.Expect(host.Size(host.Join(N, num_groups, channels)) == host.Size(host.Join(nTimesC)),
+                    "`reshape` must keep the number of elements");
     }
     const Dims xShape2 = host.Join(N, C, dims);
     host.Store(call.outputs[0], xShape2); // y

@@ -18,18 +18,7 @@ __global__ __aicore__ void group_norm(GM_ADDR x, GM_ADDR gamma, GM_ADDR beta, GM
     GET_TILING_DATA_WITH_STRUCT(GroupNormTilingData, tilingData, tiling);
     using T = DTYPE_X;
     AscendC::TPipe pipe;
-
-    if constexpr (SCH_MODE == NsGroupNorm::SCH_ROWS) {
-        NsGroupNormKernels::GroupNormRows<T> op;
-        op.Init(x, gamma, beta, y, &tilingData, &pipe);
-        op.Process();
-    } else if constexpr (SCH_MODE == NsGroupNorm::SCH_STREAM) {
-        NsGroupNormKernels::GroupNormStream<T, false> op;
-        op.Init(x, gamma, beta, y, workspace, &tilingData, &pipe);
-        op.Process();
-    } else if constexpr (SCH_MODE == NsGroupNorm::SCH_SPLIT) {
-        NsGroupNormKernels::GroupNormStream<T, true> op;
-        op.Init(x, gamma, beta, y, workspace, &tilingData, &pipe);
-        op.Process();
-    }
+    NsGroupNormKernels::GroupNormStages<T, SCH_MODE> op;
+    op.Init(x, gamma, beta, y, workspace, &tilingData, &pipe);
+    op.Process();
 }

@@ -15,153 +15,168 @@
 #include "../../../ascendgen/device/spread.h"
 #include "../../../ascendgen/device/work.h"
 #include "group_norm_tiling_data.h"
+#include "group_norm_tiling_key.h"
 
 namespace NsGroupNormKernels {
 using namespace ascendgen::v1;
 
 #if __NPU_ARCH__ == 3510
 template <typename T>
-__simd_vf__ inline void ComputeYRowsVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, __ubuf__ T* gammaLocal,
-                                       __ubuf__ T* betaLocal, float rowLength, float epsilon, uint16_t rows,
-                                       uint32_t pitch, uint32_t length, uint16_t steps)
+__simd_vf__ inline void ComputeGroupsMeanRowsVf(__ubuf__ float* groupsMeanLocal, __ubuf__ float* groupsVarLocal,
+                                                __ubuf__ T* xLocal, float rowLength, float share, float freedom,
+                                                uint16_t rows, uint32_t pitch, uint32_t length, uint16_t steps)
 {
-    RegTensor<float> rowLengthLanes, ones, groupedSum, grouped, centre, differenceSquaredSum, differenceSquared,
-        differenceSquaredMean, scale, weight, total, product, shift;
+    RegTensor<float> rowLengthLanes, freedomLanes, groupsSum, groups, centre, squares, drift, deviation,
+        deviationSquared, excess, quotient;
     MaskReg mask, all = Reg::CreateMask<float>();
     Reg::Duplicate(rowLengthLanes, rowLength);
-    Reg::Duplicate(ones, 1.0f);
+    Reg::Duplicate(freedomLanes, freedom);
     for (uint16_t row = 0; row < rows; ++row) {
-        // centre = mean(grouped, axis=(2, 3), keepdims=True)
-        Reg::Duplicate(groupedSum, 0.0f);
+        // slope = gamma.reshape(num_groups, channels, 1) * rsqrt(var(groups, axis=3, keepdims=True) + epsilon)
+        Reg::Duplicate(groupsSum, 0.0f);
         uint32_t left = length;
         for (uint16_t step = 0; step < steps; ++step) {
             mask = Reg::UpdateMask<float>(left);
-            LoadLanes(grouped, xLocal + row * pitch + step * LANES, mask);
-            Reg::Add<float, Reg::MaskMergeMode::MERGING>(groupedSum, groupedSum, grouped, mask);
+            LoadLanes(groups, xLocal + row * pitch + step * LANES, mask);
+            Reg::Add<float, Reg::MaskMergeMode::MERGING>(groupsSum, groupsSum, groups, mask);
         }
-        ReduceLanes<Reg::ReduceType::SUM>(groupedSum, all);
-        Reg::Div(centre, groupedSum, rowLengthLanes, all);
-        Reg::Duplicate(differenceSquaredSum, 0.0f);
+        ReduceLanes<Reg::ReduceType::SUM>(groupsSum, all);
+        Reg::Div(centre, groupsSum, rowLengthLanes, all);
+        Reg::Duplicate(squares, 0.0f);
+        Reg::Duplicate(drift, 0.0f);
         left = length;
         for (uint16_t step = 0; step < steps; ++step) {
             mask = Reg::UpdateMask<float>(left);
-            // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
-            LoadLanes(grouped, xLocal + row * pitch + step * LANES, mask);
-            // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
-            Reg::Sub(differenceSquared, grouped, centre, mask);
-            Reg::Mul(differenceSquared, differenceSquared, differenceSquared, mask);
-            Reg::Add(differenceSquaredSum, differenceSquaredSum, differenceSquared, all);
+            LoadLanes(groups, xLocal + row * pitch + step * LANES, mask);
+            Reg::Sub(deviation, groups, centre, mask);
+            Reg::Add(drift, drift, deviation, all);
+            Reg::Mul(deviationSquared, deviation, deviation, mask);
+            Reg::Add(squares, squares, deviationSquared, all);
         }
-        ReduceLanes<Reg::ReduceType::SUM>(differenceSquaredSum, all);
-        Reg::Div(differenceSquaredMean, differenceSquaredSum, rowLengthLanes, all);
-        Reg::Adds(scale, differenceSquaredMean, epsilon, all);
-        Reg::Sqrt(scale, scale, all);
-        Reg::Div(scale, ones, scale, all);
+        ReduceLanes<Reg::ReduceType::SUM>(squares, all);
+        ReduceLanes<Reg::ReduceType::SUM>(drift, all);
+        StoreOne(groupsMeanLocal + row, centre, all);
+        Reg::Muls(excess, drift, share, all);
+        Reg::Mul(excess, excess, drift, all);
+        Reg::Mins(quotient, excess, 3e+38f, all);
+        Reg::Sub(quotient, squares, quotient, all);
+        Reg::Maxs(quotient, quotient, 0.0f, all);
+        Reg::Div(quotient, quotient, freedomLanes, all);
+        StoreOne(groupsVarLocal + row, quotient, all);
+    }
+}
+
+template <typename T>
+__simd_vf__ inline void ComputeSquaresRowsVf(__ubuf__ float* squaresLocal, __ubuf__ float* driftLocal,
+                                             __ubuf__ float* centreSoFarLocal, __ubuf__ float* seenLocal,
+                                             __ubuf__ float* groupsSumLocal, __ubuf__ T* xLocal, float tileLength,
+                                             uint16_t rows, uint32_t pitch, uint32_t length, uint16_t steps)
+{
+    RegTensor<float> seen, term, tileGroupsSum, groups, groupsSum, total, centre, centreSoFar, shift, movedDrift, drift,
+        gain, squares, slopeTotal, tileSquares, tileDrift, deviation, deviationSquared, secondTotal;
+    MaskReg mask, all = Reg::CreateMask<float>();
+    for (uint16_t row = 0; row < rows; ++row) {
+        // slope = gamma.reshape(num_groups, channels, 1) * rsqrt(var(groups, axis=3, keepdims=True) + epsilon)
+        LoadOne(seen, seenLocal + row, all);
+        Reg::Adds(term, seen, tileLength, all);
+        Reg::Duplicate(tileGroupsSum, 0.0f);
+        uint32_t left = length;
+        for (uint16_t step = 0; step < steps; ++step) {
+            mask = Reg::UpdateMask<float>(left);
+            LoadLanes(groups, xLocal + row * pitch + step * LANES, mask);
+            Reg::Add<float, Reg::MaskMergeMode::MERGING>(tileGroupsSum, tileGroupsSum, groups, mask);
+        }
+        ReduceLanes<Reg::ReduceType::SUM>(tileGroupsSum, all);
+        LoadOne(groupsSum, groupsSumLocal + row, all);
+        Reg::Add(total, groupsSum, tileGroupsSum, all);
+        Reg::Div(centre, total, term, all);
+        LoadOne(centreSoFar, centreSoFarLocal + row, all);
+        Reg::Sub(shift, centreSoFar, centre, all);
+        Reg::Mul(movedDrift, seen, shift, all);
+        LoadOne(drift, driftLocal + row, all);
+        Reg::Add(movedDrift, drift, movedDrift, all);
+        Reg::Add(gain, drift, movedDrift, all);
+        Reg::Mul(gain, shift, gain, all);
+        Reg::Maxs(gain, gain, -3e+38f, all);
+        LoadOne(squares, squaresLocal + row, all);
+        Reg::Add(slopeTotal, squares, gain, all);
+        Reg::Duplicate(tileSquares, 0.0f);
+        Reg::Duplicate(tileDrift, 0.0f);
         left = length;
         for (uint16_t step = 0; step < steps; ++step) {
             mask = Reg::UpdateMask<float>(left);
-            // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
-            LoadLanes(grouped, xLocal + row * pitch + step * LANES, mask);
-            LoadLanes(weight, gammaLocal + row * pitch + step * LANES, mask);
-            Reg::Mul(total, grouped, weight, mask);
-            Reg::Mul(product, centre, weight, mask);
-            Reg::Sub(total, total, product, mask);
-            Reg::Mul(total, total, scale, mask);
-            LoadLanes(shift, betaLocal + row * pitch + step * LANES, mask);
-            Reg::Add(total, total, shift, mask);
-            StoreLanes(yLocal + row * pitch + step * LANES, total, mask);
+            LoadLanes(groups, xLocal + row * pitch + step * LANES, mask);
+            Reg::Sub(deviation, groups, centre, mask);
+            Reg::Add(tileDrift, tileDrift, deviation, all);
+            Reg::Mul(deviationSquared, deviation, deviation, mask);
+            Reg::Add(tileSquares, tileSquares, deviationSquared, all);
         }
+        ReduceLanes<Reg::ReduceType::SUM>(tileSquares, all);
+        ReduceLanes<Reg::ReduceType::SUM>(tileDrift, all);
+        Reg::Add(slopeTotal, slopeTotal, tileSquares, all);
+        Reg::Add(secondTotal, movedDrift, tileDrift, all);
+        StoreOne(squaresLocal + row, slopeTotal, all);
+        StoreOne(driftLocal + row, secondTotal, all);
+        Reg::LocalMemBar<Reg::MemType::VEC_LOAD, Reg::MemType::VEC_STORE>();
+        StoreOne(centreSoFarLocal + row, centre, all);
+        StoreOne(seenLocal + row, term, all);
+        StoreOne(groupsSumLocal + row, total, all);
     }
 }
 
 template <typename T>
-__simd_vf__ inline void ComputeGroupedSumRowsVf(__ubuf__ float* groupedSumLocal, __ubuf__ T* xLocal, uint16_t rows,
-                                                uint32_t pitch, uint32_t length, uint16_t steps)
+__simd_vf__ inline void ComputeSlopeVf(__ubuf__ float* slopeLocal, __ubuf__ float* offsetLocal,
+                                       __ubuf__ float* groupsVarLocal, __ubuf__ T* gammaLocal,
+                                       __ubuf__ float* groupsMeanLocal, __ubuf__ T* betaLocal, float epsilon,
+                                       uint32_t count, uint16_t steps)
 {
-    RegTensor<float> tileGroupedSum, grouped, groupedSum, total;
-    MaskReg mask, all = Reg::CreateMask<float>();
-    for (uint16_t row = 0; row < rows; ++row) {
-        // centre = mean(grouped, axis=(2, 3), keepdims=True)
-        Reg::Duplicate(tileGroupedSum, 0.0f);
-        uint32_t left = length;
-        for (uint16_t step = 0; step < steps; ++step) {
-            mask = Reg::UpdateMask<float>(left);
-            LoadLanes(grouped, xLocal + row * pitch + step * LANES, mask);
-            Reg::Add<float, Reg::MaskMergeMode::MERGING>(tileGroupedSum, tileGroupedSum, grouped, mask);
-        }
-        ReduceLanes<Reg::ReduceType::SUM>(tileGroupedSum, all);
-        LoadOne(groupedSum, groupedSumLocal + row, all);
-        Reg::Add(total, groupedSum, tileGroupedSum, all);
-        StoreOne(groupedSumLocal + row, total, all);
+    RegTensor<float> groupsVar, slope, gamma, groupsMean, offset, beta;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // slope = gamma.reshape(num_groups, channels, 1) * rsqrt(var(groups, axis=3, keepdims=True) + epsilon)
+        LoadLanes(groupsVar, groupsVarLocal + step * LANES, mask);
+        Reg::Adds(slope, groupsVar, epsilon, mask);
+        Reg::Sqrt(slope, slope, mask);
+        LoadLanes(gamma, gammaLocal + step * LANES, mask);
+        Reg::Div(slope, gamma, slope, mask);
+        StoreLanes(slopeLocal + step * LANES, slope, mask);
+        // offset = beta.reshape(num_groups, channels, 1) - mean(groups, axis=3, keepdims=True) * slope
+        LoadLanes(groupsMean, groupsMeanLocal + step * LANES, mask);
+        Reg::Mul(offset, groupsMean, slope, mask);
+        LoadLanes(beta, betaLocal + step * LANES, mask);
+        Reg::Sub(offset, beta, offset, mask);
+        StoreLanes(offsetLocal + step * LANES, offset, mask);
     }
 }
 
 template <typename T>
-__simd_vf__ inline void ComputeDifferenceSquaredSumRowsVf(__ubuf__ float* differenceSquaredSumLocal,
-                                                          __ubuf__ float* centreLocal, __ubuf__ T* xLocal,
-                                                          uint16_t rows, uint32_t pitch, uint32_t length,
-                                                          uint16_t steps)
+__simd_vf__ inline void ComputeYVf(__ubuf__ T* yLocal, __ubuf__ T* xLocal, __ubuf__ float* slopeLocal,
+                                   __ubuf__ float* offsetLocal, uint32_t count, uint16_t steps)
 {
-    RegTensor<float> centre, tileDifferenceSquaredSum, grouped, differenceSquared, differenceSquaredSum, total;
-    MaskReg mask, all = Reg::CreateMask<float>();
-    for (uint16_t row = 0; row < rows; ++row) {
-        LoadOne(centre, centreLocal + row, all);
-        // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
-        Reg::Duplicate(tileDifferenceSquaredSum, 0.0f);
-        uint32_t left = length;
-        for (uint16_t step = 0; step < steps; ++step) {
-            mask = Reg::UpdateMask<float>(left);
-            // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
-            LoadLanes(grouped, xLocal + row * pitch + step * LANES, mask);
-            // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
-            Reg::Sub(differenceSquared, grouped, centre, mask);
-            Reg::Mul(differenceSquared, differenceSquared, differenceSquared, mask);
-            Reg::Add(tileDifferenceSquaredSum, tileDifferenceSquaredSum, differenceSquared, all);
-        }
-        ReduceLanes<Reg::ReduceType::SUM>(tileDifferenceSquaredSum, all);
-        LoadOne(differenceSquaredSum, differenceSquaredSumLocal + row, all);
-        Reg::Add(total, differenceSquaredSum, tileDifferenceSquaredSum, all);
-        StoreOne(differenceSquaredSumLocal + row, total, all);
-    }
-}
-
-template <typename T>
-__simd_vf__ inline void ComputeYRowsFromCentreVf(__ubuf__ T* yLocal, __ubuf__ float* centreLocal,
-                                                 __ubuf__ float* scaleLocal, __ubuf__ T* xLocal, __ubuf__ T* gammaLocal,
-                                                 __ubuf__ T* betaLocal, uint16_t rows, uint32_t pitch, uint32_t length,
-                                                 uint16_t steps)
-{
-    RegTensor<float> centre, scale, grouped, weight, total, product, shift;
-    MaskReg mask, all = Reg::CreateMask<float>();
-    for (uint16_t row = 0; row < rows; ++row) {
-        LoadOne(centre, centreLocal + row, all);
-        LoadOne(scale, scaleLocal + row, all);
-        uint32_t left = length;
-        for (uint16_t step = 0; step < steps; ++step) {
-            mask = Reg::UpdateMask<float>(left);
-            // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
-            LoadLanes(grouped, xLocal + row * pitch + step * LANES, mask);
-            LoadLanes(weight, gammaLocal + row * pitch + step * LANES, mask);
-            Reg::Mul(total, grouped, weight, mask);
-            Reg::Mul(product, centre, weight, mask);
-            Reg::Sub(total, total, product, mask);
-            Reg::Mul(total, total, scale, mask);
-            LoadLanes(shift, betaLocal + row * pitch + step * LANES, mask);
-            Reg::Add(total, total, shift, mask);
-            StoreLanes(yLocal + row * pitch + step * LANES, total, mask);
-        }
+    RegTensor<float> x, slope, total, offset;
+    MaskReg mask;
+    for (uint16_t step = 0; step < steps; ++step) {
+        mask = Reg::UpdateMask<float>(count);
+        // y = (x.reshape(N * C, places) * slope.reshape(N * C, 1) + offset.reshape(N * C, 1)).reshape(x.shape)
+        LoadLanes(x, xLocal + step * LANES, mask);
+        LoadLanes(slope, slopeLocal + step * LANES, mask);
+        Reg::Mul(total, x, slope, mask);
+        LoadLanes(offset, offsetLocal + step * LANES, mask);
+        Reg::Add(total, total, offset, mask);
+        StoreLanes(yLocal + step * LANES, total, mask);
     }
 }
 #endif
 
 // Each tile holds whole rows.
 template <typename T>
-class GroupNormRows {
+class GroupNormGroupsVarRows {
 public:
-    __aicore__ inline void Init(GM_ADDR x, GM_ADDR gamma, GM_ADDR beta, GM_ADDR y, const GroupNormTilingData* tiling,
+    __aicore__ inline void Init(GM_ADDR x, GM_ADDR groupsVar, GM_ADDR groupsMean, const GroupNormTilingData* tiling,
                                 TPipe* pipe)
     {
-        const auto& space = tiling->space;
+        const auto& space = tiling->groupsVarStage.space;
         tiling_ = tiling;
         tile_.Init(&space, pipe);
         pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
@@ -169,25 +184,454 @@ public:
         work_.Init(pipe, space.tileLength, space.workBytes);
         rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
         xReader_.Init(x, &tile_);
-        gammaReader_.Init(gamma, &tiling->gammaReader, space.tileLayout, &tile_);
-        betaReader_.Init(beta, &tiling->betaReader, space.tileLayout, &tile_);
-        yWriter_.Init(y, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
-        reducer_.Init(&tiling->fold, &tile_);
+        groupsVarWriter_.Init(groupsVar, &tiling->groupsVarStage.groupsVarWriter, &tile_);
+        groupsMeanWriter_.Init(groupsMean, &tiling->groupsVarStage.groupsMeanWriter, &tile_);
+        float32Spreader_.Init(&tiling->groupsVarStage.float32Spreader, &tile_);
+        reducer_.Init(&tiling->groupsVarStage.fold, &tile_);
     }
 
     __aicore__ inline void Process()
     {
         if (!reducer_.InRegisters()) {
             LocalTensor<float> rowLength = rowWork_.Kept<float>(0);
-            LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
+            LocalTensor<float> rowFreedom = rowWork_.Kept<float>(1);
             Duplicate(rowLength, tiling_->rowLength, rowWork_.length);
-            Duplicate(rowOnes, 1.0f, rowWork_.length);
+            Duplicate(rowFreedom, tiling_->freedom, rowWork_.length);
         }
         const Share tiles = tile_.OwnTiles();
         for (int64_t index = tiles.begin; index < tiles.end; ++index) {
             tile_.Seek(index);
-            CopyIn(inQueue_, xReader_, gammaReader_, betaReader_);
+            CopyIn(inQueue_, xReader_);
+            Compute();
+            CopyOut(outQueue_, groupsVarWriter_, groupsMeanWriter_);
+        }
+    }
+
+private:
+    __aicore__ inline void Compute()
+    {
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
+        LocalTensor<T> xLocal = xReader_.Get(in);
+        LocalTensor<float> groupsVarLocal = groupsVarWriter_.Get(out);
+        LocalTensor<float> groupsMeanLocal = groupsMeanWriter_.Get(out);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            RunRows<ComputeGroupsMeanRowsVf<T>>(reducer_, groupsMeanLocal, groupsVarLocal, xLocal, tiling_->rowLength,
+                                                tiling_->share, tiling_->freedom);
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> rowLength = rowWork_.Kept<float>(0);
+            LocalTensor<float> rowFreedom = rowWork_.Kept<float>(1);
+            // slope = gamma.reshape(num_groups, channels, 1) * rsqrt(var(groups, axis=3, keepdims=True) + epsilon)
+            LocalTensor<float> groups = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> groupsSum = groupsMeanLocal;
+            reducer_.Sum(groupsSum, groups);
+            PipeBarrier<PIPE_V>();
+            Div(groupsMeanLocal, groupsSum, rowLength, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> deviation = work_.Slot<float>(1);
+            float32Spreader_.Sub(deviation, groups, groupsMeanLocal);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> deviationSquared = work_.Slot<float>(0);
+            Mul(deviationSquared, deviation, deviation, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> squares = groupsVarLocal;
+            reducer_.Sum(squares, deviationSquared);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> drift = rowWork_.Slot<float>(2);
+            reducer_.Sum(drift, deviation);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> excess = rowWork_.Slot<float>(3);
+            Muls(excess, drift, tiling_->share, rows);
+            PipeBarrier<PIPE_V>();
+            Mul(excess, excess, drift, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> term = rowWork_.Slot<float>(3);
+            Mins(term, excess, 3e+38f, rows);
+            PipeBarrier<PIPE_V>();
+            Sub(groupsVarLocal, squares, term, rows);
+            PipeBarrier<PIPE_V>();
+            Maxs(groupsVarLocal, groupsVarLocal, 0.0f, rows);
+            PipeBarrier<PIPE_V>();
+            Div(groupsVarLocal, groupsVarLocal, rowFreedom, rows);
+        }
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
+    }
+
+    static constexpr int32_t RUNS = 2;
+    const GroupNormTilingData* tiling_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
+    WorkArea work_;
+    WorkArea rowWork_;
+    DenseReader<T, RUNS> xReader_;
+    Writer<float, RUNS> groupsVarWriter_;
+    Writer<float, RUNS> groupsMeanWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
+};
+
+// A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
+template <typename T, bool SPLIT>
+class GroupNormGroupsVarStream {
+public:
+    __aicore__ inline void Init(GM_ADDR x, GM_ADDR groupsVar, GM_ADDR groupsMean, GM_ADDR workspace,
+                                const GroupNormTilingData* tiling, TPipe* pipe)
+    {
+        const auto& space = tiling->groupsVarStage.space;
+        tiling_ = tiling;
+        tile_.Init(&space, pipe);
+        pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
+        pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
+        xReader_.Init(x, &tile_);
+        groupsVarWriter_.Init(groupsVar, &tiling->groupsVarStage.groupsVarWriter, &tile_);
+        groupsMeanWriter_.Init(groupsMean, &tiling->groupsVarStage.groupsMeanWriter, &tile_);
+        float32Spreader_.Init(&tiling->groupsVarStage.float32Spreader, &tile_);
+        reducer_.Init(&tiling->groupsVarStage.fold, &tile_);
+        partials_.Init(workspace, &tiling->groupsVarStage.fold, &tile_, &reducer_);
+    }
+
+    __aicore__ inline void Process()
+    {
+        LocalTensor<float> rowMaximumRowLength1 = rowWork_.Kept<float>(5);
+        LocalTensor<float> rowFreedom = rowWork_.Kept<float>(6);
+        LocalTensor<float> rowLength = rowWork_.Kept<float>(7);
+        Duplicate(rowMaximumRowLength1, tiling_->maximumRowLength1, rowWork_.length);
+        Duplicate(rowFreedom, tiling_->freedom, rowWork_.length);
+        Duplicate(rowLength, tiling_->rowLength, rowWork_.length);
+        if constexpr (SPLIT) {
+            ProcessPart();
+        } else {
+            const Share tiles = tile_.OwnTiles();
+            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
+                tile_.Seek(keptTile);
+                FindGroupsSum(keptTile, tile_.RowTiles());
+                ComputeGroupsVar();
+                CopyOut(outQueue_, groupsVarWriter_, groupsMeanWriter_);
+            }
+        }
+    }
+
+private:
+    __aicore__ inline void ProcessPart()
+    {
+        LocalTensor<float> groupsSum = rowWork_.Kept<float>(0);
+        LocalTensor<float> squares = rowWork_.Kept<float>(1);
+        LocalTensor<float> drift = rowWork_.Kept<float>(2);
+        const RowPart part = partials_.OwnPart();
+        if (part.exists) {
+            tile_.Seek(part.keptTile);
+            FindGroupsSum(part.keptTile, part.tiles);
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(0, groupsSum);
+        }
+        SyncAll();
+        if (part.exists) {
+            partials_.CollectSum(0, groupsSum);
+            AlignGroupsSum();
+            Order<HardEvent::V_MTE3>();
+            partials_.Publish(1, squares);
+            partials_.Publish(2, drift);
+        }
+        SyncAll();
+        if (part.isFirst) {
+            partials_.CollectSum(1, squares);
+            PipeBarrier<PIPE_V>();
+            partials_.CollectSum(2, drift);
+            ComputeGroupsVar();
+            CopyOut(outQueue_, groupsVarWriter_, groupsMeanWriter_);
+        }
+    }
+
+    __aicore__ inline void FindGroupsSum(int64_t keptTile, Share tiles)
+    {
+        LocalTensor<float> squares = rowWork_.Kept<float>(1);
+        LocalTensor<float> drift = rowWork_.Kept<float>(2);
+        LocalTensor<float> centreSoFar = rowWork_.Kept<float>(3);
+        LocalTensor<float> seen = rowWork_.Kept<float>(4);
+        LocalTensor<float> groupsSum = rowWork_.Kept<float>(0);
+        Duplicate(squares, 0.0f, tile_.rows);
+        Duplicate(drift, 0.0f, tile_.rows);
+        Duplicate(centreSoFar, 0.0f, tile_.rows);
+        Duplicate(seen, 0.0f, tile_.rows);
+        PipeBarrier<PIPE_V>();
+        Duplicate(groupsSum, 0.0f, tile_.rows);
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(keptTile, index);
+            CopyIn(inQueue_, xReader_);
+            UpdateGroupsSum();
+        }
+    }
+
+    __aicore__ inline void UpdateGroupsSum()
+    {
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<T> xLocal = xReader_.Get(in);
+        if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+            LocalTensor<float> squares = rowWork_.Kept<float>(1);
+            LocalTensor<float> drift = rowWork_.Kept<float>(2);
+            LocalTensor<float> centreSoFar = rowWork_.Kept<float>(3);
+            LocalTensor<float> seen = rowWork_.Kept<float>(4);
+            LocalTensor<float> groupsSum = rowWork_.Kept<float>(0);
+            RunRows<ComputeSquaresRowsVf<T>>(reducer_, squares, drift, centreSoFar, seen, groupsSum, xLocal,
+                                             static_cast<float>(tile_.length));
+#endif
+        } else {
+            const int32_t count = tile_.count;
+            const int32_t rows = tile_.rows;
+            LocalTensor<float> groupsSum = rowWork_.Kept<float>(0);
+            LocalTensor<float> seen = rowWork_.Kept<float>(4);
+            LocalTensor<float> centreSoFar = rowWork_.Kept<float>(3);
+            LocalTensor<float> drift = rowWork_.Kept<float>(2);
+            LocalTensor<float> squares = rowWork_.Kept<float>(1);
+            // slope = gamma.reshape(num_groups, channels, 1) * rsqrt(var(groups, axis=3, keepdims=True) + epsilon)
+            LocalTensor<float> groups = work_.Widen(0, xLocal, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileGroupsSum = rowWork_.Slot<float>(8);
+            reducer_.Sum(tileGroupsSum, groups);
+            PipeBarrier<PIPE_V>();
+            Add(groupsSum, groupsSum, tileGroupsSum, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> term = rowWork_.Slot<float>(8);
+            Adds(term, seen, static_cast<float>(tile_.length), rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> centre = rowWork_.Slot<float>(9);
+            Div(centre, groupsSum, term, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> deviation = work_.Slot<float>(1);
+            float32Spreader_.Sub(deviation, groups, centre);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> deviationSquared = work_.Slot<float>(0);
+            Mul(deviationSquared, deviation, deviation, count);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> tileSquares = rowWork_.Slot<float>(10);
+            reducer_.Sum(tileSquares, deviationSquared);
+            LocalTensor<float> shift = rowWork_.Slot<float>(11);
+            Sub(shift, centreSoFar, centre, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> movedDrift = rowWork_.Slot<float>(12);
+            Mul(movedDrift, seen, shift, rows);
+            PipeBarrier<PIPE_V>();
+            Add(movedDrift, drift, movedDrift, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> total = rowWork_.Slot<float>(13);
+            Add(total, drift, movedDrift, rows);
+            PipeBarrier<PIPE_V>();
+            LocalTensor<float> gain = rowWork_.Slot<float>(11);
+            Mul(gain, shift, total, rows);
+            PipeBarrier<PIPE_V>();
+            Maxs(gain, gain, -3e+38f, rows);
+            PipeBarrier<PIPE_V>();
+            Add(squares, squares, gain, rows);
+            PipeBarrier<PIPE_V>();
+            Add(squares, squares, tileSquares, rows);
+            LocalTensor<float> tileDrift = drift;
+            reducer_.Sum(tileDrift, deviation);
+            PipeBarrier<PIPE_V>();
+            Add(drift, movedDrift, tileDrift, rows);
+            CopyTile(centreSoFar, centre, rows);
+            CopyTile(seen, term, rows);
+        }
+        inQueue_.FreeTensor(in);
+    }
+
+    // Each part's totals are relative to its own mean or extreme. This moves them to the whole row's.
+    __aicore__ inline void AlignGroupsSum()
+    {
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> groupsSum = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowMaximumRowLength1 = rowWork_.Kept<float>(5);
+        LocalTensor<float> centreSoFar = rowWork_.Kept<float>(3);
+        LocalTensor<float> seen = rowWork_.Kept<float>(4);
+        LocalTensor<float> drift = rowWork_.Kept<float>(2);
+        LocalTensor<float> squares = rowWork_.Kept<float>(1);
+        PipeBarrier<PIPE_V>();
+        // slope = gamma.reshape(num_groups, channels, 1) * rsqrt(var(groups, axis=3, keepdims=True) + epsilon)
+        LocalTensor<float> centre = rowWork_.Slot<float>(8);
+        Div(centre, groupsSum, rowMaximumRowLength1, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> shift = rowWork_.Slot<float>(8);
+        Sub(shift, centreSoFar, centre, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> movedDrift = rowWork_.Slot<float>(9);
+        Mul(movedDrift, seen, shift, rows);
+        PipeBarrier<PIPE_V>();
+        Add(movedDrift, drift, movedDrift, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> total = rowWork_.Slot<float>(10);
+        Add(total, drift, movedDrift, rows);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> gain = rowWork_.Slot<float>(8);
+        Mul(gain, shift, total, rows);
+        PipeBarrier<PIPE_V>();
+        Maxs(gain, gain, -3e+38f, rows);
+        PipeBarrier<PIPE_V>();
+        Add(squares, squares, gain, rows);
+        CopyTile(drift, movedDrift, rows);
+    }
+
+    __aicore__ inline void ComputeGroupsVar()
+    {
+        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
+        LocalTensor<float> groupsVarLocal = groupsVarWriter_.Get(out);
+        LocalTensor<float> groupsMeanLocal = groupsMeanWriter_.Get(out);
+        const int32_t rows = tile_.rows;
+        LocalTensor<float> drift = rowWork_.Kept<float>(2);
+        LocalTensor<float> squares = rowWork_.Kept<float>(1);
+        LocalTensor<float> rowFreedom = rowWork_.Kept<float>(6);
+        LocalTensor<float> groupsSum = rowWork_.Kept<float>(0);
+        LocalTensor<float> rowLength = rowWork_.Kept<float>(7);
+        PipeBarrier<PIPE_V>();
+        // slope = gamma.reshape(num_groups, channels, 1) * rsqrt(var(groups, axis=3, keepdims=True) + epsilon)
+        LocalTensor<float> excess = groupsVarLocal;
+        Muls(excess, drift, tiling_->share, rows);
+        PipeBarrier<PIPE_V>();
+        Mul(excess, excess, drift, rows);
+        PipeBarrier<PIPE_V>();
+        Mins(groupsVarLocal, excess, 3e+38f, rows);
+        PipeBarrier<PIPE_V>();
+        Sub(groupsVarLocal, squares, groupsVarLocal, rows);
+        PipeBarrier<PIPE_V>();
+        Maxs(groupsVarLocal, groupsVarLocal, 0.0f, rows);
+        PipeBarrier<PIPE_V>();
+        Div(groupsVarLocal, groupsVarLocal, rowFreedom, rows);
+        // offset = beta.reshape(num_groups, channels, 1) - mean(groups, axis=3, keepdims=True) * slope
+        Div(groupsMeanLocal, groupsSum, rowLength, rows);
+        outQueue_.EnQue(out);
+    }
+
+    static constexpr int32_t RUNS = 2;
+    const GroupNormTilingData* tiling_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
+    WorkArea work_;
+    WorkArea rowWork_;
+    DenseReader<T, RUNS> xReader_;
+    Writer<float, RUNS> groupsVarWriter_;
+    Writer<float, RUNS> groupsMeanWriter_;
+    Spreader<float, RUNS> float32Spreader_;
+    Reducer<RUNS> reducer_;
+    Partials<RUNS> partials_;
+};
+
+// Each operand is read through its own strides, a tile at a time.
+template <typename T>
+class GroupNormSlopeBroadcast {
+public:
+    __aicore__ inline void Init(GM_ADDR gamma, GM_ADDR groupsVar, GM_ADDR beta, GM_ADDR groupsMean, GM_ADDR slope,
+                                GM_ADDR offset, const GroupNormTilingData* tiling, TPipe* pipe)
+    {
+        const auto& space = tiling->slopeStage.space;
+        tiling_ = tiling;
+        tile_.Init(&space, pipe);
+        pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
+        pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        gammaReader_.Init(gamma, &tiling->slopeStage.gammaReader, space.tileLayout, &tile_);
+        groupsVarReader_.Init(groupsVar, &tiling->slopeStage.groupsVarReader, space.tileLayout, &tile_);
+        betaReader_.Init(beta, &tiling->slopeStage.betaReader, space.tileLayout, &tile_);
+        groupsMeanReader_.Init(groupsMean, &tiling->slopeStage.groupsMeanReader, space.tileLayout, &tile_);
+        slopeWriter_.Init(slope, &tile_);
+        offsetWriter_.Init(offset, &tile_);
+    }
+
+    __aicore__ inline void Process()
+    {
+#if __NPU_ARCH__ != 3510
+        LocalTensor<float> ones = work_.Kept<float>(0);
+        Duplicate(ones, 1.0f, work_.length);
+#endif
+        const Share tiles = tile_.OwnTiles();
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(index);
+            CopyIn(inQueue_, gammaReader_, groupsVarReader_, betaReader_, groupsMeanReader_);
+            Compute();
+            CopyOut(outQueue_, slopeWriter_, offsetWriter_);
+        }
+    }
+
+private:
+    __aicore__ inline void Compute()
+    {
+        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
+        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
+        LocalTensor<T> gammaLocal = gammaReader_.Get(in);
+        LocalTensor<float> groupsVarLocal = groupsVarReader_.Get(in);
+        LocalTensor<T> betaLocal = betaReader_.Get(in);
+        LocalTensor<float> groupsMeanLocal = groupsMeanReader_.Get(in);
+        LocalTensor<float> slopeLocal = slopeWriter_.Get(out);
+        LocalTensor<float> offsetLocal = offsetWriter_.Get(out);
+        const int32_t count = tile_.count;
+#if __NPU_ARCH__ == 3510
+        RunSteps<ComputeSlopeVf<T>>(count, slopeLocal, offsetLocal, groupsVarLocal, gammaLocal, groupsMeanLocal,
+                                    betaLocal, tiling_->epsilon);
+#else
+        // slope = gamma.reshape(num_groups, channels, 1) * rsqrt(var(groups, axis=3, keepdims=True) + epsilon)
+        Adds(slopeLocal, groupsVarLocal, tiling_->epsilon, count);
+        PipeBarrier<PIPE_V>();
+        Sqrt(slopeLocal, slopeLocal, count);
+        LocalTensor<float> gamma = work_.Widen(1, gammaLocal, count);
+        PipeBarrier<PIPE_V>();
+        Div(slopeLocal, gamma, slopeLocal, count);
+        PipeBarrier<PIPE_V>();
+        // offset = beta.reshape(num_groups, channels, 1) - mean(groups, axis=3, keepdims=True) * slope
+        Mul(offsetLocal, groupsMeanLocal, slopeLocal, count);
+        LocalTensor<float> beta = work_.Widen(1, betaLocal, count);
+        PipeBarrier<PIPE_V>();
+        Sub(offsetLocal, beta, offsetLocal, count);
+#endif
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
+    }
+
+    static constexpr int32_t RUNS = 4;
+    const GroupNormTilingData* tiling_;
+    TileCursor<RUNS> tile_;
+    InQueue inQueue_;
+    OutQueue outQueue_;
+    WorkArea work_;
+    Reader<T, RUNS> gammaReader_;
+    Reader<float, RUNS> groupsVarReader_;
+    Reader<T, RUNS> betaReader_;
+    Reader<float, RUNS> groupsMeanReader_;
+    DenseWriter<float, RUNS> slopeWriter_;
+    DenseWriter<float, RUNS> offsetWriter_;
+};
+
+// Each operand is read through its own strides, a tile at a time.
+template <typename T>
+class GroupNormBroadcast {
+public:
+    __aicore__ inline void Init(GM_ADDR x, GM_ADDR slope, GM_ADDR offset, GM_ADDR y, const GroupNormTilingData* tiling,
+                                TPipe* pipe)
+    {
+        const auto& space = tiling->space;
+        tile_.Init(&space, pipe);
+        pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
+        pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
+        work_.Init(pipe, space.tileLength, space.workBytes);
+        xReader_.Init(x, &tile_);
+        slopeReader_.Init(slope, &tiling->slopeReader, space.tileLayout, &tile_);
+        offsetReader_.Init(offset, &tiling->offsetReader, space.tileLayout, &tile_);
+        yWriter_.Init(y, &tile_);
+    }
+
+    __aicore__ inline void Process()
+    {
+        const Share tiles = tile_.OwnTiles();
+        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+            tile_.Seek(index);
+            CopyIn(inQueue_, xReader_, slopeReader_, offsetReader_);
             Compute();
             CopyOut(outQueue_, yWriter_);
         }
@@ -199,330 +643,88 @@ private:
         LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> xLocal = xReader_.Get(in);
-        LocalTensor<T> gammaLocal = gammaReader_.Get(in);
-        LocalTensor<T> betaLocal = betaReader_.Get(in);
+        LocalTensor<float> slopeLocal = slopeReader_.Get(in);
+        LocalTensor<float> offsetLocal = offsetReader_.Get(in);
         LocalTensor<T> yLocal = yWriter_.Get(out);
-        if (reducer_.InRegisters()) {
+        const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
-            RunRows<ComputeYRowsVf<T>>(reducer_, yLocal, xLocal, gammaLocal, betaLocal, tiling_->rowLength,
-                                       tiling_->epsilon);
+        RunSteps<ComputeYVf<T>>(count, yLocal, xLocal, slopeLocal, offsetLocal);
+#else
+        PipeBarrier<PIPE_V>();
+        // y = (x.reshape(N * C, places) * slope.reshape(N * C, 1) + offset.reshape(N * C, 1)).reshape(x.shape)
+        LocalTensor<float> x = work_.Widen(0, xLocal, count);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> total = work_.Result(0, yLocal);
+        Mul(total, x, slopeLocal, count);
+        PipeBarrier<PIPE_V>();
+        Add(total, total, offsetLocal, count);
+        PipeBarrier<PIPE_V>();
+        Narrow(yLocal, total, count);
 #endif
-        } else {
-            const int32_t count = tile_.count;
-            const int32_t rows = tile_.rows;
-            LocalTensor<float> rowLength = rowWork_.Kept<float>(0);
-            LocalTensor<float> rowOnes = rowWork_.Kept<float>(1);
-            PipeBarrier<PIPE_V>();
-            // centre = mean(grouped, axis=(2, 3), keepdims=True)
-            LocalTensor<float> grouped = work_.Widen(0, xLocal, count);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<float> groupedSum = rowWork_.Slot<float>(2);
-            reducer_.Sum(groupedSum, grouped);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<float> centre = rowWork_.Slot<float>(2);
-            Div(centre, groupedSum, rowLength, rows);
-            PipeBarrier<PIPE_V>();
-            // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
-            LocalTensor<float> differenceSquared = work_.Slot<float>(1);
-            float32Spreader_.Sub(differenceSquared, grouped, centre);
-            PipeBarrier<PIPE_V>();
-            Mul(differenceSquared, differenceSquared, differenceSquared, count);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<float> differenceSquaredSum = rowWork_.Slot<float>(3);
-            reducer_.Sum(differenceSquaredSum, differenceSquared);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<float> differenceSquaredMean = rowWork_.Slot<float>(3);
-            Div(differenceSquaredMean, differenceSquaredSum, rowLength, rows);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<float> scale = rowWork_.Slot<float>(3);
-            Adds(scale, differenceSquaredMean, tiling_->epsilon, rows);
-            PipeBarrier<PIPE_V>();
-            Sqrt(scale, scale, rows);
-            PipeBarrier<PIPE_V>();
-            Div(scale, rowOnes, scale, rows);
-            // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
-            LocalTensor<float> weight = work_.Widen(1, gammaLocal, count);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<float> total = work_.Result(0, yLocal);
-            Mul(total, grouped, weight, count);
-            LocalTensor<float> product = work_.Slot<float>(2);
-            float32Spreader_.Mul(product, weight, centre);
-            PipeBarrier<PIPE_V>();
-            Sub(total, total, product, count);
-            PipeBarrier<PIPE_V>();
-            float32Spreader_.Mul(total, total, scale);
-            LocalTensor<float> shift = work_.Widen(1, betaLocal, count);
-            PipeBarrier<PIPE_V>();
-            Add(total, total, shift, count);
-            PipeBarrier<PIPE_V>();
-            Narrow(yLocal, total, count);
-        }
         outQueue_.EnQue(out);
         inQueue_.FreeTensor(in);
     }
 
-    static constexpr int32_t RUNS = 4;
-    const GroupNormTilingData* tiling_;
+    static constexpr int32_t RUNS = 2;
     TileCursor<RUNS> tile_;
     InQueue inQueue_;
     OutQueue outQueue_;
     WorkArea work_;
-    WorkArea rowWork_;
     DenseReader<T, RUNS> xReader_;
-    Reader<T, RUNS> gammaReader_;
-    Reader<T, RUNS> betaReader_;
+    Reader<float, RUNS> slopeReader_;
+    Reader<float, RUNS> offsetReader_;
     DenseWriter<T, RUNS> yWriter_;
-    Spreader<float, RUNS> float32Spreader_;
-    Reducer<RUNS> reducer_;
 };
 
-// A row takes several tiles. With SPLIT, it is cut into parts that different cores take.
-template <typename T, bool SPLIT>
-class GroupNormStream {
+// Runs the stages that the host planned. SCHEDULE is that of the main one, where the key names it.
+template <typename T, uint32_t SCHEDULE>
+class GroupNormStages {
 public:
     __aicore__ inline void Init(GM_ADDR x, GM_ADDR gamma, GM_ADDR beta, GM_ADDR y, GM_ADDR workspace,
                                 const GroupNormTilingData* tiling, TPipe* pipe)
     {
-        const auto& space = tiling->space;
+        xGm_ = x;
+        gammaGm_ = gamma;
+        betaGm_ = beta;
+        yGm_ = y;
+        workspaceGm_ = workspace;
         tiling_ = tiling;
-        tile_.Init(&space, pipe);
-        pipe->InitBuffer(inQueue_, space.buffers, space.inBytes);
-        pipe->InitBuffer(outQueue_, space.buffers, space.outBytes);
-        work_.Init(pipe, space.tileLength, space.workBytes);
-        rowWork_.Init(pipe, space.rowLength, space.rowWorkBytes);
-        xReader_.Init(x, &tile_);
-        gammaReader_.Init(gamma, &tiling->gammaReader, space.tileLayout, &tile_);
-        betaReader_.Init(beta, &tiling->betaReader, space.tileLayout, &tile_);
-        yWriter_.Init(y, &tile_);
-        float32Spreader_.Init(&tiling->float32Spreader, &tile_);
-        reducer_.Init(&tiling->fold, &tile_);
-        partials_.Init(workspace, &tiling->fold, &tile_, &reducer_);
+        pipe_ = pipe;
     }
 
     __aicore__ inline void Process()
     {
-        LocalTensor<float> rowLength = rowWork_.Kept<float>(2);
-        LocalTensor<float> rowOnes = rowWork_.Kept<float>(4);
-        Duplicate(rowLength, tiling_->rowLength, rowWork_.length);
-        Duplicate(rowOnes, 1.0f, rowWork_.length);
-        if constexpr (SPLIT) {
-            ProcessPart();
+        if (tiling_->groupsVarStage.schedule == NsGroupNorm::SCH_ROWS) {
+            RunStage<GroupNormGroupsVarRows<T>>(xGm_, workspaceGm_ + tiling_->groupsVarAt,
+                                                workspaceGm_ + tiling_->groupsMeanAt, tiling_, pipe_);
+        } else if (tiling_->groupsVarStage.schedule == NsGroupNorm::SCH_STREAM) {
+            RunStage<GroupNormGroupsVarStream<T, false>>(xGm_, workspaceGm_ + tiling_->groupsVarAt,
+                                                         workspaceGm_ + tiling_->groupsMeanAt, workspaceGm_, tiling_,
+                                                         pipe_);
         } else {
-            const Share tiles = tile_.OwnTiles();
-            for (int64_t keptTile = tiles.begin; keptTile < tiles.end; ++keptTile) {
-                tile_.Seek(keptTile);
-                FindGroupedSum(keptTile, tile_.RowTiles());
-                ComputeCentre();
-                FindDifferenceSquaredSum(keptTile, tile_.RowTiles());
-                ComputeScale();
-                WriteY(keptTile, tile_.RowTiles());
-            }
+            RunStage<GroupNormGroupsVarStream<T, true>>(xGm_, workspaceGm_ + tiling_->groupsVarAt,
+                                                        workspaceGm_ + tiling_->groupsMeanAt, workspaceGm_, tiling_,
+                                                        pipe_);
         }
+        SyncAll();
+        pipe_->Reset();
+        RunStage<GroupNormSlopeBroadcast<T>>(gammaGm_, workspaceGm_ + tiling_->groupsVarAt, betaGm_,
+                                             workspaceGm_ + tiling_->groupsMeanAt, workspaceGm_ + tiling_->slopeAt,
+                                             workspaceGm_ + tiling_->offsetAt, tiling_, pipe_);
+        SyncAll();
+        pipe_->Reset();
+        RunStage<GroupNormBroadcast<T>>(xGm_, workspaceGm_ + tiling_->slopeAt, workspaceGm_ + tiling_->offsetAt, yGm_,
+                                        tiling_, pipe_);
     }
 
 private:
-    __aicore__ inline void ProcessPart()
-    {
-        LocalTensor<float> groupedSum = rowWork_.Kept<float>(0);
-        LocalTensor<float> differenceSquaredSum = rowWork_.Kept<float>(1);
-        const RowPart part = partials_.OwnPart();
-        if (part.exists) {
-            tile_.Seek(part.keptTile);
-            FindGroupedSum(part.keptTile, part.tiles);
-            Order<HardEvent::V_MTE3>();
-            partials_.Publish(0, groupedSum);
-        }
-        SyncAll();
-        if (part.exists) {
-            partials_.CollectSum(0, groupedSum);
-            ComputeCentre();
-            FindDifferenceSquaredSum(part.keptTile, part.tiles);
-            Order<HardEvent::V_MTE3>();
-            partials_.Publish(1, differenceSquaredSum);
-        }
-        SyncAll();
-        if (part.exists) {
-            partials_.CollectSum(1, differenceSquaredSum);
-            ComputeScale();
-            WriteY(part.keptTile, part.tiles);
-        }
-    }
-
-    __aicore__ inline void FindGroupedSum(int64_t keptTile, Share tiles)
-    {
-        LocalTensor<float> groupedSum = rowWork_.Kept<float>(0);
-        Duplicate(groupedSum, 0.0f, tile_.rows);
-        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(keptTile, index);
-            CopyIn(inQueue_, xReader_);
-            UpdateGroupedSum();
-        }
-    }
-
-    __aicore__ inline void UpdateGroupedSum()
-    {
-        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
-        LocalTensor<T> xLocal = xReader_.Get(in);
-        if (reducer_.InRegisters()) {
-#if __NPU_ARCH__ == 3510
-            LocalTensor<float> groupedSum = rowWork_.Kept<float>(0);
-            RunRows<ComputeGroupedSumRowsVf<T>>(reducer_, groupedSum, xLocal);
-#endif
-        } else {
-            const int32_t count = tile_.count;
-            const int32_t rows = tile_.rows;
-            LocalTensor<float> groupedSum = rowWork_.Kept<float>(0);
-            PipeBarrier<PIPE_V>();
-            // centre = mean(grouped, axis=(2, 3), keepdims=True)
-            LocalTensor<float> grouped = work_.Widen(0, xLocal, count);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<float> tileGroupedSum = rowWork_.Slot<float>(6);
-            reducer_.Sum(tileGroupedSum, grouped);
-            PipeBarrier<PIPE_V>();
-            Add(groupedSum, groupedSum, tileGroupedSum, rows);
-        }
-        inQueue_.FreeTensor(in);
-    }
-
-    // The same for every tile of the rows.
-    __aicore__ inline void ComputeCentre()
-    {
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> groupedSum = rowWork_.Kept<float>(0);
-        LocalTensor<float> rowLength = rowWork_.Kept<float>(2);
-        LocalTensor<float> centre = rowWork_.Kept<float>(3);
-        PipeBarrier<PIPE_V>();
-        // centre = mean(grouped, axis=(2, 3), keepdims=True)
-        Div(centre, groupedSum, rowLength, rows);
-    }
-
-    __aicore__ inline void FindDifferenceSquaredSum(int64_t keptTile, Share tiles)
-    {
-        LocalTensor<float> differenceSquaredSum = rowWork_.Kept<float>(1);
-        Duplicate(differenceSquaredSum, 0.0f, tile_.rows);
-        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(keptTile, index);
-            CopyIn(inQueue_, xReader_);
-            UpdateDifferenceSquaredSum();
-        }
-    }
-
-    __aicore__ inline void UpdateDifferenceSquaredSum()
-    {
-        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
-        LocalTensor<T> xLocal = xReader_.Get(in);
-        if (reducer_.InRegisters()) {
-#if __NPU_ARCH__ == 3510
-            LocalTensor<float> differenceSquaredSum = rowWork_.Kept<float>(1);
-            LocalTensor<float> centre = rowWork_.Kept<float>(3);
-            RunRows<ComputeDifferenceSquaredSumRowsVf<T>>(reducer_, differenceSquaredSum, centre, xLocal);
-#endif
-        } else {
-            const int32_t count = tile_.count;
-            const int32_t rows = tile_.rows;
-            LocalTensor<float> centre = rowWork_.Kept<float>(3);
-            LocalTensor<float> differenceSquaredSum = rowWork_.Kept<float>(1);
-            // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
-            LocalTensor<float> grouped = work_.Widen(0, xLocal, count);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<float> differenceSquared = work_.Slot<float>(1);
-            float32Spreader_.Sub(differenceSquared, grouped, centre);
-            PipeBarrier<PIPE_V>();
-            Mul(differenceSquared, differenceSquared, differenceSquared, count);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<float> tileDifferenceSquaredSum = rowWork_.Slot<float>(6);
-            reducer_.Sum(tileDifferenceSquaredSum, differenceSquared);
-            PipeBarrier<PIPE_V>();
-            Add(differenceSquaredSum, differenceSquaredSum, tileDifferenceSquaredSum, rows);
-        }
-        inQueue_.FreeTensor(in);
-    }
-
-    // The same for every tile of the rows.
-    __aicore__ inline void ComputeScale()
-    {
-        const int32_t rows = tile_.rows;
-        LocalTensor<float> differenceSquaredSum = rowWork_.Kept<float>(1);
-        LocalTensor<float> rowLength = rowWork_.Kept<float>(2);
-        LocalTensor<float> rowOnes = rowWork_.Kept<float>(4);
-        LocalTensor<float> scale = rowWork_.Kept<float>(5);
-        PipeBarrier<PIPE_V>();
-        // scale = rsqrt(mean(square(grouped - centre), axis=(2, 3), keepdims=True) + epsilon)
-        LocalTensor<float> differenceSquaredMean = scale;
-        Div(differenceSquaredMean, differenceSquaredSum, rowLength, rows);
-        PipeBarrier<PIPE_V>();
-        Adds(scale, differenceSquaredMean, tiling_->epsilon, rows);
-        PipeBarrier<PIPE_V>();
-        Sqrt(scale, scale, rows);
-        PipeBarrier<PIPE_V>();
-        Div(scale, rowOnes, scale, rows);
-    }
-
-    __aicore__ inline void WriteY(int64_t keptTile, Share tiles)
-    {
-        for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-            tile_.Seek(keptTile, index);
-            CopyIn(inQueue_, xReader_, gammaReader_, betaReader_);
-            ComputeY();
-            CopyOut(outQueue_, yWriter_);
-        }
-    }
-
-    __aicore__ inline void ComputeY()
-    {
-        LocalTensor<uint8_t> in = inQueue_.DeQue<uint8_t>();
-        LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
-        LocalTensor<T> xLocal = xReader_.Get(in);
-        LocalTensor<T> gammaLocal = gammaReader_.Get(in);
-        LocalTensor<T> betaLocal = betaReader_.Get(in);
-        LocalTensor<T> yLocal = yWriter_.Get(out);
-        if (reducer_.InRegisters()) {
-#if __NPU_ARCH__ == 3510
-            LocalTensor<float> centre = rowWork_.Kept<float>(3);
-            LocalTensor<float> scale = rowWork_.Kept<float>(5);
-            RunRows<ComputeYRowsFromCentreVf<T>>(reducer_, yLocal, centre, scale, xLocal, gammaLocal, betaLocal);
-#endif
-        } else {
-            const int32_t count = tile_.count;
-            LocalTensor<float> centre = rowWork_.Kept<float>(3);
-            LocalTensor<float> scale = rowWork_.Kept<float>(5);
-            PipeBarrier<PIPE_V>();
-            // y = reshape((grouped * weight - centre * weight) * scale + shift, x.shape)
-            LocalTensor<float> grouped = work_.Widen(0, xLocal, count);
-            LocalTensor<float> weight = work_.Widen(1, gammaLocal, count);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<float> total = work_.Result(0, yLocal);
-            Mul(total, grouped, weight, count);
-            LocalTensor<float> product = work_.Slot<float>(2);
-            float32Spreader_.Mul(product, weight, centre);
-            PipeBarrier<PIPE_V>();
-            Sub(total, total, product, count);
-            PipeBarrier<PIPE_V>();
-            float32Spreader_.Mul(total, total, scale);
-            LocalTensor<float> shift = work_.Widen(1, betaLocal, count);
-            PipeBarrier<PIPE_V>();
-            Add(total, total, shift, count);
-            PipeBarrier<PIPE_V>();
-            Narrow(yLocal, total, count);
-        }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
-    }
-
-    static constexpr int32_t RUNS = 4;
+    GM_ADDR xGm_;
+    GM_ADDR gammaGm_;
+    GM_ADDR betaGm_;
+    GM_ADDR yGm_;
+    GM_ADDR workspaceGm_;
     const GroupNormTilingData* tiling_;
-    TileCursor<RUNS> tile_;
-    InQueue inQueue_;
-    OutQueue outQueue_;
-    WorkArea work_;
-    WorkArea rowWork_;
-    DenseReader<T, RUNS> xReader_;
-    Reader<T, RUNS> gammaReader_;
-    Reader<T, RUNS> betaReader_;
-    DenseWriter<T, RUNS> yWriter_;
-    Spreader<float, RUNS> float32Spreader_;
-    Reducer<RUNS> reducer_;
-    Partials<RUNS> partials_;
+    TPipe* pipe_;
 };
 
 }  // namespace NsGroupNormKernels

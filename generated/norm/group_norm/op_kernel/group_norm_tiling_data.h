@@ -7,14 +7,43 @@
 
 #include "../../../ascendgen/device/tiling.h"
 
-struct GroupNormTilingData {
-    ascendgen::v1::SpaceTiling<4> space;
+namespace NsGroupNormKernels {
+
+struct GroupsVarStageTiling {
+    ascendgen::v1::SpaceTiling<2> space;
     ascendgen::v1::FoldTiling fold;
-    ascendgen::v1::OperandTiling<4> gammaReader;
-    ascendgen::v1::OperandTiling<4> betaReader;
+    ascendgen::v1::OperandTiling<2> groupsVarWriter;
+    ascendgen::v1::OperandTiling<2> groupsMeanWriter;
     ascendgen::v1::SpreadTiling float32Spreader;
+    int32_t schedule;
+};
+
+struct SlopeStageTiling {
+    ascendgen::v1::SpaceTiling<4> space;
+    ascendgen::v1::OperandTiling<4> gammaReader;
+    ascendgen::v1::OperandTiling<4> groupsVarReader;
+    ascendgen::v1::OperandTiling<4> betaReader;
+    ascendgen::v1::OperandTiling<4> groupsMeanReader;
+};
+
+}  // namespace NsGroupNormKernels
+
+struct GroupNormTilingData {
+    ascendgen::v1::SpaceTiling<2> space;
+    ascendgen::v1::OperandTiling<2> slopeReader;
+    ascendgen::v1::OperandTiling<2> offsetReader;
+    int64_t slopeAt;
+    int64_t offsetAt;
+    int64_t groupsVarAt;
+    int64_t groupsMeanAt;
+    NsGroupNormKernels::GroupsVarStageTiling groupsVarStage;
+    NsGroupNormKernels::SlopeStageTiling slopeStage;
     float rowLength;
+    float freedom;
+    float share;
+    float maximumRowLength1;
     float epsilon;
 };
+static_assert(sizeof(GroupNormTilingData) <= 24576, "a kernel copies this to its stack");
 
 #endif  // GROUP_NORM_TILING_DATA_H
