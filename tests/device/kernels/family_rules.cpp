@@ -91,3 +91,14 @@ RULE(gather_from_a_short_source, "vendor-check", chip=2201)
     Gather(c, few, b.ReinterpretCast<uint32_t>(), 0, N);  // caught
     Store(c);
 }
+
+RULE(fmod_of_sources_with_unequal_sizes, "vendor-check", chip=3510)
+{
+    const LocalTensor<float> dividend = Scratch<float>(N);
+    const LocalTensor<float> divisor = Scratch<float>(broken ? 2 * N : N);
+    Duplicate(dividend, 5.0f, N);
+    Duplicate(divisor, 3.0f, N);
+    PipeBarrier<PIPE_V>();
+    Fmod(c, dividend, divisor, N);  // caught
+    Store(c);
+}

@@ -11,7 +11,7 @@ from ascendgen.ir.plan import Option
 from ascendgen.ir.scalars import Variable
 from ascendgen.ir.stage import Stage
 from ascendgen.ir.symbols import Symbols, describe
-from ascendgen.ir.values import Choice, Constant, Load, Measure, Position, Value
+from ascendgen.ir.values import Choice, Constant, Load, Measure, Position, Reduce, Scanned, Value
 from ascendgen.spec.names import snake_case
 
 _SIGNS = {
@@ -75,6 +75,8 @@ def stage_lines(stage: Stage, title: str, nodes: Nodes) -> Iterator[str]:
     if stage.takes:
         yield f"  It starts on `{stage.takes.tensor.name}` while the other kind of core is still writing that."
     order = list(stage.all_values())
+    if any(isinstance(value, Reduce | Scanned) and value.dtype.size == 8 for value in order):
+        yield "  On the 910B, which has no instructions for them, a scalar loop combines its 64-bit values."
     uses = Counter(arg for value in order for arg in value.args)
     stored = {store.value for store in stage.stores if not uses[store.value]}
     symbols, texts = Symbols(), dict[Value, str]()

@@ -24,6 +24,7 @@ from ascendgen.verify.run.trials import MAX_ELEMENTS_WITH_DATA
 Rows = list[tuple[str, str]]
 
 _MOST_BYTES_WITH_INDICES = 2**31  # that the model holds in memory so that indices can steer a call
+_ACCESSES_OF_A_LOOP = 16  # for each vector call or copy; reading a row's index or result takes fewer
 
 
 class Stage(NamedTuple):
@@ -97,6 +98,8 @@ class Profile(NamedTuple):
         ]
         for number, (name, us, _) in enumerate(self.stages, 1):
             rows.append((f"stage {number}", f"{us:,.2f} us, {_ratio(us, time):.0%}: {name}"))
+        if self.stats.scalar_accesses > _ACCESSES_OF_A_LOOP * (self.stats.vector_calls + self.stats.dma_calls):
+            rows.append(("note", f"a scalar loop goes through elements: {self.stats.scalar_accesses:,} accesses"))
         if self.work is None:
             rows.append(("note", "with no `compute`, the bound has no arithmetic, and counts each tensor once at most"))
         if not self.holds_data:

@@ -156,6 +156,10 @@ void Routine(const Call& call, Op op, int64_t count, const Operand& dst, const O
             out.CheckApart(source->tensor, {0, count * item}, "its source");
         }
     }
+    if (op == Op::Fmod && launch.is950 && a.size != b.size) {  // asserted in asc-devkit's fmod_3510_impl.h
+        Breach("vendor-check", "", "needs sources of one GetSize() to pass the vendor's checks on the 950, but they "
+            "have %u and %u elements; call SetSize on both", a.size, b.size);
+    }
     // The 950 works in registers, so it demands no least scratch, but what it is given may still be overwritten.
     const int64_t factor = item == sizeof(float) ? traits.scratchForFloat : traits.scratchForHalf;
     const Stream* const operands[] = {&out, &first, &second};

@@ -45,12 +45,13 @@ struct Operand {
     int64_t blockStride = 1;
     int64_t repeatStride = DENSE;
     uint64_t scalar = 0;
+    uint32_t size = 0;  // the tensor's GetSize(), for calls that the vendor holds to it
 };
 
 // The operand of a call in its count form.
-inline Operand Whole(const Local& tensor)
+inline Operand Whole(const Local& tensor, uint32_t size = 0)
 {
-    return {Operand::Kind::Tensor, tensor};
+    return {Operand::Kind::Tensor, tensor, 1, DENSE, 0, size};
 }
 
 void SetMaskRegister(uint64_t high, uint64_t low);

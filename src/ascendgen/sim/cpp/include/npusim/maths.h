@@ -82,7 +82,7 @@ NPUSIM_OF_ONE(Sign, , false)
 
 #define NPUSIM_OF_TWO(Name, CONFIG, precise)                                                                      \
     NPUSIM_ROUTINE(Name, (CONFIG), precise, (const LocalTensor<T>& a, const LocalTensor<T>& b),                   \
-        (npusim::Whole(a.view), npusim::Whole(b.view)), a)
+        (npusim::Whole(a.view, a.GetSize()), npusim::Whole(b.view, b.GetSize())), a)
 NPUSIM_OF_TWO(Fmod, NPUSIM_CONFIG(Fmod), NPUSIM_PRECISE)
 NPUSIM_OF_TWO(Power, NPUSIM_CONFIG(Power), NPUSIM_PRECISE)
 NPUSIM_OF_TWO(Xor, , false)
