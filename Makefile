@@ -36,8 +36,10 @@ bench: $(READY)
 	$(BIN)/python benchmarks/generation.py
 	$(BIN)/python benchmarks/cpu_model.py
 	$(BIN)/python benchmarks/kernel_figures.py
+	$(BIN)/python benchmarks/serving.py
 	$(BIN)/python benchmarks/synchronisation.py $(addprefix specs/,$(addsuffix .yaml,$(REFERENCE)))
 	$(BIN)/python tests/lowering/drawn_formulas.py 100 300
+	cd tests && ../$(BIN)/python -m lowering.drawn_families 1000 500
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
