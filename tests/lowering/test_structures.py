@@ -265,3 +265,20 @@ def test_interleaved_slices_of_a_tensor_are_read_once(dtype):
         run = op.simulate({"x": x})
         np.testing.assert_array_equal(run.outputs["y"], np.minimum(x[..., ::2].max(-1), x[..., 1])[::-1])
         assert run.stats.gm_read_bytes == x.nbytes
+
+
+@pytest.mark.parametrize("compute", ["y = (x + x) * x - x", "y = x + sum(x * x, axis=-1, keepdims=True)"])
+def test_a_dtype_for_the_950_alone_leaves_the_other_chips_class_whole(compute):
+    groups = [{"T": ["float32"]}, {"T": ["int32"], "socs": ["ascend950"]}]
+    op = ascendgen.define(op="Probe", dtypes=groups, inputs={"x": "T[R, C]"}, outputs={"y": "T[R, C]"}, compute=compute)
+    for dtype, soc in [("float32", "ascend910b"), ("int32", "ascend950")]:
+        x = whole_numbers((5, 70), dtype)
+        expected = x + (x * x).sum(-1, keepdims=True) if "sum" in compute else (x + x) * x - x
+        np.testing.assert_array_equal(op.simulate({"x": x}, soc=soc).outputs["y"], expected)
+
+
+def test_the_910b_saturates_a_sum_into_uint32():
+    op = ascendgen.define(op="Probe", inputs={"x": "uint32[R, C]"}, outputs={"y": "uint32[R]"}, compute="y = x.sum(-1)")
+    x = np.random.default_rng(0).integers(0, 2**29, (40, 11), dtype=np.uint32)
+    run = op.simulate({"x": x}, soc="ascend910b")
+    np.testing.assert_array_equal(run.outputs["y"], np.minimum(x.sum(-1), 2**32 - 1))

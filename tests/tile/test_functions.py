@@ -142,7 +142,7 @@ def test_casts(sources, soc):
     pairs = [(source, target) for source in sources for target in ("bool", *FLOATS, *SIGNED, *UNSIGNED)]
     if soc == "ascend910b":
         lacking = [pair for each in FLOATS for pair in ((each, "uint64"), ("uint64", each))]
-        pairs = [pair for pair in pairs if pair not in (*lacking, ("int64", "uint32"), ("uint64", "uint32"))]
+        pairs = [pair for pair in pairs if pair not in lacking]
     actual = simulate({f"cast(from_{source}, {target})": target for source, target in pairs}, inputs, soc)
     wrong = {}
     for (source, target), values in zip(pairs, actual.values(), strict=True):

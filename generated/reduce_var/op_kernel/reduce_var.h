@@ -173,6 +173,8 @@ private:
 #if __NPU_ARCH__ == 3510
             RunRows<ComputeMeanRowsVf<T>>(reducer_, meanLocal, varLocal, xLocal, tiling_->rowLength, tiling_->share,
                                           tiling_->freedom);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -190,6 +192,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> deviation = work_.Slot<float>(1);
             float32Spreader_.Sub(deviation, x, centre);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> deviationSquared = work_.Slot<float>(0);
             Mul(deviationSquared, deviation, deviation, count);
@@ -217,9 +220,8 @@ private:
             PipeBarrier<PIPE_V>();
             Narrow(varLocal, var, rows);
             Narrow(meanLocal, centre, rows);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 8;
@@ -342,6 +344,7 @@ private:
             LocalTensor<float> xSum = rowWork_.Kept<float>(0);
             RunRows<ComputeSquaresRowsVf<T>>(reducer_, squares, drift, centreSoFar, seen, xSum, xLocal,
                                              static_cast<float>(tile_.length));
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -367,6 +370,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> deviation = work_.Slot<float>(1);
             float32Spreader_.Sub(deviation, x, centre);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> deviationSquared = work_.Slot<float>(0);
             Mul(deviationSquared, deviation, deviation, count);
@@ -399,7 +403,6 @@ private:
             CopyTile(centreSoFar, centre, rows);
             CopyTile(seen, term, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     // Each part's totals are relative to its own mean or extreme. This moves them to the whole row's.

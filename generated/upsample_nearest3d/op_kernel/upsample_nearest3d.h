@@ -126,86 +126,68 @@ private:
         LocalTensor<uint8_t> out = outQueue_.AllocTensor<uint8_t>();
         LocalTensor<T> yLocal = yWriter_.Get(out);
         const int32_t count = tile_.count;
-        if constexpr (IsSameType<T, uint8_t>::value || IsSameType<T, double>::value) {
-            // position = cast(cast(arange(wanted), float32) * step, float32)
-            LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
-            ownPositions_.Fill(position);
-            LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(1);
-            secondOwnPositions_.Fill(newPosition);
-            LocalTensor<int32_t> secondPosition = work_.Slot<int32_t>(2);
-            thirdOwnPositions_.Fill(secondPosition);
-            LocalTensor<int32_t> term = work_.Slot<int32_t>(3);
-            LocalTensor<int32_t> newTerm = work_.Slot<int32_t>(4);
-            LocalTensor<int32_t> secondTerm = work_.Slot<int32_t>(5);
-            RunSteps<ComputeTermVf>(count, term, newTerm, secondTerm, position, newPosition, secondPosition,
-                                    tiling_->step, tiling_->dExtentMinus1, tiling_->secondStep, tiling_->hExtentMinus1,
-                                    tiling_->thirdStep, tiling_->wExtentMinus1);
-            // y = take(y, source(W, output_size[2], scale_w), axis=4)
-            x3dGatherer_.Gather(yLocal, term, newTerm, secondTerm);
-        } else {
 #if __NPU_ARCH__ == 3510
-            // position = cast(cast(arange(wanted), float32) * step, float32)
-            LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
-            ownPositions_.Fill(position);
-            LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(1);
-            secondOwnPositions_.Fill(newPosition);
-            LocalTensor<int32_t> secondPosition = work_.Slot<int32_t>(2);
-            thirdOwnPositions_.Fill(secondPosition);
-            LocalTensor<int32_t> term = work_.Slot<int32_t>(3);
-            LocalTensor<int32_t> newTerm = work_.Slot<int32_t>(4);
-            LocalTensor<int32_t> secondTerm = work_.Slot<int32_t>(5);
-            RunSteps<ComputeTermVf>(count, term, newTerm, secondTerm, position, newPosition, secondPosition,
-                                    tiling_->step, tiling_->dExtentMinus1, tiling_->secondStep, tiling_->hExtentMinus1,
-                                    tiling_->thirdStep, tiling_->wExtentMinus1);
-            // y = take(y, source(W, output_size[2], scale_w), axis=4)
-            x3dGatherer_.Gather(yLocal, term, newTerm, secondTerm);
+        // position = cast(cast(arange(wanted), float32) * step, float32)
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
+        ownPositions_.Fill(position);
+        LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(1);
+        secondOwnPositions_.Fill(newPosition);
+        LocalTensor<int32_t> secondPosition = work_.Slot<int32_t>(2);
+        thirdOwnPositions_.Fill(secondPosition);
+        LocalTensor<int32_t> term = work_.Slot<int32_t>(3);
+        LocalTensor<int32_t> newTerm = work_.Slot<int32_t>(4);
+        LocalTensor<int32_t> secondTerm = work_.Slot<int32_t>(5);
+        RunSteps<ComputeTermVf>(count, term, newTerm, secondTerm, position, newPosition, secondPosition, tiling_->step,
+                                tiling_->dExtentMinus1, tiling_->secondStep, tiling_->hExtentMinus1, tiling_->thirdStep,
+                                tiling_->wExtentMinus1);
+        // y = take(y, source(W, output_size[2], scale_w), axis=4)
+        x3dGatherer_.Gather(yLocal, term, newTerm, secondTerm);
 #else
-            PipeBarrier<PIPE_V>();
-            // position = cast(cast(arange(wanted), float32) * step, float32)
-            LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
-            ownPositions_.Fill(position);
-            LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(1);
-            secondOwnPositions_.Fill(newPosition);
-            LocalTensor<int32_t> secondPosition = work_.Slot<int32_t>(2);
-            thirdOwnPositions_.Fill(secondPosition);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<float> thirdPosition = work_.Slot<float>(0);
-            Cast(thirdPosition, position, RoundMode::CAST_RINT, count);
-            PipeBarrier<PIPE_V>();
-            Muls(thirdPosition, thirdPosition, tiling_->step, count);
-            PipeBarrier<PIPE_V>();
-            // return minimum(cast(floor(position), int32), extent - 1)
-            LocalTensor<int32_t> term = work_.Slot<int32_t>(0);
-            Cast(term, thirdPosition, RoundMode::CAST_FLOOR, count);
-            PipeBarrier<PIPE_V>();
-            Mins(term, term, tiling_->dExtentMinus1, count);
-            // position = cast(cast(arange(wanted), float32) * step, float32)
-            thirdPosition = work_.Slot<float>(1);
-            Cast(thirdPosition, newPosition, RoundMode::CAST_RINT, count);
-            PipeBarrier<PIPE_V>();
-            Muls(thirdPosition, thirdPosition, tiling_->secondStep, count);
-            PipeBarrier<PIPE_V>();
-            // return minimum(cast(floor(position), int32), extent - 1)
-            LocalTensor<int32_t> newTerm = work_.Slot<int32_t>(1);
-            Cast(newTerm, thirdPosition, RoundMode::CAST_FLOOR, count);
-            PipeBarrier<PIPE_V>();
-            Mins(newTerm, newTerm, tiling_->hExtentMinus1, count);
-            // position = cast(cast(arange(wanted), float32) * step, float32)
-            thirdPosition = work_.Slot<float>(2);
-            Cast(thirdPosition, secondPosition, RoundMode::CAST_RINT, count);
-            PipeBarrier<PIPE_V>();
-            Muls(thirdPosition, thirdPosition, tiling_->thirdStep, count);
-            PipeBarrier<PIPE_V>();
-            // return minimum(cast(floor(position), int32), extent - 1)
-            LocalTensor<int32_t> secondTerm = work_.Slot<int32_t>(2);
-            Cast(secondTerm, thirdPosition, RoundMode::CAST_FLOOR, count);
-            PipeBarrier<PIPE_V>();
-            Mins(secondTerm, secondTerm, tiling_->wExtentMinus1, count);
-            PipeBarrier<PIPE_V>();
-            // y = take(y, source(W, output_size[2], scale_w), axis=4)
-            x3dGatherer_.Gather(yLocal, term, newTerm, secondTerm);
+        PipeBarrier<PIPE_V>();
+        // position = cast(cast(arange(wanted), float32) * step, float32)
+        LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
+        ownPositions_.Fill(position);
+        LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(1);
+        secondOwnPositions_.Fill(newPosition);
+        LocalTensor<int32_t> secondPosition = work_.Slot<int32_t>(2);
+        thirdOwnPositions_.Fill(secondPosition);
+        PipeBarrier<PIPE_V>();
+        LocalTensor<float> thirdPosition = work_.Slot<float>(0);
+        Cast(thirdPosition, position, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(thirdPosition, thirdPosition, tiling_->step, count);
+        PipeBarrier<PIPE_V>();
+        // return minimum(cast(floor(position), int32), extent - 1)
+        LocalTensor<int32_t> term = work_.Slot<int32_t>(0);
+        Cast(term, thirdPosition, RoundMode::CAST_FLOOR, count);
+        PipeBarrier<PIPE_V>();
+        Mins(term, term, tiling_->dExtentMinus1, count);
+        // position = cast(cast(arange(wanted), float32) * step, float32)
+        thirdPosition = work_.Slot<float>(1);
+        Cast(thirdPosition, newPosition, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(thirdPosition, thirdPosition, tiling_->secondStep, count);
+        PipeBarrier<PIPE_V>();
+        // return minimum(cast(floor(position), int32), extent - 1)
+        LocalTensor<int32_t> newTerm = work_.Slot<int32_t>(1);
+        Cast(newTerm, thirdPosition, RoundMode::CAST_FLOOR, count);
+        PipeBarrier<PIPE_V>();
+        Mins(newTerm, newTerm, tiling_->hExtentMinus1, count);
+        // position = cast(cast(arange(wanted), float32) * step, float32)
+        thirdPosition = work_.Slot<float>(2);
+        Cast(thirdPosition, secondPosition, RoundMode::CAST_RINT, count);
+        PipeBarrier<PIPE_V>();
+        Muls(thirdPosition, thirdPosition, tiling_->thirdStep, count);
+        PipeBarrier<PIPE_V>();
+        // return minimum(cast(floor(position), int32), extent - 1)
+        LocalTensor<int32_t> secondTerm = work_.Slot<int32_t>(2);
+        Cast(secondTerm, thirdPosition, RoundMode::CAST_FLOOR, count);
+        PipeBarrier<PIPE_V>();
+        Mins(secondTerm, secondTerm, tiling_->wExtentMinus1, count);
+        PipeBarrier<PIPE_V>();
+        // y = take(y, source(W, output_size[2], scale_w), axis=4)
+        x3dGatherer_.Gather(yLocal, term, newTerm, secondTerm);
 #endif
-        }
         outQueue_.EnQue(out);
     }
 

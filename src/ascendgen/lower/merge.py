@@ -19,10 +19,12 @@ from ascendgen.ir.kernel import (
     Return,
     Statement,
     Sync,
+    statements,
     variables_in,
 )
 from ascendgen.ir.plan import DTypeTest
 from ascendgen.ir.scalars import Arithmetic, Expr, IsChip, IsCore, IsDType, joined
+from ascendgen.lower.registers import function_of
 from ascendgen.spec.model import Combination
 from ascendgen.targets.registers import IN_REGISTERS
 
@@ -43,7 +45,7 @@ def merged(variants: Sequence[tuple[Combination, Mapping[int, Kernel]]]) -> Kern
     kernels = list({id(kernel): kernel for _, by_arch in variants for kernel in by_arch.values()}.values())
     kernel = kernels[0]
     if len(kernels) > 1 or kernel.register_methods:
-        bodies = [(combination, _for_all_chips(by_arch)) for combination, by_arch in variants]
+        bodies = [(combination, _for_all_chips(_completed(by_arch, variants))) for combination, by_arch in variants]
         methods = _in_order(each.methods for each in kernels)
         kernel = kernel._replace(
             methods=tuple(
@@ -78,6 +80,24 @@ def _in_order(lists: Iterable[Sequence[Method]]) -> dict[str, Method]:
             else:
                 merged.insert(place, method)
     return {method.name: method for method in merged}
+
+
+def _completed(
+    own: Mapping[int, Kernel], variants: Sequence[tuple[Combination, Mapping[int, Kernel]]]
+) -> Mapping[int, Kernel]:
+    """Every chip parses the whole class, and only one knows vector functions. So a variant that is built for that one
+    alone takes the other chips' code from a variant that is like it, or has none there."""
+    fuller = [other for _, other in variants if other.keys() > own.keys()]
+    bodies = (method.body for kernel in own.values() for method in (*kernel.methods, *kernel.register_methods))
+    if not fuller or not any(function_of(each) for body in bodies for each in statements(body)):
+        return own
+    for other in fuller:
+        if all(
+            (kernel.methods, kernel.register_methods) == (other[arch].methods, other[arch].register_methods)
+            for arch, kernel in own.items()
+        ):
+            return other
+    return {**{arch: kernel._replace(methods=(), register_methods=()) for arch, kernel in fuller[0].items()}, **own}
 
 
 def _for_all_chips(by_arch: Mapping[int, Kernel]) -> dict[str, Body]:

@@ -6,7 +6,8 @@ as possible, just before the first statement that conflicts with work that may s
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+import itertools
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from ascendgen.ir.buffers import Buffer, Cells, Queued
 from ascendgen.ir.kernel import (
@@ -57,15 +58,38 @@ def _queued(body: Body) -> dict[Buffer, Queued]:
 
 
 def _with_queues(method: Method) -> list[Statement]:
-    """A method holds a buffer of each queue that it binds buffers in, from its start to its end."""
-    places = sorted(set(_queued(method.body).values()), key=lambda place: not place.is_input)
+    """A method holds a buffer of each queue that it binds buffers in, from its start until it is done with them."""
+    queued = _queued(method.body)
     before: list[Statement] = []
     after: list[Statement] = []
-    for place in places:
+    body = list(method.body)
+    for place in sorted(set(queued.values()), key=lambda place: not place.is_input):
         take, give = (runtime.DEQUEUE, runtime.FREE) if place.is_input else (runtime.ALLOCATE, runtime.ENQUEUE)
         before.append(Let(queue_buffer(place).name, "bytes", Intrinsic(take, (), place.queue, ("uint8_t",))))
-        after.insert(0, Intrinsic(give, (queue_buffer(place),), place.queue))
-    return [*before, *method.body, *after]
+        release = Intrinsic(give, (queue_buffer(place),), place.queue)
+        end = _end_of_use(body, {buffer.name for buffer in queued if queued[buffer] == place}) if place.is_input else 0
+        if end and _count_work(body[end:]) > _count_work(body[:end]):  # the next tile can arrive meanwhile
+            body.insert(end, release)
+        else:
+            after.insert(0, release)
+    return [*before, *body, *after]
+
+
+def _end_of_use(body: Sequence[Statement], cells: set[str]) -> int:
+    """The place after which only vector work on other cells follows."""
+
+    def is_clear(statement: Statement) -> bool:
+        if isinstance(statement, Bind):
+            return cells.isdisjoint(statement.buffer.cells) and isinstance(statement.buffer.place, Cells)
+        if effects := _effects(statement):
+            return effects[0] == "V" and cells.isdisjoint(itertools.chain(*effects[1:]))
+        return isinstance(statement, (Comment, Sync))
+
+    return len(body) - sum(1 for _ in itertools.takewhile(is_clear, reversed(body)))
+
+
+def _count_work(body: Sequence[Statement]) -> int:
+    return sum(_effects(each) is not None for each in statements(tuple(body)))
 
 
 def _effects(statement: Statement) -> tuple[str, Iterable[Hashable], Iterable[Hashable]] | None:

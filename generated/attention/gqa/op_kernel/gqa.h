@@ -171,6 +171,8 @@ private:
             LocalTensor<T> weightsLocal = weightsRing_.Get(out);
             RunRows<ComputeWeightsRowsVf<T>>(reducer_, weightsLocal, total, peak, scoresLocal, tiling_->scaleValue);
             softmax_.Keep(peak, total);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -184,6 +186,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else D**-0.5)
             LocalTensor<float> scores = work_.Result(0, weightsLocal);
             Muls(scores, scoresLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // y = einsum("bksgl,blkd->bskgd", cast(softmax(scores), T), value).reshape(B, S, N, D)
             LocalTensor<float> tilePeak = rowWork_.Slot<float>(2);
@@ -201,9 +204,8 @@ private:
             reducer_.Sum(total, weights);
             PipeBarrier<PIPE_V>();
             softmax_.Keep(peak, total);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 5;
@@ -279,6 +281,7 @@ private:
             LocalTensor<T> weightsLocal = weightsRing_.Get(out);
             LocalTensor<float> scores = work_.Slot<float>(0);
             RunRows<ComputeScoresRowsVf>(reducer_, scores, scoresLocal, tiling_->scaleValue);
+            inQueue_.FreeTensor(in);
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<float> visible = work_.Slot<float>(0);
             softmax_.Mask(visible, scores);
@@ -297,6 +300,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else D**-0.5)
             LocalTensor<float> scores = work_.Result(0, weightsLocal);
             Muls(scores, scoresLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<float> visible = work_.Result(0, weightsLocal);
@@ -319,7 +323,6 @@ private:
             softmax_.Keep(peak, total);
         }
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 5;

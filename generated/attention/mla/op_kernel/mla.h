@@ -804,6 +804,8 @@ private:
             LocalTensor<float> weights = work_.Slot<float>(0);
             RunRows<ComputeWeightsTermRowsVf>(reducer_, weights, weightsSum, weightsTermLocal, queryProductLocal,
                                               tiling_->scaleValue);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -811,6 +813,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(0);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // y = swapped(einsum("bksgl,blkd->bskgd", cast(softmax(scores), T), swapped(v)).reshape(B, S, N, D))
             LocalTensor<float> scoresMax = rowWork_.Slot<float>(0);
@@ -828,9 +831,8 @@ private:
             float32Spreader_.Div(quotient, weights, weightsSum);
             PipeBarrier<PIPE_V>();
             Cast(weightsTermLocal, quotient, RoundMode::CAST_RINT, count);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 5;
@@ -931,6 +933,7 @@ private:
 #if __NPU_ARCH__ == 3510
             LocalTensor<float> scoresMax = rowWork_.Kept<float>(0);
             RunRows<ComputeScoresMaxRowsVf>(reducer_, scoresMax, queryProductLocal, tiling_->scaleValue);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -939,6 +942,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(0);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // y = swapped(einsum("bksgl,blkd->bskgd", cast(softmax(scores), T), swapped(v)).reshape(B, S, N, D))
             LocalTensor<float> tileScoresMax = rowWork_.Slot<float>(2);
@@ -946,7 +950,6 @@ private:
             PipeBarrier<PIPE_V>();
             Max(scoresMax, scoresMax, tileScoresMax, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void FindWeightsSum(int64_t keptTile, Share tiles)
@@ -969,6 +972,7 @@ private:
             LocalTensor<float> weightsSum = rowWork_.Kept<float>(1);
             LocalTensor<float> scoresMax = rowWork_.Kept<float>(0);
             RunRows<ComputeWeightsSumRowsVf>(reducer_, weightsSum, scoresMax, queryProductLocal, tiling_->scaleValue);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -978,6 +982,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(0);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // y = swapped(einsum("bksgl,blkd->bskgd", cast(softmax(scores), T), swapped(v)).reshape(B, S, N, D))
             LocalTensor<float> weights = work_.Slot<float>(0);
@@ -990,7 +995,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(weightsSum, weightsSum, tileWeightsSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void WriteWeightsTerm(int64_t keptTile, Share tiles)
@@ -1015,6 +1019,8 @@ private:
             LocalTensor<float> weightsSum = rowWork_.Kept<float>(1);
             RunRows<ComputeWeightsTermRowsFromScoresMaxVf>(reducer_, weightsTermLocal, scoresMax, weightsSum,
                                                            queryProductLocal, tiling_->scaleValue);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -1024,6 +1030,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(0);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // y = swapped(einsum("bksgl,blkd->bskgd", cast(softmax(scores), T), swapped(v)).reshape(B, S, N, D))
             LocalTensor<float> weights = work_.Slot<float>(0);
@@ -1035,9 +1042,8 @@ private:
             float32Spreader_.Div(quotient, weights, weightsSum);
             PipeBarrier<PIPE_V>();
             Cast(weightsTermLocal, quotient, RoundMode::CAST_RINT, count);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 5;
@@ -1540,6 +1546,8 @@ private:
             LocalTensor<float> weights = work_.Slot<float>(0);
             RunRows<ComputeWeightsTermRowsFromQueryProductVf>(reducer_, weights, weightsSum, weightsTermLocal,
                                                               queryProductLocal, tiling_->scaleValue);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -1547,6 +1555,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(0);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // y = swapped(einsum("bksgl,blkd->bskgd", cast(softmax(scores), T), swapped(v)).reshape(B, S, N, D))
             LocalTensor<float> scoresMax = rowWork_.Slot<float>(0);
@@ -1564,9 +1573,8 @@ private:
             float32Spreader_.Div(quotient, weights, weightsSum);
             PipeBarrier<PIPE_V>();
             Cast(weightsTermLocal, quotient, RoundMode::CAST_RINT, count);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 5;
@@ -1667,6 +1675,7 @@ private:
 #if __NPU_ARCH__ == 3510
             LocalTensor<float> scoresMax = rowWork_.Kept<float>(0);
             RunRows<ComputeScoresMaxRowsVf>(reducer_, scoresMax, queryProductLocal, tiling_->scaleValue);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -1675,6 +1684,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(0);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // y = swapped(einsum("bksgl,blkd->bskgd", cast(softmax(scores), T), swapped(v)).reshape(B, S, N, D))
             LocalTensor<float> tileScoresMax = rowWork_.Slot<float>(2);
@@ -1682,7 +1692,6 @@ private:
             PipeBarrier<PIPE_V>();
             Max(scoresMax, scoresMax, tileScoresMax, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void FindWeightsSum(int64_t keptTile, Share tiles)
@@ -1705,6 +1714,7 @@ private:
             LocalTensor<float> weightsSum = rowWork_.Kept<float>(1);
             LocalTensor<float> scoresMax = rowWork_.Kept<float>(0);
             RunRows<ComputeWeightsSumRowsVf>(reducer_, weightsSum, scoresMax, queryProductLocal, tiling_->scaleValue);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -1714,6 +1724,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(0);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // y = swapped(einsum("bksgl,blkd->bskgd", cast(softmax(scores), T), swapped(v)).reshape(B, S, N, D))
             LocalTensor<float> weights = work_.Slot<float>(0);
@@ -1726,7 +1737,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(weightsSum, weightsSum, tileWeightsSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void WriteWeightsTerm(int64_t keptTile, Share tiles)
@@ -1751,6 +1761,8 @@ private:
             LocalTensor<float> weightsSum = rowWork_.Kept<float>(1);
             RunRows<SecondComputeWeightsTermRowsVf>(reducer_, weightsTermLocal, scoresMax, weightsSum,
                                                     queryProductLocal, tiling_->scaleValue);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -1760,6 +1772,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(0);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // y = swapped(einsum("bksgl,blkd->bskgd", cast(softmax(scores), T), swapped(v)).reshape(B, S, N, D))
             LocalTensor<float> weights = work_.Slot<float>(0);
@@ -1771,9 +1784,8 @@ private:
             float32Spreader_.Div(quotient, weights, weightsSum);
             PipeBarrier<PIPE_V>();
             Cast(weightsTermLocal, quotient, RoundMode::CAST_RINT, count);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 5;
@@ -2284,6 +2296,8 @@ private:
             RunRows<ComputeWeightsTermRowsInt32Vf>(reducer_, scores, scoresMax, weights, weightsSum, weightsTermLocal,
                                                    queryProductLocal, newPosition, position, tiling_->scaleValue,
                                                    tiling_->lMinusS);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -2297,6 +2311,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(2);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<int32_t> term = work_.Slot<int32_t>(1);
             Adds(term, newPosition, tiling_->lMinusS, count);
@@ -2332,6 +2347,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(2);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<int32_t> smaller = work_.Slot<int32_t>(1);
             Adds(smaller, newPosition, tiling_->lMinusS, count);
@@ -2360,9 +2376,8 @@ private:
             PipeBarrier<PIPE_V>();
             Cast(weightsTermLocal, quotient, RoundMode::CAST_RINT, count);
 #endif
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 5;
@@ -2473,6 +2488,7 @@ private:
             secondOwnPositions_.Fill(newPosition);
             RunRows<ComputeScoresMaxRowsInt32Vf>(reducer_, scoresMax, queryProductLocal, newPosition, position,
                                                  tiling_->scaleValue, tiling_->lMinusS);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -2487,6 +2503,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(2);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<int32_t> term = work_.Slot<int32_t>(1);
@@ -2512,6 +2529,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(2);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<int32_t> smaller = work_.Slot<int32_t>(1);
@@ -2531,7 +2549,6 @@ private:
             Max(scoresMax, scoresMax, tileScoresMax, rows);
 #endif
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void FindWeightsSum(int64_t keptTile, Share tiles)
@@ -2560,6 +2577,7 @@ private:
             secondOwnPositions_.Fill(newPosition);
             RunRows<ComputeWeightsSumRowsInt32Vf>(reducer_, weightsSum, scoresMax, queryProductLocal, newPosition,
                                                   position, tiling_->scaleValue, tiling_->lMinusS);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -2575,6 +2593,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(2);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<int32_t> term = work_.Slot<int32_t>(1);
@@ -2606,6 +2625,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(2);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<int32_t> smaller = work_.Slot<int32_t>(1);
@@ -2630,7 +2650,6 @@ private:
             Add(weightsSum, weightsSum, tileWeightsSum, rows);
 #endif
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void WriteWeightsTerm(int64_t keptTile, Share tiles)
@@ -2660,6 +2679,8 @@ private:
             secondOwnPositions_.Fill(newPosition);
             RunRows<ThirdComputeWeightsTermRowsVf>(reducer_, weightsTermLocal, scoresMax, weightsSum, queryProductLocal,
                                                    newPosition, position, tiling_->scaleValue, tiling_->lMinusS);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -2675,6 +2696,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(2);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<int32_t> term = work_.Slot<int32_t>(1);
             Adds(term, newPosition, tiling_->lMinusS, count);
@@ -2706,6 +2728,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(2);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<int32_t> smaller = work_.Slot<int32_t>(1);
             Adds(smaller, newPosition, tiling_->lMinusS, count);
@@ -2728,9 +2751,8 @@ private:
             PipeBarrier<PIPE_V>();
             Cast(weightsTermLocal, quotient, RoundMode::CAST_RINT, count);
 #endif
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 5;
@@ -3245,6 +3267,8 @@ private:
             RunRows<FourthComputeWeightsTermRowsVf>(reducer_, scores, scoresMax, weights, weightsSum, weightsTermLocal,
                                                     queryProductLocal, newPosition, position, tiling_->scaleValue,
                                                     tiling_->lMinusS);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -3258,6 +3282,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(2);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<int32_t> term = work_.Slot<int32_t>(1);
             Adds(term, newPosition, tiling_->lMinusS, count);
@@ -3293,6 +3318,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(2);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<int32_t> smaller = work_.Slot<int32_t>(1);
             Adds(smaller, newPosition, tiling_->lMinusS, count);
@@ -3321,9 +3347,8 @@ private:
             PipeBarrier<PIPE_V>();
             Cast(weightsTermLocal, quotient, RoundMode::CAST_RINT, count);
 #endif
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 5;
@@ -3434,6 +3459,7 @@ private:
             secondOwnPositions_.Fill(newPosition);
             RunRows<ComputeScoresMaxRowsInt32Vf>(reducer_, scoresMax, queryProductLocal, newPosition, position,
                                                  tiling_->scaleValue, tiling_->lMinusS);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -3448,6 +3474,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(2);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<int32_t> term = work_.Slot<int32_t>(1);
@@ -3473,6 +3500,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(2);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<int32_t> smaller = work_.Slot<int32_t>(1);
@@ -3492,7 +3520,6 @@ private:
             Max(scoresMax, scoresMax, tileScoresMax, rows);
 #endif
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void FindWeightsSum(int64_t keptTile, Share tiles)
@@ -3521,6 +3548,7 @@ private:
             secondOwnPositions_.Fill(newPosition);
             RunRows<ComputeWeightsSumRowsInt32Vf>(reducer_, weightsSum, scoresMax, queryProductLocal, newPosition,
                                                   position, tiling_->scaleValue, tiling_->lMinusS);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -3536,6 +3564,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(2);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<int32_t> term = work_.Slot<int32_t>(1);
@@ -3567,6 +3596,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(2);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<int32_t> smaller = work_.Slot<int32_t>(1);
@@ -3591,7 +3621,6 @@ private:
             Add(weightsSum, weightsSum, tileWeightsSum, rows);
 #endif
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void WriteWeightsTerm(int64_t keptTile, Share tiles)
@@ -3621,6 +3650,8 @@ private:
             secondOwnPositions_.Fill(newPosition);
             RunRows<FifthComputeWeightsTermRowsVf>(reducer_, weightsTermLocal, scoresMax, weightsSum, queryProductLocal,
                                                    newPosition, position, tiling_->scaleValue, tiling_->lMinusS);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -3636,6 +3667,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(2);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<int32_t> term = work_.Slot<int32_t>(1);
             Adds(term, newPosition, tiling_->lMinusS, count);
@@ -3667,6 +3699,7 @@ private:
             // scores = einsum("bskgd,blkd->bksgl", grouped, key) * (scaleValue if scaleValue > 0 else (D + R) ** -0.5)
             LocalTensor<float> scores = work_.Slot<float>(2);
             Muls(scores, queryProductLocal, tiling_->scaleValue, count);
+            inQueue_.FreeTensor(in);
             // scores = where(arange(L) <= arange(S)[:, None, None] + (L - S), scores, -inf)
             LocalTensor<int32_t> smaller = work_.Slot<int32_t>(1);
             Adds(smaller, newPosition, tiling_->lMinusS, count);
@@ -3689,9 +3722,8 @@ private:
             PipeBarrier<PIPE_V>();
             Cast(weightsTermLocal, quotient, RoundMode::CAST_RINT, count);
 #endif
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 5;

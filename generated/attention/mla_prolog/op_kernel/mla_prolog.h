@@ -586,6 +586,7 @@ private:
 #if __NPU_ARCH__ == 3510
             LocalTensor<float> tokenXProductSquaredSum = rowWork_.Kept<float>(0);
             RunRows<ComputeTokenXProductSquaredSumRowsVf>(reducer_, tokenXProductSquaredSum, tokenXProductLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -595,13 +596,13 @@ private:
             // return t * rsqrt(mean(square(t), axis=-1, keepdims=True) + epsilon) * gamma
             LocalTensor<float> tokenXProductSquared = work_.Slot<float>(0);
             Mul(tokenXProductSquared, tokenXProductLocal, tokenXProductLocal, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> tileTokenXProductSquaredSum = rowWork_.Slot<float>(4);
             reducer_.Sum(tileTokenXProductSquaredSum, tokenXProductSquared);
             PipeBarrier<PIPE_V>();
             Add(tokenXProductSquaredSum, tokenXProductSquaredSum, tileTokenXProductSquaredSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     // The same for every tile of the rows.
@@ -872,6 +873,7 @@ private:
 #if __NPU_ARCH__ == 3510
             LocalTensor<float> compressedSquaredSum = rowWork_.Kept<float>(0);
             RunRows<ComputeCompressedSquaredSumRowsVf>(reducer_, compressedSquaredSum, compressedLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -881,13 +883,13 @@ private:
             // return t * rsqrt(mean(square(t), axis=-1, keepdims=True) + epsilon) * gamma
             LocalTensor<float> compressedSquared = work_.Slot<float>(0);
             Mul(compressedSquared, compressedLocal, compressedLocal, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> tileCompressedSquaredSum = rowWork_.Slot<float>(4);
             reducer_.Sum(tileCompressedSquaredSum, compressedSquared);
             PipeBarrier<PIPE_V>();
             Add(compressedSquaredSum, compressedSquaredSum, tileCompressedSquaredSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     // The same for every tile of the rows.

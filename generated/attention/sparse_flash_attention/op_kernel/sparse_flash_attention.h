@@ -816,6 +816,8 @@ private:
             LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(1);
             secondOwnPositions_.Fill(newPosition);
             RunRows<ComputeSeenAnyRowsVf>(reducer_, seenAnyLocal, newPosition, position, namedLocal, tiling_->lMinusS);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -837,6 +839,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<half> namedFloat16 = work_.Slot<half>(1);
             Cast(namedFloat16, namedLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> seen = work_.Mask(1);
             CompareScalar(seen, namedFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
@@ -876,6 +879,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<half> namedFloat16 = work_.Slot<half>(1);
             Cast(namedFloat16, namedLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> seen = work_.Mask(1);
             CompareScalar(seen, namedFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
@@ -900,9 +904,8 @@ private:
             PipeBarrier<PIPE_V>();
             Cast(seenAnyLocal, yChosen, RoundMode::CAST_RINT, rows);
 #endif
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 4;
@@ -1039,6 +1042,7 @@ private:
             LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(1);
             secondOwnPositions_.Fill(newPosition);
             RunRows<ComputeSeenMaxRowsVf>(reducer_, seenMax, newPosition, position, namedLocal, tiling_->lMinusS);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -1060,6 +1064,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<half> namedFloat16 = work_.Slot<half>(1);
             Cast(namedFloat16, namedLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> seen = work_.Mask(1);
             CompareScalar(seen, namedFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
@@ -1111,9 +1116,9 @@ private:
             reducer_.Greatest(tileSeenMax, chosen);
             PipeBarrier<PIPE_V>();
             Max(seenMax, seenMax, tileSeenMax, rows);
+            inQueue_.FreeTensor(in);
 #endif
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeSeenAny()
@@ -2411,6 +2416,8 @@ private:
             LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(1);
             secondOwnPositions_.Fill(newPosition);
             RunRows<ComputeSeenAnyRowsVf>(reducer_, seenAnyLocal, newPosition, position, namedLocal, tiling_->lMinusS);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -2432,6 +2439,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<half> namedFloat16 = work_.Slot<half>(1);
             Cast(namedFloat16, namedLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> seen = work_.Mask(1);
             CompareScalar(seen, namedFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
@@ -2471,6 +2479,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<half> namedFloat16 = work_.Slot<half>(1);
             Cast(namedFloat16, namedLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> seen = work_.Mask(1);
             CompareScalar(seen, namedFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
@@ -2495,9 +2504,8 @@ private:
             PipeBarrier<PIPE_V>();
             Cast(seenAnyLocal, yChosen, RoundMode::CAST_RINT, rows);
 #endif
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 4;
@@ -2634,6 +2642,7 @@ private:
             LocalTensor<int32_t> newPosition = work_.Slot<int32_t>(1);
             secondOwnPositions_.Fill(newPosition);
             RunRows<ComputeSeenMaxRowsVf>(reducer_, seenMax, newPosition, position, namedLocal, tiling_->lMinusS);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -2655,6 +2664,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<half> namedFloat16 = work_.Slot<half>(1);
             Cast(namedFloat16, namedLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> seen = work_.Mask(1);
             CompareScalar(seen, namedFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
@@ -2706,9 +2716,9 @@ private:
             reducer_.Greatest(tileSeenMax, chosen);
             PipeBarrier<PIPE_V>();
             Max(seenMax, seenMax, tileSeenMax, rows);
+            inQueue_.FreeTensor(in);
 #endif
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeSeenAny()

@@ -71,6 +71,8 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeYVf<T>>(count, yLocal, xLocal, tiling_->scale, tiling_->shift, tiling_->logBase);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         PipeBarrier<PIPE_V>();
         // y = exp((scale * x + shift) * logBase)
@@ -78,6 +80,7 @@ private:
         PipeBarrier<PIPE_V>();
         LocalTensor<float> y = work_.Result(0, yLocal);
         Muls(y, x, tiling_->scale, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         Adds(y, y, tiling_->shift, count);
         PipeBarrier<PIPE_V>();
@@ -86,9 +89,8 @@ private:
         Exp(y, y, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;

@@ -124,6 +124,8 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeYVf<T>>(count, yLocal, xLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         // y = 0.5 * x * (1 + erf(x * sqrt(0.5)))
         LocalTensor<float> x = work_.Widen(0, xLocal, count);
@@ -133,6 +135,7 @@ private:
         PipeBarrier<PIPE_V>();
         LocalTensor<float> term = work_.Slot<float>(0);
         Muls(term, x, 0.70710677f, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> yTerm = work_.Slot<float>(2);
         AccurateErf(yTerm, term, work_.Slot<float>(3), work_.Slot<float>(4), work_.Mask(0), count);
@@ -143,9 +146,8 @@ private:
         Mul(y, y, term, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;

@@ -74,6 +74,8 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeYVf<T>>(count, yLocal, xLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<float> ones = work_.Kept<float>(0);
         PipeBarrier<PIPE_V>();
@@ -82,6 +84,7 @@ private:
         PipeBarrier<PIPE_V>();
         LocalTensor<float> y = work_.Result(1, yLocal);
         Muls(y, x, -1.0f, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         Exp(y, y, count);
         PipeBarrier<PIPE_V>();
@@ -90,9 +93,8 @@ private:
         Div(y, ones, y, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;

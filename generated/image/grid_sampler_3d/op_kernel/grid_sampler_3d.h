@@ -1736,6 +1736,7 @@ private:
         RunSteps<ComputePlaceVf<T>>(count, place, floorValue, cd, newPlace, newFloorValue, ch, secondPlace,
                                     secondFloorValue, cw, gridLocal, secondGridLocal, thirdGridLocal, tiling_->span,
                                     -tiling_->margin, tiling_->secondSpan, tiling_->thirdSpan);
+        inQueue_.FreeTensor(in);
         LocalTensor<float> term = work_.Slot<float>(9);
         LocalTensor<float> newTerm = work_.Slot<float>(10);
         LocalTensor<float> secondTerm = work_.Slot<float>(11);
@@ -1802,6 +1803,7 @@ private:
         PipeBarrier<PIPE_V>();
         LocalTensor<float> secondPlace = work_.Slot<float>(4);
         Adds(secondPlace, grid, 1.0f, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         Muls(secondPlace, secondPlace, tiling_->thirdSpan, count);
         PipeBarrier<PIPE_V>();
@@ -2019,7 +2021,6 @@ private:
         Mul(seventhWeightLocal, seventhWeightLocal, term, count);
 #endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 4;
@@ -2986,6 +2987,7 @@ private:
                                             tiling_->span, -tiling_->margin, tiling_->dExtentMinus1,
                                             tiling_->secondSpan, tiling_->hExtentMinus1, tiling_->thirdSpan,
                                             tiling_->wExtentMinus1);
+        inQueue_.FreeTensor(in);
         LocalTensor<float> term = work_.Slot<float>(9);
         LocalTensor<float> newTerm = work_.Slot<float>(10);
         LocalTensor<float> secondTerm = work_.Slot<float>(11);
@@ -3062,6 +3064,7 @@ private:
         PipeBarrier<PIPE_V>();
         LocalTensor<float> secondPlace = work_.Slot<float>(4);
         Adds(secondPlace, grid, 1.0f, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         Muls(secondPlace, secondPlace, tiling_->thirdSpan, count);
         PipeBarrier<PIPE_V>();
@@ -3284,7 +3287,6 @@ private:
         Mul(seventhWeightLocal, seventhWeightLocal, term, count);
 #endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 4;
@@ -4268,6 +4270,7 @@ private:
         RunSteps<ComputeMagnitudeFromThirdGridVf<T>>(count, magnitude, filled, thirdGridLocal, tiling_->thirdSpan,
                                                      -tiling_->margin, tiling_->margin,
                                                      tiling_->thirdValue2TimesMaximumSpan1);
+        inQueue_.FreeTensor(in);
         LocalTensor<float> secondFolded = work_.Slot<float>(4);
         ExactFmod<false>(secondFolded, magnitude, filled, work_.Slot<float>(5), work_.Slot<float>(6),
                          work_.Slot<float>(7), work_.Slot<float>(8), work_.Slot<float>(9), work_.Mask(0), count);
@@ -4406,6 +4409,7 @@ private:
         PipeBarrier<PIPE_V>();
         LocalTensor<float> secondPlace = work_.Slot<float>(7);
         Adds(secondPlace, grid, 1.0f, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         Muls(secondPlace, secondPlace, tiling_->thirdSpan, count);
         PipeBarrier<PIPE_V>();
@@ -4650,7 +4654,6 @@ private:
         Mul(seventhWeightLocal, seventhWeightLocal, term, count);
 #endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 4;
@@ -5669,6 +5672,8 @@ private:
         RunSteps<ComputeInsideFromGridVf<T>>(count, insideLocal, gridLocal, secondGridLocal, thirdGridLocal,
                                              tiling_->span, -tiling_->margin, tiling_->secondSpan, tiling_->thirdSpan,
                                              tiling_->dExtent, tiling_->hExtent, tiling_->wExtent);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         PipeBarrier<PIPE_V>();
@@ -5707,6 +5712,7 @@ private:
         grid = work_.Widen(1, thirdGridLocal, count);
         PipeBarrier<PIPE_V>();
         Adds(place, grid, 1.0f, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         Muls(place, place, tiling_->thirdSpan, count);
         PipeBarrier<PIPE_V>();
@@ -5746,9 +5752,8 @@ private:
         Select(chosen, inside, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(insideLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     static constexpr int32_t RUNS = 4;
@@ -6117,6 +6122,8 @@ private:
                                            tiling_->span, -tiling_->margin, tiling_->dExtentMinus1, tiling_->secondSpan,
                                            tiling_->hExtentMinus1, tiling_->thirdSpan, tiling_->wExtentMinus1,
                                            tiling_->dExtent, tiling_->hExtent, tiling_->wExtent);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         PipeBarrier<PIPE_V>();
@@ -6165,6 +6172,7 @@ private:
         grid = work_.Widen(1, thirdGridLocal, count);
         PipeBarrier<PIPE_V>();
         Adds(place, grid, 1.0f, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         Muls(place, place, tiling_->thirdSpan, count);
         PipeBarrier<PIPE_V>();
@@ -6209,9 +6217,8 @@ private:
         Select(chosen, inside, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(insideLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     static constexpr int32_t RUNS = 4;

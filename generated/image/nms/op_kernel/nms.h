@@ -863,6 +863,8 @@ private:
         if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
             RunRows<ComputeLastKeptSumRowsVf>(reducer_, lastKeptSumLocal, secondLastKeptSumLocal, lastKeptLocal);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -870,6 +872,7 @@ private:
             // keep_indices = order[kept]
             LocalTensor<half> lastKeptFloat16 = work_.Slot<half>(0);
             Cast(lastKeptFloat16, lastKeptLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> lastKeptFloat32 = work_.Slot<float>(1);
             Cast(lastKeptFloat32, lastKeptFloat16, RoundMode::CAST_NONE, count);
@@ -877,9 +880,8 @@ private:
             reducer_.Sum(lastKeptSumLocal, lastKeptFloat32);
             PipeBarrier<PIPE_V>();
             Cast(secondLastKeptSumLocal, lastKeptSumLocal, RoundMode::CAST_TRUNC, rows);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 1;
@@ -957,6 +959,7 @@ private:
             LocalTensor<float> lastKeptSum = rowWork_.Kept<float>(0);
             LocalTensor<int32_t> secondLastKeptSum = rowWork_.Kept<int32_t>(1);
             RunRows<ComputeLastKeptSumRowsUint8Vf>(reducer_, lastKeptSum, secondLastKeptSum, lastKeptLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -966,6 +969,7 @@ private:
             // keep_indices = order[kept]
             LocalTensor<half> lastKeptFloat16 = work_.Slot<half>(0);
             Cast(lastKeptFloat16, lastKeptLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> lastKeptFloat32 = work_.Slot<float>(1);
             Cast(lastKeptFloat32, lastKeptFloat16, RoundMode::CAST_NONE, count);
@@ -980,7 +984,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(secondLastKeptSum, secondLastKeptSum, newTileLastKeptSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeLastKeptSum()

@@ -1105,6 +1105,8 @@ private:
                                       secondTapTermLocal, tap, tiling_->spatial_scale, -tiling_->value0p5,
                                       tiling_->neginf, tiling_->outputWidth, tiling_->wExtentMinus1,
                                       tiling_->sampling_ratio, tiling_->secondWExtent);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<float> outputWidthTile = work_.Kept<float>(0);
         LocalTensor<int32_t> onesInt32 = work_.Kept<int32_t>(1);
@@ -1147,6 +1149,7 @@ private:
         Add(place, start, product, count);
         PipeBarrier<PIPE_V>();
         Add(place, place, secondTapTermLocal, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         // inside = clip(place, 0, extent - 1)
         LocalTensor<float> inside = acrossLocal;
@@ -1202,9 +1205,8 @@ private:
         Div(acrossLocal, acrossLocal, samplingRatioTile, count);
         PipeBarrier<PIPE_V>();
         Select(acrossLocal, counted, acrossLocal, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     static constexpr int32_t RUNS = 3;
@@ -1282,6 +1284,8 @@ private:
         RunSteps<ComputeDownVf<T>>(count, downLocal, tap, boxesLocal, secondBoxesLocal, position, tapTermLocal,
                                    tiling_->spatial_scale, -tiling_->value0p5, tiling_->neginf, tiling_->outputHeight,
                                    tiling_->sampling_ratio, tiling_->secondHExtent, tiling_->hExtentMinus1);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<float> outputHeightTile = work_.Kept<float>(0);
         LocalTensor<int32_t> onesInt32 = work_.Kept<int32_t>(1);
@@ -1327,6 +1331,7 @@ private:
         Add(place, start, product, count);
         PipeBarrier<PIPE_V>();
         Add(place, place, tapTermLocal, count);
+        inQueue_.FreeTensor(in);
         // counted = (tap // 2 < samples) & (place >= -1) & (place <= extent)
         LocalTensor<float> bitsFloat32 = work_.Slot<float>(4);
         Cast(bitsFloat32, bits, RoundMode::CAST_RINT, count);
@@ -1371,9 +1376,8 @@ private:
         Div(downLocal, downLocal, samplingRatioTile, count);
         PipeBarrier<PIPE_V>();
         Select(downLocal, counted, downLocal, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     static constexpr int32_t RUNS = 3;
@@ -1566,6 +1570,7 @@ private:
             LocalTensor<T> xSlice = work_.Slot<T>(1);
             xSliceGatherer_.Gather(xSlice, pixels);
             RunRows<ComputeProductSumRowsVf<T>>(reducer_, productSum, downLocal, acrossLocal, xSlice);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -1582,6 +1587,7 @@ private:
             // weights = down[:, :, None, :, None] * across[:, None, :, None, :]
             LocalTensor<float> weights = work_.Slot<float>(0);
             Mul(weights, downLocal, acrossLocal, count);
+            inQueue_.FreeTensor(in);
             // y = moveaxis(sum(channels_last[pixels] * weights[..., None], axis=(3, 4)), -1, 1)
             LocalTensor<float> product = work_.Slot<float>(2);
             WidenInto(product, xSlice, count);
@@ -1593,7 +1599,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(productSum, productSum, tileProductSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeChannelsLastSum()
@@ -1772,6 +1777,8 @@ private:
         RunSteps<ComputeThirdTapTermVf<T>>(count, thirdTapTermLocal, tap, boxesLocal, secondBoxesLocal,
                                            tiling_->spatial_scale, -tiling_->value0p5, tiling_->neginf,
                                            tiling_->outputHeight);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<float> outputHeightTile = work_.Kept<float>(0);
         LocalTensor<half> onesFloat16 = work_.Kept<half>(1);
@@ -1795,6 +1802,7 @@ private:
         PipeBarrier<PIPE_V>();
         LocalTensor<float> start = work_.Slot<float>(4);
         Muls(start, boxes, tiling_->spatial_scale, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         Adds(start, start, -tiling_->value0p5, count);
         PipeBarrier<PIPE_V>();
@@ -1821,9 +1829,8 @@ private:
                count);
         PipeBarrier<PIPE_V>();
         Cast(thirdTapTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     static constexpr int32_t RUNS = 3;
@@ -1889,6 +1896,8 @@ private:
         RunSteps<ComputeFourthTapTermVf<T>>(count, fourthTapTermLocal, tap, boxesLocal, secondBoxesLocal,
                                             tiling_->spatial_scale, -tiling_->value0p5, tiling_->neginf,
                                             tiling_->outputWidth);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<float> outputWidthTile = work_.Kept<float>(0);
         LocalTensor<half> onesFloat16 = work_.Kept<half>(1);
@@ -1912,6 +1921,7 @@ private:
         PipeBarrier<PIPE_V>();
         LocalTensor<float> start = work_.Slot<float>(4);
         Muls(start, boxes, tiling_->spatial_scale, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         Adds(start, start, -tiling_->value0p5, count);
         PipeBarrier<PIPE_V>();
@@ -1938,9 +1948,8 @@ private:
                count);
         PipeBarrier<PIPE_V>();
         Cast(fourthTapTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     static constexpr int32_t RUNS = 3;
@@ -2628,6 +2637,8 @@ private:
                                         thirdTapTermLocal, tap, tiling_->spatial_scale, -tiling_->value0p5,
                                         tiling_->neginf, tiling_->outputHeight, tiling_->secondHExtent,
                                         tiling_->hExtentMinus1);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<float> outputHeightTile = work_.Kept<float>(0);
         LocalTensor<int32_t> onesInt32 = work_.Kept<int32_t>(1);
@@ -2675,6 +2686,7 @@ private:
         CompareScalar(placeIsAtLeast, place, -1.0f, CMPMODE::GE, WholeRepeats<float>(count));
         LocalTensor<half> thirdTapTermFloat16 = work_.Slot<half>(2);
         Cast(thirdTapTermFloat16, thirdTapTermLocal, RoundMode::CAST_NONE, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<uint8_t> counted = work_.Mask(1);
         CompareScalar(counted, thirdTapTermFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
@@ -2719,9 +2731,8 @@ private:
         Div(downLocal, downLocal, samples, count);
         PipeBarrier<PIPE_V>();
         Select(downLocal, counted, downLocal, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     static constexpr int32_t RUNS = 3;
@@ -2915,6 +2926,7 @@ private:
             LocalTensor<T> xSlice = work_.Slot<T>(1);
             xSliceGatherer_.Gather(xSlice, pixels);
             RunRows<ComputeProductSumRowsVf<T>>(reducer_, productSum, downLocal, acrossLocal, xSlice);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -2931,6 +2943,7 @@ private:
             // weights = down[:, :, None, :, None] * across[:, None, :, None, :]
             LocalTensor<float> weights = work_.Slot<float>(0);
             Mul(weights, downLocal, acrossLocal, count);
+            inQueue_.FreeTensor(in);
             // y = moveaxis(sum(channels_last[pixels] * weights[..., None], axis=(3, 4)), -1, 1)
             LocalTensor<float> product = work_.Slot<float>(2);
             WidenInto(product, xSlice, count);
@@ -2942,7 +2955,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(productSum, productSum, tileProductSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeChannelsLastSum()

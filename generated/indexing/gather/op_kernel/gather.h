@@ -57,6 +57,8 @@ private:
             CopyTile(indexCopy, indexLocal, count);
             PipeBarrier<PIPE_V>();
             xGatherer_.Gather(yLocal, indexCopy);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
         } else if constexpr (IsSameType<I, int64_t>::value) {
             PipeBarrier<PIPE_V>();
             // y = gather(x, dim, index)
@@ -64,6 +66,8 @@ private:
             Cast(indexInt32, indexLocal, RoundMode::CAST_NONE, count);
             PipeBarrier<PIPE_V>();
             xGatherer_.Gather(yLocal, indexInt32);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
         } else {
 #if __NPU_ARCH__ == 3510
             PipeBarrier<PIPE_V>();
@@ -72,19 +76,21 @@ private:
             Cast(indexInt32, indexLocal, RoundMode::CAST_NONE, count);
             PipeBarrier<PIPE_V>();
             xGatherer_.Gather(yLocal, indexInt32);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #else
             // y = gather(x, dim, index)
             LocalTensor<half> indexFloat16 = work_.Slot<half>(0);
             Cast(indexFloat16, indexLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<int32_t> indexInt32 = work_.Slot<int32_t>(1);
             Cast(indexInt32, indexFloat16, RoundMode::CAST_RINT, count);
             PipeBarrier<PIPE_V>();
             xGatherer_.Gather(yLocal, indexInt32);
+            outQueue_.EnQue(out);
 #endif
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 8;

@@ -706,6 +706,7 @@ private:
             PipeBarrier<PIPE_V>();
             // y.scatter_add_(dim, indices, updates)
             Add(totals, totals, updatesLocal, count);
+            inQueue_.FreeTensor(in);
 #else
             LocalTensor<T> totals = work_.Kept<T>(2);
             LocalTensor<float> all2p14748e09 = work_.Kept<float>(4);
@@ -723,6 +724,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<int64_t> newBoth = work_.Slot<int64_t>(10);
             And(As<uint16_t>(newBoth), As<uint16_t>(totals), As<uint16_t>(updatesLocal), count * 4);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Or(As<uint16_t>(newBoth), As<uint16_t>(newBoth), As<uint16_t>(both), count * 4);
             PipeBarrier<PIPE_V>();
@@ -746,8 +748,8 @@ private:
             PipeBarrier<PIPE_V>();
             // y.scatter_add_(dim, indices, updates)
             Add(totals, totals, updatesLocal, count);
+            inQueue_.FreeTensor(in);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void Finish()
@@ -1283,6 +1285,7 @@ private:
             PipeBarrier<PIPE_V>();
             // y.scatter_reduce_(dim, indices, updates, "prod")
             Mul(totals, totals, updatesLocal, count);
+            inQueue_.FreeTensor(in);
 #else
             LocalTensor<T> totals = work_.Kept<T>(2);
             PipeBarrier<PIPE_V>();
@@ -1295,6 +1298,7 @@ private:
             LowWords(lowWord, updatesLocal, count);
             LocalTensor<int32_t> highWord = work_.Slot<int32_t>(7);
             HighWords(highWord, updatesLocal, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<int32_t> newBits = work_.Slot<int32_t>(8);
             ShiftLeft(newBits, product, 16, count);
@@ -1377,8 +1381,8 @@ private:
             PipeBarrier<PIPE_V>();
             // y.scatter_reduce_(dim, indices, updates, "prod")
             Mul(totals, totals, updatesLocal, count);
+            inQueue_.FreeTensor(in);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void Finish()

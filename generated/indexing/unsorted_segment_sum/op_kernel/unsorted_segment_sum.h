@@ -932,12 +932,14 @@ private:
             // add.at(y, where(segment_ids < 0, num_segments, segment_ids), data)
             Add(totals, totals, dataLocal, count);
 #endif
+            inQueue_.FreeTensor(in);
         } else if constexpr (IsSameType<T, int64_t>::value && IsSameType<I, int32_t>::value) {
 #if __NPU_ARCH__ == 3510
             LocalTensor<T> totals = work_.Kept<T>(2);
             PipeBarrier<PIPE_V>();
             // add.at(y, where(segment_ids < 0, num_segments, segment_ids), data)
             Add(totals, totals, dataLocal, count);
+            inQueue_.FreeTensor(in);
 #else
             LocalTensor<T> totals = work_.Kept<T>(2);
             LocalTensor<float> all2p14748e09 = work_.Kept<float>(4);
@@ -955,6 +957,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<int64_t> newBoth = work_.Slot<int64_t>(10);
             And(As<uint16_t>(newBoth), As<uint16_t>(totals), As<uint16_t>(dataLocal), count * 4);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Or(As<uint16_t>(newBoth), As<uint16_t>(newBoth), As<uint16_t>(both), count * 4);
             PipeBarrier<PIPE_V>();
@@ -979,6 +982,7 @@ private:
             PipeBarrier<PIPE_V>();
             // add.at(y, where(segment_ids < 0, num_segments, segment_ids), data)
             Add(totals, totals, dataLocal, count);
+            inQueue_.FreeTensor(in);
 #else
             LocalTensor<T> totals = work_.Kept<T>(4);
             LocalTensor<float> all2p14748e09 = work_.Kept<float>(6);
@@ -996,6 +1000,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<int64_t> newBoth = work_.Slot<int64_t>(12);
             And(As<uint16_t>(newBoth), As<uint16_t>(totals), As<uint16_t>(dataLocal), count * 4);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Or(As<uint16_t>(newBoth), As<uint16_t>(newBoth), As<uint16_t>(both), count * 4);
             PipeBarrier<PIPE_V>();
@@ -1026,8 +1031,8 @@ private:
             // add.at(y, where(segment_ids < 0, num_segments, segment_ids), data)
             Add(totals, totals, dataLocal, count);
 #endif
+            inQueue_.FreeTensor(in);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void Finish()

@@ -517,6 +517,7 @@ private:
             LocalTensor<float> differenceExpSum = rowWork_.Kept<float>(1);
             LocalTensor<float> peak = rowWork_.Kept<float>(0);
             RunRows<ComputeDifferenceExpSumRowsVf<T>>(reducer_, differenceExpSum, peak, inputLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -528,6 +529,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> exponential = work_.Slot<float>(1);
             float32Spreader_.Sub(exponential, input, peak);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Exp(exponential, exponential, count);
             PipeBarrier<PIPE_V>();
@@ -536,7 +538,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(differenceExpSum, differenceExpSum, tileDifferenceExpSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputePeak()
@@ -651,6 +652,8 @@ private:
                 LocalTensor<float> chosen = work_.Slot<float>(1);
                 Select(chosen, targetIsEqual, zeros, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
                 RunRows<ComputeLossRowsVf<T>>(reducer_, lossLocal, losses, chosen);
+                outQueue_.EnQue(out);
+                inQueue_.FreeTensor(in);
 #endif
             } else {
                 const int32_t rows = tile_.rows;
@@ -674,6 +677,7 @@ private:
                 Sub(losses, peakLocal, losses, count);
                 LocalTensor<float> logarithm = work_.Slot<float>(2);
                 Ln(logarithm, inputSumLocal, count);
+                inQueue_.FreeTensor(in);
                 PipeBarrier<PIPE_V>();
                 Add(losses, losses, logarithm, count);
                 LocalTensor<uint8_t> condition = work_.Mask(1);
@@ -695,6 +699,7 @@ private:
                 Div(loss, lossesSum, countedSum, rows);
                 PipeBarrier<PIPE_V>();
                 Narrow(lossLocal, loss, rows);
+                outQueue_.EnQue(out);
 #else
                 LocalTensor<int32_t> ignoreIndexTileInt32 = work_.Kept<int32_t>(0);
                 LocalTensor<float> zeros = work_.Kept<float>(1);
@@ -753,6 +758,8 @@ private:
                 Div(loss, lossesSum, countedSum, rows);
                 PipeBarrier<PIPE_V>();
                 Narrow(lossLocal, loss, rows);
+                outQueue_.EnQue(out);
+                inQueue_.FreeTensor(in);
 #endif
             }
         } else {
@@ -775,6 +782,7 @@ private:
             Sub(losses, peakLocal, losses, count);
             LocalTensor<float> logarithm = work_.Slot<float>(2);
             Ln(logarithm, inputSumLocal, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Add(losses, losses, logarithm, count);
             LocalTensor<uint8_t> condition = work_.Mask(1);
@@ -796,9 +804,8 @@ private:
             Div(loss, lossesSum, countedSum, rows);
             PipeBarrier<PIPE_V>();
             Narrow(lossLocal, loss, rows);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 8;
@@ -982,6 +989,7 @@ private:
                 LocalTensor<float> chosen = work_.Slot<float>(1);
                 Select(chosen, targetIsEqual, zeros, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
                 RunRows<ComputeLossesSumRowsVf>(reducer_, lossesSum, countedSum, losses, chosen);
+                inQueue_.FreeTensor(in);
 #endif
             } else {
                 const int32_t rows = tile_.rows;
@@ -1007,6 +1015,7 @@ private:
                 Sub(losses, peakLocal, losses, count);
                 LocalTensor<float> logarithm = work_.Slot<float>(2);
                 Ln(logarithm, inputSumLocal, count);
+                inQueue_.FreeTensor(in);
                 PipeBarrier<PIPE_V>();
                 Add(losses, losses, logarithm, count);
                 LocalTensor<uint8_t> condition = work_.Mask(1);
@@ -1084,6 +1093,7 @@ private:
                 reducer_.Sum(tileCountedSum, chosen);
                 PipeBarrier<PIPE_V>();
                 Add(countedSum, countedSum, tileCountedSum, rows);
+                inQueue_.FreeTensor(in);
 #endif
             }
         } else {
@@ -1108,6 +1118,7 @@ private:
             Sub(losses, peakLocal, losses, count);
             LocalTensor<float> logarithm = work_.Slot<float>(2);
             Ln(logarithm, inputSumLocal, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Add(losses, losses, logarithm, count);
             LocalTensor<uint8_t> condition = work_.Mask(1);
@@ -1128,7 +1139,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(countedSum, countedSum, tileCountedSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeLoss()
@@ -1404,6 +1414,7 @@ private:
             LocalTensor<float> differenceExpSum = rowWork_.Kept<float>(1);
             LocalTensor<float> peak = rowWork_.Kept<float>(0);
             RunRows<ComputeDifferenceExpSumRowsVf<T>>(reducer_, differenceExpSum, peak, inputLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -1415,6 +1426,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> exponential = work_.Slot<float>(1);
             float32Spreader_.Sub(exponential, input, peak);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Exp(exponential, exponential, count);
             PipeBarrier<PIPE_V>();
@@ -1423,7 +1435,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(differenceExpSum, differenceExpSum, tileDifferenceExpSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputePeak()
@@ -2442,6 +2453,7 @@ private:
                 LocalTensor<float> differenceExpSum = rowWork_.Kept<float>(1);
                 LocalTensor<float> peak = rowWork_.Kept<float>(0);
                 RunRows<ComputeDifferenceExpSumRowsVf<T>>(reducer_, differenceExpSum, peak, inputLocal);
+                inQueue_.FreeTensor(in);
 #endif
             } else {
                 const int32_t count = tile_.count;
@@ -2454,6 +2466,7 @@ private:
                 PipeBarrier<PIPE_V>();
                 LocalTensor<float> exponential = work_.Slot<float>(1);
                 float32Spreader_.Sub(exponential, input, peak);
+                inQueue_.FreeTensor(in);
                 PipeBarrier<PIPE_V>();
                 Exp(exponential, exponential, count);
                 PipeBarrier<PIPE_V>();
@@ -2469,6 +2482,7 @@ private:
                 PipeBarrier<PIPE_V>();
                 LocalTensor<float> exponential = work_.Slot<float>(1);
                 float32Spreader_.Sub(exponential, input, peak);
+                inQueue_.FreeTensor(in);
                 PipeBarrier<PIPE_V>();
                 Exp(exponential, exponential, count);
                 PipeBarrier<PIPE_V>();
@@ -2483,6 +2497,7 @@ private:
             LocalTensor<float> differenceExpSum = rowWork_.Kept<float>(1);
             LocalTensor<float> peak = rowWork_.Kept<float>(0);
             RunRows<ComputeDifferenceExpSumRowsVf<T>>(reducer_, differenceExpSum, peak, inputLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -2494,6 +2509,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> exponential = work_.Slot<float>(1);
             float32Spreader_.Sub(exponential, input, peak);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Exp(exponential, exponential, count);
             PipeBarrier<PIPE_V>();
@@ -2502,7 +2518,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(differenceExpSum, differenceExpSum, tileDifferenceExpSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeLoss()
@@ -2526,6 +2541,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> losses = rowWork_.Result(2, lossLocal);
             Sub(losses, peak, picked, rows);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> logarithm = rowWork_.Slot<float>(3);
             Ln(logarithm, differenceExpSum, rows);
             PipeBarrier<PIPE_V>();
@@ -2536,6 +2552,7 @@ private:
             Select(losses, condition, losses, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, rows);
             PipeBarrier<PIPE_V>();
             Narrow(lossLocal, losses, rows);
+            outQueue_.EnQue(out);
 #else
             LocalTensor<int32_t> rowIgnoreIndexInt32 = rowWork_.Kept<int32_t>(2);
             LocalTensor<float> peak = rowWork_.Kept<float>(0);
@@ -2577,6 +2594,8 @@ private:
             Select(losses, condition, losses, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, rows);
             PipeBarrier<PIPE_V>();
             Narrow(lossLocal, losses, rows);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             LocalTensor<float> peak = rowWork_.Kept<float>(0);
@@ -2590,6 +2609,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> losses = rowWork_.Result(2, lossLocal);
             Sub(losses, peak, picked, rows);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> logarithm = rowWork_.Slot<float>(3);
             Ln(logarithm, differenceExpSum, rows);
             PipeBarrier<PIPE_V>();
@@ -2600,9 +2620,8 @@ private:
             Select(losses, condition, losses, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, rows);
             PipeBarrier<PIPE_V>();
             Narrow(lossLocal, losses, rows);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 8;

@@ -1501,19 +1501,21 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeRowTermVf>(count, rowTermLocal, rowLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         // terms = where(row[..., None] == -1, 0, terms)
         LocalTensor<uint8_t> rowIsEqual = work_.Mask(0);
         CompareScalar(rowIsEqual, rowLocal, -1, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<half> chosen = work_.Slot<half>(1);
         Select(chosen, rowIsEqual, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(rowTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;
@@ -1946,19 +1948,21 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeRowTermVf>(count, rowTermLocal, rowLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         // terms = where(row[..., None] == -1, 0, terms)
         LocalTensor<uint8_t> rowIsEqual = work_.Mask(0);
         CompareScalar(rowIsEqual, rowLocal, -1, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<half> chosen = work_.Slot<half>(1);
         Select(chosen, rowIsEqual, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(rowTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;
@@ -2019,6 +2023,8 @@ private:
                 LocalTensor<T> terms = work_.Slot<T>(1);
                 expandedPermutedRowsGatherer_.Gather(terms, rowCopy);
                 RunRows<ComputeOutRowsUint8Vf<T>>(reducer_, outLocal, rowTermLocal, terms);
+                outQueue_.EnQue(out);
+                inQueue_.FreeTensor(in);
 #endif
             } else {
                 const int32_t rows = tile_.rows;
@@ -2032,6 +2038,7 @@ private:
                 // terms = where(row[..., None] == -1, 0, terms)
                 LocalTensor<half> rowTermFloat16 = work_.Slot<half>(0);
                 Cast(rowTermFloat16, rowTermLocal, RoundMode::CAST_NONE, count);
+                inQueue_.FreeTensor(in);
                 PipeBarrier<PIPE_V>();
                 LocalTensor<uint8_t> rowTermFloat16IsZero = work_.Mask(0);
                 CompareScalar(rowTermFloat16IsZero, rowTermFloat16, static_cast<half>(0.0f), CMPMODE::EQ,
@@ -2047,6 +2054,7 @@ private:
                 reducer_.Sum(outTile, newTerms);
                 PipeBarrier<PIPE_V>();
                 Narrow(outLocal, outTile, rows);
+                outQueue_.EnQue(out);
             }
         } else if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
@@ -2056,6 +2064,8 @@ private:
             LocalTensor<T> expanded_permuted_rows = work_.Slot<T>(1);
             expandedPermutedRowsGatherer_.Gather(expanded_permuted_rows, rowCopy);
             RunRows<ComputeOutRowsFromRowTermVf<T>>(reducer_, outLocal, rowTermLocal, expanded_permuted_rows);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t rows = tile_.rows;
@@ -2069,6 +2079,7 @@ private:
             // terms = where(row[..., None] == -1, 0, terms)
             LocalTensor<half> rowTermFloat16 = work_.Slot<half>(0);
             Cast(rowTermFloat16, rowTermLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> rowTermFloat16IsZero = work_.Mask(0);
             CompareScalar(rowTermFloat16IsZero, rowTermFloat16, static_cast<half>(0.0f), CMPMODE::EQ,
@@ -2084,9 +2095,8 @@ private:
             reducer_.Sum(outTile, terms);
             PipeBarrier<PIPE_V>();
             Narrow(outLocal, outTile, rows);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 3;
@@ -2220,19 +2230,21 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeRowTermVf>(count, rowTermLocal, rowLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         // terms = where(row[..., None] == -1, 0, terms)
         LocalTensor<uint8_t> rowIsEqual = work_.Mask(0);
         CompareScalar(rowIsEqual, rowLocal, -1, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<half> chosen = work_.Slot<half>(1);
         Select(chosen, rowIsEqual, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(rowTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;
@@ -3061,19 +3073,21 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeRowTermVf>(count, rowTermLocal, rowLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         // terms = where(row[..., None] == -1, 0, terms)
         LocalTensor<uint8_t> rowIsEqual = work_.Mask(0);
         CompareScalar(rowIsEqual, rowLocal, -1, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<half> chosen = work_.Slot<half>(1);
         Select(chosen, rowIsEqual, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(rowTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;
@@ -3542,19 +3556,21 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeRowTermVf>(count, rowTermLocal, rowLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         // terms = where(row[..., None] == -1, 0, terms)
         LocalTensor<uint8_t> rowIsEqual = work_.Mask(0);
         CompareScalar(rowIsEqual, rowLocal, -1, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<half> chosen = work_.Slot<half>(1);
         Select(chosen, rowIsEqual, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(rowTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;
@@ -4007,19 +4023,21 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeRowTermVf>(count, rowTermLocal, rowLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         // terms = where(row[..., None] == -1, 0, terms)
         LocalTensor<uint8_t> rowIsEqual = work_.Mask(0);
         CompareScalar(rowIsEqual, rowLocal, -1, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<half> chosen = work_.Slot<half>(1);
         Select(chosen, rowIsEqual, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(rowTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;
@@ -4292,19 +4310,21 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeRowTermVf>(count, rowTermLocal, rowLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         // terms = where(row[..., None] == -1, 0, terms)
         LocalTensor<uint8_t> rowIsEqual = work_.Mask(0);
         CompareScalar(rowIsEqual, rowLocal, -1, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<half> chosen = work_.Slot<half>(1);
         Select(chosen, rowIsEqual, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(rowTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;
@@ -5162,19 +5182,21 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeRowTermVf>(count, rowTermLocal, rowLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         // terms = where(row[..., None] == -1, 0, terms)
         LocalTensor<uint8_t> rowIsEqual = work_.Mask(0);
         CompareScalar(rowIsEqual, rowLocal, -1, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<half> chosen = work_.Slot<half>(1);
         Select(chosen, rowIsEqual, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(rowTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;
@@ -5697,19 +5719,21 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeRowTermVf>(count, rowTermLocal, rowLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         // terms = where(row[..., None] == -1, 0, terms)
         LocalTensor<uint8_t> rowIsEqual = work_.Mask(0);
         CompareScalar(rowIsEqual, rowLocal, -1, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<half> chosen = work_.Slot<half>(1);
         Select(chosen, rowIsEqual, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(rowTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;
@@ -6162,19 +6186,21 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeRowTermVf>(count, rowTermLocal, rowLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         // terms = where(row[..., None] == -1, 0, terms)
         LocalTensor<uint8_t> rowIsEqual = work_.Mask(0);
         CompareScalar(rowIsEqual, rowLocal, -1, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<half> chosen = work_.Slot<half>(1);
         Select(chosen, rowIsEqual, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(rowTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;
@@ -6447,19 +6473,21 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeRowTermVf>(count, rowTermLocal, rowLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         // terms = where(row[..., None] == -1, 0, terms)
         LocalTensor<uint8_t> rowIsEqual = work_.Mask(0);
         CompareScalar(rowIsEqual, rowLocal, -1, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<half> chosen = work_.Slot<half>(1);
         Select(chosen, rowIsEqual, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(rowTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;
@@ -7317,19 +7345,21 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeRowTermVf>(count, rowTermLocal, rowLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         // terms = where(row[..., None] == -1, 0, terms)
         LocalTensor<uint8_t> rowIsEqual = work_.Mask(0);
         CompareScalar(rowIsEqual, rowLocal, -1, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<half> chosen = work_.Slot<half>(1);
         Select(chosen, rowIsEqual, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(rowTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;
@@ -7852,19 +7882,21 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeRowTermVf>(count, rowTermLocal, rowLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         // terms = where(row[..., None] == -1, 0, terms)
         LocalTensor<uint8_t> rowIsEqual = work_.Mask(0);
         CompareScalar(rowIsEqual, rowLocal, -1, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<half> chosen = work_.Slot<half>(1);
         Select(chosen, rowIsEqual, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(rowTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;
@@ -8340,19 +8372,21 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeRowTermVf>(count, rowTermLocal, rowLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         // terms = where(row[..., None] == -1, 0, terms)
         LocalTensor<uint8_t> rowIsEqual = work_.Mask(0);
         CompareScalar(rowIsEqual, rowLocal, -1, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<half> chosen = work_.Slot<half>(1);
         Select(chosen, rowIsEqual, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(rowTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;
@@ -8639,19 +8673,21 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeRowTermVf>(count, rowTermLocal, rowLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         // terms = where(row[..., None] == -1, 0, terms)
         LocalTensor<uint8_t> rowIsEqual = work_.Mask(0);
         CompareScalar(rowIsEqual, rowLocal, -1, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<half> chosen = work_.Slot<half>(1);
         Select(chosen, rowIsEqual, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(rowTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;
@@ -9540,19 +9576,21 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeRowTermVf>(count, rowTermLocal, rowLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<half> onesFloat16 = work_.Kept<half>(0);
         // terms = where(row[..., None] == -1, 0, terms)
         LocalTensor<uint8_t> rowIsEqual = work_.Mask(0);
         CompareScalar(rowIsEqual, rowLocal, -1, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<half> chosen = work_.Slot<half>(1);
         Select(chosen, rowIsEqual, onesFloat16, static_cast<half>(0.0f), SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
         PipeBarrier<PIPE_V>();
         Cast(rowTermLocal, chosen, RoundMode::CAST_RINT, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     FlatCursor tile_;

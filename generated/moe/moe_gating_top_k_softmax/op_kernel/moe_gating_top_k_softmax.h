@@ -563,6 +563,7 @@ private:
             LocalTensor<float> differenceExpSum = rowWork_.Kept<float>(1);
             LocalTensor<float> level = rowWork_.Kept<float>(2);
             RunRows<ComputeDifferenceExpSumRowsVf<T>>(reducer_, differenceExpSum, level, xLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -574,6 +575,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> exponential = work_.Slot<float>(1);
             float32Spreader_.Sub(exponential, x, level);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Exp(exponential, exponential, count);
             PipeBarrier<PIPE_V>();
@@ -582,7 +584,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(differenceExpSum, differenceExpSum, tileDifferenceExpSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeXSum()
@@ -1071,6 +1072,7 @@ private:
             LocalTensor<float> differenceExpSum = rowWork_.Kept<float>(1);
             LocalTensor<float> level = rowWork_.Kept<float>(2);
             RunRows<ComputeDifferenceExpSumRowsVf<T>>(reducer_, differenceExpSum, level, xLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -1082,6 +1084,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> exponential = work_.Slot<float>(1);
             float32Spreader_.Sub(exponential, x, level);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Exp(exponential, exponential, count);
             PipeBarrier<PIPE_V>();
@@ -1090,7 +1093,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(differenceExpSum, differenceExpSum, tileDifferenceExpSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeXSum()

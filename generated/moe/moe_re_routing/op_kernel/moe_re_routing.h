@@ -158,6 +158,8 @@ private:
         if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
             RunRows<ComputeExpertTokenNumRowsVf>(reducer_, expertTokenNumLocal, expertTokenNumPerRankLocal);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -172,6 +174,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<int32_t> newExpertTokenNumPerRankSum = expertTokenNumLocal;
             reducer_.Sum(newExpertTokenNumPerRankSum, expertTokenNumPerRankLocal);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> magnitude = rowWork_.Slot<float>(1);
             Cast(magnitude, newExpertTokenNumPerRankSum, RoundMode::CAST_RINT, rows);
@@ -200,6 +203,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<int32_t> newExpertTokenNumPerRankSum = expertTokenNumLocal;
             reducer_.Sum(newExpertTokenNumPerRankSum, expertTokenNumPerRankLocal);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> magnitude = rowWork_.Slot<float>(1);
             Cast(magnitude, newExpertTokenNumPerRankSum, RoundMode::CAST_RINT, rows);
@@ -219,9 +223,8 @@ private:
             Select(As<float>(expertTokenNumLocal), magnitudeIsBelow, As<float>(newExpertTokenNumPerRankSum),
                    As<float>(termInt32), SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
 #endif
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 2;
@@ -1225,6 +1228,8 @@ private:
         if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
             RunRows<ComputeExpertTokenNumRowsVf>(reducer_, expertTokenNumLocal, expertTokenNumPerRankLocal);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -1239,6 +1244,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<int32_t> newExpertTokenNumPerRankSum = expertTokenNumLocal;
             reducer_.Sum(newExpertTokenNumPerRankSum, expertTokenNumPerRankLocal);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> magnitude = rowWork_.Slot<float>(1);
             Cast(magnitude, newExpertTokenNumPerRankSum, RoundMode::CAST_RINT, rows);
@@ -1267,6 +1273,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<int32_t> newExpertTokenNumPerRankSum = expertTokenNumLocal;
             reducer_.Sum(newExpertTokenNumPerRankSum, expertTokenNumPerRankLocal);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> magnitude = rowWork_.Slot<float>(1);
             Cast(magnitude, newExpertTokenNumPerRankSum, RoundMode::CAST_RINT, rows);
@@ -1286,9 +1293,8 @@ private:
             Select(As<float>(expertTokenNumLocal), magnitudeIsBelow, As<float>(newExpertTokenNumPerRankSum),
                    As<float>(termInt32), SELMODE::VSEL_TENSOR_TENSOR_MODE, rows);
 #endif
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 2;
@@ -2537,6 +2543,7 @@ private:
         // counts = cast(expert_token_num_per_rank, int32)
         LocalTensor<int32_t> counts = work_.Slot<int32_t>(0);
         Cast(counts, expertTokenNumPerRankLocal, RoundMode::CAST_NONE, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         // expert_token_num = sum(counts, axis=0)
         LocalTensor<int64_t> countsInt64 = work_.Slot<int64_t>(2);
@@ -2544,7 +2551,6 @@ private:
         PipeBarrier<PIPE_V>();
         reducer_.Sum(expertTokenNumLocal, countsInt64);
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 2;
@@ -2649,6 +2655,7 @@ private:
         // counts = cast(expert_token_num_per_rank, int32)
         LocalTensor<int32_t> counts = work_.Slot<int32_t>(0);
         Cast(counts, expertTokenNumPerRankLocal, RoundMode::CAST_NONE, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         // expert_token_num = sum(counts, axis=0)
         LocalTensor<int64_t> countsInt64 = work_.Slot<int64_t>(2);
@@ -2664,6 +2671,7 @@ private:
         // counts = cast(expert_token_num_per_rank, int32)
         LocalTensor<int32_t> counts = work_.Slot<int32_t>(0);
         Cast(counts, expertTokenNumPerRankLocal, RoundMode::CAST_NONE, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         // expert_token_num = sum(counts, axis=0)
         LocalTensor<int64_t> countsInt64 = work_.Slot<int64_t>(2);
@@ -2701,7 +2709,6 @@ private:
         PipeBarrier<PIPE_V>();
         Add(As<int32_t>(expertTokenNum), As<int32_t>(total), As<int32_t>(expertTokenNum), rows * 2);
 #endif
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeExpertTokenNum()
@@ -2798,13 +2805,13 @@ private:
         // counts = cast(expert_token_num_per_rank, int32)
         LocalTensor<int32_t> counts = work_.Slot<int32_t>(0);
         Cast(counts, expertTokenNumPerRankLocal, RoundMode::CAST_NONE, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         // ends_before = cumsum(counts, dtype=int32).reshape(N, E).T.ravel()
         LocalTensor<int32_t> countsSum = rowWork_.Slot<int32_t>(1);
         reducer_.Sum(countsSum, counts);
         PipeBarrier<PIPE_V>();
         Add(countsScanCarry, countsScanCarry, countsSum, rows);
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void WriteCountsScan(int64_t keptTile, Share tiles)
@@ -3556,6 +3563,7 @@ private:
         // counts = cast(expert_token_num_per_rank, int32)
         LocalTensor<int32_t> counts = work_.Slot<int32_t>(0);
         Cast(counts, expertTokenNumPerRankLocal, RoundMode::CAST_NONE, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         // expert_token_num = sum(counts, axis=0)
         LocalTensor<int64_t> countsInt64 = work_.Slot<int64_t>(2);
@@ -3563,7 +3571,6 @@ private:
         PipeBarrier<PIPE_V>();
         reducer_.Sum(expertTokenNumLocal, countsInt64);
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 2;
@@ -3668,6 +3675,7 @@ private:
         // counts = cast(expert_token_num_per_rank, int32)
         LocalTensor<int32_t> counts = work_.Slot<int32_t>(0);
         Cast(counts, expertTokenNumPerRankLocal, RoundMode::CAST_NONE, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         // expert_token_num = sum(counts, axis=0)
         LocalTensor<int64_t> countsInt64 = work_.Slot<int64_t>(2);
@@ -3683,6 +3691,7 @@ private:
         // counts = cast(expert_token_num_per_rank, int32)
         LocalTensor<int32_t> counts = work_.Slot<int32_t>(0);
         Cast(counts, expertTokenNumPerRankLocal, RoundMode::CAST_NONE, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         // expert_token_num = sum(counts, axis=0)
         LocalTensor<int64_t> countsInt64 = work_.Slot<int64_t>(2);
@@ -3720,7 +3729,6 @@ private:
         PipeBarrier<PIPE_V>();
         Add(As<int32_t>(expertTokenNum), As<int32_t>(total), As<int32_t>(expertTokenNum), rows * 2);
 #endif
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeExpertTokenNum()
@@ -3817,13 +3825,13 @@ private:
         // counts = cast(expert_token_num_per_rank, int32)
         LocalTensor<int32_t> counts = work_.Slot<int32_t>(0);
         Cast(counts, expertTokenNumPerRankLocal, RoundMode::CAST_NONE, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         // ends_before = cumsum(counts, dtype=int32).reshape(N, E).T.ravel()
         LocalTensor<int32_t> countsSum = rowWork_.Slot<int32_t>(1);
         reducer_.Sum(countsSum, counts);
         PipeBarrier<PIPE_V>();
         Add(countsScanCarry, countsScanCarry, countsSum, rows);
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void WriteCountsScan(int64_t keptTile, Share tiles)

@@ -219,6 +219,8 @@ private:
 #if __NPU_ARCH__ == 3510
             RunRows<ComputeGroupsMeanRowsVf<T>>(reducer_, groupsMeanLocal, groupsVarLocal, xLocal, tiling_->rowLength,
                                                 tiling_->share, tiling_->freedom);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -235,6 +237,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> deviation = work_.Slot<float>(1);
             float32Spreader_.Sub(deviation, groups, groupsMeanLocal);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> deviationSquared = work_.Slot<float>(0);
             Mul(deviationSquared, deviation, deviation, count);
@@ -258,9 +261,8 @@ private:
             Maxs(groupsVarLocal, groupsVarLocal, 0.0f, rows);
             PipeBarrier<PIPE_V>();
             Div(groupsVarLocal, groupsVarLocal, rowFreedom, rows);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 2;
@@ -384,6 +386,7 @@ private:
             LocalTensor<float> groupsSum = rowWork_.Kept<float>(0);
             RunRows<ComputeSquaresRowsVf<T>>(reducer_, squares, drift, centreSoFar, seen, groupsSum, xLocal,
                                              static_cast<float>(tile_.length));
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -409,6 +412,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> deviation = work_.Slot<float>(1);
             float32Spreader_.Sub(deviation, groups, centre);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> deviationSquared = work_.Slot<float>(0);
             Mul(deviationSquared, deviation, deviation, count);
@@ -441,7 +445,6 @@ private:
             CopyTile(centreSoFar, centre, rows);
             CopyTile(seen, term, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     // Each part's totals are relative to its own mean or extreme. This moves them to the whole row's.

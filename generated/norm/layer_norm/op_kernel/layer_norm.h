@@ -293,6 +293,8 @@ private:
 #if __NPU_ARCH__ == 3510
             LocalTensor<float> weight = work_.Kept<float>(0);
             RunRows<ComputeYRowsVf<T>>(reducer_, yLocal, xLocal, weight, tiling_->dExtent, tiling_->epsilon);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -311,6 +313,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> centred = work_.Result(2, yLocal);
             float32Spreader_.Sub(centred, x, xMean);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
             LocalTensor<float> centredSquared = work_.Slot<float>(1);
@@ -336,9 +339,8 @@ private:
             Mul(scaled, scaled, weight, count);
             PipeBarrier<PIPE_V>();
             Narrow(yLocal, scaled, count);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 2;
@@ -493,6 +495,7 @@ private:
             LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
             LocalTensor<float> xMean = rowWork_.Kept<float>(3);
             RunRows<ComputeCentredSquaredSumRowsVf<T>>(reducer_, centredSquaredSum, xMean, xLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -504,6 +507,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> centred = work_.Slot<float>(1);
             float32Spreader_.Sub(centred, x, xMean);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
             LocalTensor<float> centredSquared = work_.Slot<float>(1);
@@ -514,7 +518,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(centredSquaredSum, centredSquaredSum, tileCentredSquaredSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     // The same for every tile of the rows.
@@ -678,6 +681,8 @@ private:
             LocalTensor<float> weight = work_.Kept<float>(0);
             LocalTensor<float> bias = work_.Kept<float>(1);
             RunRows<ComputeYRowsFromXVf<T>>(reducer_, yLocal, xLocal, weight, bias, tiling_->dExtent, tiling_->epsilon);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -697,6 +702,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> centred = work_.Result(3, yLocal);
             float32Spreader_.Sub(centred, x, xMean);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
             LocalTensor<float> centredSquared = work_.Slot<float>(2);
@@ -726,9 +732,8 @@ private:
             Add(y, scaled, bias, count);
             PipeBarrier<PIPE_V>();
             Narrow(yLocal, y, count);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 2;
@@ -885,6 +890,7 @@ private:
             LocalTensor<float> centredSquaredSum = rowWork_.Kept<float>(1);
             LocalTensor<float> xMean = rowWork_.Kept<float>(3);
             RunRows<ComputeCentredSquaredSumRowsVf<T>>(reducer_, centredSquaredSum, xMean, xLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -896,6 +902,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> centred = work_.Slot<float>(1);
             float32Spreader_.Sub(centred, x, xMean);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // scale = rsqrt(mean(centred * centred, axis=-1, keepdims=True) + epsilon)
             LocalTensor<float> centredSquared = work_.Slot<float>(1);
@@ -906,7 +913,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(centredSquaredSum, centredSquaredSum, tileCentredSquaredSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     // The same for every tile of the rows.

@@ -507,6 +507,7 @@ private:
         combMaxFolder_.Greatest(combMax, combLocal);
         LocalTensor<float> weights = work_.Slot<float>(2);
         RunSteps<ComputeWeightsVf>(count, weights, combLocal, combMax);
+        inQueue_.FreeTensor(in);
         LocalTensor<float> weightsSum = work_.Slot<float>(1);
         combMaxFolder_.Sum(weightsSum, weights);
         LocalTensor<float> term = work_.Slot<float>(3);
@@ -524,6 +525,7 @@ private:
         PipeBarrier<PIPE_V>();
         LocalTensor<float> weights = combOut;
         Sub(weights, combLocal, combMax, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         Exp(weights, weights, count);
         PipeBarrier<PIPE_V>();
@@ -543,7 +545,6 @@ private:
         PipeBarrier<PIPE_V>();
         Div(combOut, combOut, term, count);
 #endif
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void Step()
@@ -793,6 +794,7 @@ private:
             LocalTensor<float> weightsSum = rowWork_.Kept<float>(1);
             LocalTensor<float> combMax = rowWork_.Kept<float>(0);
             RunRows<ComputeWeightsSumRowsVf>(reducer_, weightsSum, combMax, combLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -803,6 +805,7 @@ private:
             // comb_out = normalised(softmax(comb) + eps, 1)
             LocalTensor<float> weights = work_.Slot<float>(0);
             float32Spreader_.Sub(weights, combLocal, combMax);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Exp(weights, weights, count);
             PipeBarrier<PIPE_V>();
@@ -811,7 +814,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(weightsSum, weightsSum, tileWeightsSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeCombMax()
@@ -1256,6 +1258,7 @@ private:
             LocalTensor<float> weightsSum = rowWork_.Kept<float>(1);
             LocalTensor<float> combMax = rowWork_.Kept<float>(0);
             RunRows<ComputeWeightsSumRowsVf>(reducer_, weightsSum, combMax, combLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -1266,6 +1269,7 @@ private:
             // comb_out = normalised(softmax(comb) + eps, 1)
             LocalTensor<float> weights = work_.Slot<float>(0);
             float32Spreader_.Sub(weights, combLocal, combMax);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Exp(weights, weights, count);
             PipeBarrier<PIPE_V>();
@@ -1274,7 +1278,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(weightsSum, weightsSum, tileWeightsSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void WriteFirstCombOutState(int64_t keptTile, Share tiles)

@@ -179,6 +179,8 @@ private:
             LocalTensor<float> total = rowWork_.Slot<float>(0);
             LocalTensor<float> e = work_.Slot<float>(0);
             RunRows<ComputeYRowsVf<T>>(reducer_, e, total, yLocal, xLocal);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -191,6 +193,7 @@ private:
             // e = exp(x - peak)
             LocalTensor<float> e = work_.Result(1, yLocal);
             float32Spreader_.Sub(e, x, peak);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Exp(e, e, count);
             PipeBarrier<PIPE_V>();
@@ -203,9 +206,8 @@ private:
             float32Spreader_.Div(y, e, total);
             PipeBarrier<PIPE_V>();
             Narrow(yLocal, y, count);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 3;
@@ -336,6 +338,7 @@ private:
             LocalTensor<float> total = rowWork_.Kept<float>(1);
             LocalTensor<float> peak = rowWork_.Kept<float>(0);
             RunRows<ComputeTotalRowsVf<T>>(reducer_, total, peak, xLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -347,6 +350,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> e = work_.Slot<float>(1);
             float32Spreader_.Sub(e, x, peak);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Exp(e, e, count);
             PipeBarrier<PIPE_V>();
@@ -356,7 +360,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(total, total, tileTotal, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void WriteY(int64_t keptTile, Share tiles)
@@ -380,6 +383,8 @@ private:
             LocalTensor<float> peak = rowWork_.Kept<float>(0);
             LocalTensor<float> total = rowWork_.Kept<float>(1);
             RunRows<ComputeYRowsFromPeakVf<T>>(reducer_, yLocal, peak, total, xLocal);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -390,6 +395,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> e = work_.Result(1, yLocal);
             float32Spreader_.Sub(e, x, peak);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Exp(e, e, count);
             PipeBarrier<PIPE_V>();
@@ -398,9 +404,8 @@ private:
             float32Spreader_.Div(y, e, total);
             PipeBarrier<PIPE_V>();
             Narrow(yLocal, y, count);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 3;

@@ -554,6 +554,8 @@ private:
         if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
             RunRows<SecondComputeYRowsVf<T>>(reducer_, yLocal, xLocal);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -563,6 +565,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> xSquared = work_.Slot<float>(0);
             Mul(xSquared, x, x, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> xSquaredSum = rowWork_.Result(0, yLocal);
             reducer_.Sum(xSquaredSum, xSquared);
@@ -571,9 +574,8 @@ private:
             Sqrt(y, xSquaredSum, rows);
             PipeBarrier<PIPE_V>();
             Narrow(yLocal, y, rows);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 1;
@@ -1180,6 +1182,8 @@ private:
         if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
             RunRows<SeventhComputeYRowsVf<T>>(reducer_, yLocal, xLocal);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -1190,6 +1194,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> xIsZero = work_.Mask(0);
             CompareScalar(xIsZero, x, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> chosen = work_.Slot<float>(1);
             Select(chosen, xIsZero, zeros, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
@@ -1198,9 +1203,8 @@ private:
             reducer_.Sum(y, chosen);
             PipeBarrier<PIPE_V>();
             Narrow(yLocal, y, rows);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 1;
@@ -1291,6 +1295,7 @@ private:
 #if __NPU_ARCH__ == 3510
             LocalTensor<float> y = rowWork_.Kept<float>(0);
             RunRows<EighthComputeYRowsVf<T>>(reducer_, y, xLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -1302,6 +1307,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> xIsZero = work_.Mask(0);
             CompareScalar(xIsZero, x, 0.0f, CMPMODE::EQ, WholeRepeats<float>(count));
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> chosen = work_.Slot<float>(1);
             Select(chosen, xIsZero, zeros, 1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
@@ -1311,7 +1317,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(y, y, tileY, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeY()
@@ -1419,6 +1424,7 @@ private:
 #if __NPU_ARCH__ == 3510
             LocalTensor<float> magnitude = work_.Slot<float>(0);
             RunRows<ComputeMagnitudeRowsVf<T>>(reducer_, magnitude, xLocal);
+            inQueue_.FreeTensor(in);
             // y = sum(abs(x) ** scalar) ** (1 / scalar)
             LocalTensor<float> power = work_.Slot<float>(1);
             ScalarPower(power, magnitude, tiling_->scalar, work_.Slot<uint32_t>(2), work_.Mask(0), count);
@@ -1434,6 +1440,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> magnitude = work_.Slot<float>(0);
             Abs(magnitude, x, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> power = work_.Slot<float>(1);
             ScalarPower(power, magnitude, tiling_->scalar, work_.Slot<uint32_t>(2), work_.Mask(0), count);
@@ -1447,7 +1454,6 @@ private:
             Narrow(yLocal, y, rows);
         }
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 1;
@@ -1521,6 +1527,7 @@ private:
             LocalTensor<float> xAbsPowerSum = rowWork_.Kept<float>(0);
             LocalTensor<float> magnitude = work_.Slot<float>(0);
             RunRows<ComputeMagnitudeRowsVf<T>>(reducer_, magnitude, xLocal);
+            inQueue_.FreeTensor(in);
             // y = sum(abs(x) ** scalar) ** (1 / scalar)
             LocalTensor<float> power = work_.Slot<float>(1);
             ScalarPower(power, magnitude, tiling_->scalar, work_.Slot<uint32_t>(2), work_.Mask(0), count);
@@ -1534,6 +1541,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> magnitude = work_.Slot<float>(0);
             Abs(magnitude, x, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> power = work_.Slot<float>(1);
             ScalarPower(power, magnitude, tiling_->scalar, work_.Slot<uint32_t>(2), work_.Mask(0), count);
@@ -1543,7 +1551,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(xAbsPowerSum, xAbsPowerSum, tileXAbsPowerSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeY()

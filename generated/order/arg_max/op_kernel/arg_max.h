@@ -633,6 +633,7 @@ private:
             LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
             ownPositions_.Fill(position);
             RunRows<ComputeIndicesRowsVf<T>>(reducer_, indices, extremeSoFar, inputMax, inputLocal, position);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -658,6 +659,7 @@ private:
             Compare(condition, input, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
             LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
             Compare(inputIsEqual, input, input, CMPMODE::EQ, WholeRepeats<float>(count));
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             MaskNot(condition, condition, count);
             PipeBarrier<PIPE_V>();
@@ -708,6 +710,7 @@ private:
             Compare(condition, input, extremeSpread, CMPMODE::EQ, WholeRepeats<float>(count));
             LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
             Compare(inputIsEqual, input, input, CMPMODE::EQ, WholeRepeats<float>(count));
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             MaskNot(condition, condition, count);
             PipeBarrier<PIPE_V>();
@@ -739,7 +742,6 @@ private:
             CopyTile(extremeSoFar, inputMax, rows);
 #endif
         }
-        inQueue_.FreeTensor(in);
     }
 
     // Each part's totals are relative to its own mean or extreme. This moves them to the whole row's.
@@ -1040,6 +1042,7 @@ private:
             LocalTensor<int32_t> position = work_.Slot<int32_t>(0);
             ownPositions_.Fill(position);
             RunRows<ComputeIndicesRowsInt32Vf>(reducer_, indices, extremeSoFar, inputMax, inputLocal, position);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -1062,6 +1065,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> inputIsEqual = work_.Mask(0);
             Compare(inputIsEqual, inputLocal, extremeSpread, CMPMODE::EQ, WholeRepeats<T>(count));
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<int32_t> candidates = work_.Slot<int32_t>(1);
             Select(candidates, inputIsEqual, position, 2113929216, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
@@ -1095,6 +1099,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> inputIsEqual = work_.Mask(0);
             Compare(inputIsEqual, inputLocal, extremeSpread, CMPMODE::EQ, WholeRepeats<T>(count));
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<int32_t> candidates = work_.Slot<int32_t>(2);
             Select(As<float>(candidates), inputIsEqual, As<float>(position), As<float>(all2113929216Int32),
@@ -1112,7 +1117,6 @@ private:
             CopyTile(extremeSoFar, inputMax, rows);
 #endif
         }
-        inQueue_.FreeTensor(in);
     }
 
     // Each part's totals are relative to its own mean or extreme. This moves them to the whole row's.
@@ -1242,6 +1246,7 @@ private:
             Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
             LocalTensor<int64_t> term = work_.Slot<int64_t>(2);
             And(term, inputLocal, all4294967295Int64, count);
+            inQueue_.FreeTensor(in);
             Adds(term, term, static_cast<int64_t>(-2147483648), count);
             LocalTensor<int32_t> termInt32 = work_.Slot<int32_t>(5);
             Cast(termInt32, term, RoundMode::CAST_NONE, count);
@@ -1275,6 +1280,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<int64_t> term = work_.Slot<int64_t>(4);
             And(term, inputLocal, all4294967295Int64, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Adds(term, term, static_cast<int64_t>(-2147483648), count);
             PipeBarrier<PIPE_V>();
@@ -1378,6 +1384,7 @@ private:
             Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> filled = work_.Slot<float>(6);
             Duplicate(filled, 2147483648.0f, count);
             PipeBarrier<PIPE_V>();
@@ -1470,7 +1477,6 @@ private:
 #endif
         }
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 8;
@@ -1641,6 +1647,7 @@ private:
             // indices = argmax(input, axis=dim, keepdims=keepdim)
             LocalTensor<int64_t> bits = work_.Slot<int64_t>(2);
             ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
+            inQueue_.FreeTensor(in);
             LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(4);
             Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
             RunRows<ComputeInputRightShiftMaxRowsVf>(reducer_, inputRightShiftMax, bitsInt32);
@@ -1652,6 +1659,7 @@ private:
             // indices = argmax(input, axis=dim, keepdims=keepdim)
             LocalTensor<int64_t> bits = work_.Slot<int64_t>(4);
             ShiftRight(bits, inputLocal, static_cast<int64_t>(32), count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<int32_t> bitsInt32 = work_.Slot<int32_t>(6);
             Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
@@ -1701,9 +1709,9 @@ private:
             reducer_.Greatest(tileInputRightShiftMax, eitherInt32);
             PipeBarrier<PIPE_V>();
             Max(inputRightShiftMax, inputRightShiftMax, tileInputRightShiftMax, rows);
+            inQueue_.FreeTensor(in);
 #endif
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void FindChosenMax(int64_t keptTile, Share tiles)
@@ -1738,6 +1746,7 @@ private:
             LocalTensor<int32_t> termInt32 = work_.Slot<int32_t>(5);
             Cast(termInt32, term, RoundMode::CAST_NONE, count);
             RunRows<ComputeChosenMaxRowsVf>(reducer_, chosenMax, inputRightShiftMax, bitsInt32, termInt32);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t rows = tile_.rows;
@@ -1772,6 +1781,7 @@ private:
             reducer_.Greatest(tileChosenMax, chosen);
             PipeBarrier<PIPE_V>();
             Max(chosenMax, chosenMax, tileChosenMax, rows);
+            inQueue_.FreeTensor(in);
 #else
             LocalTensor<int32_t> inputRightShiftMax = rowWork_.Kept<int32_t>(0);
             LocalTensor<float> all7p20576e16 = work_.Kept<float>(0);
@@ -1824,6 +1834,7 @@ private:
             Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> filled = work_.Slot<float>(6);
             Duplicate(filled, 2147483648.0f, count);
             PipeBarrier<PIPE_V>();
@@ -1871,7 +1882,6 @@ private:
             Max(chosenMax, chosenMax, tileChosenMax, rows);
 #endif
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void FindInputRightShiftEqualBitwiseAndMax(int64_t keptTile, Share tiles)
@@ -1910,6 +1920,7 @@ private:
             Cast(bitsInt32, bits, RoundMode::CAST_NONE, count);
             LocalTensor<int64_t> term = work_.Slot<int64_t>(2);
             And(term, inputLocal, all4294967295Int64, count);
+            inQueue_.FreeTensor(in);
             Adds(term, term, static_cast<int64_t>(-2147483648), count);
             LocalTensor<int32_t> termInt32 = work_.Slot<int32_t>(5);
             Cast(termInt32, term, RoundMode::CAST_NONE, count);
@@ -1950,6 +1961,7 @@ private:
             Compare(condition, bitsInt32, inputRightShiftMaxSpread, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<int64_t> term = work_.Slot<int64_t>(6);
             And(term, inputLocal, all4294967295Int64, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Adds(term, term, static_cast<int64_t>(-2147483648), count);
             PipeBarrier<PIPE_V>();
@@ -2065,6 +2077,7 @@ private:
             Or(As<uint16_t>(inverse), As<uint16_t>(inverse), As<uint16_t>(filledInt64), count * 4);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(inverse), As<uint16_t>(inputLocal), As<uint16_t>(inverse), count * 4);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> filled = work_.Slot<float>(4);
             Duplicate(filled, 2147483648.0f, count);
             PipeBarrier<PIPE_V>();
@@ -2159,7 +2172,6 @@ private:
             CopyTile(extremeSoFar, inputRightShiftEqualBitwiseAndMax, rows);
 #endif
         }
-        inQueue_.FreeTensor(in);
     }
 
     // Each part's totals are relative to its own mean or extreme. This moves them to the whole row's.

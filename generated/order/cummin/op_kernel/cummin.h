@@ -284,6 +284,7 @@ private:
         LocalTensor<int32_t> chosenMax = rowWork_.Slot<int32_t>(1);
         reducer_.Greatest(chosenMax, chosen);
         Max(indicesCarry, indicesCarry, chosenMax, rows);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<int32_t> indicesCarry = rowWork_.Kept<int32_t>(0);
         // place = arange(input.shape[dim]).reshape((input.shape[dim],) + (1,) * (input.ndim - 1 - dim % input.ndim))
@@ -296,6 +297,7 @@ private:
         Compare(condition, input, newValuesLocal, CMPMODE::EQ, WholeRepeats<float>(count));
         LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
         Compare(inputIsEqual, input, input, CMPMODE::EQ, WholeRepeats<float>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, count);
         PipeBarrier<PIPE_V>();
@@ -311,7 +313,6 @@ private:
         PipeBarrier<PIPE_V>();
         Max(indicesCarry, indicesCarry, chosenMax, rows);
 #endif
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void WriteIndices(int64_t keptTile, Share tiles)
@@ -350,6 +351,8 @@ private:
         LocalTensor<int32_t> indices = work_.Slot<int32_t>(0);
         int32Scanner_.RunningGreatest(indices, chosen, indicesCarry);
         Cast(indicesLocal, indices, RoundMode::CAST_NONE, count);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<int32_t> indicesCarry = rowWork_.Kept<int32_t>(0);
         // place = arange(input.shape[dim]).reshape((input.shape[dim],) + (1,) * (input.ndim - 1 - dim % input.ndim))
@@ -363,6 +366,7 @@ private:
         Compare(condition, input, newValuesLocal, CMPMODE::EQ, WholeRepeats<float>(count));
         LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
         Compare(inputIsEqual, input, input, CMPMODE::EQ, WholeRepeats<float>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, count);
         PipeBarrier<PIPE_V>();
@@ -377,9 +381,8 @@ private:
         int32Scanner_.RunningGreatest(indices, chosen, indicesCarry);
         PipeBarrier<PIPE_V>();
         Cast(indicesLocal, indices, RoundMode::CAST_NONE, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     static constexpr int32_t RUNS = 8;
@@ -646,6 +649,7 @@ private:
         LocalTensor<int32_t> chosenMax = rowWork_.Slot<int32_t>(1);
         reducer_.Greatest(chosenMax, chosen);
         Max(indicesCarry, indicesCarry, chosenMax, rows);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<int32_t> indicesCarry = rowWork_.Kept<int32_t>(0);
         // place = arange(input.shape[dim]).reshape((input.shape[dim],) + (1,) * (input.ndim - 1 - dim % input.ndim))
@@ -656,6 +660,7 @@ private:
         Compare(condition, inputLocal, newValuesLocal, CMPMODE::EQ, WholeRepeats<T>(count));
         LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
         Compare(inputIsEqual, inputLocal, inputLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, count);
         PipeBarrier<PIPE_V>();
@@ -671,7 +676,6 @@ private:
         PipeBarrier<PIPE_V>();
         Max(indicesCarry, indicesCarry, chosenMax, rows);
 #endif
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void WriteIndices(int64_t keptTile, Share tiles)
@@ -710,6 +714,8 @@ private:
         LocalTensor<int32_t> indices = work_.Slot<int32_t>(0);
         int32Scanner_.RunningGreatest(indices, chosen, indicesCarry);
         Cast(indicesLocal, indices, RoundMode::CAST_NONE, count);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         LocalTensor<int32_t> indicesCarry = rowWork_.Kept<int32_t>(0);
         // place = arange(input.shape[dim]).reshape((input.shape[dim],) + (1,) * (input.ndim - 1 - dim % input.ndim))
@@ -720,6 +726,7 @@ private:
         Compare(condition, inputLocal, newValuesLocal, CMPMODE::EQ, WholeRepeats<T>(count));
         LocalTensor<uint8_t> inputIsEqual = work_.Mask(1);
         Compare(inputIsEqual, inputLocal, inputLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         MaskNot(condition, condition, count);
         PipeBarrier<PIPE_V>();
@@ -734,9 +741,8 @@ private:
         int32Scanner_.RunningGreatest(indices, chosen, indicesCarry);
         PipeBarrier<PIPE_V>();
         Cast(indicesLocal, indices, RoundMode::CAST_NONE, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     static constexpr int32_t RUNS = 8;

@@ -1891,6 +1891,7 @@ private:
             placesPositions_.Fill(places);
             RunSteps<ComputeIsFirstVf>(count, isFirst, places, orderedLocal, previousLocal);
             yWriter_.Count(isFirst);
+            inQueue_.FreeTensor(in);
 #else
             LocalTensor<half> zerosFloat16 = work_.Kept<half>(0);
             LocalTensor<half> onesFloat16 = work_.Kept<half>(1);
@@ -1903,6 +1904,7 @@ private:
             CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+            inQueue_.FreeTensor(in);
             LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
             CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
             PipeBarrier<PIPE_V>();
@@ -1932,6 +1934,7 @@ private:
             CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+            inQueue_.FreeTensor(in);
             LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
             CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
             PipeBarrier<PIPE_V>();
@@ -1963,6 +1966,7 @@ private:
             Not(As<uint16_t>(newBoth), As<uint16_t>(orderedLocal), count * 4);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(newBoth), As<uint16_t>(previousLocal), As<uint16_t>(newBoth), count * 4);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> bothFloat32 = work_.Slot<float>(8);
             Cast(bothFloat32, both, RoundMode::CAST_TRUNC, count);
             PipeBarrier<PIPE_V>();
@@ -2026,8 +2030,8 @@ private:
             PipeBarrier<PIPE_V>();
             yWriter_.Count(isFirst);
 #endif
+            inQueue_.FreeTensor(in);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void Compute()
@@ -2302,6 +2306,8 @@ private:
                 placesPositions_.Fill(places);
                 RunRows<ComputeIsFirstSumRowsVf>(reducer_, isFirstSumLocal, secondIsFirstSumLocal, places, orderedLocal,
                                                  previousLocal);
+                outQueue_.EnQue(out);
+                inQueue_.FreeTensor(in);
 #endif
             } else {
                 const int32_t count = tile_.count;
@@ -2316,6 +2322,7 @@ private:
                 CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
                 LocalTensor<uint8_t> condition = work_.Mask(1);
                 Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+                inQueue_.FreeTensor(in);
                 LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
                 CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ,
                               WholeRepeats<half>(count));
@@ -2332,6 +2339,7 @@ private:
                 reducer_.Sum(isFirstSumLocal, chosen);
                 PipeBarrier<PIPE_V>();
                 Cast(secondIsFirstSumLocal, isFirstSumLocal, RoundMode::CAST_TRUNC, rows);
+                outQueue_.EnQue(out);
             }
         } else if constexpr (IsSameType<T, int64_t>::value) {
             const int32_t count = tile_.count;
@@ -2347,6 +2355,7 @@ private:
             CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+            inQueue_.FreeTensor(in);
             LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
             CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
             PipeBarrier<PIPE_V>();
@@ -2380,6 +2389,7 @@ private:
             Not(As<uint16_t>(newBoth), As<uint16_t>(orderedLocal), count * 4);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(newBoth), As<uint16_t>(previousLocal), As<uint16_t>(newBoth), count * 4);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> bothFloat32 = work_.Slot<float>(6);
             Cast(bothFloat32, both, RoundMode::CAST_TRUNC, count);
             PipeBarrier<PIPE_V>();
@@ -2404,48 +2414,51 @@ private:
             PipeBarrier<PIPE_V>();
             Cast(secondIsFirstSumLocal, isFirstSumLocal, RoundMode::CAST_TRUNC, rows);
 #endif
-        } else if (reducer_.InRegisters()) {
-#if __NPU_ARCH__ == 3510
-            // y, inverse = unique(x), zeros(0, int64)
-            LocalTensor<int32_t> places = work_.Slot<int32_t>(0);
-            placesPositions_.Fill(places);
-            RunRows<ComputeIsFirstSumRowsInt32Vf<T>>(reducer_, isFirstSumLocal, secondIsFirstSumLocal, places,
-                                                     orderedLocal, previousLocal);
-#endif
+            outQueue_.EnQue(out);
         } else {
-            const int32_t count = tile_.count;
-            const int32_t rows = tile_.rows;
-            LocalTensor<float> ones = work_.Kept<float>(0);
-            // y, inverse = unique(x), zeros(0, int64)
-            LocalTensor<int32_t> places = work_.Slot<int32_t>(1);
-            placesPositions_.Fill(places);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<uint8_t> is_first = work_.Mask(0);
-            CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
-            PipeBarrier<PIPE_V>();
-            LocalTensor<float> ordered = work_.Widen(1, orderedLocal, count);
-            LocalTensor<float> previous = work_.Widen(2, previousLocal, count);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<uint8_t> condition = work_.Mask(1);
-            Compare(condition, ordered, previous, CMPMODE::EQ, WholeRepeats<float>(count));
-            LocalTensor<uint8_t> previousIsEqual = work_.Mask(2);
-            Compare(previousIsEqual, previous, previous, CMPMODE::EQ, WholeRepeats<float>(count));
-            PipeBarrier<PIPE_V>();
-            MaskNot(condition, condition, count);
-            PipeBarrier<PIPE_V>();
-            MaskAnd(condition, condition, previousIsEqual, count);
-            PipeBarrier<PIPE_V>();
-            MaskOr(is_first, is_first, condition, count);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<float> chosen = work_.Slot<float>(1);
-            Select(chosen, is_first, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-            PipeBarrier<PIPE_V>();
-            reducer_.Sum(isFirstSumLocal, chosen);
-            PipeBarrier<PIPE_V>();
-            Cast(secondIsFirstSumLocal, isFirstSumLocal, RoundMode::CAST_TRUNC, rows);
+            if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+                // y, inverse = unique(x), zeros(0, int64)
+                LocalTensor<int32_t> places = work_.Slot<int32_t>(0);
+                placesPositions_.Fill(places);
+                RunRows<ComputeIsFirstSumRowsInt32Vf<T>>(reducer_, isFirstSumLocal, secondIsFirstSumLocal, places,
+                                                         orderedLocal, previousLocal);
+#endif
+            } else {
+                const int32_t count = tile_.count;
+                const int32_t rows = tile_.rows;
+                LocalTensor<float> ones = work_.Kept<float>(0);
+                // y, inverse = unique(x), zeros(0, int64)
+                LocalTensor<int32_t> places = work_.Slot<int32_t>(1);
+                placesPositions_.Fill(places);
+                PipeBarrier<PIPE_V>();
+                LocalTensor<uint8_t> is_first = work_.Mask(0);
+                CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+                PipeBarrier<PIPE_V>();
+                LocalTensor<float> ordered = work_.Widen(1, orderedLocal, count);
+                LocalTensor<float> previous = work_.Widen(2, previousLocal, count);
+                PipeBarrier<PIPE_V>();
+                LocalTensor<uint8_t> condition = work_.Mask(1);
+                Compare(condition, ordered, previous, CMPMODE::EQ, WholeRepeats<float>(count));
+                LocalTensor<uint8_t> previousIsEqual = work_.Mask(2);
+                Compare(previousIsEqual, previous, previous, CMPMODE::EQ, WholeRepeats<float>(count));
+                PipeBarrier<PIPE_V>();
+                MaskNot(condition, condition, count);
+                PipeBarrier<PIPE_V>();
+                MaskAnd(condition, condition, previousIsEqual, count);
+                PipeBarrier<PIPE_V>();
+                MaskOr(is_first, is_first, condition, count);
+                PipeBarrier<PIPE_V>();
+                LocalTensor<float> chosen = work_.Slot<float>(1);
+                Select(chosen, is_first, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+                PipeBarrier<PIPE_V>();
+                reducer_.Sum(isFirstSumLocal, chosen);
+                PipeBarrier<PIPE_V>();
+                Cast(secondIsFirstSumLocal, isFirstSumLocal, RoundMode::CAST_TRUNC, rows);
+            }
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 1;
@@ -2628,6 +2641,7 @@ private:
                 placesPositions_.Fill(places);
                 RunRows<ComputeIsFirstSumRowsFromPlacesVf>(reducer_, isFirstSum, secondIsFirstSum, places, orderedLocal,
                                                            previousLocal);
+                inQueue_.FreeTensor(in);
 #endif
             } else {
                 const int32_t count = tile_.count;
@@ -2644,6 +2658,7 @@ private:
                 CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
                 LocalTensor<uint8_t> condition = work_.Mask(1);
                 Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+                inQueue_.FreeTensor(in);
                 LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
                 CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ,
                               WholeRepeats<half>(count));
@@ -2683,6 +2698,7 @@ private:
             CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+            inQueue_.FreeTensor(in);
             LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
             CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
             PipeBarrier<PIPE_V>();
@@ -2724,6 +2740,7 @@ private:
             Not(As<uint16_t>(newBoth), As<uint16_t>(orderedLocal), count * 4);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(newBoth), As<uint16_t>(previousLocal), As<uint16_t>(newBoth), count * 4);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> bothFloat32 = work_.Slot<float>(6);
             Cast(bothFloat32, both, RoundMode::CAST_TRUNC, count);
             PipeBarrier<PIPE_V>();
@@ -2763,6 +2780,7 @@ private:
             placesPositions_.Fill(places);
             RunRows<SecondComputeIsFirstSumRowsVf<T>>(reducer_, isFirstSum, secondIsFirstSum, places, orderedLocal,
                                                       previousLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -2784,6 +2802,7 @@ private:
             Compare(condition, ordered, previous, CMPMODE::EQ, WholeRepeats<float>(count));
             LocalTensor<uint8_t> previousIsEqual = work_.Mask(2);
             Compare(previousIsEqual, previous, previous, CMPMODE::EQ, WholeRepeats<float>(count));
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             MaskNot(condition, condition, count);
             PipeBarrier<PIPE_V>();
@@ -2804,7 +2823,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(secondIsFirstSum, secondIsFirstSum, newTileIsFirstSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeIsFirstSum()
@@ -3348,6 +3366,7 @@ private:
             placesPositions_.Fill(places);
             RunSteps<ComputeIsFirstFromPlacesVf>(count, isFirst, places, orderedLocal, previousLocal);
             yWriter_.Count(isFirst);
+            inQueue_.FreeTensor(in);
 #else
             LocalTensor<half> zerosFloat16 = work_.Kept<half>(0);
             LocalTensor<half> onesFloat16 = work_.Kept<half>(1);
@@ -3363,6 +3382,7 @@ private:
             Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
             LocalTensor<half> previousFloat16 = work_.Slot<half>(4);
             Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -3390,6 +3410,7 @@ private:
             placesPositions_.Fill(places);
             RunSteps<SecondComputeIsFirstVf>(count, isFirst, places, orderedLocal, previousLocal);
             yWriter_.Count(isFirst);
+            inQueue_.FreeTensor(in);
 #else
             LocalTensor<half> zerosFloat16 = work_.Kept<half>(0);
             LocalTensor<half> onesFloat16 = work_.Kept<half>(1);
@@ -3405,6 +3426,7 @@ private:
             Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
             LocalTensor<half> previousFloat16 = work_.Slot<half>(4);
             Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -3425,7 +3447,6 @@ private:
             yWriter_.Count(isFirst);
 #endif
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void Compute()
@@ -3590,6 +3611,8 @@ private:
                 placesPositions_.Fill(places);
                 RunRows<ThirdComputeIsFirstSumRowsVf>(reducer_, isFirstSumLocal, secondIsFirstSumLocal, places,
                                                       orderedLocal, previousLocal);
+                outQueue_.EnQue(out);
+                inQueue_.FreeTensor(in);
 #endif
             } else {
                 const int32_t count = tile_.count;
@@ -3607,6 +3630,7 @@ private:
                 Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
                 LocalTensor<half> previousFloat16 = work_.Slot<half>(3);
                 Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
+                inQueue_.FreeTensor(in);
                 PipeBarrier<PIPE_V>();
                 LocalTensor<uint8_t> condition = work_.Mask(1);
                 Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -3626,6 +3650,7 @@ private:
                 reducer_.Sum(isFirstSumLocal, chosen);
                 PipeBarrier<PIPE_V>();
                 Cast(secondIsFirstSumLocal, isFirstSumLocal, RoundMode::CAST_TRUNC, rows);
+                outQueue_.EnQue(out);
             }
         } else if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
@@ -3634,6 +3659,8 @@ private:
             placesPositions_.Fill(places);
             RunRows<FourthComputeIsFirstSumRowsVf>(reducer_, isFirstSumLocal, secondIsFirstSumLocal, places,
                                                    orderedLocal, previousLocal);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -3651,6 +3678,7 @@ private:
             Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
             LocalTensor<half> previousFloat16 = work_.Slot<half>(3);
             Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -3669,9 +3697,8 @@ private:
             reducer_.Sum(isFirstSumLocal, chosen);
             PipeBarrier<PIPE_V>();
             Cast(secondIsFirstSumLocal, isFirstSumLocal, RoundMode::CAST_TRUNC, rows);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 1;
@@ -3787,6 +3814,7 @@ private:
                 placesPositions_.Fill(places);
                 RunRows<FifthComputeIsFirstSumRowsVf>(reducer_, isFirstSum, secondIsFirstSum, places, orderedLocal,
                                                       previousLocal);
+                inQueue_.FreeTensor(in);
 #endif
             } else {
                 const int32_t count = tile_.count;
@@ -3806,6 +3834,7 @@ private:
                 Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
                 LocalTensor<half> previousFloat16 = work_.Slot<half>(3);
                 Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
+                inQueue_.FreeTensor(in);
                 PipeBarrier<PIPE_V>();
                 LocalTensor<uint8_t> condition = work_.Mask(1);
                 Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -3841,6 +3870,7 @@ private:
             placesPositions_.Fill(places);
             RunRows<SixthComputeIsFirstSumRowsVf>(reducer_, isFirstSum, secondIsFirstSum, places, orderedLocal,
                                                   previousLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -3860,6 +3890,7 @@ private:
             Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
             LocalTensor<half> previousFloat16 = work_.Slot<half>(3);
             Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -3885,7 +3916,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(secondIsFirstSum, secondIsFirstSum, newTileIsFirstSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeIsFirstSum()
@@ -4395,6 +4425,7 @@ private:
             placesPositions_.Fill(places);
             RunSteps<ThirdComputeIsFirstVf>(count, isFirst, places, orderedLocal, previousLocal);
             yWriter_.Count(isFirst);
+            inQueue_.FreeTensor(in);
 #else
             LocalTensor<half> zerosFloat16 = work_.Kept<half>(0);
             LocalTensor<half> onesFloat16 = work_.Kept<half>(1);
@@ -4407,6 +4438,7 @@ private:
             CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+            inQueue_.FreeTensor(in);
             LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
             CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
             PipeBarrier<PIPE_V>();
@@ -4436,6 +4468,7 @@ private:
             CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+            inQueue_.FreeTensor(in);
             LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
             CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
             PipeBarrier<PIPE_V>();
@@ -4467,6 +4500,7 @@ private:
             Not(As<uint16_t>(newBoth), As<uint16_t>(orderedLocal), count * 4);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(newBoth), As<uint16_t>(previousLocal), As<uint16_t>(newBoth), count * 4);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> bothFloat32 = work_.Slot<float>(8);
             Cast(bothFloat32, both, RoundMode::CAST_TRUNC, count);
             PipeBarrier<PIPE_V>();
@@ -4530,8 +4564,8 @@ private:
             PipeBarrier<PIPE_V>();
             yWriter_.Count(isFirst);
 #endif
+            inQueue_.FreeTensor(in);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void Compute()
@@ -4806,6 +4840,8 @@ private:
                 placesPositions_.Fill(places);
                 RunRows<SeventhComputeIsFirstSumRowsVf>(reducer_, isFirstSumLocal, secondIsFirstSumLocal, places,
                                                         orderedLocal, previousLocal);
+                outQueue_.EnQue(out);
+                inQueue_.FreeTensor(in);
 #endif
             } else {
                 const int32_t count = tile_.count;
@@ -4820,6 +4856,7 @@ private:
                 CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
                 LocalTensor<uint8_t> condition = work_.Mask(1);
                 Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+                inQueue_.FreeTensor(in);
                 LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
                 CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ,
                               WholeRepeats<half>(count));
@@ -4836,6 +4873,7 @@ private:
                 reducer_.Sum(isFirstSumLocal, chosen);
                 PipeBarrier<PIPE_V>();
                 Cast(secondIsFirstSumLocal, isFirstSumLocal, RoundMode::CAST_TRUNC, rows);
+                outQueue_.EnQue(out);
             }
         } else if constexpr (IsSameType<T, int64_t>::value) {
             const int32_t count = tile_.count;
@@ -4851,6 +4889,7 @@ private:
             CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+            inQueue_.FreeTensor(in);
             LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
             CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
             PipeBarrier<PIPE_V>();
@@ -4884,6 +4923,7 @@ private:
             Not(As<uint16_t>(newBoth), As<uint16_t>(orderedLocal), count * 4);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(newBoth), As<uint16_t>(previousLocal), As<uint16_t>(newBoth), count * 4);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> bothFloat32 = work_.Slot<float>(6);
             Cast(bothFloat32, both, RoundMode::CAST_TRUNC, count);
             PipeBarrier<PIPE_V>();
@@ -4908,48 +4948,51 @@ private:
             PipeBarrier<PIPE_V>();
             Cast(secondIsFirstSumLocal, isFirstSumLocal, RoundMode::CAST_TRUNC, rows);
 #endif
-        } else if (reducer_.InRegisters()) {
-#if __NPU_ARCH__ == 3510
-            // y, inverse = unique(x, return_inverse=True)
-            LocalTensor<int32_t> places = work_.Slot<int32_t>(0);
-            placesPositions_.Fill(places);
-            RunRows<EighthComputeIsFirstSumRowsVf<T>>(reducer_, isFirstSumLocal, secondIsFirstSumLocal, places,
-                                                      orderedLocal, previousLocal);
-#endif
+            outQueue_.EnQue(out);
         } else {
-            const int32_t count = tile_.count;
-            const int32_t rows = tile_.rows;
-            LocalTensor<float> ones = work_.Kept<float>(0);
-            // y, inverse = unique(x, return_inverse=True)
-            LocalTensor<int32_t> places = work_.Slot<int32_t>(1);
-            placesPositions_.Fill(places);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<uint8_t> is_first = work_.Mask(0);
-            CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
-            PipeBarrier<PIPE_V>();
-            LocalTensor<float> ordered = work_.Widen(1, orderedLocal, count);
-            LocalTensor<float> previous = work_.Widen(2, previousLocal, count);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<uint8_t> condition = work_.Mask(1);
-            Compare(condition, ordered, previous, CMPMODE::EQ, WholeRepeats<float>(count));
-            LocalTensor<uint8_t> previousIsEqual = work_.Mask(2);
-            Compare(previousIsEqual, previous, previous, CMPMODE::EQ, WholeRepeats<float>(count));
-            PipeBarrier<PIPE_V>();
-            MaskNot(condition, condition, count);
-            PipeBarrier<PIPE_V>();
-            MaskAnd(condition, condition, previousIsEqual, count);
-            PipeBarrier<PIPE_V>();
-            MaskOr(is_first, is_first, condition, count);
-            PipeBarrier<PIPE_V>();
-            LocalTensor<float> chosen = work_.Slot<float>(1);
-            Select(chosen, is_first, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
-            PipeBarrier<PIPE_V>();
-            reducer_.Sum(isFirstSumLocal, chosen);
-            PipeBarrier<PIPE_V>();
-            Cast(secondIsFirstSumLocal, isFirstSumLocal, RoundMode::CAST_TRUNC, rows);
+            if (reducer_.InRegisters()) {
+#if __NPU_ARCH__ == 3510
+                // y, inverse = unique(x, return_inverse=True)
+                LocalTensor<int32_t> places = work_.Slot<int32_t>(0);
+                placesPositions_.Fill(places);
+                RunRows<EighthComputeIsFirstSumRowsVf<T>>(reducer_, isFirstSumLocal, secondIsFirstSumLocal, places,
+                                                          orderedLocal, previousLocal);
+#endif
+            } else {
+                const int32_t count = tile_.count;
+                const int32_t rows = tile_.rows;
+                LocalTensor<float> ones = work_.Kept<float>(0);
+                // y, inverse = unique(x, return_inverse=True)
+                LocalTensor<int32_t> places = work_.Slot<int32_t>(1);
+                placesPositions_.Fill(places);
+                PipeBarrier<PIPE_V>();
+                LocalTensor<uint8_t> is_first = work_.Mask(0);
+                CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
+                PipeBarrier<PIPE_V>();
+                LocalTensor<float> ordered = work_.Widen(1, orderedLocal, count);
+                LocalTensor<float> previous = work_.Widen(2, previousLocal, count);
+                PipeBarrier<PIPE_V>();
+                LocalTensor<uint8_t> condition = work_.Mask(1);
+                Compare(condition, ordered, previous, CMPMODE::EQ, WholeRepeats<float>(count));
+                LocalTensor<uint8_t> previousIsEqual = work_.Mask(2);
+                Compare(previousIsEqual, previous, previous, CMPMODE::EQ, WholeRepeats<float>(count));
+                PipeBarrier<PIPE_V>();
+                MaskNot(condition, condition, count);
+                PipeBarrier<PIPE_V>();
+                MaskAnd(condition, condition, previousIsEqual, count);
+                PipeBarrier<PIPE_V>();
+                MaskOr(is_first, is_first, condition, count);
+                PipeBarrier<PIPE_V>();
+                LocalTensor<float> chosen = work_.Slot<float>(1);
+                Select(chosen, is_first, ones, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
+                PipeBarrier<PIPE_V>();
+                reducer_.Sum(isFirstSumLocal, chosen);
+                PipeBarrier<PIPE_V>();
+                Cast(secondIsFirstSumLocal, isFirstSumLocal, RoundMode::CAST_TRUNC, rows);
+            }
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 1;
@@ -5132,6 +5175,7 @@ private:
                 placesPositions_.Fill(places);
                 RunRows<NinthComputeIsFirstSumRowsVf>(reducer_, isFirstSum, secondIsFirstSum, places, orderedLocal,
                                                       previousLocal);
+                inQueue_.FreeTensor(in);
 #endif
             } else {
                 const int32_t count = tile_.count;
@@ -5148,6 +5192,7 @@ private:
                 CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
                 LocalTensor<uint8_t> condition = work_.Mask(1);
                 Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+                inQueue_.FreeTensor(in);
                 LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
                 CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ,
                               WholeRepeats<half>(count));
@@ -5187,6 +5232,7 @@ private:
             CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+            inQueue_.FreeTensor(in);
             LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
             CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
             PipeBarrier<PIPE_V>();
@@ -5228,6 +5274,7 @@ private:
             Not(As<uint16_t>(newBoth), As<uint16_t>(orderedLocal), count * 4);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(newBoth), As<uint16_t>(previousLocal), As<uint16_t>(newBoth), count * 4);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> bothFloat32 = work_.Slot<float>(6);
             Cast(bothFloat32, both, RoundMode::CAST_TRUNC, count);
             PipeBarrier<PIPE_V>();
@@ -5267,6 +5314,7 @@ private:
             placesPositions_.Fill(places);
             RunRows<TenthComputeIsFirstSumRowsVf<T>>(reducer_, isFirstSum, secondIsFirstSum, places, orderedLocal,
                                                      previousLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -5288,6 +5336,7 @@ private:
             Compare(condition, ordered, previous, CMPMODE::EQ, WholeRepeats<float>(count));
             LocalTensor<uint8_t> previousIsEqual = work_.Mask(2);
             Compare(previousIsEqual, previous, previous, CMPMODE::EQ, WholeRepeats<float>(count));
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             MaskNot(condition, condition, count);
             PipeBarrier<PIPE_V>();
@@ -5308,7 +5357,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(secondIsFirstSum, secondIsFirstSum, newTileIsFirstSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeIsFirstSum()
@@ -5480,6 +5528,7 @@ private:
             placesPositions_.Fill(places);
             LocalTensor<float> chosen = work_.Slot<float>(1);
             RunSteps<FifthComputeChosenVf>(count, chosen, places, orderedLocal, previousLocal);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> isFirstSum = rowWork_.Slot<float>(1);
             reducer_.Sum(isFirstSum, chosen);
             LocalTensor<int32_t> isFirstSumInt32 = rowWork_.Slot<int32_t>(1);
@@ -5497,6 +5546,7 @@ private:
             CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+            inQueue_.FreeTensor(in);
             LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
             CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
             PipeBarrier<PIPE_V>();
@@ -5530,6 +5580,7 @@ private:
             CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+            inQueue_.FreeTensor(in);
             LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
             CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
             PipeBarrier<PIPE_V>();
@@ -5568,6 +5619,7 @@ private:
             Not(As<uint16_t>(newBoth), As<uint16_t>(orderedLocal), count * 4);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(newBoth), As<uint16_t>(previousLocal), As<uint16_t>(newBoth), count * 4);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> bothFloat32 = work_.Slot<float>(8);
             Cast(bothFloat32, both, RoundMode::CAST_TRUNC, count);
             PipeBarrier<PIPE_V>();
@@ -5604,6 +5656,7 @@ private:
             placesPositions_.Fill(places);
             LocalTensor<float> chosen = work_.Slot<float>(1);
             RunSteps<SixthComputeChosenVf<T>>(count, chosen, places, orderedLocal, previousLocal);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> isFirstSum = rowWork_.Slot<float>(1);
             reducer_.Sum(isFirstSum, chosen);
             LocalTensor<int32_t> isFirstSumInt32 = rowWork_.Slot<int32_t>(1);
@@ -5626,6 +5679,7 @@ private:
             Compare(condition, ordered, previous, CMPMODE::EQ, WholeRepeats<float>(count));
             LocalTensor<uint8_t> previousIsEqual = work_.Mask(2);
             Compare(previousIsEqual, previous, previous, CMPMODE::EQ, WholeRepeats<float>(count));
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             MaskNot(condition, condition, count);
             PipeBarrier<PIPE_V>();
@@ -5645,7 +5699,6 @@ private:
             Add(isFirstScanCarry, isFirstScanCarry, isFirstSumInt32, rows);
 #endif
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void WriteIsFirstScan(int64_t keptTile, Share tiles)
@@ -5682,6 +5735,8 @@ private:
             LocalTensor<int32_t> chosen = work_.Slot<int32_t>(1);
             RunSteps<SeventhComputeChosenVf>(count, chosen, places, orderedLocal, previousLocal);
             int32Scanner_.RunningSum(isFirstScanLocal, chosen, isFirstScanCarry);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #else
             LocalTensor<half> zerosFloat16 = work_.Kept<half>(0);
             LocalTensor<int32_t> onesInt32 = work_.Kept<int32_t>(2);
@@ -5695,6 +5750,7 @@ private:
             CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+            inQueue_.FreeTensor(in);
             LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
             CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
             PipeBarrier<PIPE_V>();
@@ -5708,6 +5764,7 @@ private:
             Select(As<float>(chosen), is_first, As<float>(onesInt32), 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
             PipeBarrier<PIPE_V>();
             int32Scanner_.RunningSum(isFirstScanLocal, chosen, isFirstScanCarry);
+            outQueue_.EnQue(out);
 #endif
         } else if constexpr (IsSameType<T, int64_t>::value) {
 #if __NPU_ARCH__ == 3510
@@ -5723,6 +5780,7 @@ private:
             CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
+            inQueue_.FreeTensor(in);
             LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
             CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
             PipeBarrier<PIPE_V>();
@@ -5756,6 +5814,7 @@ private:
             Not(As<uint16_t>(newBoth), As<uint16_t>(orderedLocal), count * 4);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(newBoth), As<uint16_t>(previousLocal), As<uint16_t>(newBoth), count * 4);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> bothFloat32 = work_.Slot<float>(8);
             Cast(bothFloat32, both, RoundMode::CAST_TRUNC, count);
             PipeBarrier<PIPE_V>();
@@ -5778,6 +5837,7 @@ private:
             PipeBarrier<PIPE_V>();
             int32Scanner_.RunningSum(isFirstScanLocal, chosen, isFirstScanCarry);
 #endif
+            outQueue_.EnQue(out);
         } else {
 #if __NPU_ARCH__ == 3510
             LocalTensor<int32_t> isFirstScanCarry = rowWork_.Kept<int32_t>(0);
@@ -5817,9 +5877,9 @@ private:
             PipeBarrier<PIPE_V>();
             int32Scanner_.RunningSum(isFirstScanLocal, chosen, isFirstScanCarry);
 #endif
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 1;
@@ -6555,6 +6615,7 @@ private:
             placesPositions_.Fill(places);
             RunSteps<FifthComputeIsFirstVf>(count, isFirst, places, orderedLocal, previousLocal);
             yWriter_.Count(isFirst);
+            inQueue_.FreeTensor(in);
 #else
             LocalTensor<half> zerosFloat16 = work_.Kept<half>(0);
             LocalTensor<half> onesFloat16 = work_.Kept<half>(1);
@@ -6570,6 +6631,7 @@ private:
             Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
             LocalTensor<half> previousFloat16 = work_.Slot<half>(4);
             Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -6597,6 +6659,7 @@ private:
             placesPositions_.Fill(places);
             RunSteps<SixthComputeIsFirstVf>(count, isFirst, places, orderedLocal, previousLocal);
             yWriter_.Count(isFirst);
+            inQueue_.FreeTensor(in);
 #else
             LocalTensor<half> zerosFloat16 = work_.Kept<half>(0);
             LocalTensor<half> onesFloat16 = work_.Kept<half>(1);
@@ -6612,6 +6675,7 @@ private:
             Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
             LocalTensor<half> previousFloat16 = work_.Slot<half>(4);
             Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -6632,7 +6696,6 @@ private:
             yWriter_.Count(isFirst);
 #endif
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void Compute()
@@ -6797,6 +6860,8 @@ private:
                 placesPositions_.Fill(places);
                 RunRows<ComputeIsFirstSumRowsVfNumber11>(reducer_, isFirstSumLocal, secondIsFirstSumLocal, places,
                                                          orderedLocal, previousLocal);
+                outQueue_.EnQue(out);
+                inQueue_.FreeTensor(in);
 #endif
             } else {
                 const int32_t count = tile_.count;
@@ -6814,6 +6879,7 @@ private:
                 Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
                 LocalTensor<half> previousFloat16 = work_.Slot<half>(3);
                 Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
+                inQueue_.FreeTensor(in);
                 PipeBarrier<PIPE_V>();
                 LocalTensor<uint8_t> condition = work_.Mask(1);
                 Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -6833,6 +6899,7 @@ private:
                 reducer_.Sum(isFirstSumLocal, chosen);
                 PipeBarrier<PIPE_V>();
                 Cast(secondIsFirstSumLocal, isFirstSumLocal, RoundMode::CAST_TRUNC, rows);
+                outQueue_.EnQue(out);
             }
         } else if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
@@ -6841,6 +6908,8 @@ private:
             placesPositions_.Fill(places);
             RunRows<ComputeIsFirstSumRowsVfNumber12>(reducer_, isFirstSumLocal, secondIsFirstSumLocal, places,
                                                      orderedLocal, previousLocal);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -6858,6 +6927,7 @@ private:
             Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
             LocalTensor<half> previousFloat16 = work_.Slot<half>(3);
             Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -6876,9 +6946,8 @@ private:
             reducer_.Sum(isFirstSumLocal, chosen);
             PipeBarrier<PIPE_V>();
             Cast(secondIsFirstSumLocal, isFirstSumLocal, RoundMode::CAST_TRUNC, rows);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 1;
@@ -6994,6 +7063,7 @@ private:
                 placesPositions_.Fill(places);
                 RunRows<ComputeIsFirstSumRowsVfNumber13>(reducer_, isFirstSum, secondIsFirstSum, places, orderedLocal,
                                                          previousLocal);
+                inQueue_.FreeTensor(in);
 #endif
             } else {
                 const int32_t count = tile_.count;
@@ -7013,6 +7083,7 @@ private:
                 Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
                 LocalTensor<half> previousFloat16 = work_.Slot<half>(3);
                 Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
+                inQueue_.FreeTensor(in);
                 PipeBarrier<PIPE_V>();
                 LocalTensor<uint8_t> condition = work_.Mask(1);
                 Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -7048,6 +7119,7 @@ private:
             placesPositions_.Fill(places);
             RunRows<ComputeIsFirstSumRowsVfNumber14>(reducer_, isFirstSum, secondIsFirstSum, places, orderedLocal,
                                                      previousLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -7067,6 +7139,7 @@ private:
             Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
             LocalTensor<half> previousFloat16 = work_.Slot<half>(3);
             Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -7092,7 +7165,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(secondIsFirstSum, secondIsFirstSum, newTileIsFirstSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeIsFirstSum()
@@ -7220,6 +7292,7 @@ private:
             placesPositions_.Fill(places);
             LocalTensor<float> chosen = work_.Slot<float>(1);
             RunSteps<ComputeChosenVfNumber11>(count, chosen, places, orderedLocal, previousLocal);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> isFirstSum = rowWork_.Slot<float>(1);
             reducer_.Sum(isFirstSum, chosen);
             LocalTensor<int32_t> isFirstSumInt32 = rowWork_.Slot<int32_t>(1);
@@ -7240,6 +7313,7 @@ private:
             Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
             LocalTensor<half> previousFloat16 = work_.Slot<half>(4);
             Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -7271,6 +7345,7 @@ private:
             placesPositions_.Fill(places);
             LocalTensor<float> chosen = work_.Slot<float>(1);
             RunSteps<ComputeChosenVfNumber12>(count, chosen, places, orderedLocal, previousLocal);
+            inQueue_.FreeTensor(in);
             LocalTensor<float> isFirstSum = rowWork_.Slot<float>(1);
             reducer_.Sum(isFirstSum, chosen);
             LocalTensor<int32_t> isFirstSumInt32 = rowWork_.Slot<int32_t>(1);
@@ -7291,6 +7366,7 @@ private:
             Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
             LocalTensor<half> previousFloat16 = work_.Slot<half>(4);
             Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -7315,7 +7391,6 @@ private:
             Add(isFirstScanCarry, isFirstScanCarry, isFirstSumInt32, rows);
 #endif
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void WriteIsFirstScan(int64_t keptTile, Share tiles)
@@ -7352,6 +7427,8 @@ private:
             LocalTensor<int32_t> chosen = work_.Slot<int32_t>(1);
             RunSteps<ComputeChosenVfNumber13>(count, chosen, places, orderedLocal, previousLocal);
             int32Scanner_.RunningSum(isFirstScanLocal, chosen, isFirstScanCarry);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #else
             LocalTensor<half> zerosFloat16 = work_.Kept<half>(0);
             LocalTensor<int32_t> onesInt32 = work_.Kept<int32_t>(2);
@@ -7368,6 +7445,7 @@ private:
             Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
             LocalTensor<half> previousFloat16 = work_.Slot<half>(4);
             Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -7384,6 +7462,7 @@ private:
             Select(As<float>(chosen), is_first, As<float>(onesInt32), 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
             PipeBarrier<PIPE_V>();
             int32Scanner_.RunningSum(isFirstScanLocal, chosen, isFirstScanCarry);
+            outQueue_.EnQue(out);
 #endif
         } else {
 #if __NPU_ARCH__ == 3510
@@ -7394,6 +7473,8 @@ private:
             LocalTensor<int32_t> chosen = work_.Slot<int32_t>(1);
             RunSteps<ComputeChosenVfNumber14>(count, chosen, places, orderedLocal, previousLocal);
             int32Scanner_.RunningSum(isFirstScanLocal, chosen, isFirstScanCarry);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #else
             LocalTensor<half> zerosFloat16 = work_.Kept<half>(0);
             LocalTensor<int32_t> onesInt32 = work_.Kept<int32_t>(2);
@@ -7410,6 +7491,7 @@ private:
             Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
             LocalTensor<half> previousFloat16 = work_.Slot<half>(4);
             Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -7426,10 +7508,9 @@ private:
             Select(As<float>(chosen), is_first, As<float>(onesInt32), 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, count);
             PipeBarrier<PIPE_V>();
             int32Scanner_.RunningSum(isFirstScanLocal, chosen, isFirstScanCarry);
+            outQueue_.EnQue(out);
 #endif
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 1;

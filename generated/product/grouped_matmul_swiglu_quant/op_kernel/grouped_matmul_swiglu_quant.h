@@ -299,6 +299,8 @@ private:
             LocalTensor<int32_t> ends = work_.Slot<int32_t>(1);
             Cast(ends, groupListLocal, RoundMode::CAST_NONE, count);
             RunRows<ComputeSumRowsVf>(reducer_, sumLocal, secondSumLocal, position, ends);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t rows = tile_.rows;
@@ -310,6 +312,7 @@ private:
             // ends = cast(group_list, int32)
             LocalTensor<int32_t> ends = work_.Slot<int32_t>(2);
             Cast(ends, groupListLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // expert = cast(sum(arange(M)[:, None] >= ends, axis=1), int32)
             LocalTensor<uint8_t> positionIsAtLeast = work_.Mask(0);
@@ -329,6 +332,7 @@ private:
             // ends = cast(group_list, int32)
             LocalTensor<int32_t> ends = work_.Slot<int32_t>(2);
             Cast(ends, groupListLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // expert = cast(sum(arange(M)[:, None] >= ends, axis=1), int32)
             LocalTensor<int32_t> larger = work_.Slot<int32_t>(2);
@@ -344,9 +348,8 @@ private:
             PipeBarrier<PIPE_V>();
             Cast(secondSumLocal, sumLocal, RoundMode::CAST_TRUNC, rows);
 #endif
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 2;
@@ -469,6 +472,7 @@ private:
             Cast(ends, groupListLocal, RoundMode::CAST_NONE, count);
             RunRows<ComputePositionGreaterEqualSumRowsVf>(reducer_, positionGreaterEqualSum,
                                                           secondPositionGreaterEqualSum, position, ends);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t rows = tile_.rows;
@@ -482,6 +486,7 @@ private:
             // ends = cast(group_list, int32)
             LocalTensor<int32_t> ends = work_.Slot<int32_t>(2);
             Cast(ends, groupListLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // expert = cast(sum(arange(M)[:, None] >= ends, axis=1), int32)
             LocalTensor<uint8_t> positionIsAtLeast = work_.Mask(0);
@@ -509,6 +514,7 @@ private:
             // ends = cast(group_list, int32)
             LocalTensor<int32_t> ends = work_.Slot<int32_t>(2);
             Cast(ends, groupListLocal, RoundMode::CAST_NONE, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // expert = cast(sum(arange(M)[:, None] >= ends, axis=1), int32)
             LocalTensor<int32_t> larger = work_.Slot<int32_t>(2);
@@ -531,7 +537,6 @@ private:
             Add(secondPositionGreaterEqualSum, secondPositionGreaterEqualSum, newTilePositionGreaterEqualSum, rows);
 #endif
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeSum()
@@ -876,6 +881,8 @@ private:
             LocalTensor<float> y_scale = rowWork_.Slot<float>(0);
             LocalTensor<float> activated = work_.Slot<float>(0);
             RunRows<ComputeYRowsVf>(reducer_, activated, y_scale, yLocal, yScaleLocal, gateLocal, upLocal);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -893,6 +900,7 @@ private:
             Div(activated, gateLocal, activated, count);
             PipeBarrier<PIPE_V>();
             Mul(activated, activated, upLocal, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // y_scale = maximum(max(abs(activated), axis=1), finfo(float32).tiny) / 127
             LocalTensor<float> magnitude = work_.Slot<float>(2);
@@ -916,9 +924,8 @@ private:
             Cast(quotientFloat16, quotientInt16, RoundMode::CAST_RINT, count);
             PipeBarrier<PIPE_V>();
             Cast(yLocal, quotientFloat16, RoundMode::CAST_RINT, count);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 2;

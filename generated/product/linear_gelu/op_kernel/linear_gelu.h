@@ -114,6 +114,8 @@ private:
         const int32_t count = tile_.count;
 #if __NPU_ARCH__ == 3510
         RunSteps<ComputeYVf<T>>(count, yLocal, xProductLocal, biasLocal);
+        outQueue_.EnQue(out);
+        inQueue_.FreeTensor(in);
 #else
         PipeBarrier<PIPE_V>();
         // y = gelu(x @ weight.T + bias, approximate="tanh")
@@ -121,6 +123,7 @@ private:
         PipeBarrier<PIPE_V>();
         LocalTensor<float> y = work_.Result(1, yLocal);
         Add(y, xProductLocal, bias, count);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> term = work_.Slot<float>(2);
         Muls(term, y, 0.044715f, count);
@@ -140,9 +143,8 @@ private:
         Div(y, y, term, count);
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, count);
-#endif
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
+#endif
     }
 
     static constexpr int32_t RUNS = 2;

@@ -269,6 +269,8 @@ private:
             LocalTensor<float> normed = work_.Slot<float>(1);
             RunRows<ComputeXOutRowsVf<T>>(reducer_, xOutLocal, normed, scaleOut, yLocal, scaleOutLocal, x1Local,
                                           x2Local, gamma, tiling_->dExtent, tiling_->epsilon);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -284,6 +286,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> xOut = work_.Result(1, xOutLocal);
             Add(xOut, x1, x2, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // normed = xOut * rsqrt(mean(square(xOut), axis=-1, keepdims=True) + epsilon) * gamma
             LocalTensor<float> xOutSquared = work_.Slot<float>(2);
@@ -330,9 +333,8 @@ private:
             PipeBarrier<PIPE_V>();
             Cast(yLocal, quotientFloat16, RoundMode::CAST_RINT, count);
             Narrow(xOutLocal, xOut, count);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 2;

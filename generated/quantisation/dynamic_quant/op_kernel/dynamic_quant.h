@@ -335,6 +335,8 @@ private:
 #if __NPU_ARCH__ == 3510
             LocalTensor<float> scale = rowWork_.Kept<float>(2);
             RunRows<ComputeYRowsFromScaleVf<T>>(reducer_, yLocal, scale, xLocal);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -345,6 +347,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> quotient = work_.Slot<float>(1);
             float32Spreader_.Div(quotient, x, scale);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<int16_t> quotientInt16 = work_.Slot<int16_t>(0);
             Cast(quotientInt16, quotient, RoundMode::CAST_RINT, count);
@@ -353,9 +356,8 @@ private:
             Cast(quotientFloat16, quotientInt16, RoundMode::CAST_RINT, count);
             PipeBarrier<PIPE_V>();
             Cast(yLocal, quotientFloat16, RoundMode::CAST_RINT, count);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void SecondComputeScale()

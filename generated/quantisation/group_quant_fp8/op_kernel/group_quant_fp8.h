@@ -160,9 +160,11 @@ private:
             LocalTensor<float> scales = rowWork_.Slot<float>(0);
             LocalTensor<float> term = work_.Slot<float>(0);
             RunRows<ComputeScalesRowsVf<T>>(reducer_, scales, term, xLocal);
+            inQueue_.FreeTensor(in);
             // y = clip(groups / scales[..., None], -448, 448).reshape(N, D)
             Cast(yLocal, term, RoundMode::CAST_RINT, count);
             RunRows<ComputeScalesRowsFromScalesVf>(reducer_, scalesLocal, scales);
+            outQueue_.EnQue(out);
         } else {
             const int32_t rows = tile_.rows;
             LocalTensor<float> rowAll448 = rowWork_.Kept<float>(0);
@@ -188,9 +190,9 @@ private:
             Mins(term, term, 448.0f, count);
             PipeBarrier<PIPE_V>();
             Cast(yLocal, term, RoundMode::CAST_RINT, count);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 2;
@@ -342,6 +344,8 @@ private:
             RunRows<ComputeTermRowsVf<T>>(reducer_, term, scales, xLocal);
             // y = clip(groups / scales[..., None], -448, 448).reshape(N, D)
             Cast(yLocal, term, RoundMode::CAST_RINT, count);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
         } else {
             LocalTensor<float> scales = rowWork_.Kept<float>(2);
             // y = clip(groups / scales[..., None], -448, 448).reshape(N, D)
@@ -349,15 +353,15 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> term = work_.Slot<float>(1);
             float32Spreader_.Div(term, groups, scales);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             Maxs(term, term, -448.0f, count);
             PipeBarrier<PIPE_V>();
             Mins(term, term, 448.0f, count);
             PipeBarrier<PIPE_V>();
             Cast(yLocal, term, RoundMode::CAST_RINT, count);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void SecondComputeScales()

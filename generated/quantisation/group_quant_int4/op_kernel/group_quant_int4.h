@@ -340,6 +340,8 @@ private:
 #if __NPU_ARCH__ == 3510
             LocalTensor<float> scales = rowWork_.Kept<float>(2);
             RunRows<ComputeYTermRowsFromScalesVf<T>>(reducer_, yTermLocal, scales, xLocal);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -350,6 +352,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> quotient = work_.Slot<float>(1);
             float32Spreader_.Div(quotient, groups, scales);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<int16_t> quotientInt16 = work_.Slot<int16_t>(0);
             Cast(quotientInt16, quotient, RoundMode::CAST_RINT, count);
@@ -358,9 +361,8 @@ private:
             Cast(quotientFloat16, quotientInt16, RoundMode::CAST_RINT, count);
             PipeBarrier<PIPE_V>();
             Cast(yTermLocal, quotientFloat16, RoundMode::CAST_RINT, count);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void SecondComputeScales()

@@ -948,6 +948,7 @@ private:
             LocalTensor<float> gatedSquaredSum = rowWork_.Kept<float>(3);
             LocalTensor<float> productSigmoid = rowWork_.Kept<float>(9);
             RunRows<ComputeGatedSquaredSumRowsVf<T>>(reducer_, gatedSquaredSum, productSigmoid, valueLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -959,6 +960,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> gated = work_.Slot<float>(1);
             float32Spreader_.Mul(gated, value, productSigmoid);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // return t * rsqrt(mean(square(t), axis=-1, keepdims=True) + norm_eps) * weight
             LocalTensor<float> gatedSquared = work_.Slot<float>(1);
@@ -969,7 +971,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(gatedSquaredSum, gatedSquaredSum, tileGatedSquaredSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     // The same for every tile of the rows.
@@ -1248,6 +1249,7 @@ private:
 #if __NPU_ARCH__ == 3510
             LocalTensor<float> productSum = rowWork_.Kept<float>(0);
             RunRows<ComputeProductSumRowsFromHistoryVf>(reducer_, productSum, historyLocal, convWeightLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -1256,13 +1258,13 @@ private:
             // output = gated + silu(sum(taps * conv_weight[:, 0].T, axis=2)).reshape(B, L, HC, D)
             LocalTensor<float> product = work_.Slot<float>(0);
             Mul(product, historyLocal, convWeightLocal, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> tileProductSum = rowWork_.Slot<float>(1);
             reducer_.Sum(tileProductSum, product);
             PipeBarrier<PIPE_V>();
             Add(productSum, productSum, tileProductSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeTapsSum()
@@ -2369,6 +2371,7 @@ private:
             LocalTensor<float> gatedSquaredSum = rowWork_.Kept<float>(3);
             LocalTensor<float> productSigmoid = rowWork_.Kept<float>(9);
             RunRows<ComputeGatedSquaredSumRowsVf<T>>(reducer_, gatedSquaredSum, productSigmoid, valueLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -2380,6 +2383,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> gated = work_.Slot<float>(1);
             float32Spreader_.Mul(gated, value, productSigmoid);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             // return t * rsqrt(mean(square(t), axis=-1, keepdims=True) + norm_eps) * weight
             LocalTensor<float> gatedSquared = work_.Slot<float>(1);
@@ -2390,7 +2394,6 @@ private:
             PipeBarrier<PIPE_V>();
             Add(gatedSquaredSum, gatedSquaredSum, tileGatedSquaredSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     // The same for every tile of the rows.
@@ -2669,6 +2672,7 @@ private:
 #if __NPU_ARCH__ == 3510
             LocalTensor<float> productSum = rowWork_.Kept<float>(0);
             RunRows<ComputeProductSumRowsFromHistoryVf>(reducer_, productSum, historyLocal, convWeightLocal);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -2677,13 +2681,13 @@ private:
             // output = gated + silu(sum(taps * conv_weight[:, 0].T, axis=2)).reshape(B, L, HC, D)
             LocalTensor<float> product = work_.Slot<float>(0);
             Mul(product, historyLocal, convWeightLocal, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> tileProductSum = rowWork_.Slot<float>(1);
             reducer_.Sum(tileProductSum, product);
             PipeBarrier<PIPE_V>();
             Add(productSum, productSum, tileProductSum, rows);
         }
-        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void ComputeTapsSum()

@@ -276,6 +276,8 @@ private:
         if (reducer_.InRegisters()) {
 #if __NPU_ARCH__ == 3510
             RunRows<ComputeYRowsVf<T>>(reducer_, yLocal, windowLocal, weightLocal);
+            outQueue_.EnQue(out);
+            inQueue_.FreeTensor(in);
 #endif
         } else {
             const int32_t count = tile_.count;
@@ -286,6 +288,7 @@ private:
             PipeBarrier<PIPE_V>();
             LocalTensor<float> product = work_.Slot<float>(0);
             Mul(product, window, weight, count);
+            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<float> productSum = rowWork_.Result(1, yLocal);
             reducer_.Sum(productSum, product);
@@ -303,9 +306,8 @@ private:
             Div(y, y, term, rows);
             PipeBarrier<PIPE_V>();
             Narrow(yLocal, y, rows);
+            outQueue_.EnQue(out);
         }
-        outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 3;
@@ -937,6 +939,7 @@ private:
         PipeBarrier<PIPE_V>();
         LocalTensor<float> y = rowWork_.Result(2, yLocal);
         Add(y, productSum, bias, rows);
+        inQueue_.FreeTensor(in);
         PipeBarrier<PIPE_V>();
         LocalTensor<float> term = rowWork_.Slot<float>(3);
         Muls(term, y, -1.0f, rows);
@@ -949,7 +952,6 @@ private:
         PipeBarrier<PIPE_V>();
         Narrow(yLocal, y, rows);
         outQueue_.EnQue(out);
-        inQueue_.FreeTensor(in);
     }
 
     static constexpr int32_t RUNS = 3;

@@ -795,6 +795,7 @@ private:
         LocalTensor<float> chancesScanCarry = rowWork_.Kept<float>(0);
         LocalTensor<float> chances = work_.Slot<float>(0);
         RunSteps<ComputeChancesVf<T>>(count, chances, rankedLocal, gatheredRankedLocal, topMaxLocal, weightsSumLocal);
+        inQueue_.FreeTensor(in);
         // kept = (cumsum(chances, axis=1) - chances < p[:, None]) & (top > -inf)
         LocalTensor<float> chancesSum = rowWork_.Slot<float>(1);
         reducer_.Sum(chancesSum, chances);
@@ -825,8 +826,8 @@ private:
         reducer_.Sum(chancesSum, chances);
         PipeBarrier<PIPE_V>();
         Add(chancesScanCarry, chancesScanCarry, chancesSum, rows);
-#endif
         inQueue_.FreeTensor(in);
+#endif
     }
 
     __aicore__ inline void WriteChancesScan(int64_t keptTile, Share tiles)

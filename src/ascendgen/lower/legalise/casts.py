@@ -104,6 +104,8 @@ def _convert_unsigned(asm: Assembler, x: Tile, carrier: DType, dtype: DType) -> 
         wide = DTYPES[f"int{2 * x.dtype.bits}"]
         extended = tile(asm, convert(asm, x.view(signed(x.dtype)), wide, signed(x.dtype)))
         return convert(asm, wrap(asm, extended, x.dtype), carrier, dtype)
+    if carrier == UINT32 and x.dtype.bits == 64 and asm.has("LowWords", INT64):
+        return longs.words(asm, x.view(INT64))[0].view(UINT32)
     if carrier.kind == "uint" and carrier.bits < 64:
         wide = DTYPES[f"int{2 * carrier.bits}"]
         twin = signed(carrier)
