@@ -94,3 +94,13 @@ def test_the_910b_multiplies_divides_and_sums_64_bits():
     assert_array_equal(outputs["product"], a * b)
     assert_array_equal(outputs["quotient"], a // b)
     assert outputs["total"] == a.sum()
+
+
+@on_both_chips
+def test_rows_that_were_fetched_ahead_outlast_their_indices(soc):
+    compute = "rows = table[i]\ny = ((rows * rows + 1) * rows - 2) * rows"
+    op = define(compute, {"table": "float32[R, C]", "i": "int32[N]"}, {"y": "float32[N, C]"})
+    table, i = whole((50, 96)), whole(300, "int32", 0, 49)
+    rows = table[i]
+    run = op.simulate({"table": table, "i": i}, soc=soc)
+    assert_array_equal(run.outputs["y"], ((rows * rows + 1) * rows - 2) * rows)

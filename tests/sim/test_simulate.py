@@ -156,3 +156,24 @@ def test_headers_of_the_repository_and_unused_ones_of_the_toolkit(scaled_add, tm
     shared.write_text("constexpr int64_t TILE = 16384;\n")
     assert "[ub-capacity]" in (message := finding_of(path).message)
     assert "x2Queue_" in message
+
+
+def test_a_kernel_may_take_the_address_of_a_masked_call(scaled_add):
+    by_address = """
+        using Tile = const LocalTensor<T>&;
+        void (*const subtract)(Tile, Tile, Tile, uint64_t, uint8_t, const BinaryRepeatParams&) = Sub;
+        subtract(sum, x1, x2, count, 1, {});"""
+    operator = ascendgen.load(scaled_add(kernel={"Add(sum, x1, x2, count);": by_address}))
+    assert operator.simulate({"x1": [5.0, 7.0], "x2": [1.0, 2.0]}).outputs["y"].tolist() == [4, 5]
+
+
+def test_a_host_may_use_the_bounded_string_functions(scaled_add):
+    """The second `strcat_s` has no room, and must leave the text as it is."""
+    start = "auto* tiling = context"
+    checked = f"""char text[6];
+    if (strcpy_s(text, 6, "ab") != EOK || strcat_s(text, 6, "cde") != EOK || strcat_s(text, 6, "f") == EOK ||
+        std::string(text) != "abcde") {{
+        return ge::GRAPH_FAILED;
+    }}
+    {start}"""
+    assert ascendgen.load(scaled_add(host={start: checked})).simulate(ONES).outputs["y"][0] == 2

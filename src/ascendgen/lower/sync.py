@@ -7,13 +7,14 @@ as possible, just before the first statement that conflicts with work that may s
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 
 from ascendgen.ir.buffers import Buffer, Cells, Queued
 from ascendgen.ir.kernel import (
     Bind,
     Body,
     Comment,
+    Copy,
     For,
     If,
     Instr,
@@ -26,6 +27,7 @@ from ascendgen.ir.kernel import (
     Sync,
     While,
     statements,
+    variables_in,
 )
 from ascendgen.ir.scalars import Variable
 from ascendgen.targets import runtime
@@ -44,7 +46,9 @@ def queue_buffer(place: Queued) -> Variable:
 def synchronise(kernel: Kernel) -> Kernel:
     """The kernel is allocated."""
     bodies = _Hazards({method.name: method.body for method in kernel.methods}).solve(kernel.methods[0].name)
-    return kernel.with_bodies(lambda method: _with_queues(method._replace(body=bodies[method.name])))
+    # A member that a copy fills may hold on to its part of the queue's buffer.
+    copiers = variables_in(each for body in bodies.values() for each in statements(body) if isinstance(each, Copy))
+    return kernel.with_bodies(lambda method: _with_queues(method._replace(body=bodies[method.name]), copiers))
 
 
 def with_barriers(body: Body) -> Body:
@@ -57,7 +61,7 @@ def _queued(body: Body) -> dict[Buffer, Queued]:
     return {buffer: buffer.place for buffer in buffers if isinstance(buffer.place, Queued)}
 
 
-def _with_queues(method: Method) -> list[Statement]:
+def _with_queues(method: Method, copiers: Set[str]) -> list[Statement]:
     """A method holds a buffer of each queue that it binds buffers in, from its start until it is done with them."""
     queued = _queued(method.body)
     before: list[Statement] = []
@@ -67,7 +71,8 @@ def _with_queues(method: Method) -> list[Statement]:
         take, give = (runtime.DEQUEUE, runtime.FREE) if place.is_input else (runtime.ALLOCATE, runtime.ENQUEUE)
         before.append(Let(queue_buffer(place).name, "bytes", Intrinsic(take, (), place.queue, ("uint8_t",))))
         release = Intrinsic(give, (queue_buffer(place),), place.queue)
-        end = _end_of_use(body, {buffer.name for buffer in queued if queued[buffer] == place}) if place.is_input else 0
+        cells = {buffer.name for buffer in queued if queued[buffer] == place}
+        end = _end_of_use(body, cells, {*copiers, queue_buffer(place).name}) if place.is_input else 0
         if end and _count_work(body[end:]) > _count_work(body[:end]):  # the next tile can arrive meanwhile
             body.insert(end, release)
         else:
@@ -75,10 +80,12 @@ def _with_queues(method: Method) -> list[Statement]:
     return [*before, *body, *after]
 
 
-def _end_of_use(body: Sequence[Statement], cells: set[str]) -> int:
+def _end_of_use(body: Sequence[Statement], cells: Set[str], holders: Set[str]) -> int:
     """The place after which only vector work on other cells follows."""
 
     def is_clear(statement: Statement) -> bool:
+        if not holders.isdisjoint(variables_in((statement,))):
+            return False
         if isinstance(statement, Bind):
             return cells.isdisjoint(statement.buffer.cells) and isinstance(statement.buffer.place, Cells)
         if effects := _effects(statement):

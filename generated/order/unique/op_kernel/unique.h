@@ -1891,7 +1891,6 @@ private:
             placesPositions_.Fill(places);
             RunSteps<ComputeIsFirstVf>(count, isFirst, places, orderedLocal, previousLocal);
             yWriter_.Count(isFirst);
-            inQueue_.FreeTensor(in);
 #else
             LocalTensor<half> zerosFloat16 = work_.Kept<half>(0);
             LocalTensor<half> onesFloat16 = work_.Kept<half>(1);
@@ -1904,7 +1903,6 @@ private:
             CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
-            inQueue_.FreeTensor(in);
             LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
             CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
             PipeBarrier<PIPE_V>();
@@ -1934,7 +1932,6 @@ private:
             CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
-            inQueue_.FreeTensor(in);
             LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
             CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
             PipeBarrier<PIPE_V>();
@@ -1966,7 +1963,6 @@ private:
             Not(As<uint16_t>(newBoth), As<uint16_t>(orderedLocal), count * 4);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(newBoth), As<uint16_t>(previousLocal), As<uint16_t>(newBoth), count * 4);
-            inQueue_.FreeTensor(in);
             LocalTensor<float> bothFloat32 = work_.Slot<float>(8);
             Cast(bothFloat32, both, RoundMode::CAST_TRUNC, count);
             PipeBarrier<PIPE_V>();
@@ -2030,8 +2026,8 @@ private:
             PipeBarrier<PIPE_V>();
             yWriter_.Count(isFirst);
 #endif
-            inQueue_.FreeTensor(in);
         }
+        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void Compute()
@@ -3366,7 +3362,6 @@ private:
             placesPositions_.Fill(places);
             RunSteps<ComputeIsFirstFromPlacesVf>(count, isFirst, places, orderedLocal, previousLocal);
             yWriter_.Count(isFirst);
-            inQueue_.FreeTensor(in);
 #else
             LocalTensor<half> zerosFloat16 = work_.Kept<half>(0);
             LocalTensor<half> onesFloat16 = work_.Kept<half>(1);
@@ -3382,7 +3377,6 @@ private:
             Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
             LocalTensor<half> previousFloat16 = work_.Slot<half>(4);
             Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
-            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -3410,7 +3404,6 @@ private:
             placesPositions_.Fill(places);
             RunSteps<SecondComputeIsFirstVf>(count, isFirst, places, orderedLocal, previousLocal);
             yWriter_.Count(isFirst);
-            inQueue_.FreeTensor(in);
 #else
             LocalTensor<half> zerosFloat16 = work_.Kept<half>(0);
             LocalTensor<half> onesFloat16 = work_.Kept<half>(1);
@@ -3426,7 +3419,6 @@ private:
             Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
             LocalTensor<half> previousFloat16 = work_.Slot<half>(4);
             Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
-            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -3447,6 +3439,7 @@ private:
             yWriter_.Count(isFirst);
 #endif
         }
+        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void Compute()
@@ -4425,7 +4418,6 @@ private:
             placesPositions_.Fill(places);
             RunSteps<ThirdComputeIsFirstVf>(count, isFirst, places, orderedLocal, previousLocal);
             yWriter_.Count(isFirst);
-            inQueue_.FreeTensor(in);
 #else
             LocalTensor<half> zerosFloat16 = work_.Kept<half>(0);
             LocalTensor<half> onesFloat16 = work_.Kept<half>(1);
@@ -4438,7 +4430,6 @@ private:
             CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
-            inQueue_.FreeTensor(in);
             LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
             CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
             PipeBarrier<PIPE_V>();
@@ -4468,7 +4459,6 @@ private:
             CompareScalar(is_first, places, 0, CMPMODE::EQ, WholeRepeats<int32_t>(count));
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedLocal, previousLocal, CMPMODE::EQ, WholeRepeats<T>(count));
-            inQueue_.FreeTensor(in);
             LocalTensor<uint8_t> zerosIsZero = work_.Mask(2);
             CompareScalar(zerosIsZero, zerosFloat16, static_cast<half>(0.0f), CMPMODE::EQ, WholeRepeats<half>(count));
             PipeBarrier<PIPE_V>();
@@ -4500,7 +4490,6 @@ private:
             Not(As<uint16_t>(newBoth), As<uint16_t>(orderedLocal), count * 4);
             PipeBarrier<PIPE_V>();
             And(As<uint16_t>(newBoth), As<uint16_t>(previousLocal), As<uint16_t>(newBoth), count * 4);
-            inQueue_.FreeTensor(in);
             LocalTensor<float> bothFloat32 = work_.Slot<float>(8);
             Cast(bothFloat32, both, RoundMode::CAST_TRUNC, count);
             PipeBarrier<PIPE_V>();
@@ -4564,8 +4553,8 @@ private:
             PipeBarrier<PIPE_V>();
             yWriter_.Count(isFirst);
 #endif
-            inQueue_.FreeTensor(in);
         }
+        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void Compute()
@@ -6615,7 +6604,6 @@ private:
             placesPositions_.Fill(places);
             RunSteps<FifthComputeIsFirstVf>(count, isFirst, places, orderedLocal, previousLocal);
             yWriter_.Count(isFirst);
-            inQueue_.FreeTensor(in);
 #else
             LocalTensor<half> zerosFloat16 = work_.Kept<half>(0);
             LocalTensor<half> onesFloat16 = work_.Kept<half>(1);
@@ -6631,7 +6619,6 @@ private:
             Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
             LocalTensor<half> previousFloat16 = work_.Slot<half>(4);
             Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
-            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -6659,7 +6646,6 @@ private:
             placesPositions_.Fill(places);
             RunSteps<SixthComputeIsFirstVf>(count, isFirst, places, orderedLocal, previousLocal);
             yWriter_.Count(isFirst);
-            inQueue_.FreeTensor(in);
 #else
             LocalTensor<half> zerosFloat16 = work_.Kept<half>(0);
             LocalTensor<half> onesFloat16 = work_.Kept<half>(1);
@@ -6675,7 +6661,6 @@ private:
             Cast(orderedFloat16, orderedLocal, RoundMode::CAST_NONE, count);
             LocalTensor<half> previousFloat16 = work_.Slot<half>(4);
             Cast(previousFloat16, previousLocal, RoundMode::CAST_NONE, count);
-            inQueue_.FreeTensor(in);
             PipeBarrier<PIPE_V>();
             LocalTensor<uint8_t> condition = work_.Mask(1);
             Compare(condition, orderedFloat16, previousFloat16, CMPMODE::EQ, WholeRepeats<half>(count));
@@ -6696,6 +6681,7 @@ private:
             yWriter_.Count(isFirst);
 #endif
         }
+        inQueue_.FreeTensor(in);
     }
 
     __aicore__ inline void Compute()

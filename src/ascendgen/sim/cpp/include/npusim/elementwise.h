@@ -81,7 +81,14 @@ NPUSIM_UNARY(Reciprocal, NPUSIM_CONFIG(Reciprocal), NPUSIM_PRECISE)
         npusim::Elementwise({#Name, at}, npusim::Op::Name, mask.Over(repeats, isSetMask), all.dst, all.a, all.b,  \
             precise);                                                                                             \
     }                                                                                                             \
-    NPUSIM_ADDRESSABLE(Name, (dst, a, b, count, npusim::Site()), const Tensor& a, const Tensor& b)
+    NPUSIM_ADDRESSABLE(Name, (dst, a, b, count, npusim::Site()), const Tensor& a, const Tensor& b)                \
+    /* Only taking its address can deduce the result. */                                                          \
+    template <typename Result, typename Tensor, typename = std::enable_if_t<std::is_void<Result>::value>>         \
+    Result Name(const Tensor& dst, const Tensor& a, const Tensor& b, uint64_t mask, uint8_t repeats,              \
+        const BinaryRepeatParams& params)                                                                         \
+    {                                                                                                             \
+        Name(dst, a, b, mask, repeats, params);                                                                   \
+    }
 #define NPUSIM_TWO_TYPES typename T, typename U
 NPUSIM_BINARY(Add, typename T, T, , false)
 NPUSIM_BINARY(Sub, typename T, T, , false)

@@ -4,6 +4,7 @@
 #include "types.h"
 
 #define ASSERT(condition)
+#define ASSERT_MSG(...)
 #define ASCENDC_ASSERT(condition, action)
 #define ASCENDC_DEBUG_ASSERT(...)
 #define KERNEL_LOG(...)
