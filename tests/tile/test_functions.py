@@ -157,6 +157,7 @@ def test_casts(sources, soc):
 def test_rounding_and_clipping_inside_a_cast(soc):
     a = special_values("float32")
     inner = ["floor(a)", "ceil(a)", "rint(a)", "clip(rint(a), -128, 127)", "clip(rint(a), -127, 127)", "minimum(a, 9)"]
+    inner += ["clip(floor(a), -3, 7)", "clip(rint(a), -2.5, 7)", "maximum(minimum(ceil(a), 300), 5)"]
     cases = [(each, target) for each in inner for target in ("int8", "int32")] + [("ceil(a)", "uint32")]
     actual = simulate({f"cast({each}, {target})": target for each, target in cases}, {"a": a}, soc)
     for (each, target), values in zip(cases, actual.values(), strict=True):

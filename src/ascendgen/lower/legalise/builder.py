@@ -149,16 +149,27 @@ class BlockBuilder:
         return elementwise(asm, value, [self._values[arg, asm.level] for arg in value.args])
 
     def _without_rounding(self, value: Value, low: int, high: int) -> tuple[Number, str]:
-        """A cast to integers from `low` to `high` can itself do a `clip` to that range, and a rounding inside that."""
+        """A cast to integers from `low` to `high` can itself do a `clip` to that range, and a rounding inside that.
+        A narrower `clip` to whole numbers gives the same before the rounding as after it."""
         asm = self._asm
+        clips: list[Value] = []
         while value.op in ("minimum", "maximum") and self._operands(value):
             limit = self._values[value.args[1], asm.level]
             constant = limit.constant if isinstance(limit, Scalar) else None
-            if constant is None or not (constant >= high if value.op == "minimum" else constant <= low):
+            if constant is None:
                 break
+            if clips or not (constant >= high if value.op == "minimum" else constant <= low):
+                if not float(constant).is_integer():
+                    break
+                clips.append(value)
             value = value.args[0]
         mode = floats.ROUNDING_MODES.get(value.op) if self._operands(value) else None
-        return to_number(asm, self._values[value.args[0] if mode else value, asm.level]), mode or "TRUNC"
+        if not mode:
+            return to_number(asm, self._values[clips[0] if clips else value, asm.level]), "TRUNC"
+        unrounded = self._values[value.args[0], asm.level]
+        for clip in reversed(clips):
+            unrounded = elementwise(asm, clip, [unrounded, self._values[clip.args[1], asm.level]])
+        return to_number(asm, unrounded), mode
 
     def _branch(self, choice: Choice) -> Tile:
         """Only the arm that the host chose runs. What an arm computes is forgotten after it."""
