@@ -107,6 +107,8 @@ def run_numpy(text, inputs, attrs):
 
 def draw_call(rng, dtypes, extents=(0, 1, 2, 2, 3, 4, 4, 6)):
     sizes = {axis: rng.choice(extents) for axis in "ABC"}
+    if sizes["A"] * sizes["B"] * sizes["C"] > 10**7:  # three long axes would not fit in memory
+        sizes["A"] = 1
     data = np.random.default_rng(rng.getrandbits(32))
     inputs = {}
     for name, axes in AXES.items():
