@@ -20,7 +20,9 @@ from ascendgen.verify.run.choices import Choices
 from ascendgen.verify.run.search import Search
 from ascendgen.verify.run.trials import Bench
 
-SYNC = re.compile(r"^( *)((?:PipeBarrier|(?:CrossCore)?(?:Set|Wait)Flag|Order)[<(]|SyncAll\(|set_flag|wait_flag|pipe_barrier)")
+SYNC = re.compile(
+    r"^( *)((?:PipeBarrier|(?:CrossCore)?(?:Set|Wait)Flag|Order)[<(]|SyncAll\(|set_flag|wait_flag|pipe_barrier)"
+)
 MOST_CASES = 60
 SWITCH = """
 #ifndef KEEPS_DEFINED

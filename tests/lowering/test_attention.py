@@ -95,3 +95,10 @@ def test_a_mask_whose_positions_would_wrap_is_refused():
     op = attention("where(j <= i + ahead, scores, -inf)", attrs={"ahead": "int"})
     with pytest.raises(ascendgen.CallError, match="must fit in int32"):
         op.simulate(heads(1, 1, 1, 4, 4, 8, 8), {"ahead": 2**31 - 1})
+
+
+def test_values_of_no_width():
+    shapes = {"q": "float16[H, S, D]", "k": "float16[H, L, D]", "v": "float16[H, L, W]"}
+    op = define("y = cast(softmax(q @ k.mT), float16) @ v", shapes, {"y": "float16[H, S, W]"})
+    q, k, v = (np.ones(shape, "float16") for shape in [(2, 3, 4), (2, 5, 4), (2, 5, 0)])
+    assert op.simulate({"q": q, "k": k, "v": v}).outputs["y"].shape == (2, 3, 0)

@@ -104,3 +104,13 @@ def test_rows_that_were_fetched_ahead_outlast_their_indices(soc):
     rows = table[i]
     run = op.simulate({"table": table, "i": i}, soc=soc)
     assert_array_equal(run.outputs["y"], ((rows * rows + 1) * rows - 2) * rows)
+
+
+@on_both_chips
+def test_a_load_takes_in_no_gaps_that_another_core_updates(soc):
+    compute = "a, b = x[..., 0:6:2], x[..., 1:6:2]\nx[..., :6] = stack([a * c - b, b * c + a], -1).reshape(H, 6)"
+    op = define(compute, {"x": "float16[H, 7]", "c": "float16[3]"}, {"x": "float16[H, 7]"})
+    x, c = whole((20, 7), "float16"), whole(3, "float16", seed=1)
+    expected = x.copy()
+    expected[:, 0:6:2], expected[:, 1:6:2] = x[:, 0:6:2] * c - x[:, 1:6:2], x[:, 1:6:2] * c + x[:, 0:6:2]
+    assert_array_equal(op.simulate({"x": x, "c": c}, soc=soc).outputs["x"], expected)

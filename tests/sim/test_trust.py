@@ -138,3 +138,13 @@ def test_cases_that_do_not_fit_under_a_limit_on_addresses_are_named(scaled_add):
     done = subprocess.run(["sh", "-c", *command], capture_output=True, text=True)
     assert (done.returncode, report(done)["status"]) == (0, "passed")
     assert any(re.search(r"x1: \[.*\d{10}", case) for case in report(done)["left_out"])
+
+
+def test_extremes_that_change_the_size_of_a_result_are_toned_down(cli, tmp_path):
+    """Where the square overflows, float32 selects less than exact arithmetic."""
+    path = tmp_path / "select.yaml"
+    path.write_text(
+        "op: Select\nsocs: [ascend910b]\ninputs:\n  x: float32[N]\noutputs:\n  y: float32[<=N]\n"
+        "require: [N <= 300]\ncompute: y = x[x * x - x * x < 1]\n"
+    )
+    assert cli("verify", path).exit_code == 0

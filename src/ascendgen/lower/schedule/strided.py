@@ -127,6 +127,8 @@ class Strided:
         uses = Counter(arg for value in operands.stage.all_values() for arg in value.args)
         uses.update(store.value for store in operands.stage.stores)
         slices: dict[GlobalTensor, list[PlanArgument]] = {}
+        written = {store.target.tensor.name for store in operands.stage.stores}
+        updated: list[PlanArgument] = []
         for value in operands.leaves:
             operand = operands.of[value]
             if isinstance(value, Position):
@@ -149,6 +151,8 @@ class Strided:
             if self.is_dense(value.detail, value.over):
                 yield Request("ReadDense", (placed[1], *[times] * (times > 1)))
                 continue
+            if tensor.name in written or tensor.kind == "output":
+                updated.append(field)
             if space.is_per_row(value.over):
                 yield Request("ReadRows", (field, *placed))
                 continue
@@ -156,6 +160,8 @@ class Strided:
             if value not in once and any(step.method in ("Slice", "At") for step in view.steps):
                 slices.setdefault(tensor, []).append(field)
         yield from (Request("SameTensor", tuple(fields)) for fields in slices.values() if len(fields) > 1)
+        if updated:
+            yield Request("Updated", tuple(updated))
         for store, operand in self._writers.items():
             if self.is_dense(store.target, store.over):
                 yield Request("WriteDense", (ElementBytes((operand.ctype,)),))

@@ -85,5 +85,8 @@ def _spoilt(spec: Spec, call: Call, inputs: Tensors) -> Iterator[Array]:
         for pair in zip(members_of(tensor, exact.get(name)), members_of(tensor, working.get(name)), strict=True):
             with np.errstate(all="ignore"):
                 right, got = (np.asarray(each).astype(np.float64) for each in pair)
+                if right.shape != got.shape:  # its size comes from the data
+                    yield np.asarray(True)
+                    continue
                 near = np.abs(got - right) <= _AGREEMENT * (np.abs(right) + 1)
                 yield np.asarray(~(near & (np.abs(right) < math.inf)))
