@@ -246,4 +246,8 @@ class BlockBuilder:
         nearby = [value, *below([value]), *below(root for _, root in self._compute.results)]
         position = next((each.origin.position for each in nearby if each.origin), Position("<formula>"))
         hint = f"`cast` to int32 or float32 first, or list {source} in a group of `dtypes` whose `socs` leave it out"
+        if function == "cast" and source == FLOAT32:
+            hint = (
+                f"leave that chip out of `socs`, for the spec or for the group of `dtypes` with {target or value.dtype}"
+            )
         return SpecError.at(position, f"{what} cannot be computed exactly on {names}", hint)
