@@ -42,7 +42,7 @@ def large_add(spec):
     operator = ascendgen.load(spec)
     assert np.array_equal(operator.simulate({"x1": x1, "x2": x2}).outputs["y"], x1 + x2)
     seconds = least(lambda: operator.simulate({"x1": x1, "x2": x2}), 5)
-    report("simulate of a 16M-element add", seconds, "NumPy", least(lambda: x1 + x2, 10), 50)
+    report("simulate of a 16M-element add", seconds, "NumPy", least(lambda: x1 + x2, 10), 25)
 
 
 def cold_verify(spec, folder):

@@ -101,13 +101,13 @@ def main():
         pairs = [(run_once(YARDSTICK), cold_gen(SPECS / "cdist_grad.yaml", out, 1)) for _ in range(15)]
         yardstick, one = (min(costs) for costs in zip(*pairs, strict=True))
         print(f"{'yardstick':<30}{yardstick.seconds:8.3f} s on {os.cpu_count()} cores")
-        row("gen of cdist_grad", one, one.seconds / yardstick.seconds, "yardstick", 2)
+        row("gen of cdist_grad", one, one.seconds / yardstick.seconds, "yardstick", 1.7)
 
         specs = library(work / "thousand", 1000)
         thousand = cold_gen(specs, out, 2)
-        row("gen of 1,000 specs", thousand, thousand.seconds / yardstick.seconds, "yardstick", 100)
+        row("gen of 1,000 specs", thousand, thousand.seconds / yardstick.seconds, "yardstick", 60)
         diff = min(run_once([*ASCENDGEN, "diff", specs, "--out", out]) for _ in range(2))
-        row("diff of 1,000 specs", diff, diff.seconds / yardstick.seconds, "yardstick", 100)
+        row("diff of 1,000 specs", diff, diff.seconds / yardstick.seconds, "yardstick", 60)
         if not quick:
             growth("gen of 10,000 specs", thousand, cold_gen(library(work / "more", 10_000), out, 1))
         growth("gen of 28,000 keys", *(cold_gen(many_keys(work / "keys.yaml", n), out, 3) for n in (2800, 28_000)))

@@ -179,7 +179,7 @@ private:
     {
         constexpr int64_t kStepKeys = 512;
         constexpr int64_t kLanes = 8192;
-        plan_->groups = static_cast<int32_t>(Lesser(rows_ / groupRows, INT32_MAX));
+        plan_->groups = static_cast<int32_t>(Lesser(CountPieces(rows_, groupRows), INT32_MAX));
         const int64_t shared = CountPieces(rows_, Greater(plan_->cores, 1));
         blockRows_ = Lesser(Lesser(BLOCK_ROWS, PadTo(shared, BAND)), groupRows);
         int64_t tiles = 2;

@@ -65,17 +65,16 @@ public:
         return true;
     }
 
-    // Copies in as few bursts as can be. A load may take in small gaps, windows that overlap, and runs that go
-    // backwards. If it does take in gaps, each burst goes on for `extra` elements.
-    void Compact(bool spansGaps, bool spansBackwards, int64_t extra = 0)
+    // Copies in as few bursts as can be. A load names the `widestGap` that it may take in, and then also takes in
+    // windows that overlap. If it does take in gaps, each burst goes on for `extra` elements.
+    void Compact(int64_t widestGap = INT64_MIN, bool spansBackwards = false, int64_t extra = 0)
     {
         burst_ = 1;
         int32_t place = 0;
         for (; place < operand_.dims; ++place) {
             const int32_t dim = operand_.order[place];
             const int64_t gap = Step(dim) - burst_;
-            const bool near = spansGaps && gap * bytes_ <= BLOCK_BYTES &&
-                (spansBackwards || operand_.stride[dim] > 0);
+            const bool near = gap <= widestGap && (spansBackwards || operand_.stride[dim] > 0);
             if (!near && !Continues(place)) {
                 break;
             }

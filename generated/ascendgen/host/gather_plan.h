@@ -176,7 +176,7 @@ private:
         double windows = 1;
         for (;; windows *= 2) {
             CopyPlanner<RUNS + AXES> copy(plan_.source, window, bytes_);
-            copy.Compact(true, false);
+            copy.Compact(BLOCK_BYTES / bytes_);
             const int64_t lanes = copy.PackedBytes() / bytes_;
             const int32_t widest = WidestAxis(window);
             if (lanes * laneBytes <= room || widest < 0) {

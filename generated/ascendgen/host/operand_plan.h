@@ -28,6 +28,7 @@ struct StageOperand {
     bool once = false;                     // where a tile holds whole rows, the kernel reads it before the first
     bool ordered = false;                  // indices that are computed from positions alone
     bool isQueued = false;                 // a gather that can read its indices from global memory
+    bool isUpdated = false;                // so a copy may take in no gaps but those that its followers fill
     const void* tensor = nullptr;          // the same for slices of one tensor
     const StageOperand* leader = nullptr;  // whose copies can take in this operand too
     int64_t followed = 0;                  // how far behind this operand its last follower starts
@@ -68,7 +69,8 @@ void LayOutRead(const StageOperand<RUNS>& operand, const TileShape<RUNS>& tile, 
         arrange.ByTable(ledger, lanes);
     } else {
         if (!copy.Direct(layout) || !arrange.InPlace()) {
-            copy.Compact(true, true, operand.followed);
+            const int64_t widestGap = operand.isUpdated ? operand.followed : BLOCK_BYTES / operand.bytes;
+            copy.Compact(widestGap, true, operand.followed);
             arrange.Elsewhere(ledger);
             plan.arrangedAt = ledger.Scratch(packedBytes);
             packedBytes = copy.PackedBytes();
@@ -103,7 +105,7 @@ void LayOutWrite(const StageOperand<RUNS>& operand, const TileShape<RUNS>& tile,
     if (!copy.Direct(layout)) {
         ArrangePlanner<RUNS> arrange(plan.arrange, tile.resources, layout, lanes, operand.bytes);
         ledger.possible = ledger.possible && STRIDED;
-        copy.Compact(false, false);
+        copy.Compact();
         arrange.ByTable(ledger, plan.arrange.packedLength);
         plan.arrangedAt = ledger.Scratch(packedBytes);
         packedBytes = copy.PackedBytes();
@@ -128,7 +130,7 @@ void LayOutColumns(const StageOperand<RUNS>& operand, const TileShape<RUNS>& til
     }
     SetStrides(plan, operand);
     CopyPlanner<RUNS + 1> copy(plan, box, operand.bytes);
-    copy.Compact(false, false);
+    copy.Compact();
     const int64_t lanes = Greater(plan.arrange.packedLength, operand.times * tile.space.tileLength);
     const int64_t words = lanes * CountPieces(operand.bytes, sizeof(float));
     plan.arrangedAt = ledger.Scratch(operand.times * tile.space.tileLength * operand.bytes);

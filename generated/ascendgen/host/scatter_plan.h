@@ -99,7 +99,7 @@ private:
         box.size[RUNS] = keys;
         box.even[RUNS] = plan.keys % keys == 0;
         CopyPlanner<RUNS + 1> copy(plan.target, box, write_.elementBytes);
-        copy.Compact(false, false);
+        copy.Compact();
         plan.window = static_cast<int32_t>(keys);
         plan.windows = static_cast<int32_t>(CountPieces(plan.keys, keys));
         return copy.GroupBursts(ledger);

@@ -162,6 +162,15 @@ public:
         }
     }
 
+    // Operands that have been added, and whose tensors other cores may be writing.
+    template <typename... Plans>
+    void Updated(const Plans&... plans)
+    {
+        for (Operand& operand : operands_) {
+            operand.isUpdated = operand.isUpdated || ((operand.plan == &plans) || ...);
+        }
+    }
+
     Operand& Add(decltype(Operand::layOut) layOut, void* plan, const View& view, int64_t elementBytes)
     {
         for (int64_t axis = shape_.rank - 1, own = view.rank - 1; axis >= 0; --axis, --own) {

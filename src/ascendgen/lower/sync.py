@@ -84,7 +84,7 @@ def _end_of_use(body: Sequence[Statement], cells: Set[str], holders: Set[str]) -
     """The place after which only vector work on other cells follows."""
 
     def is_clear(statement: Statement) -> bool:
-        if not holders.isdisjoint(variables_in((statement,))):
+        if isinstance(statement, (Bind, Intrinsic)) and not holders.isdisjoint(variables_in((statement,))):
             return False
         if isinstance(statement, Bind):
             return cells.isdisjoint(statement.buffer.cells) and isinstance(statement.buffer.place, Cells)

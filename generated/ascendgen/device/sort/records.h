@@ -143,7 +143,7 @@ __aicore__ inline bool SortLeaders(const LocalTensor<float>& dst, const LocalTen
     Order<HardEvent::S_V>();
     CompareScalar(mask, scores, bar, CMPMODE::GE, RoundedUp(length, LANES));
     const int32_t count = TakeMarked(temp, scores, mask, length);
-    if (count > most) {
+    if (count < keep || count > most) {
         return false;
     }
     const LocalTensor<uint32_t> leaders = As<uint32_t>(temp[most]);

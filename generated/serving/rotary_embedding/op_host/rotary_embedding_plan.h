@@ -127,6 +127,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::RotaryEmbe
                          View(shape).NewAxis(1).Slice(-1, partLength, partLength, 1), BytesOf(dtypeT));
             planner.SameTensor(tiling.queryFirstPartStage.aReader, tiling.queryFirstPartStage.bReader);
             planner.SameTensor(tiling.queryFirstPartStage.cosReader, tiling.queryFirstPartStage.sinReader);
+            planner.Updated(tiling.queryFirstPartStage.aReader, tiling.queryFirstPartStage.bReader);
             planner.Write<true>(tiling.queryFirstPartStage.queryFirstPartWriter,
                                 View(queryShape).Strided(aReaderDims).Slice(-1, 0, sliceLength5, 1).Slice(-1, 0,
                 partLength, 1), BytesOf(dtypeT));
@@ -156,6 +157,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::RotaryEmbe
                          BytesOf(dtypeT));
             planner.SameTensor(tiling.aReader, tiling.bReader);
             planner.SameTensor(tiling.cosReader, tiling.sinReader);
+            planner.Updated(tiling.aReader, tiling.bReader);
             planner.Write<true>(tiling.keyFirstPartWriter,
                                 View(keyShape).Strided(aReaderDims2).Slice(-1, 0, sliceLength6, 1).Slice(-1, 0,
                 partLength, 1), BytesOf(dtypeT));
@@ -203,6 +205,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::RotaryEmbe
                          View(shape2).NewAxis(1).Slice(-1, partLength, partLength, 1), BytesOf(dtypeT));
             planner.SameTensor(tiling.queryFirstColumnStage.aReader, tiling.queryFirstColumnStage.bReader);
             planner.SameTensor(tiling.queryFirstColumnStage.cosReader, tiling.queryFirstColumnStage.sinReader);
+            planner.Updated(tiling.queryFirstColumnStage.aReader, tiling.queryFirstColumnStage.bReader);
             planner.WriteColumns(tiling.queryFirstColumnStage.queryFirstColumnOnwardsWriter,
                                  View(queryShape).Strided(aReaderDims3).Slice(-1, 0, sliceLength7,
                 1).Split(queryFirstColumnOnwardsWriterDims), BytesOf(dtypeT));
@@ -232,6 +235,7 @@ static inline Launch Plan(const Call& call, const Machine& machine, ::RotaryEmbe
                          BytesOf(dtypeT));
             planner.SameTensor(tiling.aReader, tiling.bReader);
             planner.SameTensor(tiling.cosReader, tiling.sinReader);
+            planner.Updated(tiling.aReader, tiling.bReader);
             planner.WriteColumns(tiling.keyFirstColumnOnwardsWriter,
                                  View(keyShape).Strided(aReaderDims4).Slice(-1, 0, sliceLength8,
                 1).Split(keyFirstColumnOnwardsWriterDims), BytesOf(dtypeT));
