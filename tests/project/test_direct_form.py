@@ -79,6 +79,18 @@ def test_a_project_builds_for_the_model_and_serves_another(project):
     assert status != 0 and "[wrong-result]" in output
 
 
+def test_two_products_share_a_library(project):
+    for name, right in [("plain", "b"), ("turned", "b.T")]:
+        tensors = "inputs:\n  a: float16[M, K]\n  b: float16[K, K]\noutputs:\n  y: float16[M, K]"
+        project.write(f"{name}.yaml", f"op: {name.title()}\n{tensors}\ncompute: y = a @ {right}\n")
+    assert generate(project, "direct", "plain.yaml", "turned.yaml").exit_code == 0
+    for step in (["-S", "my ops", "-B", "build", "-DMY_OPS_EXAMPLES=ON"], ["--build", "build"]):
+        status, output = run("cmake", *step, ASCENDGEN_MODEL="ascend910b")
+        assert status == 0, output
+    status, output = run("ctest", "--test-dir", "build", "--output-on-failure")
+    assert status == 0 and output.count(" Passed ") == 2, output
+
+
 @pytest.mark.parametrize("form", ["direct", "torch"])
 @pytest.mark.parametrize(
     ("file", "old", "new", "reason"),

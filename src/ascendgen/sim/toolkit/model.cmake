@@ -21,7 +21,8 @@ function(ascendgen_link_model library)
         endif()
         list(FILTER options INCLUDE REGEX "^-[DU]")
         target_compile_options(${kernel} PRIVATE
-            ${MODEL_KERNEL_OPTIONS} ${options} -DNPUSIM_AUTO_SYNC=${syncs} -fvisibility=hidden)
+            ${MODEL_KERNEL_OPTIONS} ${options} -DNPUSIM_AUTO_SYNC=${syncs} -fvisibility=hidden
+            $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)  # objcopy leaves a unique symbol global
         target_include_directories(${kernel} PRIVATE "${beside}" ${MODEL_INCLUDE})
         # A chip's compiler keeps each file's device code apart, so two files may define classes of one name.
         set(apart "${MODEL_FOLDER}/${place}.o")
